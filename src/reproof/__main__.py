@@ -1,0 +1,3 @@
+from reproof.presentation.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Interpreters, resolving, installing and the cache: from an `EnvironmentSpec` to an `Environment`."""

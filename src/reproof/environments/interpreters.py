@@ -1,0 +1,125 @@
+"""Finds CPython interpreters, and installs one from conda-forge where none fits."""
+
+import functools
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from reproof.environments import uv
+from reproof.environments.cache import Cache
+from reproof.environments.workshop import Workshop
+from reproof.errors import IndexUnreachable, ReproofError, Untestable
+from reproof.model.credentials import redact
+from reproof.processes.tree import ProcessTree
+
+OLDEST = 6  # the guest runs on Python 3.6 and up
+NEWEST = max(14, sys.version_info.minor)  # that is tried without being asked for
+NOT_OFFERED, UNREACHABLE = 3, 4  # conda.py's exit codes
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    version: str  # X.Y alone while it is not installed
+    path: Path | None = None
+    wanted: str = ""  # the range that an install must meet
+
+    @property
+    def minor(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+
+def candidates(wanted: str, cache: Cache) -> list[Interpreter]:
+    """One interpreter for each X.Y in the range. Installed ones come first, and among them our own version."""
+    allowed, own = SpecifierSet(wanted), sys.version_info.minor
+    chosen: dict[str, Interpreter] = {}
+    for interpreter in installed(cache):
+        if interpreter.version in allowed:
+            chosen.setdefault(interpreter.minor, interpreter)
+    named = [int(minor) for minor in re.findall(r"(?<![\d.])3\.(\d{1,2})\b", wanted)]
+    for minor in range(OLDEST, max([NEWEST, *named]) + 1):
+        if any(f"3.{minor}.{patch}" in allowed for patch in range(30)):
+            chosen.setdefault(f"3.{minor}", Interpreter(f"3.{minor}", wanted=wanted))
+    if not chosen:
+        raise Untestable(f"no supported Python is {wanted}; Reproof runs repros on 3.{OLDEST} and up")
+    return sorted(chosen.values(), key=lambda each: (each.path is None, abs(Version(each.minor).minor - own - 0.1)))
+
+
+def installed(cache: Cache) -> list[Interpreter]:
+    own = Interpreter(platform.python_version(), Path(getattr(sys, "_base_executable", sys.executable)).resolve())
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    found = [own, *_on_this_machine(os.environ.get("PATH", ""), pyenv)]
+    for entry in cache.entries("pythons"):
+        if manifest := entry.manifest():
+            found.append(Interpreter(manifest["version"], _conda_python(entry.path)))
+    return list(dict.fromkeys(found))
+
+
+def obtain(interpreter: Interpreter, workshop: Workshop) -> tuple[Path, str]:
+    """The interpreter's path and full version, after installing it if need be."""
+    if interpreter.path:
+        return interpreter.path, interpreter.version
+    allowed = SpecifierSet(interpreter.wanted)
+    patches = [version for patch in range(30) if (version := f"{interpreter.minor}.{patch}") in allowed]
+    name = interpreter.minor if len(patches) == 30 else f"{patches[0]}-{patches[-1]}"
+    entry = workshop.cache.entry("pythons", name)
+
+    def install() -> dict[str, str]:
+        workshop.progress(f"installing Python {interpreter.minor} from conda-forge")
+        output = bytearray()
+        entry.path.parent.mkdir(parents=True, exist_ok=True)
+        # In a process of its own: rattler is large, and its threads can crash an interpreter that is exiting.
+        with tempfile.TemporaryDirectory(dir=workshop.cache.folder("")) as downloads:
+            script = Path(__file__).with_name("conda.py")
+            wanted = "|".join(f"=={patch}" for patch in patches)
+            command = [sys.executable, "-P", str(script), wanted, str(entry.path), downloads]
+            with ProcessTree(command, Path.cwd(), os.environ | workshop.sources.variables, output.extend) as tree:
+                tree.wait()
+        said = redact(output.decode(errors="replace").strip().rpartition("\n")[2])
+        if tree.returncode == NOT_OFFERED:
+            raise Untestable(f"Python {name} is not installed, and conda-forge has no build of it for this machine")
+        if tree.returncode == UNREACHABLE:
+            raise IndexUnreachable(f"cannot get Python {name} from conda-forge: {said}; check the network")
+        if tree.returncode != 0:
+            raise ReproofError(f"cannot install Python {name}: {said}")
+        return {"version": said}
+
+    return _conda_python(entry.path), entry.ensure(install, workshop.progress)["version"]
+
+
+def _conda_python(prefix: Path) -> Path:
+    return prefix / ("python.exe" if sys.platform == "win32" else "bin/python")
+
+
+@functools.cache
+def _on_this_machine(search_path: str, pyenv: Path) -> list[Interpreter]:
+    # uv sees only pyenv's active version, and its shims point elsewhere from one folder to the next.
+    folders = [folder for folder in search_path.split(os.pathsep) if Path(folder).name != "shims"]
+    folders += map(str, sorted([*pyenv.glob("versions/3*/bin"), *pyenv.glob("pyenv-win/versions/3*")]))
+    command = [
+        uv.executable(),
+        "python",
+        "list",
+        "--only-installed",
+        "--offline",
+        "--no-config",
+        "--output-format=json",
+    ]
+    listing = subprocess.run(command, env=os.environ | {"PATH": os.pathsep.join(folders)}, capture_output=True)
+    if listing.returncode != 0:
+        raise uv.classify(listing.stderr.decode(errors="replace"), listing.returncode)
+    return [
+        Interpreter(each["version"], Path(each["path"]).resolve())
+        for each in json.loads(listing.stdout)
+        if (each["implementation"], each["variant"]) == ("cpython", "default")
+        and Version(each["version"]) >= Version(f"3.{OLDEST}")
+        and not Version(each["version"]).is_prerelease
+    ]

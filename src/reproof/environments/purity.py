@@ -1,0 +1,37 @@
+"""Tells a pure-Python source release, which is safe to build unasked, from one that would start a compiler."""
+
+import tarfile
+import tempfile
+import zipfile
+from pathlib import PurePosixPath
+
+from packaging.requirements import Requirement
+
+from reproof.environments import index
+from reproof.environments.sources import Sources
+
+_NATIVE = {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".go", ".m", ".mm", ".zig", ".i"}
+_NATIVE_BUILDS = {"CMakeLists.txt", "meson.build", "Cargo.toml", "configure"}
+
+
+def is_pure(requirement: Requirement, sources: Sources) -> bool:
+    """No release has a platform's wheel, and the newest fitting source archive holds nothing to compile."""
+    files = index.files_of(requirement.name, sources)
+    if any(tag.platform != "any" for file in files for tag in file.tags):
+        return False
+    archives = [file for file in files if not file.tags and requirement.specifier.contains(file.version, True)]
+    if not archives:
+        return False
+    newest = max(archives, key=lambda file: file.version)
+    with tempfile.TemporaryFile() as copy:
+        index.download(newest, copy, sources)
+        copy.seek(0)
+        try:
+            if newest.name.endswith(".zip"):
+                names = zipfile.ZipFile(copy).namelist()
+            else:
+                with tarfile.open(fileobj=copy) as archive:
+                    names = archive.getnames()
+        except (zipfile.BadZipFile, tarfile.TarError):
+            return False
+    return not any(path.suffix.lower() in _NATIVE or path.name in _NATIVE_BUILDS for path in map(PurePosixPath, names))

@@ -1,0 +1,152 @@
+"""From a spec to an interpreter and one exact version of every package."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from reproof.environments import interpreters
+from reproof.environments.interpreters import Interpreter
+from reproof.environments.uv import NoSolution, index_options, run_uv
+from reproof.environments.workshop import Workshop
+from reproof.errors import ReproofError, Untestable
+from reproof.model.environment import EnvironmentSpec
+from reproof.model.requirements import name_of, public, url_of
+
+Pins = dict[str, str]  # a package's name to "name==version" or "name @ url"
+
+
+@dataclass(frozen=True)
+class Resolution:
+    interpreter: Interpreter
+    pins: Pins
+    build: tuple[str, ...]
+
+
+def resolve(spec: EnvironmentSpec, workshop: Workshop) -> Resolution:
+    """Resolve on the first Python of the spec's range that has wheels for everything."""
+    candidates = interpreters.candidates(spec.python, workshop.cache)
+    refusals = []
+    for interpreter in candidates:
+        workshop.progress(f"resolving for Python {interpreter.minor}")
+        if len(candidates) == 1:
+            path, version = interpreters.obtain(interpreter, workshop)
+            interpreter = Interpreter(version, path)
+        try:
+            return _Resolver(spec, interpreter, workshop, list(spec.build)).resolve()
+        except NoSolution as refusal:
+            advice = "".join(f" To compile {name}, add --build {name}." for name in refusal.without_wheels[:1])
+            refusals.append(f"cannot be installed on Python {interpreter.minor}: {refusal}{advice}")
+    others = f" The other {len(refusals) - 1} Pythons did no better." if len(refusals) > 1 else ""
+    raise Untestable(refusals[0] + others)
+
+
+def versions(pins: Pins) -> dict[str, str]:
+    """Public versions: as constraints, they leave room for a +cpu or +cu build."""
+    return {name: public(pin.partition("==")[2]) for name, pin in pins.items() if not url_of(pin)}
+
+
+@dataclass(frozen=True)
+class _Query:
+    requirements: Sequence[str]
+    constraints: Mapping[str, str] = field(default_factory=dict)
+    preferences: Mapping[str, str] = field(default_factory=dict)
+    dated: bool = False
+
+
+@dataclass(frozen=True)
+class _Resolver:
+    spec: EnvironmentSpec
+    interpreter: Interpreter
+    workshop: Workshop
+    build: list[str]  # grows by the pure-Python packages that turn out to have no wheel
+
+    def resolve(self) -> Resolution:
+        spec, kept = self.spec, dict(self.spec.pins)
+        if spec.exclude_newer and (spec.pins_give_way or not kept):
+            kept = self._of_the_date() | kept
+        query = _Query(spec.requirements + spec.tools, constraints=kept)
+        try:
+            pins = self._solve(query)
+        except NoSolution:
+            if not kept or (spec.pins and not spec.pins_give_way):
+                raise
+            # uv keeps a preference where it can, but only a constraint lets it pick a +cpu build.
+            closest = self._solve(replace(query, constraints={}, preferences=kept))
+            pins = self._solve(replace(query, constraints=versions(closest)))
+        self._check(pins)
+        return Resolution(self.interpreter, pins, tuple(sorted(name for name in self.build if name in pins)))
+
+    def _of_the_date(self) -> dict[str, str]:
+        """The versions of the cut-off's day, for all but the packages that are exempt from it."""
+        everything, undated = self.spec.requirements, self.spec.undated
+        try:
+            pins = self._solve(_Query(everything, dated=True))
+        except NoSolution:  # an exempt package may need dependencies that are as new as itself
+            if not undated:
+                raise
+            pins = self._solve(_Query([each for each in everything if name_of(each) not in undated], dated=True))
+        return {name: version for name, version in versions(pins).items() if name not in undated}
+
+    def _solve(self, query: _Query) -> Pins:
+        while True:
+            try:
+                alone = [each for each in query.requirements if name_of(each) in self.spec.no_deps]
+                others = [each for each in query.requirements if each not in alone]
+                pins = self._compile(replace(query, requirements=alone), no_deps=True, excluded=[])
+                return pins | self._compile(replace(query, requirements=others), no_deps=False, excluded=list(pins))
+            except NoSolution as refusal:
+                pure = [name for name in refusal.without_wheels if name not in self.build and self._pure(name, query)]
+                if not pure:
+                    raise
+                self.build.extend(pure)
+
+    def _pure(self, name: str, query: _Query) -> bool:
+        from reproof.environments.purity import is_pure
+
+        asked = [f"{name}=={query.constraints[name]}"] if name in query.constraints else []
+        asked += [each for each in query.requirements if name_of(each) == name]
+        return is_pure(Requirement([*asked, name][0]), self.workshop.sources)
+
+    def _compile(self, query: _Query, no_deps: bool, excluded: list[str]) -> Pins:
+        if not query.requirements:
+            return {}
+        with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
+
+            def listed(name: str, lines: Sequence[str]) -> Path:
+                path = Path(folder, name)
+                path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+                return path
+
+            output = listed("pins.txt", [f"{name}=={version}" for name, version in query.preferences.items()])
+            arguments: list[str | Path] = ["pip", "compile", listed("wanted.in", query.requirements), "-o", output]
+            # As URLs, because uv splits these two options at spaces.
+            if constraints := [f"{name}=={version}" for name, version in query.constraints.items()]:
+                arguments += ["--constraints", listed("constraints.txt", constraints).as_uri()]
+            if excluded:
+                arguments += ["--excludes", listed("excluded.txt", excluded).as_uri()]
+            arguments += ["--no-header", "--no-annotate", "--no-sources", *["--no-deps"] * no_deps]
+            arguments += self._python_options() + index_options(self.build, self.workshop)
+            if query.dated:
+                arguments += [f"--exclude-newer={self.spec.exclude_newer}"]
+                arguments += [f"--exclude-newer-package={name}=false" for name in self.spec.undated]
+            run_uv(arguments, self.workshop)
+            lines = output.read_text(encoding="utf-8").splitlines()
+        return {name_of(line): line.removesuffix("\\").strip() for line in lines if line[:1].isalnum()}
+
+    def _python_options(self) -> list[str]:
+        if self.interpreter.path or self.build:  # building needs the interpreter itself
+            return ["--python", str(interpreters.obtain(self.interpreter, self.workshop)[0])]
+        stand_in = interpreters.installed(self.workshop.cache)[0]
+        return ["--python", str(stand_in.path), "--python-version", f"{self.interpreter.minor}.99"]
+
+    def _check(self, pins: Pins) -> None:
+        """An override in uv's settings would have us judge one release in the name of another."""
+        for wanted in map(Requirement, self.spec.requirements):
+            pin = pins.get(name_of(wanted.name))
+            if wanted.marker or (pin and url_of(pin) and not wanted.specifier):
+                continue
+            if pin is None or url_of(pin) or not wanted.specifier.contains(pin.partition("==")[2], True):
+                raise ReproofError(f"uv's settings override or exclude {wanted.name}; run again with UV_NO_CONFIG=1")

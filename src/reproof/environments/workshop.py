@@ -1,0 +1,18 @@
+"""What every step of making an environment needs."""
+
+from dataclasses import dataclass
+
+from reproof.environments.cache import Cache
+from reproof.environments.sources import Sources, read_sources
+from reproof.model.progress import Progress, quiet
+
+
+@dataclass(frozen=True)
+class Workshop:
+    cache: Cache
+    sources: Sources
+    progress: Progress = quiet
+
+    @classmethod
+    def default(cls, progress: Progress = quiet) -> "Workshop":
+        return cls(Cache.default(), read_sources(), progress)

@@ -1,0 +1,17 @@
+"""What can go wrong. Messages are one line, and end with the next step where there is one."""
+
+
+class ReproofError(Exception):
+    """The command could not do its work. This says nothing about the bug."""
+
+
+class UsageError(ReproofError):
+    """A mistake in a flag, a header or a lock."""
+
+
+class IndexUnreachable(ReproofError):
+    """A package index did not answer, or refused us."""
+
+
+class Untestable(ReproofError):
+    """The repro cannot run here: no wheel, no interpreter, no device. Workflows turn this into a verdict."""

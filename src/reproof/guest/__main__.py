@@ -1,0 +1,115 @@
+"""`python -m reproof.guest JOB`: run one repro as the job file says, and report what happens."""
+
+import ast
+import faulthandler
+import importlib.machinery
+import json
+import os
+import signal
+import site
+import sys
+import threading
+from typing import Any, Dict
+
+from . import cuda, report
+from .raised import describe
+
+
+def main() -> None:
+    with open(sys.argv[1], encoding="utf-8") as file:
+        job = json.load(file)
+    report.open_report(job["report"])
+    report.send("started", python="{}.{}.{}".format(*sys.version_info))
+    # Last on the path: a source tree beside the repro must not take the place of the pinned package.
+    sys.path[:] = sys.path[1:] + [folder for folder in job["folders"] if folder not in sys.path]
+    _keep_bytecode_for_installed_code()
+    _record_crashes(job["stack"])
+    _record_failing_threads()
+    _run(job)
+    report.send("finished", cuda=report.requested_device() != "cpu" and cuda.in_use())
+
+
+def _run(job: Dict[str, Any]) -> None:
+    with open(job["repro"], "rb") as file:
+        source = file.read()
+    try:
+        module = ast.parse(source, job["repro"])
+        compile(module, job["repro"], "exec", dont_inherit=True)
+    except SyntaxError as error:
+        version = "{}.{}".format(*sys.version_info)
+        report.send("untestable", reason=f"Python {version} cannot compile the repro: {error}")
+        return
+    if job["script"]:
+        from .script import run_script
+
+        run_script(job["repro"], module)
+        return
+    try:
+        from .recorder import run_tests
+    except ImportError as error:
+        report.send("untestable", reason=f"pytest cannot be imported in this environment: {error}")
+        return
+    run_tests(job)
+
+
+def _keep_bytecode_for_installed_code() -> None:
+    """Frameworks import three times as fast from bytecode. The user's own files get none: we must not write to
+    their folders, and bytecode hides an edit that keeps a file's size and second."""
+    installed = tuple(os.path.join(folder, "") for folder in (sys.prefix, sys.base_prefix, site.getuserbase()))
+    loader: Any = importlib.machinery.SourceFileLoader
+    load = loader.get_code
+
+    def get_code(self: Any, fullname: str) -> Any:
+        sys.dont_write_bytecode = not self.path.startswith(installed)
+        try:
+            return load(self, fullname)
+        finally:
+            sys.dont_write_bytecode = True
+
+    loader.get_code = get_code
+    sys.dont_write_bytecode = True
+
+
+def _record_crashes(path: str) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    faulthandler.enable(descriptor)
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        faulthandler.register(signal.SIGUSR2, descriptor)  # the harness asks where we are before it kills us
+
+
+def _record_failing_threads() -> None:
+    """An exception in a thread leaves the exit code at 0, and may well be the bug."""
+    thread: Any = threading.Thread
+    start = thread.start
+
+    def start_recorded(self: Any) -> None:
+        run = self.run
+
+        def run_recorded() -> None:
+            try:
+                run()
+            except Exception as error:
+                report.send("failed", chain=describe(error))
+                raise
+
+        self.run = run_recorded
+        start(self)
+
+    if hasattr(threading, "excepthook"):
+        show = threading.excepthook
+
+        def hook(failure: Any) -> None:
+            if not isinstance(failure.exc_value, SystemExit):
+                report.send("failed", chain=describe(failure.exc_value))
+            show(failure)
+
+        threading.excepthook = hook
+    else:  # before Python 3.8
+        thread.start = start_recorded
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Runs one test in a process of its own, for plain pytest, which a crash or a hang would take with it."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+
+from .header import signal_of
+from .raised import Raised, from_json
+from .report import PATH_ENTRY
+
+TIMEOUT = 900  # seconds on top of the signature's `hang`, so that a stuck import still ends
+
+
+class Fate(NamedTuple):
+    problem: str = ""
+    output: str = ""
+    chain: Tuple[Raised, ...] = ()
+    signal: Optional[str] = None
+    hung: bool = False
+    skipped: Optional[str] = None
+
+
+def run_alone(path: str, test: str, root: str, hang: Optional[float]) -> Fate:
+    with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
+        report, stack, job, log = (os.path.join(folder, name) for name in ("report", "stack", "job", "log"))
+        settings = {"repro": path, "root": root, "folders": sys.path, "scratch": os.getcwd(), "script": False}
+        with open(job, "w") as file, open(report, "w"):
+            json.dump(dict(settings, report=report, stack=stack, only=test, done=[], isolate=False), file)
+        with open(log, "w+", encoding="utf-8", errors="replace") as output:
+            search = os.pathsep.join(filter(None, [PATH_ENTRY, os.environ.get("PYTHONPATH")]))
+            process = subprocess.Popen(
+                [sys.executable, "-m", "reproof.guest", job],
+                env=dict(os.environ, PYTHONPATH=search),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            try:
+                stopped = _wait(process, report, hang)
+            finally:
+                _kill(process)
+            output.seek(max(0, os.path.getsize(log) - 20_000))
+            return (stopped or _fate(_events(report), process.returncode))._replace(output=output.read())
+
+
+def _wait(process: "subprocess.Popen[bytes]", report: str, hang: Optional[float]) -> Optional[Fate]:
+    started = time.monotonic()
+    began: Optional[float] = None
+    while process.poll() is None:
+        now = time.monotonic()
+        if began is None and any(event["event"] == "begin" for event in _events(report)):
+            began = now
+        if hang is not None and began is not None and now - began > hang:
+            return Fate(f"still running after {hang:g} s", hung=True)
+        if now - started > TIMEOUT + (hang or 0):
+            return Fate(f"timed out after {TIMEOUT} s")
+        time.sleep(0.02)
+    return None
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+
+
+def _events(report: str) -> List[Dict[str, Any]]:
+    with open(report) as file:
+        return [json.loads(line) for line in file if line.endswith("\n")]
+
+
+def _fate(events: List[Dict[str, Any]], returncode: int) -> Fate:
+    by_kind = {event["event"]: event for event in reversed(events)}
+    chain = from_json(by_kind["failed"]["chain"]) if "failed" in by_kind else ()
+    if returncode < 0:
+        return Fate(f"died of {signal_of(returncode)}", chain=chain, signal=signal_of(returncode))
+    if chain:
+        return Fate(f"{chain[0].name}: {chain[0].message}", chain=chain)
+    if "end" not in by_kind or returncode != 0:
+        return Fate(f"the process exited with code {returncode} before the test was over")
+    return Fate(skipped=by_kind["skipped"]["reason"] if "skipped" in by_kind else None)

@@ -1,0 +1,90 @@
+"""Gives bug tests their meaning under plain pytest: a strict xfail where they match the header's signature."""
+
+import functools
+import tokenize
+from typing import Any, Generator, NamedTuple, Optional, Tuple
+
+import pytest
+
+from . import header, report
+from .isolation import run_alone
+from .raised import describe
+from .recorder import BUG_MARKER, is_bug, name_of
+from .signature import Signature, ends_the_process, first_match, hang_limit
+
+
+class Declared(NamedTuple):
+    signatures: Tuple[Signature, ...]
+    fixed: bool
+
+
+class Reproduced(Exception):
+    """A bug test that ran in a process of its own failed as its signature says."""
+
+
+@functools.lru_cache(maxsize=None)
+def _read(path: str) -> Declared:
+    try:
+        with tokenize.open(path) as file:
+            table = header.read_table(file.read()).get("tool", {}).get("reproof", {})
+        fixed = header.read_expectation(table.get("expect", "reproduced")) == "absent"
+        return Declared(header.read_signatures(table.get("signature", [])), fixed)
+    except header.HeaderError as error:
+        raise pytest.UsageError(f"{path}: {error}") from None
+
+
+def _declared(item: pytest.Item) -> Optional[Declared]:
+    # Under the harness the verdict is made outside, from the recorder's report.
+    return _read(str(item.path)) if is_bug(item) and not report.is_open() else None
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", BUG_MARKER)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    for item in session.items:
+        _declared(item)  # a broken header stops the run before any test
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: Optional[pytest.Item]) -> Optional[bool]:
+    """Run a test that crashes or hangs, with its fixtures, in another process."""
+    declared = _declared(item)
+    if declared is None or not ends_the_process(declared.signatures):
+        return None
+
+    def run() -> None:
+        fate = run_alone(str(item.path), name_of(item), str(item.config.rootpath), hang_limit(declared.signatures))
+        if not declared.fixed and first_match(declared.signatures, fate.chain, fate.signal, fate.hung):
+            raise Reproduced(fate.problem)
+        if fate.problem:
+            pytest.fail(f"{fate.problem}\n{fate.output}", pytrace=False)
+        if fate.skipped is not None:
+            pytest.skip(fate.skipped)
+
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    for phase, step in (
+        ("setup", lambda: None),
+        ("call", run),
+        ("teardown", lambda: item.session._setupstate.teardown_exact(nextitem)),
+    ):
+        call = pytest.CallInfo.from_call(step, phase, reraise=KeyboardInterrupt)  # type: ignore[arg-type]
+        item.ihook.pytest_runtest_logreport(report=item.ihook.pytest_runtest_makereport(item=item, call=call))
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item, call: Any) -> Generator[None, Any, None]:
+    result = (yield).get_result()
+    declared = _declared(item)
+    if declared is None or declared.fixed or not declared.signatures:
+        return
+    if result.failed and call.excinfo:
+        error = call.excinfo.value
+        if isinstance(error, Reproduced) or first_match(declared.signatures, describe(error)):
+            result.outcome, result.wasxfail = "skipped", "reproduced: the failure matches the signature"
+    elif result.passed and call.when == "call":
+        result.outcome = "failed"
+        result.longrepr = '[XPASS(strict)] The bug is absent. If it is fixed, put expect = "absent" in the header.'

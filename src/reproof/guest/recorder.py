@@ -1,0 +1,84 @@
+"""Runs a repro's tests under pytest, and reports each one's fate without judging it."""
+
+import os
+from typing import Any, Dict, Generator, List
+
+import pytest
+
+from .raised import describe
+from .report import send
+
+BUG_MARKER = "bug: asserts the correct behaviour, which the bug breaks; tests without this mark are controls"
+
+
+def run_tests(job: Dict[str, Any]) -> None:
+    settings = os.path.join(os.path.dirname(job["report"]), "pytest.ini")
+    with open(settings, "w") as file:  # our own, so that a project's addopts cannot deselect or reorder tests
+        file.write(f"[pytest]\nmarkers = {BUG_MARKER}\n")
+    os.environ.pop("PYTEST_ADDOPTS", None)
+    arguments = ["-c", settings, "--rootdir", job["root"], "--confcutdir", job["root"], "--import-mode=append"]
+    arguments += ["--capture=no", "--tb=native", "--color=no", "-v", "-p", "no:cacheprovider"]
+    arguments += ["-p", "no:faulthandler", "-p", "no:threadexception"]  # the guest's own hooks do these jobs
+    # pytest reads "[" in an argument as a test's parameters, so the folders above the file are kept out of it.
+    os.chdir(os.path.dirname(job["repro"]))
+    pytest.main([*arguments, os.path.basename(job["repro"])], [Recorder(job)])
+
+
+def name_of(item: pytest.Item) -> str:
+    return item.nodeid.partition("::")[2] or item.name
+
+
+def is_bug(item: pytest.Item) -> bool:
+    return item.get_closest_marker("bug") is not None
+
+
+class Recorder:
+    def __init__(self, job: Dict[str, Any]) -> None:
+        self.job = job
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
+        early_config.known_args_namespace.file_or_dir = [self.job["repro"]]  # where pytest 7 looks for conftests
+        os.chdir(self.job["scratch"])  # before any of the user's code runs
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: List[pytest.Item]) -> Generator[None, Any, None]:
+        send("collected", tests=[(name_of(item), is_bug(item)) for item in items])
+        yield
+        only, done = self.job["only"], set(self.job["done"])
+        pending = [item for item in items if name_of(item) not in done and only in (None, name_of(item))]
+        if self.job["isolate"]:  # the controls together, then each bug test alone
+            pending = [item for item in pending if not is_bug(item)] or pending[:1]
+        items[:] = pending
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
+            send("untestable", reason="the whole module was skipped: " + reason.replace("Skipped: ", "", 1))
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Module):
+            send("importing")
+
+    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+        if isinstance(node, pytest.Collector):
+            error = call.excinfo.value
+            wrapped = isinstance(error, pytest.Collector.CollectError) and error.__cause__ is not None
+            send("failed", chain=describe(error.__cause__ if wrapped else error))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        send("begin", test=name_of(item), bug=is_bug(item))
+        outcome = yield
+        if outcome.excinfo is None:  # pytest.exit() and Ctrl-C leave the test unfinished
+            send("end")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        yield  # first, because unittest's failures reach `call` in another plugin's hook
+        # The exception decides, not pytest's outcome: an xfail mark must not hide a failure.
+        error = call.excinfo.value if call.excinfo else None
+        if isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception)):
+            send("skipped", reason=str(error))
+        elif error is not None:
+            send("failed", chain=describe(error))

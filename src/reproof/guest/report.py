@@ -1,0 +1,41 @@
+"""The guest's side of the report: a file of JSON lines, written as things happen so that it survives a crash."""
+
+import contextlib
+import json
+import os
+from typing import Any, Iterator, Optional, Tuple
+
+PATH_ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")
+
+_destination: Optional[Tuple[str, int]] = None
+
+
+def open_report(path: str) -> None:
+    global _destination
+    _destination = (path, os.getpid())
+
+
+def is_open() -> bool:
+    return _destination is not None
+
+
+def send(event: str, **facts: Any) -> None:
+    # A forked child runs on through the same code, and must not speak for its parent.
+    if _destination is not None and _destination[1] == os.getpid():
+        with open(_destination[0], "a", encoding="ascii") as report:
+            report.write(json.dumps(dict(facts, event=event)) + "\n")
+
+
+@contextlib.contextmanager
+def simulating(what: str, shape_only: bool = False) -> Iterator[None]:
+    """Name a stand-in in the result. With `shape_only` no values are computed, so a pass proves nothing."""
+    send("simulating", what=what, shape_only=shape_only)
+    try:
+        yield
+    finally:
+        send("simulated", shape_only=shape_only)
+
+
+def requested_device() -> str:
+    """What `--device` asked for: "auto", "cpu" or "cuda"."""
+    return os.environ.get("REPROOF_DEVICE", "auto")

@@ -1,0 +1,26 @@
+"""An environment that is asked for, and one that exists."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvironmentSpec:
+    python: str = ""  # a version range; empty for any
+    requirements: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()  # what the guest needs; never held to the date
+    no_deps: tuple[str, ...] = ()
+    build: tuple[str, ...] = ()
+    exclude_newer: str | None = None
+    undated: tuple[str, ...] = ()  # names that are not held to the date either
+    pins: tuple[tuple[str, str], ...] = ()  # name and version, from a lock
+    pins_give_way: bool = False  # to a requirement that they conflict with
+
+
+@dataclass(frozen=True)
+class Environment:
+    executable: Path
+    python: str
+    packages: dict[str, str]
+    variables: dict[str, str] = field(default_factory=dict)  # what the interpreter needs to find its packages
+    notes: tuple[str, ...] = ()

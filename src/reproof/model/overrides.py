@@ -1,0 +1,53 @@
+"""What a command changes about a repro. The same fields mean the same thing in every command."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from reproof.errors import UsageError
+from reproof.guest.header import HeaderError, read_positive, read_signature
+from reproof.guest.signature import Signature
+from reproof.model.repro import Repro
+
+DEVICES = ("auto", "cpu", "cuda")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overrides:
+    requirements: tuple[str, ...] = ()  # --with
+    python: str | None = None
+    env: str | None = None
+    interpreter: Path | None = None
+    build: tuple[str, ...] = ()
+    refresh: bool = False
+    device: str = "auto"
+    repeat: int | None = None
+    timeout: float | None = None
+    memory: float | None = None
+    pass_env: tuple[str, ...] = ()
+    signature: Signature | None = None  # takes the place of the header's
+
+    def __post_init__(self) -> None:
+        if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
+            raise UsageError(f"--python: {self.python!r} is not a version; write X.Y, or use --interpreter for a path")
+        if self.interpreter is not None and (self.requirements or self.python or self.build):
+            raise UsageError("--interpreter: uses an environment as it is; leave out --with, --python and --build")
+        if self.device not in DEVICES:
+            raise UsageError(f"--device: {self.device!r} is not known; choose from {', '.join(DEVICES)}")
+        if self.repeat is not None and self.repeat < 1:
+            raise UsageError(f"--repeat: {self.repeat} is too few; give 1 or more")
+        if any(not re.fullmatch(r"\w+", name) for name in self.pass_env):
+            raise UsageError("--pass-env: takes a variable's name alone; set its value in your shell")
+        try:
+            if self.timeout is not None:
+                read_positive(self.timeout, "--timeout", "seconds")
+            if self.memory is not None:
+                read_positive(self.memory, "--memory", "gigabytes")
+            if self.signature is not None:
+                given = {key: value for key, value in self.signature._asdict().items() if value is not None}
+                object.__setattr__(self, "signature", read_signature(given, "--"))
+        except HeaderError as error:
+            raise UsageError(str(error)) from None
+
+    def signatures_of(self, repro: Repro) -> tuple[Signature, ...]:
+        return (self.signature,) if self.signature else repro.signatures

@@ -1,0 +1,50 @@
+"""Requirements as users type them."""
+
+import re
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+_NAME = re.compile(r"\s*([A-Za-z0-9][A-Za-z0-9._-]*)")
+
+
+def normalise(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def name_of(requirement: str) -> str:
+    found = _NAME.match(requirement)
+    return normalise(found[1]) if found else requirement
+
+
+def parse(text: str) -> str:
+    """The requirement in one spelling. Raises ValueError with a mend."""
+    try:
+        requirement = Requirement(text.strip())
+    except InvalidRequirement:
+        mended = re.sub(r"^\s*([\w.-]+?)\s*[=: ]\s*v?(\d[\w.+]*)\s*$", r"\1==\2", text)
+        example = mended if mended != text and mended.isascii() else "name==1.2.3"
+        raise ValueError(f"{text!r} is not a requirement; write it as {example}") from None
+    if requirement.url and re.search(r"\s", requirement.url):
+        raise ValueError(f"{text!r} has white space in its URL; write a space as %20")
+    requirement.name = normalise(requirement.name)
+    return str(requirement)
+
+
+def url_of(requirement: str) -> str | None:
+    return Requirement(requirement).url if "@" in requirement else None
+
+
+def is_exact(requirement: str) -> bool:
+    """Whether it names one release."""
+    parsed = Requirement(requirement)
+    return bool(parsed.url) or any(s.operator in ("==", "===") and "*" not in s.version for s in parsed.specifier)
+
+
+def replace(requirements: tuple[str, ...], replacements: tuple[str, ...]) -> tuple[str, ...]:
+    names = {name_of(requirement) for requirement in replacements}
+    return tuple(requirement for requirement in requirements if name_of(requirement) not in names) + replacements
+
+
+def public(version: str) -> str:
+    """A version without its build label: 2.13.0 for 2.13.0+cpu."""
+    return version.partition("+")[0]

@@ -1,0 +1,52 @@
+"""What the workflows answer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reproof.guest.signature import Signature
+from reproof.model.environment import Environment
+from reproof.model.observation import Observation
+from reproof.model.overrides import Overrides
+from reproof.model.repro import Repro
+from reproof.model.verdict import Judgement, Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    repro: Repro
+    overrides: Overrides
+    judgement: Judgement
+    observation: Observation = Observation()  # of the repeat that the judgement comes from
+    repeats: tuple[Verdict, ...] = ()
+    environment: Environment | None = None
+    platform: str
+    simulated: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    log: Path | None = None
+    seconds: float = 0.0
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.judgement.verdict
+
+    @property
+    def reason(self) -> str:
+        return self.judgement.reason
+
+    @property
+    def signatures(self) -> tuple[Signature, ...]:
+        return self.overrides.signatures_of(self.repro)
+
+    @property
+    def python(self) -> str | None:
+        return self.observation.python or (self.environment.python if self.environment else None)
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return self.environment.packages if self.environment else {}
+
+    @property
+    def device(self) -> str:
+        if self.observation.used_cuda is None:
+            return "cuda" if self.overrides.device == "cuda" else "cpu"
+        return "cuda" if self.observation.used_cuda else "cpu"

@@ -1,0 +1,44 @@
+from argparse import Namespace
+
+from reproof.errors import UsageError
+from reproof.guest.header import EXPECTATIONS
+from reproof.model.verdict import Verdict
+from reproof.presentation import codes
+from reproof.presentation.arguments import Parser, add_overrides, flag_words, read_overrides
+from reproof.presentation.documents import emit, run_document
+from reproof.presentation.progress import showing_progress
+from reproof.presentation.summary import summary
+from reproof.workflows.run import run
+from reproof.workflows.targets import load
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("targets", nargs="+", metavar="TARGET", help="a repro's name or a file's path")
+    parser.add_argument("--expect", choices=EXPECTATIONS, help="the verdict that exits with 0")
+    parser.add_argument("--git-bisect", action="store_true", help="exit as `git bisect run` expects")
+    add_overrides(parser)
+
+
+def execute(options: Namespace) -> int:
+    if options.git_bisect and options.expect:
+        raise UsageError("--git-bisect: has exit codes of its own; leave out --expect")
+    overrides, repros = read_overrides(options), [load(target) for target in options.targets]
+    for repro in repros:  # a mistake should not wait behind a long run
+        repro.setup(overrides.env)
+    answers = []
+    for repro in repros:
+        with showing_progress() as progress:
+            result = run(repro, overrides, progress)
+        expected = options.expect or repro.expect
+        if options.json:
+            emit(run_document(result))
+        else:
+            print(*summary(result, expected, flag_words([("expect", options.expect)])), sep="\n")
+        answers.append(exit_code(result.verdict, Verdict.ABSENT if options.git_bisect else expected))
+    return codes.overall(answers)
+
+
+def exit_code(verdict: Verdict, expected: str) -> int:
+    if verdict in (Verdict.DIFFERENT, Verdict.UNTESTABLE):
+        return codes.CANNOT_TELL
+    return codes.EXPECTED if verdict == expected else codes.OPPOSITE

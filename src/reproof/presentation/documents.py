@@ -1,0 +1,52 @@
+"""Results as JSON. Keys may be added; none is ever removed or given another meaning."""
+
+import json
+from typing import Any
+
+from reproof.guest.signature import Signature
+from reproof.model.offer import signature_for
+from reproof.model.results import RunResult
+
+SCHEMA = 1
+
+
+def emit(document: dict[str, Any]) -> None:
+    print(json.dumps({"schema": SCHEMA} | document, default=str), flush=True)
+
+
+def run_document(result: RunResult) -> dict[str, Any]:
+    failure, raised = result.judgement.failure, result.judgement.raised
+    offered = signature_for(failure) if failure and not result.signatures else None
+    return {
+        "schema": SCHEMA,
+        "repro": result.repro.name,
+        "verdict": result.verdict,
+        "reason": result.reason,
+        "failure": failure
+        and {
+            "type": raised.name if raised else None,
+            "message": raised.message if raised else failure.ending,
+            "frames": [str(frame) for frame in result.judgement.frames],
+            "signal": failure.signal,
+        },
+        "environment": {
+            "python": result.python,
+            "platform": result.platform,
+            "device": result.device,
+            "simulated": result.simulated,
+            "packages": result.packages,
+        },
+        "seconds": round(result.seconds, 3),
+        "tests": [
+            {"name": each.test, "bug": each.bug, "status": each.status, "skipped": each.skipped}
+            for each in result.observation.outcomes
+        ],
+        "repeats": result.repeats,
+        "offered_signature": offered and signature_document(offered),
+        "notes": result.notes,
+        "log": result.log,
+    }
+
+
+def signature_document(signature: Signature) -> dict[str, Any]:
+    return {key: value for key, value in signature._asdict().items() if value is not None}

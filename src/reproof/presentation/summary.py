@@ -1,0 +1,100 @@
+"""A run's result in a few calm lines."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from reproof.model.observation import Outcome
+from reproof.model.offer import signature_for
+from reproof.model.repro import Repro
+from reproof.model.requirements import name_of
+from reproof.model.results import RunResult
+from reproof.model.verdict import Verdict
+from reproof.presentation.arguments import override_words, shell_line, signature_words
+from reproof.presentation.text import coloured, frame_line, one_line, rows, short_path
+from reproof.workflows.planning import read_requirements
+from reproof.workflows.targets import named_paths
+
+_MESSAGE_LINES, _LINE_LENGTH, _LISTED = 4, 300, 4
+
+
+def summary(result: RunResult, expected: str, extra_words: Sequence[str] = ()) -> list[str]:
+    verdict = result.verdict
+    aside = f" (expected {expected})" if verdict in (Verdict.REPRODUCED, Verdict.ABSENT) and verdict != expected else ""
+    headline = f"{one_line(result.repro.name)}: {coloured(verdict, verdict)}{aside} in {result.seconds:.1f} s"
+    command = ["reproof", "run", target_word(result.repro), *override_words(result.overrides), *extra_words]
+    closing = [("again", shell_line(command)), ("log", short_path(result.log) if result.log else "")]
+    return [headline, *rows(details(result) + closing)]
+
+
+def details(result: RunResult) -> list[tuple[str, str]]:
+    outcomes, frame = result.observation.outcomes, result.judgement.frame
+    bugs, controls = [each for each in outcomes if each.bug], [each for each in outcomes if not each.bug]
+    skipped = [f"{each.test}: {one_line(each.skipped or '')}" for each in outcomes if each.status == "skipped"]
+    tally = Counter(result.repeats)
+    repeats = ", ".join(f"{tally[each]} of {len(result.repeats)} {each}" for each in Verdict if tally[each])
+    return [
+        ("why", result.reason),
+        ("failure", failure_text(result)),
+        ("at", frame_line(frame) if frame else ""),
+        ("signature", _offer(result)),
+        ("bug tests", _tally(bugs) if len(bugs) > 1 else ""),
+        ("controls", _tally(controls)),
+        ("skipped", "\n".join(_few(skipped))),
+        ("repeats", repeats if len(result.repeats) > 1 else ""),
+        ("simulated", "\n".join(result.simulated)),
+        ("versions", versions_text(result)),
+        ("note", "\n".join(result.notes)),
+    ]
+
+
+def failure_text(result: RunResult) -> str:
+    raised = result.judgement.raised
+    if raised is None:
+        return str(result.judgement.failure or "")
+    message, signature = raised.message.strip(), result.judgement.signature
+    # A long message is shown from the line that matched.
+    found = re.search(signature.match, message) if signature and signature.match else None
+    start = message.rfind("\n", 0, found.start()) + 1 if found and message.count("\n") >= _MESSAGE_LINES else 0
+    text = f"{raised.name}: {'... ' * bool(start)}{message[start:].lstrip()}".removesuffix(": ")
+    lines = [line for line in text.split("\n") if line.strip()]
+    shown = [line[:_LINE_LENGTH] + "..." * (len(line) > _LINE_LENGTH) for line in lines[:_MESSAGE_LINES]]
+    return "\n".join(shown + ["..."] * (len(lines) > _MESSAGE_LINES))
+
+
+def versions_text(result: RunResult) -> str:
+    """Python, the packages that were asked for by name, and those that the failure went through."""
+    if result.python is None:
+        return ""
+    setup = result.repro.setup(result.overrides.env)
+    asked = map(name_of, read_requirements(result.overrides.requirements) + setup.dependencies)
+    paths = (frame.path.partition("/site-packages/")[2] for frame in result.judgement.frames if not frame.is_runner)
+    names = dict.fromkeys([setup.package or "", *asked, *(name_of(path.partition("/")[0]) for path in paths)])
+    packages = [f"{name} {result.packages[name]}" for name in names if name in result.packages]
+    return ", ".join([f"Python {result.python}", *packages[:8], f"{result.platform} ({result.device})"])
+
+
+def target_word(repro: Repro) -> str:
+    if named_paths().get(repro.name) == repro.path and not repro.name.startswith("-"):
+        return repro.name
+    path = str(repro.path.relative_to(Path.cwd()) if repro.path.is_relative_to(Path.cwd()) else repro.path)
+    return f"./{path}" if path.startswith("-") else path
+
+
+def _offer(result: RunResult) -> str:
+    failure = result.judgement.failure
+    in_bug_test = any(failure in outcome.failures for outcome in result.observation.outcomes if outcome.bug)
+    offered = signature_for(failure) if failure and in_bug_test and not result.signatures else None
+    return f"if this is the bug, add {shell_line(signature_words(offered))}" if offered else ""
+
+
+def _tally(outcomes: list[Outcome]) -> str:
+    groups = {
+        status: [each.test for each in outcomes if each.status == status] for status in ("failed", "not run", "passed")
+    }
+    return "\n".join(f"{len(tests)} {status}: {', '.join(_few(tests))}" for status, tests in groups.items() if tests)
+
+
+def _few(items: list[str]) -> list[str]:
+    return items if len(items) <= _LISTED + 1 else [*items[:_LISTED], f"and {len(items) - _LISTED} more"]

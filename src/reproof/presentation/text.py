@@ -1,0 +1,57 @@
+"""Plain lines for a terminal or an issue. Text from a repro stays text."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from reproof.guest.raised import Frame
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {"reproduced": "1;31", "absent": "1;32", "different": "1;33", "untestable": "1;33"}
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that they cannot move the cursor or recolour the screen."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def coloured(word: str, verdict: str) -> str:
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        return f"\x1b[{_COLOURS[verdict]}m{word}\x1b[0m"
+    return word
+
+
+def rows(pairs: Iterable[tuple[str, str]], indent: str = "  ") -> list[str]:
+    """Labels in one column, and their text, which may have several lines, in the next."""
+    lines = []
+    for label, text in pairs:
+        for number, line in enumerate(printable(text).split("\n") if text else []):
+            lines.append(f"{indent}{'' if number else label:10} {line}".rstrip())
+    return lines
+
+
+def short_path(path: Path) -> str:
+    """From the current folder, or from home: shorter, and without the user's name."""
+    if path.is_relative_to(Path.cwd()) and Path.cwd() != Path(path.anchor):
+        return str(path.relative_to(Path.cwd()))
+    return str("~" / path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else str(path)
+
+
+def frame_line(frame: Frame) -> str:
+    installed = re.split(r"/(?:site|dist)-packages/|/lib/python3\.\d+/(?!(?:site|dist)-packages/)", frame.path)
+    path = installed[-1] if len(installed) > 1 else short_path(Path(frame.path))
+    return f"{path}:{frame.line} in {frame.function}" + (f": {frame.source[:200]}" if frame.source else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + "s" * (number != 1)
+
+
+def size(count: int) -> str:
+    return f"{count / 2**30:.1f} GB" if count >= 2**30 else f"{count / 2**20:.0f} MB"

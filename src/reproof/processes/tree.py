@@ -1,0 +1,101 @@
+"""One command and all that it starts."""
+
+import contextlib
+import marshal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Self, cast
+
+from reproof.errors import ReproofError
+
+KEEPER = Path(__file__).with_name("keeper.py")
+
+
+class ProcessTree:
+    """Starts a command with no standard input, and feeds its output to `sink`. Leaving the block ends the tree."""
+
+    def __init__(
+        self, command: Sequence[str | Path], folder: Path, variables: Mapping[str, str], sink: Callable[[bytes], None]
+    ) -> None:
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-P", KEEPER],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for us; a repro that saw it would be judged by it
+        )
+        self._orders, self._answers, self._output = cast(
+            list[IO[bytes]], [self._keeper.stdin, self._keeper.stdout, self._keeper.stderr]
+        )
+        self._orders.write(marshal.dumps(([str(word) for word in command], str(folder), dict(variables))))
+        self._orders.flush()
+        first = self._answers.readline().decode().strip()
+        if not first.isdigit():
+            details = self._keeper.communicate()[1].decode(errors="replace").strip().splitlines()[-1:]
+            raise ReproofError(f"cannot start {command[0]}: {first or ''.join(details)}")
+        self.pid = int(first)
+        self._returncode: int | None = None
+        self._sink_error: OSError | None = None
+        self._waiter = threading.Thread(target=self._await_answer, daemon=True)
+        self._pump = threading.Thread(target=self._copy_output, args=(sink,), daemon=True)
+        self._waiter.start()
+        self._pump.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._orders.close()
+        self._waiter.join()
+        self._keeper.wait()
+        self._answers.close()
+        self._pump.join(timeout=5)  # off Linux, a daemon that escaped may hold the pipe open
+        if self._sink_error:
+            raise self._sink_error
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for the whole tree to end, and tell whether it has."""
+        self._waiter.join(seconds)
+        return not self._waiter.is_alive()
+
+    @property
+    def returncode(self) -> int:
+        if self._returncode is None:
+            raise ReproofError("the process that watches over the command was killed; run again")
+        return self._returncode
+
+    def holds_more_than(self, limit: int) -> bool:
+        """Whether the tree's resident memory is above `limit` bytes."""
+        import psutil
+
+        def total(measure: Callable[[psutil.Process], int]) -> int:
+            sizes = 0
+            for process in tree:
+                with contextlib.suppress(psutil.Error):
+                    sizes += measure(process)
+            return sizes
+
+        try:
+            tree = psutil.Process(self._keeper.pid).children(recursive=True)
+        except psutil.Error:
+            return False
+        if total(lambda process: process.memory_info().rss) <= limit:
+            return False
+        # Forked workers share pages. Counting those once is slow, so it is done only to confirm.
+        return total(lambda process: getattr(full := process.memory_full_info(), "pss", full.rss)) > limit
+
+    def _await_answer(self) -> None:
+        answer = self._answers.readline()
+        self._returncode = int(answer) if answer else None
+
+    def _copy_output(self, sink: Callable[[bytes], None]) -> None:
+        with open(self._output.fileno(), "rb", buffering=0, closefd=False) as pipe:
+            while chunk := pipe.read(1 << 16):
+                try:
+                    sink(chunk)
+                except OSError as error:  # keep draining, or a full disk would look like a hang
+                    self._sink_error = error
+        self._output.close()

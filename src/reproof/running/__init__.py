@@ -1,0 +1,1 @@
+"""Runs a repro under limits, and turns what happened into an `Observation`."""

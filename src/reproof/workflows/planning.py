@@ -1,0 +1,68 @@
+"""From a repro, its lock and the overrides to the spec of one environment."""
+
+from pathlib import Path
+
+from reproof.environments.locks import Lock, inputs_of, read_locks
+from reproof.errors import UsageError
+from reproof.model import requirements
+from reproof.model.credentials import redact
+from reproof.model.environment import EnvironmentSpec
+from reproof.model.overrides import Overrides
+from reproof.model.repro import DEFAULT_ENV, Repro
+from reproof.model.requirements import name_of
+
+
+def plan(repro: Repro, overrides: Overrides) -> tuple[EnvironmentSpec, tuple[str, ...]]:
+    """The spec, and what the user should know about it."""
+    env = overrides.env or DEFAULT_ENV
+    repro.setup(env)
+    locks = read_locks(repro)
+    lock = locks.get(env)
+    stale = bool(locks) and (lock is None or lock.inputs != inputs_of(repro, env))
+    notes = (f"the lock is out of date; run `reproof lock {repro.name}`",) if stale else ()
+    return spec_for(repro, overrides, lock, stale), notes
+
+
+def spec_for(repro: Repro, overrides: Overrides, lock: Lock | None, stale: bool) -> EnvironmentSpec:
+    setup = repro.setup(overrides.env)
+    added = read_requirements(overrides.requirements)
+    changed = {name_of(requirement) for requirement in added}
+    wanted = requirements.replace(setup.dependencies, added)
+
+    python = setup.requires_python
+    if overrides.python:
+        python = f"=={overrides.python}" + ".*" * (overrides.python.count(".") == 1)
+    elif lock and not stale:
+        python = ",".join(filter(None, [python, f"=={lock.python}.*"]))
+    pins = {name: version for name, version in lock.packages.items() if name not in changed} if lock else {}
+    return EnvironmentSpec(
+        python=python,
+        requirements=wanted,
+        tools=() if repro.outline.is_script else ("pytest>=7",),
+        no_deps=setup.no_deps,
+        build=tuple(sorted({*setup.build, *map(requirements.normalise, overrides.build)})),
+        exclude_newer=setup.exclude_newer,
+        undated=tuple(sorted(changed)) if setup.exclude_newer else (),
+        pins=tuple(sorted(pins.items())),
+        pins_give_way=bool(added or overrides.python or stale),
+    )
+
+
+def read_requirements(typed: tuple[str, ...]) -> tuple[str, ...]:
+    """The values of --with. Where two name one package, the later counts."""
+    return tuple({name_of(parsed): parsed for parsed in map(_requirement, typed)}.values())
+
+
+def _requirement(typed: str) -> str:
+    path = Path(typed).expanduser()
+    if typed.endswith(".whl") and "://" not in typed:
+        if not path.is_file():
+            raise UsageError(f"--with: there is no file {typed}; give a wheel's path, or a requirement")
+        typed = f"{path.name.partition('-')[0]} @ {path.resolve().as_uri()}"
+    try:
+        parsed = requirements.parse(typed)
+    except ValueError as error:
+        raise UsageError(f"--with: {redact(str(error))}") from None
+    if (url := requirements.url_of(parsed)) and not url.partition("#")[0].partition("?")[0].endswith(".whl"):
+        raise UsageError(f"--with: {redact(url)} is not a wheel; build one, and give its path")
+    return parsed

@@ -1,0 +1,107 @@
+"""Is this the reported bug? The one path from a repro to a verdict."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from reproof.environments import preload
+from reproof.environments.installing import provide
+from reproof.environments.workshop import Workshop
+from reproof.errors import Untestable
+from reproof.guest import cuda
+from reproof.guest.signature import ends_the_process, hang_limit
+from reproof.model.environment import Environment
+from reproof.model.overrides import Overrides
+from reproof.model.progress import Progress, quiet
+from reproof.model.repro import Repro
+from reproof.model.results import RunResult
+from reproof.model.verdict import Judgement, Verdict, judge, prevailing
+from reproof.running.log import Log
+from reproof.running.observing import Experiment, observe
+from reproof.running.process import DEFAULT_TIMEOUT, Limits
+from reproof.running.variables import variables_for
+from reproof.workflows.planning import plan
+from reproof.workflows.targets import Target, load
+
+HOST = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
+
+
+def run(target: Target, overrides: Overrides | None = None, progress: Progress = quiet) -> RunResult:
+    """Run a repro in its environment, and judge it. Raises `ReproofError` only for errors of the run itself."""
+    started = time.monotonic()
+    repro, overrides, workshop = load(target), overrides or Overrides(), Workshop.default(progress)
+    try:
+        with environment_for(repro, overrides, workshop) as environment:
+            result = run_in(environment, repro, overrides, workshop)
+    except Untestable as reason:
+        result = untestable(repro, overrides, reason)
+    return replace(result, seconds=time.monotonic() - started)
+
+
+def untestable(repro: Repro, overrides: Overrides, reason: Untestable) -> RunResult:
+    return RunResult(
+        repro=repro, overrides=overrides, judgement=Judgement(Verdict.UNTESTABLE, str(reason)), platform=HOST
+    )
+
+
+@contextlib.contextmanager
+def environment_for(repro: Repro, overrides: Overrides, workshop: Workshop) -> Iterator[Environment]:
+    if overrides.interpreter:
+        from reproof.environments.existing import inspect
+
+        check_machine(repro, overrides, workshop)
+        yield inspect(overrides.interpreter)
+        return
+    spec, notes = plan(repro, overrides)
+    check_machine(repro, overrides, workshop)
+    with provide(spec, workshop, overrides.refresh) as environment:
+        yield replace(environment, notes=notes + environment.notes)
+
+
+def check_machine(repro: Repro, overrides: Overrides, workshop: Workshop) -> None:
+    """Find out that the repro cannot run here before anything large is downloaded."""
+    preload.libraries(repro, repro.setup(overrides.env), workshop)
+    if overrides.device == "cuda" and not cuda.cards():
+        raise Untestable("--device cuda: this machine has no CUDA device")
+
+
+def run_in(environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop) -> RunResult:
+    experiment = _experiment(environment, repro, overrides, workshop)
+    log = Log(workshop.cache.folder("logs"), repro.name)
+    packages = " ".join(f"{name}=={version}" for name, version in environment.packages.items())
+    log.note(f"[reproof: {repro.name} on Python {environment.python} with {packages or 'no packages'}]")
+
+    repeats, observations = overrides.repeat or repro.repeat or 1, []
+    for repeat in range(repeats):
+        workshop.progress(f"running {repro.name}" + (f" ({repeat + 1} of {repeats})" if repeats > 1 else ""))
+        log.note(f"[reproof: repeat {repeat + 1} of {repeats}]")
+        observations.append(observe(experiment, repeat, log))
+    judgements = [judge(each, overrides.signatures_of(repro), overrides.device == "cuda") for each in observations]
+    chosen = prevailing(judgements)
+    log.note(f"[reproof: {judgements[chosen].verdict}: {judgements[chosen].reason}]")
+
+    return RunResult(
+        repro=repro,
+        overrides=overrides,
+        judgement=judgements[chosen],
+        observation=observations[chosen],
+        repeats=tuple(judgement.verdict for judgement in judgements),
+        environment=environment,
+        platform=HOST,
+        simulated=tuple(dict.fromkeys(what for each in observations for what in each.simulated)),
+        notes=environment.notes,
+        log=log.path,
+    )
+
+
+def _experiment(environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop) -> Experiment:
+    setup, signatures = repro.setup(overrides.env), overrides.signatures_of(repro)
+    chosen = dict(setup.variables) | {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
+    variables = variables_for(environment, chosen, preload.libraries(repro, setup, workshop), overrides.device)
+    hang = hang_limit(signatures)
+    timeout = overrides.timeout or repro.timeout or DEFAULT_TIMEOUT + (hang or 0)
+    limits = Limits(timeout, overrides.memory or repro.memory, hang)
+    return Experiment(repro, environment.executable, variables, limits, isolate=ends_the_process(signatures))
