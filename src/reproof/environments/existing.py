@@ -2,10 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable
-from importlib import metadata
 from pathlib import Path
 
 from reproof.errors import Untestable, UsageError
@@ -18,8 +18,9 @@ _QUESTION = (
 )
 
 
-def inspect(interpreter: Path) -> Environment:
+def inspect(interpreter: Path | str) -> Environment:
     """`interpreter` is a Python's path, its name on PATH, or an environment's folder."""
+    interpreter = Path(interpreter)
     inside = [interpreter / name for name in ("bin/python", "Scripts/python.exe", "python.exe")]
     found = next(filter(None, (shutil.which(path) for path in (interpreter, interpreter.absolute(), *inside))), None)
     if found is None:
@@ -41,8 +42,14 @@ def inspect(interpreter: Path) -> Environment:
 
 def packages_in(folders: Iterable[Path]) -> dict[str, str]:
     packages: dict[str, str] = {}
-    for distribution in metadata.distributions(path=[str(folder) for folder in folders]):
-        facts = distribution.metadata
-        if facts and "Name" in facts and "Version" in facts:
-            packages.setdefault(normalise(facts["Name"]), facts["Version"])
+    for record in (record for folder in folders for record in sorted(folder.glob("*-info"))):
+        # The folder's name is enough, and parsing the metadata of a large environment takes half a second.
+        name, _, version = record.name.rpartition(".")[0].partition("-")
+        if record.suffix != ".dist-info" or not re.fullmatch(r"\d[\d.]*(\+[a-z\d.]+)?", version):
+            from importlib.metadata import PathDistribution
+
+            facts = PathDistribution(record).metadata
+            name, version = (facts[key] if facts and key in facts else "" for key in ("Name", "Version"))
+        if name and version:
+            packages.setdefault(normalise(name), version)
     return dict(sorted(packages.items()))

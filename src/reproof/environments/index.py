@@ -1,6 +1,7 @@
 """Reads what the user's indexes offer for a package, without installing anything."""
 
 import contextlib
+import logging
 import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from unearth.fetchers import PyPIClient
 from reproof.environments.sources import Sources, local_path
 from reproof.errors import IndexUnreachable
 from reproof.model.credentials import redact
+
+logging.getLogger("unearth").setLevel(logging.CRITICAL)  # its warnings quote URLs
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from reproof.environments.sources import local_path, stamp
 from reproof.environments.workshop import Workshop
 from reproof.errors import IndexUnreachable, ReproofError
 from reproof.model.environment import Environment, EnvironmentSpec
-from reproof.model.requirements import url_of
+from reproof.model.requirements import normalise, url_of
 
 if TYPE_CHECKING:
     from reproof.environments.resolving import Resolution
@@ -73,7 +74,9 @@ def _build(resolution: "Resolution", origin: object, workshop: Workshop) -> Entr
                 pins = Path(folder, "pins.txt")
                 pins.write_text("\n".join(resolution.pins.values()), encoding="utf-8")
                 command: list[str | Path] = ["pip", "install", "--python", _python_of(entry), "--no-deps", "-r", pins]
-                run_uv([*command, "--no-sources", *index_options(resolution.build, workshop)], workshop)
+                with _rebuilt_locally(resolution, workshop) as names:
+                    command += [f"--refresh-package={name}" for name in names]
+                    run_uv([*command, "--no-sources", *index_options(resolution.build, workshop)], workshop)
         packages = packages_in([site])
         if missing := resolution.pins.keys() - packages.keys():
             raise ReproofError(f"uv's settings kept {min(missing)} from being installed; run again with UV_NO_CONFIG=1")
@@ -83,6 +86,21 @@ def _build(resolution: "Resolution", origin: object, workshop: Workshop) -> Entr
 
     entry.ensure(install, workshop.progress, sound=_python_of(entry).exists)
     return entry
+
+
+@contextlib.contextmanager
+def _rebuilt_locally(resolution: "Resolution", workshop: Workshop) -> Iterator[set[str]]:
+    """The packages whose find-links file has changed since we last installed it. uv would use its old copy."""
+    record = workshop.cache.folder("find-links.json")
+    seen, pins = read_record(record) or {}, set(resolution.pins.values())
+    changed = {}
+    for file in workshop.sources.local_files():
+        found = re.match(r"(.+?)-(\d[^-]*?)(?:-.*\.whl|\.tar\.gz|\.zip)$", file.name)
+        if found and f"{normalise(found[1])}=={found[2]}" in pins and seen.get(str(file)) != list(stamp(file)):
+            changed[str(file)] = (normalise(found[1]), stamp(file))
+    yield {name for name, _ in changed.values()}
+    if changed:
+        write_atomically(record, json.dumps(seen | {file: mark for file, (_, mark) in changed.items()}))
 
 
 def _python_of(entry: Entry) -> Path:

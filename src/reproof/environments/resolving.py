@@ -1,5 +1,6 @@
 """From a spec to an interpreter and one exact version of every package."""
 
+import contextlib
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from reproof.environments.uv import NoSolution, index_options, run_uv
 from reproof.environments.workshop import Workshop
 from reproof.errors import ReproofError, Untestable
 from reproof.model.environment import EnvironmentSpec
-from reproof.model.requirements import name_of, public, url_of
+from reproof.model.requirements import is_exact, name_of, public, url_of
 
 Pins = dict[str, str]  # a package's name to "name==version" or "name @ url"
 
@@ -67,17 +68,23 @@ class _Resolver:
         spec, kept = self.spec, dict(self.spec.pins)
         if spec.exclude_newer and (spec.pins_give_way or not kept):
             kept = self._of_the_date() | kept
-        query = _Query(spec.requirements + spec.tools, constraints=kept)
-        try:
-            pins = self._solve(query)
-        except NoSolution:
-            if not kept or (spec.pins and not spec.pins_give_way):
-                raise
-            # uv keeps a preference where it can, but only a constraint lets it pick a +cpu build.
-            closest = self._solve(replace(query, constraints={}, preferences=kept))
-            pins = self._solve(replace(query, constraints=versions(closest)))
+        pins = self._keeping(kept, gives_way=spec.pins_give_way or not spec.pins)
         self._check(pins)
         return Resolution(self.interpreter, pins, tuple(sorted(name for name in self.build if name in pins)))
+
+    def _keeping(self, kept: dict[str, str], gives_way: bool) -> Pins:
+        """Resolve with the `kept` versions: all of them, or as many as the requirements leave room for."""
+        # An open requirement means the newest release, which the pins of its dependencies must not hold back.
+        free = [each for each in self.spec.requirements if name_of(each) not in kept and not is_exact(each)]
+        query = _Query([*free, *(each for each in self.spec.requirements if each not in free), *self.spec.tools])
+        if not kept or not gives_way:
+            return self._solve(replace(query, constraints=kept))
+        if not free:
+            with contextlib.suppress(NoSolution):
+                return self._solve(replace(query, constraints=kept))
+        # uv keeps a preference where it can, but only a constraint lets it pick a +cpu build.
+        closest = self._solve(replace(query, preferences=kept))
+        return self._solve(replace(query, constraints=versions(closest)))
 
     def _of_the_date(self) -> dict[str, str]:
         """The versions of the cut-off's day, for all but the packages that are exempt from it."""

@@ -33,10 +33,13 @@ class Sources:
     def certificates(self) -> str | None:
         return self.variables.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_FILE")
 
+    def local_files(self) -> list[Path]:
+        folders = [folder for link in self.find_links if (folder := local_path(link))]
+        return [file for folder in folders for file in sorted(folder.glob("*")) if file.is_file()]
+
     def fingerprint(self) -> str:
         """Changes when the same requirement could give other files."""
-        folders = [folder for link in self.find_links if (folder := local_path(link))]
-        files = [(str(file), stamp(file)) for folder in folders for file in sorted(folder.glob("*")) if file.is_file()]
+        files = [(str(file), stamp(file)) for file in self.local_files()]
         decisive = [(os.environ | self.variables).get(f"UV_{name}") for name in _DECISIVE]
         return digest(decisive, self.no_index, self.uv_settings, files)
 

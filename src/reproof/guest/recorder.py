@@ -60,6 +60,9 @@ class Recorder:
         if isinstance(collector, pytest.Module):
             send("importing")
 
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        send("failed", chain=describe(excinfo.value))  # sys.exit() during the import arrives here
+
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if isinstance(node, pytest.Collector):
             error = call.excinfo.value

@@ -34,7 +34,7 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
     header.refuse_unknown(top, (*_STANDARD_KEYS, "tool"), "")
     tools = _table(top.get("tool", {}), "tool")
     for name in tools.keys() - {"reproof"}:
-        if re.fullmatch(r"re-?pr[o]*f*", name, re.IGNORECASE):
+        if re.fullmatch(r"re-?p[ro]+f*", name, re.IGNORECASE):
             raise HeaderError(f"tool.{name}: unknown tool; did you mean tool.reproof?")
     own = _table(tools.get("reproof", {}), "tool.reproof")
     for key in own.keys() & set(_STANDARD_KEYS):

@@ -17,7 +17,7 @@ class Overrides:
     requirements: tuple[str, ...] = ()  # --with
     python: str | None = None
     env: str | None = None
-    interpreter: Path | None = None
+    interpreter: Path | str | None = None
     build: tuple[str, ...] = ()
     refresh: bool = False
     device: str = "auto"

@@ -88,7 +88,7 @@ def flag_words(pairs: Sequence[tuple[str, object]]) -> list[str]:
     words = []
     for flag, value in pairs:
         if value is not None:
-            text = f"{value:g}" if isinstance(value, float) else str(value)
+            text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
             words += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
     return words
 

@@ -1,6 +1,7 @@
 """The `reproof` command: parse, call one command, and print errors in one place."""
 
-import argparse
+import atexit
+import gc
 import importlib
 import io
 import signal
@@ -9,9 +10,9 @@ from collections.abc import Sequence
 
 from reproof.errors import ReproofError, UsageError
 from reproof.presentation import codes
-from reproof.presentation.arguments import Parser
 from reproof.presentation.commands import COMMANDS
 from reproof.presentation.text import printable
+from reproof.processes import keepers
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,8 +20,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     error_code = codes.GIT_ABORT if "--git-bisect" in words else codes.ERROR
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    if argv is None:
+    if argv is None:  # the process is ours
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+        gc.set_threshold(100_000)  # imports make no garbage, and collecting during them and at exit costs 20 ms
+        atexit.register(gc.freeze)
+        keepers.start_ahead()
     try:
         return _dispatch(words)
     except KeyboardInterrupt:
@@ -50,10 +54,11 @@ def _dispatch(words: list[str]) -> int:
         from reproof.guest.header import suggest
 
         raise UsageError(f"{name}: unknown command; {suggest(name, list(COMMANDS))}")
+    from reproof.presentation.arguments import Parser
+
     command = importlib.import_module(f"reproof.presentation.commands.{name}")
     parser = Parser(prog=f"reproof {name}", description=COMMANDS[name].capitalize() + ".", allow_abbrev=False)
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
-    options: argparse.Namespace = parser.read(rest)
-    code: int = command.execute(options)
+    code: int = command.execute(parser.read(rest))
     return code

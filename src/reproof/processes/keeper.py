@@ -17,12 +17,15 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def main() -> None:
-    command, folder, variables = marshal.load(sys.stdin.buffer)
     if sys.platform == "linux":
         import ctypes
 
         # Orphans now become our children, even a daemon that has left the command's session.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        command, folder, variables = marshal.load(sys.stdin.buffer)
+    except EOFError:  # started ahead, and never needed
+        return
     try:
         child = subprocess.Popen(
             command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=sys.stderr, start_new_session=True

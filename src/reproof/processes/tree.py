@@ -2,16 +2,13 @@
 
 import contextlib
 import marshal
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self, cast
 
 from reproof.errors import ReproofError
-
-KEEPER = Path(__file__).with_name("keeper.py")
+from reproof.processes import keepers
 
 
 class ProcessTree:
@@ -20,13 +17,7 @@ class ProcessTree:
     def __init__(
         self, command: Sequence[str | Path], folder: Path, variables: Mapping[str, str], sink: Callable[[bytes], None]
     ) -> None:
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-P", KEEPER],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for us; a repro that saw it would be judged by it
-        )
+        self._keeper = keepers.take()
         self._orders, self._answers, self._output = cast(
             list[IO[bytes]], [self._keeper.stdin, self._keeper.stdout, self._keeper.stderr]
         )

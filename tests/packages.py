@@ -1,0 +1,120 @@
+"""Tiny packages, and a loopback index that serves them to the real uv."""
+
+import base64
+import http.server
+import io
+import json
+import tarfile
+import threading
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+BACKEND = """
+import pathlib, shutil
+def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
+    {on_build}
+    wheel = next(pathlib.Path("prebuilt").glob("*.whl"))
+    shutil.copy(wheel, wheel_directory)
+    return wheel.name
+"""
+
+
+def wheel_bytes(name, version, files, requires=(), python=None, tag="py3-none-any"):
+    info = f"{name.replace('-', '_')}-{version}.dist-info"
+    lines = ["Metadata-Version: 2.2", f"Name: {name}", f"Version: {version}"]
+    lines += [f"Requires-Dist: {each}" for each in requires] + ([f"Requires-Python: {python}"] if python else [])
+    contents = {**files, f"{info}/METADATA": "\n".join(lines) + "\n"}
+    contents[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n"
+    contents[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*contents, f"{info}/RECORD"])
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as wheel:
+        for path, text in contents.items():
+            wheel.writestr(path, text)
+    return f"{name.replace('-', '_')}-{version}-{tag}.whl", archive.getvalue()
+
+
+def repack_pytest(folder):
+    """Wheels of the pytest that is running us, so that repros with tests need no network."""
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        found = metadata.distribution(name)
+        paths = [path for path in found.files if path.suffix == ".py" and ".." not in path.parts]
+        files = {str(path): path.read_binary() for path in paths}
+        filename, data = wheel_bytes(name, found.version, files, found.requires or ())
+        (folder / filename).write_bytes(data)
+
+
+class Index:
+    def __init__(self, folder: Path):
+        self.folder, self.facts, self.requests = folder, {}, []
+        self.status = self.password = None
+        self.before_download = lambda filename: None
+        folder.mkdir()
+        self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server.index = self
+        self.server.handle_error = lambda *_: None  # clients are killed in mid-request on purpose
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+        self.url = f"http://127.0.0.1:{self.server.server_port}/simple"
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+    def add(self, name, version, code="", *, files=None, day="2020-01-01", yanked=False, **wheel):
+        files = files or {f"{name.replace('-', '_')}/__init__.py": f"VERSION = {version!r}\n{code}\n"}
+        filename, data = wheel_bytes(name, version, files, **wheel)
+        return self.publish(name, filename, data, day, yanked, wheel.get("python"))
+
+    def add_source(self, name, version, code="", extra_files=(), on_build="pass", day="2020-01-01"):
+        filename, wheel = wheel_bytes(name, version, {f"{name}/__init__.py": code})
+        contents = {
+            "pyproject.toml": b'[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+            "backend.py": BACKEND.format(on_build=on_build).encode(),
+            "PKG-INFO": f"Metadata-Version: 2.2\nName: {name}\nVersion: {version}\n".encode(),
+            f"prebuilt/{filename}": wheel,
+            **dict.fromkeys(extra_files, b""),
+        }
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+            for path, data in contents.items():
+                member = tarfile.TarInfo(f"{name}-{version}/{path}")
+                member.size = len(data)
+                tar.addfile(member, io.BytesIO(data))
+        return self.publish(name, f"{name}-{version}.tar.gz", archive.getvalue(), day)
+
+    def publish(self, name, filename, data, day="2020-01-01", yanked=False, python=None):
+        (self.folder / filename).write_bytes(data)
+        facts = {"filename": filename, "url": f"/files/{filename}", "hashes": {}, "yanked": yanked, "size": len(data)}
+        self.facts.setdefault(name, []).append(facts | {"upload-time": f"{day}T12:00:00Z", "requires-python": python})
+        return self.folder / filename
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        index, (kind, name) = self.server.index, self.path.strip("/").split("/")[-2:]
+        index.requests.append(self.path)
+        login = "Basic " + base64.b64encode(f"user:{index.password}".encode()).decode()
+        if index.status or (index.password and self.headers.get("Authorization") != login):
+            self.answer(index.status or 401, b"", "text/plain")
+        elif kind == "files":
+            index.before_download(name)
+            self.answer(200, (index.folder / name).read_bytes(), "application/octet-stream")
+        elif name in index.facts:
+            page = {"meta": {"api-version": "1.1"}, "name": name, "files": index.facts[name]}
+            self.answer(200, json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json")
+        else:
+            self.answer(404, b"", "text/plain")
+
+    do_HEAD = do_GET
+
+    def answer(self, status, body, kind):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "max-age=600" if status == 200 and "/files/" in self.path else "no-store")
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)

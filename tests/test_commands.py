@@ -1,0 +1,154 @@
+"""The command line, nox and the Python API."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import reproof
+from tests.user import HERE, ROOT
+
+RAISES = '[[tool.reproof.signature]]\nraises = "ValueError"'
+BODIES = {"there": "int('x')", "gone": "int('1')", "other": "{}['k']"}
+
+
+@pytest.fixture
+def project(user):
+    for name, body in BODIES.items():
+        user.write(f"repros/{name}.py", f'"""About {name}."""\n{body}', RAISES)
+    user.write("repros/fixed.py", "int('1')", '[tool.reproof]\nexpect = "absent"\n' + RAISES)
+    return user
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("there", 0),
+        ("gone", 1),
+        ("other", 125),
+        ("gone --expect absent", 0),
+        ("there --expect absent", 1),
+        ("fixed", 0),
+        ("fixed --expect reproduced", 1),
+        ("there fixed", 0),
+        ("there other", 125),
+        ("other gone", 1),
+        ("gone --git-bisect", 0),
+        ("there --git-bisect", 1),
+        ("other --git-bisect", 125),
+        ("missing --git-bisect", 128),
+    ],
+)
+def test_exit_codes(project, words, code):
+    assert project("run", *words.split(), *HERE).code == code
+
+
+def test_json_has_one_object_for_each_target(project):
+    there, gone = project.run("there", "gone").documents
+    assert {"schema": 1, "repro": "there", "verdict": "reproduced"}.items() <= there.items()
+    assert there["failure"] == {
+        "type": "ValueError",
+        "message": "invalid literal for int() with base 10: 'x'",
+        "frames": [f"{project.folder}/repros/there.py:<module>: int('x')"],
+        "signal": None,
+    }
+    python = ".".join(map(str, sys.version_info[:3]))
+    assert there["environment"] == {
+        "python": python,
+        "platform": "linux",
+        "device": "cpu",
+        "simulated": [],
+        "packages": {},
+    }
+    assert (gone["verdict"], gone["failure"]) == ("absent", None)
+    assert gone["reason"]
+    assert gone["seconds"] > 0
+
+
+def test_the_summary_gives_a_command_that_repeats_the_run(user, index):
+    index.add("lib", "1.0", "def fail(): int('x')")
+    user.write("my bug.py", "import lib\nlib.fail()")
+    out = user("run", "my bug.py", "--with", "lib<2", "--match=-?literal for int\\(", "--timeout", "1234567").out
+    lines = dict(line.split(maxsplit=1) for line in out.splitlines()[1:])
+    assert out.startswith("my bug: reproduced in ")
+    assert lines["at"] == "lib/__init__.py:2 in fail: def fail(): int('x')"
+    assert "lib 1.0" in lines["versions"]
+    assert "Traceback" in (user.folder / lines["log"]).expanduser().read_text()
+    assert user(*shlex.split(lines["again"])[1:]).out.splitlines()[1:-1] == out.splitlines()[1:-1]
+
+
+def test_names_come_from_the_nearest_folder_then_the_corpus(project):
+    project.write("repros/_shared.py")
+    project.write("repros/wan_vae.py", "import os")
+    below = project.write("src/deep/file.txt").parent
+    listed = {each["repro"]: each for each in project("list", "--json", cwd=below).documents}
+    assert listed["wan_vae"]["path"] == str(project.folder / "repros/wan_vae.py")
+    assert listed["fastspeech2_vae"]["issue"].endswith("/issues/8")
+    assert listed["fastspeech2_vae"]["package"] == "paddlepaddle-gpu"
+    assert "_shared" not in listed
+    assert project("run", "there", *HERE, cwd=below).code == 0
+
+
+def test_one_broken_header_does_not_hide_the_list(project):
+    project.write("repros/broken.py", "", "oops")
+    answer = project("list")
+    assert (answer.code, "About there." in answer.out, "broken.py" in answer.err) == (2, True, True)
+
+
+def test_slow_work_shows_progress_on_standard_error(user):
+    answer = user.judge("import time\ntime.sleep(1.5)")
+    assert (answer["verdict"], "running bug" in answer.err) == ("absent", True)
+
+
+def test_doctor_reports_pythons_and_an_index_in_trouble(user, index):
+    answer = user("doctor", "--json")
+    assert (answer.code, ".".join(map(str, sys.version_info[:3])) in answer["pythons"]) == (0, True)
+    index.status = 503
+    answer = user("doctor")
+    assert (answer.code, "cannot reach" in answer.out) == (2, True)
+
+
+def test_the_python_api(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    monkeypatch.setenv("REPROOF_CACHE_DIR", project.variables["REPROOF_CACHE_DIR"])
+    overrides = reproof.Overrides(interpreter=sys.executable, signature=reproof.Signature(raises="KeyError"))
+    assert reproof.run("other", overrides).verdict == reproof.Verdict.REPRODUCED
+    assert all(getattr(reproof, name) for name in reproof.__all__)
+
+
+def test_nox_sessions_pass_arguments_on_and_are_green_only_after_a_run(project):
+    project.write("noxfile.py", "import pathlib, reproof\nreproof.add_sessions(pathlib.Path(__file__).parent)")
+    project.write("repros/run.py", "import no_such_framework", "broken header")
+    listing = project("-l", module="nox").out
+    assert all(line in listing for line in ("- there", "-> About there.", "- repro-run", "- doctor"))
+    codes = {
+        "-s there": 0,
+        "-s gone": 1,
+        "-s gone -- --expect absent": 0,
+        "-s other": 1,
+        "-s there -- --python 3.5": 1,
+        "-s there --install-only": 1,
+    }
+    assert {words: project(*words.split(), module="nox").code for words in codes} == codes
+
+
+def test_a_bare_nox_runs_no_repro(user):
+    listing = user("-l", module="nox", cwd=ROOT).out.splitlines()
+    assert [line.split()[1] for line in listing if line.startswith("* ")] == ["tests", "lint"]
+    assert {path.stem for path in ROOT.glob("repros/*.py")} <= {line.split()[1] for line in listing if line[:2] == "- "}
+
+
+@pytest.mark.index
+def test_a_built_wheel_brings_its_corpus(online_user):
+    uv, folder = [sys.executable, "-m", "uv", "-q"], online_user.folder
+    subprocess.run([*uv, "build", "--no-config", "--python", sys.executable, "-o", folder, ROOT], check=True)
+    shutil.unpack_archive(next(folder.glob("*.whl")), folder / "site", "zip")
+    online_user.variables["PYTHONPATH"] = str(folder / "site")
+    paths = [each["path"] for each in online_user("list", "--json").documents]
+    assert paths == [
+        str(folder / "site/reproof/corpus" / path.relative_to(ROOT)) for path in sorted(ROOT.glob("repros/*.py"))
+    ]
+    assert online_user("lock", "--check", *paths).code == 0
+    assert all((folder / "site/reproof/corpus" / name).exists() for name in ("conftest.py", "fixtures/dl_sym.c"))

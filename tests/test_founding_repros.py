@@ -1,0 +1,49 @@
+"""The three founding reports on the real frameworks, through their nox sessions."""
+
+import json
+
+import pytest
+
+from tests.user import ROOT
+
+pytestmark = pytest.mark.frameworks
+FEED = "The data type of fed Variable 'label' must be 'int64', but received 'int32'"
+
+
+def session(user, words):
+    name, *arguments = words.split()
+    answer = user("-s", name, "--", "--json", *arguments, module="nox", cwd=ROOT)
+    assert answer.code == 0, answer
+    return json.loads(answer.out)
+
+
+@pytest.mark.parametrize(
+    ("words", "message", "simulated"),
+    [
+        ("wan_vae --device cpu", "Expected size 384 but got size 96 for tensor number 1", True),
+        ("fastspeech2_vae", "fill_constant(): argument (position 6) must be float, but got NoneType", False),
+        ("fastspeech2_vae --env recent", "__ne__(): argument (position 1) must be int, float, bool or Tensor", False),
+        ("paddlerec_int32_feed", FEED, True),
+        ("paddlerec_int32_feed --env recent", FEED, True),
+    ],
+)
+def test_reproduced(online_user, words, message, simulated):
+    result = session(online_user, words)
+    assert result["verdict"] == "reproduced"
+    assert message in result["failure"]["message"]
+    assert "/site-packages/" in result["failure"]["frames"][-1] or "mu != None" in result["failure"]["frames"][-1]
+    assert {(test["bug"], test["status"]) for test in result["tests"]} == {(True, "failed"), (False, "passed")}
+    assert bool(result["environment"]["simulated"]) == simulated
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "wan_vae --with diffsynth==2.0.5",
+        "fastspeech2_vae --env recent --with paddlepaddle==3.3.1",
+        "paddlerec_int32_feed --env recent --with numpy==2.0.2",
+    ],
+)
+def test_absent(online_user, words):
+    result = session(online_user, f"{words} --expect absent")
+    assert {test["status"] for test in result["tests"]} == {"passed"}
