@@ -80,7 +80,10 @@ class Entry:
             claim.unlink(missing_ok=True)
 
     def last_used(self) -> float:
-        return max(path.stat().st_mtime for path in (self.path, self.path / _USERS) if path.exists())
+        for path in (self.path / _USERS, self.path):
+            with contextlib.suppress(FileNotFoundError):
+                return path.stat().st_mtime
+        return 0
 
     def remove(self) -> bool:
         """Delete the entry unless a command is building or using it."""

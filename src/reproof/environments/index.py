@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ class File:
     url: str
     name: str
     version: Version
+    spelling: str  # of the version
     tags: frozenset[Tag]  # empty for a source release
     requires_python: str | None
     uploaded: datetime | None
@@ -95,4 +97,5 @@ def _file(link: Link, package: str) -> File | None:
     if name != package:
         return None
     url, yanked = link.url_without_fragment, link.yank_reason is not None
-    return File(url, link.filename, version, tags, link.requires_python, link.upload_time, yanked)
+    spelling = link.filename.split("-")[1] if link.is_wheel else re.sub(r".*-|\.tar\.gz$|\.zip$", "", link.filename)
+    return File(url, link.filename, version, spelling, tags, link.requires_python, link.upload_time, yanked)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from reproof.environments import room
 from reproof.environments.cache import Entry, digest, read_record, write_atomically
 from reproof.environments.sources import local_path, stamp
 from reproof.environments.workshop import Workshop
@@ -25,45 +26,77 @@ if TYPE_CHECKING:
 def provide(spec: EnvironmentSpec, workshop: Workshop, refresh: bool = False) -> Iterator[Environment]:
     """The spec's environment, safe from pruning while the block lasts."""
     for _ in range(3):
-        entry, notes = _find_or_build(spec, workshop, refresh)
+        entry, is_new, notes = _find_or_build(spec, workshop, refresh)
         with entry.in_use() as present:
             if present and (manifest := entry.manifest()):
+                if is_new:
+                    room.make_room(workshop)
                 yield Environment(_python_of(entry), manifest["python"], manifest["packages"], notes=notes)
                 return
     raise ReproofError("the environment keeps being removed; wait for `reproof cache prune` to end")
 
 
-def _find_or_build(spec: EnvironmentSpec, workshop: Workshop, refresh: bool) -> tuple[Entry, tuple[str, ...]]:
-    urls = [url for requirement in spec.requirements if (url := url_of(requirement))]
-    files = [stamp(path) if (path := local_path(url)) and path.is_file() else None for url in urls]
-    memo = workshop.cache.folder("specs") / f"{digest(dataclasses.asdict(spec), files)}.json"
-    names = {} if refresh or None in files else read_record(memo) or {}  # what is behind a URL can move
-    entries = {sources: workshop.cache.entry("environments", name) for sources, name in names.items()}
-    known = {sources: entry for sources, entry in entries.items() if entry.manifest() and _python_of(entry).exists()}
-    sources = workshop.sources.fingerprint()
-    if sources in known:
-        return known[sources], ()
+def identify(spec: EnvironmentSpec, workshop: Workshop, refresh: bool = False) -> str:
+    """The name of the spec's environment, whether or not it is built."""
+    return _remembered(spec, workshop, refresh).get(workshop.sources.fingerprint()) or _resolve(spec, workshop)[1]
 
+
+def resolution_of(spec: EnvironmentSpec, workshop: Workshop) -> "Resolution":
     from reproof.environments.resolving import resolve  # a warm run does without it
 
+    resolution: Resolution = workshop.resolved.get(spec) or workshop.resolved.setdefault(spec, resolve(spec, workshop))
+    return resolution
+
+
+def _find_or_build(spec: EnvironmentSpec, workshop: Workshop, refresh: bool) -> tuple[Entry, bool, tuple[str, ...]]:
+    names = _remembered(spec, workshop, refresh)
+    entries = {sources: workshop.cache.entry("environments", name) for sources, name in names.items()}
+    built = {sources: entry for sources, entry in entries.items() if entry.manifest() and _python_of(entry).exists()}
+    if entry := built.get(workshop.sources.fingerprint()):
+        return entry, False, ()
     try:
-        entry = _build(resolve(spec, workshop), [sources, files], workshop)
+        return _build(*_resolve(spec, workshop), workshop), True, ()
     except IndexUnreachable:
-        if not known:
+        if not built:
             raise
-        return list(known.values())[-1], ("the index is out of reach; this environment is from earlier index settings",)
-    write_atomically(memo, json.dumps((read_record(memo) or {}) | {sources: entry.path.name}))
-    return entry, ()
+        note = "the index is out of reach; this environment is from earlier index settings"
+        return list(built.values())[-1], False, (note,)
 
 
-def _build(resolution: "Resolution", origin: object, workshop: Workshop) -> Entry:
+def _wheel_stamps(spec: EnvironmentSpec) -> list[tuple[int, int] | None]:
+    """For each requirement that is a URL. None where it is not on this machine, and so can change unseen."""
+    urls = [url for requirement in spec.requirements if (url := url_of(requirement))]
+    return [stamp(path) if (path := local_path(url)) and path.is_file() else None for url in urls]
+
+
+def _memo(spec: EnvironmentSpec, workshop: Workshop) -> Path:
+    return workshop.cache.folder("specs") / f"{digest(dataclasses.asdict(spec), _wheel_stamps(spec))}.json"
+
+
+def _remembered(spec: EnvironmentSpec, workshop: Workshop, refresh: bool) -> dict[str, str]:
+    """The environment that the spec resolved to, under each set of index settings."""
+    return {} if refresh or None in _wheel_stamps(spec) else read_record(_memo(spec, workshop)) or {}
+
+
+def _resolve(spec: EnvironmentSpec, workshop: Workshop) -> tuple["Resolution", str]:
+    from reproof.environments.interpreters import obtain
+
+    resolution, sources, memo = resolution_of(spec, workshop), workshop.sources.fingerprint(), _memo(spec, workshop)
+    # Named by content, so that all specs with the same answer share one environment.
+    python = obtain(resolution.interpreter, workshop)
+    name = digest(python, resolution.pins, resolution.build, sources, _wheel_stamps(spec))
+    write_atomically(memo, json.dumps((read_record(memo) or {}) | {sources: name}))
+    return resolution, name
+
+
+def _build(resolution: "Resolution", name: str, workshop: Workshop) -> Entry:
     from reproof.environments import bytecode, interpreters
     from reproof.environments.existing import packages_in
     from reproof.environments.uv import index_options, run_uv
 
+    room.limit()  # a mistake in it should not wait behind a download
     python, version = interpreters.obtain(resolution.interpreter, workshop)
-    # Named by content, so that all specs with the same answer share one environment.
-    entry = workshop.cache.entry("environments", digest(python, version, resolution.pins, resolution.build, origin))
+    entry = workshop.cache.entry("environments", name)
 
     def install() -> dict[str, Any]:
         run_uv(["venv", "--no-project", "--no-config", "--clear", "--python", python, entry.path], workshop)
@@ -80,7 +113,8 @@ def _build(resolution: "Resolution", origin: object, workshop: Workshop) -> Entr
         packages = packages_in([site])
         if missing := resolution.pins.keys() - packages.keys():
             raise ReproofError(f"uv's settings kept {min(missing)} from being installed; run again with UV_NO_CONFIG=1")
-        manifest = {"python": version, "packages": packages, "site": str(site.relative_to(entry.path))}
+        manifest: dict[str, Any] = {"python": version, "packages": packages, "site": str(site.relative_to(entry.path))}
+        manifest["sizes"] = room.sizes_in(site)
         bytecode.inherit(entry, manifest, workshop.cache)
         return manifest
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -19,10 +20,11 @@ from reproof.environments.cache import Cache
 from reproof.environments.workshop import Workshop
 from reproof.errors import IndexUnreachable, ReproofError, Untestable
 from reproof.model.credentials import redact
+from reproof.model.releases import newest_python
 from reproof.processes.tree import ProcessTree
 
 OLDEST = 6  # the guest runs on Python 3.6 and up
-NEWEST = max(14, sys.version_info.minor)  # that is tried without being asked for
+NEWEST = max(newest_python(date.today()), sys.version_info.minor)  # that is tried without being asked for
 NOT_OFFERED, UNREACHABLE = 3, 4  # conda.py's exit codes
 
 

@@ -3,15 +3,12 @@
 import tarfile
 import tempfile
 import zipfile
-from pathlib import PurePosixPath
 
 from packaging.requirements import Requirement
 
 from reproof.environments import index
 from reproof.environments.sources import Sources
-
-_NATIVE = {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".go", ".m", ".mm", ".zig", ".i"}
-_NATIVE_BUILDS = {"CMakeLists.txt", "meson.build", "Cargo.toml", "configure"}
+from reproof.environments.trees import is_native
 
 
 def is_pure(requirement: Requirement, sources: Sources) -> bool:
@@ -34,4 +31,4 @@ def is_pure(requirement: Requirement, sources: Sources) -> bool:
                     names = archive.getnames()
         except (zipfile.BadZipFile, tarfile.TarError):
             return False
-    return not any(path.suffix.lower() in _NATIVE or path.name in _NATIVE_BUILDS for path in map(PurePosixPath, names))
+    return not any(map(is_native, names))

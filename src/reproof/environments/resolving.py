@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -17,6 +18,7 @@ from reproof.model.environment import EnvironmentSpec
 from reproof.model.requirements import is_exact, name_of, public, url_of
 
 Pins = dict[str, str]  # a package's name to "name==version" or "name @ url"
+_NO_DATE = "false"  # as uv spells it
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,9 @@ class Resolution:
 
 def resolve(spec: EnvironmentSpec, workshop: Workshop) -> Resolution:
     """Resolve on the first Python of the spec's range that has wheels for everything."""
-    candidates = interpreters.candidates(spec.python, workshop.cache)
     refusals = []
-    for interpreter in candidates:
+    for interpreter in interpreters.candidates(spec.python, workshop.cache):
         workshop.progress(f"resolving for Python {interpreter.minor}")
-        if len(candidates) == 1:
-            path, version = interpreters.obtain(interpreter, workshop)
-            interpreter = Interpreter(version, path)
         try:
             return _Resolver(spec, interpreter, workshop, list(spec.build)).resolve()
         except NoSolution as refusal:
@@ -54,7 +52,7 @@ class _Query:
     requirements: Sequence[str]
     constraints: Mapping[str, str] = field(default_factory=dict)
     preferences: Mapping[str, str] = field(default_factory=dict)
-    dated: bool = False
+    dates: Mapping[str, str] | None = None  # where the cut-off applies: the packages with a date of their own
 
 
 @dataclass(frozen=True)
@@ -66,9 +64,13 @@ class _Resolver:
 
     def resolve(self) -> Resolution:
         spec, kept = self.spec, dict(self.spec.pins)
+        pins = None
         if spec.exclude_newer and (spec.pins_give_way or not kept):
-            kept = self._of_the_date() | kept
-        pins = self._keeping(kept, gives_way=spec.pins_give_way or not spec.pins)
+            dated = self._of_the_subjects_date(spec.subject) if spec.subject else self._of_the_date()
+            bound = {name: version for name, version in versions(dated).items() if name not in spec.undated}
+            kept = kept | bound if spec.subject else bound | kept
+            pins = dated if spec.subject and not spec.tools and not spec.undated else None
+        pins = pins or self._keeping(kept, gives_way=spec.pins_give_way or not spec.pins)
         self._check(pins)
         return Resolution(self.interpreter, pins, tuple(sorted(name for name in self.build if name in pins)))
 
@@ -86,16 +88,31 @@ class _Resolver:
         closest = self._solve(replace(query, preferences=kept))
         return self._solve(replace(query, constraints=versions(closest)))
 
-    def _of_the_date(self) -> dict[str, str]:
-        """The versions of the cut-off's day, for all but the packages that are exempt from it."""
-        everything, undated = self.spec.requirements, self.spec.undated
+    def _of_the_date(self) -> Pins:
+        exempt = dict.fromkeys(self.spec.undated, _NO_DATE)
         try:
-            pins = self._solve(_Query(everything, dated=True))
+            return self._solve(_Query(self.spec.requirements, dates=exempt))
         except NoSolution:  # an exempt package may need dependencies that are as new as itself
-            if not undated:
+            if not exempt:
                 raise
-            pins = self._solve(_Query([each for each in everything if name_of(each) not in undated], dated=True))
-        return {name: version for name, version in versions(pins).items() if name not in undated}
+            return self._solve(_Query(self._held_to_the_date(), dates=exempt))
+
+    def _of_the_subjects_date(self, subject: str) -> Pins:
+        """A dependency that had no usable wheel on the day comes from as soon after as has one."""
+        day = datetime.fromisoformat(self.spec.exclude_newer or "")
+        later = [*((day + timedelta(days=days)).isoformat() for days in (3, 120, 600)), _NO_DATE]
+        steps = dict.fromkeys(self.spec.companions, 0) | dict.fromkeys([subject, *self.spec.undated], len(later) - 1)
+        while True:
+            try:
+                return self._solve(_Query(self._held_to_the_date(), dates={n: later[i] for n, i in steps.items()}))
+            except NoSolution as refusal:
+                movable = {n for n in refusal.too_new + refusal.without_wheels if steps.get(n, -1) < len(later) - 1}
+                if not movable:
+                    raise
+                steps |= {name: steps.get(name, -1) + 1 for name in movable}
+
+    def _held_to_the_date(self) -> list[str]:
+        return [each for each in self.spec.requirements if name_of(each) not in self.spec.undated]
 
     def _solve(self, query: _Query) -> Pins:
         while True:
@@ -136,9 +153,9 @@ class _Resolver:
                 arguments += ["--excludes", listed("excluded.txt", excluded).as_uri()]
             arguments += ["--no-header", "--no-annotate", "--no-sources", *["--no-deps"] * no_deps]
             arguments += self._python_options() + index_options(self.build, self.workshop)
-            if query.dated:
+            if query.dates is not None:
                 arguments += [f"--exclude-newer={self.spec.exclude_newer}"]
-                arguments += [f"--exclude-newer-package={name}=false" for name in self.spec.undated]
+                arguments += [f"--exclude-newer-package={name}={date}" for name, date in query.dates.items()]
             run_uv(arguments, self.workshop)
             lines = output.read_text(encoding="utf-8").splitlines()
         return {name_of(line): line.removesuffix("\\").strip() for line in lines if line[:1].isalnum()}

@@ -4,7 +4,7 @@ import configparser
 import os
 import sys
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -33,6 +33,20 @@ class Sources:
     def certificates(self) -> str | None:
         return self.variables.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_FILE")
 
+    def with_index(self, location: str) -> "Sources":
+        """With one more index, ahead of the others, whose builds are merged with theirs."""
+        url = _as_url(location)
+        first = {
+            "UV_INDEX": f"{url} {os.environ.get('UV_INDEX', '')}".strip(),
+            "UV_INDEX_STRATEGY": "unsafe-best-match",
+        }
+        return replace(self, extra_indexes=(url, *self.extra_indexes), variables=self.variables | first)
+
+    def only_index(self, location: str) -> "Sources":
+        """For listing what one index has."""
+        url = _as_url(location)
+        return replace(self.with_index(url), index=url, extra_indexes=(), find_links=(), no_index=False)
+
     def local_files(self) -> list[Path]:
         folders = [folder for link in self.find_links if (folder := local_path(link))]
         return [file for folder in folders for file in sorted(folder.glob("*")) if file.is_file()]
@@ -41,7 +55,7 @@ class Sources:
         """Changes when the same requirement could give other files."""
         files = [(str(file), stamp(file)) for file in self.local_files()]
         decisive = [(os.environ | self.variables).get(f"UV_{name}") for name in _DECISIVE]
-        return digest(decisive, self.no_index, self.uv_settings, files)
+        return digest(decisive, self.index, self.no_index, self.uv_settings, files)
 
 
 def stamp(file: Path) -> tuple[int, int]:

@@ -24,8 +24,9 @@ _SLOW_STEP = re.compile(r"\s*(Downloading|Building) ")
 class NoSolution(Untestable):
     """The requirements cannot be met. `without_wheels` names the packages that have only source releases to offer."""
 
-    def __init__(self, reason: str, without_wheels: Sequence[str] = ()) -> None:
+    def __init__(self, reason: str, without_wheels: Sequence[str] = (), too_new: Sequence[str] = ()) -> None:
         super().__init__(reason)
+        self.too_new = tuple(too_new)  # for the date, or with no wheel for this Python by then
         self.without_wheels = tuple(without_wheels)
 
 
@@ -71,7 +72,8 @@ def classify(output: str, returncode: int) -> ReproofError:
         return IndexUnreachable(f"cannot reach the package index: {summary}; check the network and index settings")
     if returncode == 1 and "No solution found" in causes[0]:
         explanation = " ".join(said.partition("\n")[2].partition("hint:")[0].split()).removeprefix("cause: ")
-        return NoSolution(_shorten(explanation), re.findall(r"Wheels are required for `([^`]+)`", said))
+        too_new = re.findall(r"hint: `([^`]+)` was filtered by", said) + re.findall(r"found wheels for `([^`]+)`", said)
+        return NoSolution(_shorten(explanation), re.findall(r"Wheels are required for `([^`]+)`", said), too_new)
     if "The build backend returned an error" in said or re.search("wheel is compatible with|incompatible with", said):
         return Untestable(summary)
     return ReproofError(f"uv failed: {summary or f'exit code {returncode}'}")

@@ -1,9 +1,11 @@
 """What every step of making an environment needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from reproof.environments.cache import Cache
 from reproof.environments.sources import Sources, read_sources
+from reproof.model.environment import EnvironmentSpec
 from reproof.model.progress import Progress, quiet
 
 
@@ -12,6 +14,7 @@ class Workshop:
     cache: Cache
     sources: Sources
     progress: Progress = quiet
+    resolved: dict[EnvironmentSpec, Any] = field(default_factory=dict)  # in this command, so that none is asked twice
 
     @classmethod
     def default(cls, progress: Progress = quiet) -> "Workshop":

@@ -9,7 +9,7 @@ import signal
 import site
 import sys
 import threading
-from typing import Any, Dict
+from typing import Any, Dict, Tuple
 
 from . import cuda, report
 from .raised import describe
@@ -25,7 +25,16 @@ def main() -> None:
     _keep_bytecode_for_installed_code()
     _record_crashes(job["stack"])
     _record_failing_threads()
+    if job.get("track") or job.get("trace"):
+        from . import tracking
+    if job.get("track"):
+        tracking.track_files(
+            [*_installed(), os.path.dirname(job["scratch"]), os.path.dirname(os.path.dirname(__file__))]
+        )
+    ran = tracking.trace_lines(job["trace"]) if job.get("trace") else None
     _run(job)
+    if ran is not None:
+        report.send("ran", lines=tracking.lines_run(ran))
     report.send("finished", cuda=report.requested_device() != "cpu" and cuda.in_use())
 
 
@@ -52,10 +61,15 @@ def _run(job: Dict[str, Any]) -> None:
     run_tests(job)
 
 
+def _installed() -> Tuple[str, ...]:
+    folders = (sys.prefix, os.path.dirname(os.__file__), site.getusersitepackages())
+    return tuple(os.path.join(folder, "") for folder in folders)
+
+
 def _keep_bytecode_for_installed_code() -> None:
     """Frameworks import three times as fast from bytecode. The user's own files get none: we must not write to
     their folders, and bytecode hides an edit that keeps a file's size and second."""
-    installed = tuple(os.path.join(folder, "") for folder in (sys.prefix, sys.base_prefix, site.getuserbase()))
+    installed = _installed()
     loader: Any = importlib.machinery.SourceFileLoader
     load = loader.get_code
 

@@ -13,6 +13,8 @@ class EnvironmentSpec:
     build: tuple[str, ...] = ()
     exclude_newer: str | None = None
     undated: tuple[str, ...] = ()  # names that are not held to the date either
+    subject: str | None = None  # the package whose release the date is taken from. Such a date bends where it must
+    companions: tuple[str, ...] = ()  # released with the subject, so perhaps a little after it
     pins: tuple[tuple[str, str], ...] = ()  # name and version, from a lock
     pins_give_way: bool = False  # to a requirement that they conflict with
 
@@ -24,3 +26,15 @@ class Environment:
     packages: dict[str, str]
     variables: dict[str, str] = field(default_factory=dict)  # what the interpreter needs to find its packages
     notes: tuple[str, ...] = ()
+    replaced: str | None = None  # the package whose code is the user's own
+    source: str = ""  # where that code is from, in words
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    """The user's code in the place of a package's."""
+
+    package: str | None = None
+    checkout: Path | None = None
+    patch: Path | None = None
+    build_command: str | None = None

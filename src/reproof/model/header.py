@@ -145,6 +145,7 @@ _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "package": _name,
     "no-deps": _names,
     "build": _names,
+    "companions": _names,
     "preload": _texts,
     "variables": _variables,
     "exclude-newer": _date,

@@ -1,6 +1,6 @@
 """What happened in one run of a repro, before any judgement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reproof.guest.raised import Frame, Raised
 
@@ -50,3 +50,7 @@ class Observation:
     simulated: tuple[str, ...] = ()
     used_cuda: bool | None = None  # None where the process died before it could say
     python: str | None = None
+    # Only where they were watched for:
+    read: frozenset[str] = frozenset()  # the user's own files
+    written: frozenset[str] = frozenset()
+    lines: dict[str, set[int]] = field(default_factory=dict)  # that ran, by file

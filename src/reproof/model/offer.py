@@ -12,8 +12,8 @@ _VARYING = re.compile(
 )
 
 
-def signature_for(failure: Failure) -> Signature | None:
-    """None for a time-out, a kill or an exit, which say too little."""
+def signature_for(failure: Failure, version: str = "") -> Signature | None:
+    """None for a time-out, a kill or an exit, which say too little. `version` is left out of the message."""
     if failure.signal:
         return Signature(signal=failure.signal)
     if not failure.chain:
@@ -22,12 +22,16 @@ def signature_for(failure: Failure) -> Signature | None:
     line = raised.message.strip().partition("\n")[0].strip()
     if len(line) > _LONGEST:
         line = line[:_LONGEST].rpartition(" ")[0] or line[:_LONGEST]
-    pieces = _VARYING.split(line)
+    pieces = _VARYING.split(line.replace(version, "00000") if "." in version else line)
+    own = [frame for frame in raised.frames if frame.path == raised.frames[0].path]
+    if raised.name == "AssertionError" and own and (not line or line not in own[-1].source):
+        # Its message shows the wrong values, which change from release to release. Its line does not.
+        return Signature(raised.name, where=escape(f":{own[-1].function}: {own[-1].source}"))
     if any(piece.strip() for piece in pieces):
         return Signature(raised.name, match=r"\S+".join(map(escape, pieces)))
     if not raised.frames:
         return Signature(raised.name)
-    frame = raised.frames[-1]  # a bare assert has only its line to tell it from the next one
+    frame = raised.frames[-1]
     return Signature(raised.name, where=escape(f":{frame.function}: {frame.source}"))
 
 

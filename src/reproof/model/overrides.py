@@ -7,7 +7,9 @@ from pathlib import Path
 from reproof.errors import UsageError
 from reproof.guest.header import HeaderError, read_positive, read_signature
 from reproof.guest.signature import Signature
+from reproof.model.environment import OwnCode
 from reproof.model.repro import Repro
+from reproof.model.requirements import normalise
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -18,7 +20,11 @@ class Overrides:
     python: str | None = None
     env: str | None = None
     interpreter: Path | str | None = None
+    checkout: Path | str | None = None
+    patch: Path | str | None = None
+    package: str | None = None  # what --checkout and --patch act on
     build: tuple[str, ...] = ()
+    build_command: str | None = None
     refresh: bool = False
     device: str = "auto"
     repeat: int | None = None
@@ -30,8 +36,10 @@ class Overrides:
     def __post_init__(self) -> None:
         if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
             raise UsageError(f"--python: {self.python!r} is not a version; write X.Y, or use --interpreter for a path")
-        if self.interpreter is not None and (self.requirements or self.python or self.build):
-            raise UsageError("--interpreter: uses an environment as it is; leave out --with, --python and --build")
+        changes = {"with": self.requirements, "python": self.python, "build": self.build}
+        for flag, value in (changes | {"checkout": self.checkout, "patch": self.patch}).items():
+            if value and self.interpreter is not None:
+                raise UsageError(f"--interpreter: uses an environment as it is; leave out --{flag}")
         if self.device not in DEVICES:
             raise UsageError(f"--device: {self.device!r} is not known; choose from {', '.join(DEVICES)}")
         if self.repeat is not None and self.repeat < 1:
@@ -51,3 +59,10 @@ class Overrides:
 
     def signatures_of(self, repro: Repro) -> tuple[Signature, ...]:
         return (self.signature,) if self.signature else repro.signatures
+
+    def package_of(self, repro: Repro) -> str | None:
+        return normalise(self.package) if self.package else repro.setup(self.env).package
+
+    def own_code(self, repro: Repro) -> OwnCode:
+        checkout, patch = (Path(path).expanduser() if path else None for path in (self.checkout, self.patch))
+        return OwnCode(self.package_of(repro), checkout, patch, self.build_command)

@@ -20,6 +20,7 @@ class Setup:
     package: str | None = None
     no_deps: tuple[str, ...] = ()
     build: tuple[str, ...] = ()
+    companions: tuple[str, ...] = ()
     preload: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     exclude_newer: str | None = None

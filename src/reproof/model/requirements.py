@@ -45,6 +45,12 @@ def replace(requirements: tuple[str, ...], replacements: tuple[str, ...]) -> tup
     return tuple(requirement for requirement in requirements if name_of(requirement) not in names) + replacements
 
 
+def retarget(requirements: tuple[str, ...], name: str, target: str) -> str:
+    """A requirement of `name` on `target`, such as "==1.2", with the extras that it has among `requirements`."""
+    extras = {extra for each in requirements if name_of(each) == name for extra in Requirement(each).extras}
+    return f"{name}[{','.join(sorted(extras))}]{target}" if extras else f"{name}{target}"
+
+
 def public(version: str) -> str:
     """A version without its build label: 2.13.0 for 2.13.0+cpu."""
     return version.partition("+")[0]

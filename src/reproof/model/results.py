@@ -17,6 +17,7 @@ class RunResult:
     overrides: Overrides
     judgement: Judgement
     observation: Observation = Observation()  # of the repeat that the judgement comes from
+    observations: tuple[Observation, ...] = ()  # one for each repeat
     repeats: tuple[Verdict, ...] = ()
     environment: Environment | None = None
     platform: str
@@ -36,6 +37,11 @@ class RunResult:
     @property
     def signatures(self) -> tuple[Signature, ...]:
         return self.overrides.signatures_of(self.repro)
+
+    @property
+    def bug_test_failed(self) -> bool:
+        """Whether the judgement's failure is a bug test's."""
+        return any(self.judgement.failure in each.failures for each in self.observation.outcomes if each.bug)
 
     @property
     def python(self) -> str | None:

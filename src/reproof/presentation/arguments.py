@@ -35,6 +35,10 @@ def add_overrides(parser: Parser) -> None:
     add("--python", metavar="X.Y", help="use this Python")
     add("--env", metavar="NAME", help="use one of the header's named environments")
     add("--interpreter", type=Path, metavar="PATH", help="use an existing environment as it is")
+    add("--checkout", type=Path, metavar="PATH", help="use this source tree in place of the package")
+    add("--patch", type=Path, metavar="FILE", help="apply this diff to the package, or to the checkout")
+    add("--package", metavar="NAME", help="the package to act on, in place of the header's")
+    add("--build-command", metavar="COMMAND", help="how to build the source tree")
     add("--build", action="append", default=[], metavar="NAME", help="build this package from source")
     add("--refresh", action="store_true", help="look for newer releases of what is not pinned")
     add = parser.add_argument_group("running").add_argument
@@ -58,7 +62,11 @@ def read_overrides(options: argparse.Namespace) -> Overrides:
         python=options.python,
         env=options.env,
         interpreter=options.interpreter.expanduser() if options.interpreter else None,
+        checkout=options.checkout,
+        patch=options.patch,
+        package=options.package,
         build=tuple(options.build),
+        build_command=options.build_command,
         refresh=options.refresh,
         device=options.device,
         repeat=options.repeat,
@@ -73,6 +81,8 @@ def override_words(overrides: Overrides) -> list[str]:
     device = None if overrides.device == "auto" else overrides.device
     pairs: list[tuple[str, object]] = [("env", overrides.env), ("python", overrides.python)]
     pairs += [("with", redact(requirement)) for requirement in overrides.requirements]
+    pairs += [("checkout", overrides.checkout), ("patch", overrides.patch), ("package", overrides.package)]
+    pairs += [("build-command", overrides.build_command and redact(overrides.build_command))]
     pairs += [("build", name) for name in overrides.build]
     pairs += [("interpreter", overrides.interpreter), ("device", device), ("repeat", overrides.repeat)]
     pairs += [("timeout", overrides.timeout), ("memory", overrides.memory)]

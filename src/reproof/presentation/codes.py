@@ -13,3 +13,7 @@ INTERRUPTED = 130
 def overall(codes: Collection[int]) -> int:
     """For several targets: a definite no outweighs a doubt."""
     return next((code for code in (OPPOSITE, CANNOT_TELL) if code in codes), EXPECTED)
+
+
+def for_answer(answer: bool | None) -> int:
+    return CANNOT_TELL if answer is None else EXPECTED if answer else OPPOSITE

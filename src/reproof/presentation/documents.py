@@ -35,6 +35,7 @@ def run_document(result: RunResult) -> dict[str, Any]:
             "device": result.device,
             "simulated": result.simulated,
             "packages": result.packages,
+            "source": (result.environment and result.environment.source) or None,
         },
         "seconds": round(result.seconds, 3),
         "tests": [

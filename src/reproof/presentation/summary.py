@@ -71,7 +71,10 @@ def versions_text(result: RunResult) -> str:
     asked = map(name_of, read_requirements(result.overrides.requirements) + setup.dependencies)
     paths = (frame.path.partition("/site-packages/")[2] for frame in result.judgement.frames if not frame.is_runner)
     names = dict.fromkeys([setup.package or "", *asked, *(name_of(path.partition("/")[0]) for path in paths)])
-    packages = [f"{name} {result.packages[name]}" for name in names if name in result.packages]
+    versions, own = dict(result.packages), result.environment.replaced if result.environment else None
+    if result.environment and own:
+        versions[own] = f"{versions.get(own, '')} ({result.environment.source})".strip()
+    packages = [f"{name} {versions[name]}" for name in {own or "": None, **names} if name in versions]
     return ", ".join([f"Python {result.python}", *packages[:8], f"{result.platform} ({result.device})"])
 
 
@@ -84,8 +87,7 @@ def target_word(repro: Repro) -> str:
 
 def _offer(result: RunResult) -> str:
     failure = result.judgement.failure
-    in_bug_test = any(failure in outcome.failures for outcome in result.observation.outcomes if outcome.bug)
-    offered = signature_for(failure) if failure and in_bug_test and not result.signatures else None
+    offered = signature_for(failure) if failure and result.bug_test_failed and not result.signatures else None
     return f"if this is the bug, add {shell_line(signature_words(offered))}" if offered else ""
 
 

@@ -18,12 +18,21 @@ IMPORT = "the import"
 
 
 @dataclass(frozen=True)
+class Watch:
+    """What to record besides the outcome."""
+
+    files: bool = False  # which of the user's files are read
+    lines: tuple[str, ...] = ()  # which lines of these files run
+
+
+@dataclass(frozen=True)
 class Experiment:
     repro: Repro
     python: Path
     variables: Mapping[str, str]
     limits: Limits
     isolate: bool  # give each bug test a process of its own, so that a crash or a hang is surely that test's
+    watch: Watch = Watch()
 
 
 def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
@@ -35,6 +44,8 @@ def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
         "script": repro.outline.is_script,
         "isolate": experiment.isolate,
         "only": None,
+        "track": experiment.watch.files,
+        "trace": experiment.watch.lines,
     }
     with tempfile.TemporaryDirectory(prefix="reproof-", ignore_cleanup_errors=True) as folder:
         scratch, home, temporary = (Path(folder, name) for name in ("work", "home", "tmp"))
@@ -95,6 +106,9 @@ class _Tally:
     def observation(self) -> Observation:
         unrun = [Outcome(test, bug, ran=False) for test, bug in self.pending().items()]
         idle = "the script does nothing: it has no statement that could fail"
+        lines: dict[str, set[int]] = {}
+        for path, numbers in (item for transcript in self.transcripts for item in transcript.lines.items()):
+            lines.setdefault(path, set()).update(numbers)
         cuda = [transcript.used_cuda for transcript in self.transcripts]
         return Observation(
             outcomes=(*self.outcomes.values(), *unrun),
@@ -103,4 +117,7 @@ class _Tally:
             simulated=tuple(dict.fromkeys(what for transcript in self.transcripts for what in transcript.simulated)),
             used_cuda=True if any(cuda) else None if None in cuda else False,
             python=self.transcripts[0].python,
+            read=frozenset(path for transcript in self.transcripts for path in transcript.read),
+            written=frozenset(path for transcript in self.transcripts for path in transcript.written),
+            lines=lines,
         )

@@ -28,17 +28,20 @@ class Transcript:
     loose: list[Failure] = field(default_factory=list)  # outside any test
     simulated: list[str] = field(default_factory=list)
     used_cuda: bool | None = None
+    read: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
+    lines: dict[str, list[int]] = field(default_factory=dict)
     finished: bool = False
     clock: float | None = None  # since when a hang is being counted
     _shape_only: int = 0
-    _read: int = 0
+    _offset: int = 0
 
     def catch_up(self) -> None:
         with self.path.open("rb") as report:
-            report.seek(self._read)
+            report.seek(self._offset)
             for line in report:
                 if line.endswith(b"\n"):
-                    self._read += len(line)
+                    self._offset += len(line)
                     self._note(json.loads(line))
 
     def fail(self, failure: Failure) -> None:
@@ -81,6 +84,10 @@ class Transcript:
                     self.current = replace(self.current, shape_only=True)
             case "simulated":
                 self._shape_only -= event["shape_only"]
+            case "used":
+                (self.written if event["written"] else self.read).add(event["path"])
+            case "ran":
+                self.lines = event["lines"]
             case "finished":
                 self.finished, self.used_cuda = True, event["cuda"]
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reproof.environments.cache import Cache, Entry
+from reproof.environments.copies import sweep_scratch
 
 _DAY = 24 * 3600
 _FOLDERS = ("environments", "pythons", "libraries")
-_FILES = ("logs", "specs")
+_FILES = ("logs", "specs", "releases", "verdicts")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ def prune_cache(older_than: float = 0) -> Pruned:
     for entry in cache.entries("pythons"):
         if is_spent(entry) and not building and not any(home.is_relative_to(entry.path.resolve()) for home in homes):
             entry.remove()
+    for entry in cache.entries("wheels"):
+        if is_spent(entry) and not kept:
+            entry.remove()
+    sweep_scratch(cache)
     for file in (file for kind in _FILES for file in cache.folder(kind).glob("*.*")):
         # A spec's record is what lets a kept environment run offline, and a running command writes to its log.
         with contextlib.suppress(OSError):

@@ -16,6 +16,8 @@ def plan(repro: Repro, overrides: Overrides) -> tuple[EnvironmentSpec, tuple[str
     """The spec, and what the user should know about it."""
     env = overrides.env or DEFAULT_ENV
     repro.setup(env)
+    if overrides.build_command and not overrides.checkout:
+        raise UsageError("--build-command: builds a source tree; add --checkout, or use it with `bisect --git`")
     locks = read_locks(repro)
     lock = locks.get(env)
     stale = bool(locks) and (lock is None or lock.inputs != inputs_of(repro, env))
@@ -48,21 +50,21 @@ def spec_for(repro: Repro, overrides: Overrides, lock: Lock | None, stale: bool)
     )
 
 
-def read_requirements(typed: tuple[str, ...]) -> tuple[str, ...]:
+def read_requirements(typed: tuple[str, ...], flag: str = "--with") -> tuple[str, ...]:
     """The values of --with. Where two name one package, the later counts."""
-    return tuple({name_of(parsed): parsed for parsed in map(_requirement, typed)}.values())
+    return tuple({name_of(parsed): parsed for parsed in (_requirement(each, flag) for each in typed)}.values())
 
 
-def _requirement(typed: str) -> str:
+def _requirement(typed: str, flag: str) -> str:
     path = Path(typed).expanduser()
     if typed.endswith(".whl") and "://" not in typed:
         if not path.is_file():
-            raise UsageError(f"--with: there is no file {typed}; give a wheel's path, or a requirement")
+            raise UsageError(f"{flag}: there is no file {typed}; give a wheel's path, or a requirement")
         typed = f"{path.name.partition('-')[0]} @ {path.resolve().as_uri()}"
     try:
         parsed = requirements.parse(typed)
     except ValueError as error:
-        raise UsageError(f"--with: {redact(str(error))}") from None
+        raise UsageError(f"{flag}: {redact(str(error))}") from None
     if (url := requirements.url_of(parsed)) and not url.partition("#")[0].partition("?")[0].endswith(".whl"):
-        raise UsageError(f"--with: {redact(url)} is not a wheel; build one, and give its path")
+        raise UsageError(f"{flag}: {redact(url)} is not a wheel; build one, and give its path")
     return parsed

@@ -8,19 +8,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reproof.environments import preload
-from reproof.environments.installing import provide
+from reproof.environments.recipes import recipe_for
 from reproof.environments.workshop import Workshop
 from reproof.errors import Untestable
 from reproof.guest import cuda
 from reproof.guest.signature import ends_the_process, hang_limit
-from reproof.model.environment import Environment
+from reproof.model.environment import Environment, EnvironmentSpec
 from reproof.model.overrides import Overrides
 from reproof.model.progress import Progress, quiet
 from reproof.model.repro import Repro
 from reproof.model.results import RunResult
 from reproof.model.verdict import Judgement, Verdict, judge, prevailing
 from reproof.running.log import Log
-from reproof.running.observing import Experiment, observe
+from reproof.running.observing import Experiment, Watch, observe
 from reproof.running.process import DEFAULT_TIMEOUT, Limits
 from reproof.running.variables import variables_for
 from reproof.workflows.planning import plan
@@ -31,10 +31,14 @@ HOST = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
 
 def run(target: Target, overrides: Overrides | None = None, progress: Progress = quiet) -> RunResult:
     """Run a repro in its environment, and judge it. Raises `ReproofError` only for errors of the run itself."""
+    return run_with(load(target), overrides or Overrides(), Workshop.default(progress))
+
+
+def run_with(repro: Repro, overrides: Overrides, workshop: Workshop, spec: EnvironmentSpec | None = None) -> RunResult:
+    """`spec` takes the place of the one that the header, the lock and the overrides give."""
     started = time.monotonic()
-    repro, overrides, workshop = load(target), overrides or Overrides(), Workshop.default(progress)
     try:
-        with environment_for(repro, overrides, workshop) as environment:
+        with environment_for(repro, overrides, workshop, spec) as environment:
             result = run_in(environment, repro, overrides, workshop)
     except Untestable as reason:
         result = untestable(repro, overrides, reason)
@@ -48,16 +52,21 @@ def untestable(repro: Repro, overrides: Overrides, reason: Untestable) -> RunRes
 
 
 @contextlib.contextmanager
-def environment_for(repro: Repro, overrides: Overrides, workshop: Workshop) -> Iterator[Environment]:
+def environment_for(
+    repro: Repro, overrides: Overrides, workshop: Workshop, spec: EnvironmentSpec | None
+) -> Iterator[Environment]:
     if overrides.interpreter:
         from reproof.environments.existing import inspect
 
         check_machine(repro, overrides, workshop)
         yield inspect(overrides.interpreter)
         return
-    spec, notes = plan(repro, overrides)
+    planned, notes = plan(repro, overrides)
     check_machine(repro, overrides, workshop)
-    with provide(spec, workshop, overrides.refresh) as environment:
+    with (
+        recipe_for(spec or planned, overrides.own_code(repro), workshop, overrides.refresh) as recipe,
+        recipe.opened() as environment,
+    ):
         yield replace(environment, notes=notes + environment.notes)
 
 
@@ -68,8 +77,10 @@ def check_machine(repro: Repro, overrides: Overrides, workshop: Workshop) -> Non
         raise Untestable("--device cuda: this machine has no CUDA device")
 
 
-def run_in(environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop) -> RunResult:
-    experiment = _experiment(environment, repro, overrides, workshop)
+def run_in(
+    environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop, watch: Watch | None = None
+) -> RunResult:
+    experiment = replace(experiment_for(environment, repro, overrides, workshop), watch=watch or Watch())
     log = Log(workshop.cache.folder("logs"), repro.name)
     packages = " ".join(f"{name}=={version}" for name, version in environment.packages.items())
     log.note(f"[reproof: {repro.name} on Python {environment.python} with {packages or 'no packages'}]")
@@ -88,6 +99,7 @@ def run_in(environment: Environment, repro: Repro, overrides: Overrides, worksho
         overrides=overrides,
         judgement=judgements[chosen],
         observation=observations[chosen],
+        observations=tuple(observations),
         repeats=tuple(judgement.verdict for judgement in judgements),
         environment=environment,
         platform=HOST,
@@ -97,7 +109,7 @@ def run_in(environment: Environment, repro: Repro, overrides: Overrides, worksho
     )
 
 
-def _experiment(environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop) -> Experiment:
+def experiment_for(environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop) -> Experiment:
     setup, signatures = repro.setup(overrides.env), overrides.signatures_of(repro)
     chosen = dict(setup.variables) | {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
     variables = variables_for(environment, chosen, preload.libraries(repro, setup, workshop), overrides.device)

@@ -3,6 +3,9 @@
 # Each is imported only when called: start-up counts towards every run.
 COMMANDS = {
     "run": "run repros, and say whether the bug is there",
+    "verify": "check that a fix makes the bug go away",
+    "bisect": "find the releases or commits that have the bug",
+    "explain": "find the dependency, files and hunks that make the difference between two releases",
     "list": "list the repros",
     "lock": "write or check the exact versions of a repro's packages",
     "cache": "show or free the disk space in use",

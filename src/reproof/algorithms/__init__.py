@@ -1,0 +1,1 @@
+"""Pure algorithms. They know nothing of packages or processes."""

@@ -1,0 +1,141 @@
+"""A spec together with the user's own code: known by an identity before it is built, and then opened."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reproof.environments.cache import digest
+from reproof.environments.installing import identify, provide
+from reproof.environments.workshop import Workshop
+from reproof.errors import IndexUnreachable, Untestable, UsageError
+from reproof.model import requirements
+from reproof.model.environment import Environment, EnvironmentSpec, OwnCode
+
+if TYPE_CHECKING:
+    from reproof.environments.copies import Copy
+
+
+@dataclass(frozen=True)
+class Recipe:
+    spec: EnvironmentSpec
+    workshop: Workshop
+    refresh: bool = False
+    change: Callable[["Copy"], tuple[str, ...]] | None = None  # made in a private copy; gives notes
+    change_identity: object = None
+    source: str = ""
+    package: str | None = None
+
+    def identity(self) -> str:
+        """Equal for equal environments. It may resolve, but installs nothing."""
+        return digest(identify(self.spec, self.workshop, self.refresh), self.change_identity)
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Environment]:
+        with provide(self.spec, self.workshop, self.refresh) as shared:
+            environment = replace(shared, source=self.source, replaced=self.package)
+            if self.change is None:
+                yield environment
+                return
+            from reproof.environments.copies import private_copy
+            from reproof.environments.existing import packages_in
+
+            with private_copy(environment, self.workshop.cache) as copy:
+                notes = self.change(copy)
+                yield replace(copy.environment, packages=packages_in([copy.site]), notes=environment.notes + notes)
+
+
+@contextlib.contextmanager
+def recipe_for(spec: EnvironmentSpec, own: OwnCode, workshop: Workshop, refresh: bool) -> Iterator[Recipe]:
+    recipe = Recipe(spec, workshop, refresh)
+    if own.checkout is None:
+        yield _patched(recipe, own.patch, own.package) if own.patch else recipe
+        return
+    if not own.checkout.is_dir():
+        raise UsageError(f"--checkout: there is no folder {own.checkout}; give the root of a source tree")
+    recipe = replace(recipe, source=f"checkout {own.checkout.resolve().name}")
+    if own.patch is None:
+        yield _from_tree(recipe, own.checkout.resolve(), own)
+        return
+    from reproof.environments import copies, patches, trees
+
+    with copies.scratch_folder(workshop.cache) as folder:
+        tree = trees.copy_tree(own.checkout.resolve(), folder / own.checkout.resolve().name)
+        patches.patch_tree(patches.read_patch(own.patch), tree)
+        yield _from_tree(replace(recipe, source=f"{recipe.source} with {own.patch.name}"), tree, own)
+
+
+def _patched(recipe: Recipe, path: Path, package: str | None) -> Recipe:
+    from reproof.environments import patches
+
+    patch, name = patches.read_patch(path), package or _only_requirement(recipe.spec)
+    if name is None:
+        raise UsageError("--patch: it is not clear which package to patch; add --package NAME")
+
+    def change(copy: "Copy") -> tuple[str, ...]:
+        return patches.patch_package(patch, copy, name)
+
+    source = f"patched with {path.name}"
+    return replace(recipe, change=change, change_identity=[name, patch.changes], source=source, package=name)
+
+
+def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
+    from reproof.environments import checkouts, trees
+
+    spec, notes = recipe.spec, tuple[str, ...]()
+    settings = trees.build_settings(tree) or ""
+    declared = re.search(r"""^\s*(?:setup\()?name\s*=\s*["']([\w.-]+)["']""", settings, re.MULTILINE)
+    name = own.package or _only_requirement(spec) if not declared else own.package or declared[1]
+    package = requirements.normalise(name or tree.name)
+    if settings and not own.build_command:
+        compiles = trees.needs_compiling(tree)
+        if compiles and package not in spec.build:
+            raise Untestable(f"the checkout needs compiling; add --build {package}, or --build-command")
+        try:
+            return _with_wheel(recipe, checkouts.wheel_of(tree, spec.python, recipe.workshop), own.package)
+        except (Untestable, IndexUnreachable) as error:
+            if compiles or isinstance(error, _OtherProject):
+                raise
+            notes = (
+                "the checkout could not be built, so its files were laid over the release, whose dependencies stay",
+            )
+
+    def change(copy: "Copy") -> tuple[str, ...]:
+        if own.build_command:
+            checkouts.build_with(own.build_command, tree, copy, package, recipe.workshop)
+        else:
+            checkouts.lay_over(tree, copy, package)
+        return notes
+
+    identity = [package, own.build_command, trees.fingerprint(tree, trees.files_in(tree))]
+    return replace(recipe, change=change, change_identity=identity, package=package)
+
+
+class _OtherProject(Untestable):
+    pass
+
+
+def _with_wheel(recipe: Recipe, wheel: Path, wanted: str | None) -> Recipe:
+    """The wheel goes through the resolver, so the tree's own dependencies count."""
+    spec, name = recipe.spec, requirements.normalise(wheel.name.partition("-")[0])
+    if wanted and name != wanted:
+        raise _OtherProject(f"the checkout builds {name}, not {wanted}; give {wanted}'s tree, or add --package {name}")
+    requirement = requirements.retarget(spec.requirements, name, f" @ {wheel.as_uri()}")
+    spec = replace(
+        spec,
+        requirements=requirements.replace(spec.requirements, (requirement,)),
+        build=tuple(each for each in spec.build if each != name),
+        pins=tuple(pin for pin in spec.pins if pin[0] != name),
+        pins_give_way=True,
+    )
+    return replace(recipe, spec=spec, package=name)
+
+
+def _only_requirement(spec: EnvironmentSpec) -> str | None:
+    """The one package that is asked for, or the one that is pinned."""
+    for chosen in (spec.requirements, list(filter(requirements.is_exact, spec.requirements))):
+        if len(chosen) == 1:
+            return requirements.name_of(chosen[0])
+    return None

@@ -1,0 +1,77 @@
+"""Runs a repro for a search, and reuses a verdict only where nothing that it rested on has changed."""
+
+import dataclasses
+import functools
+import json
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import reproof
+from reproof.environments.cache import digest, read_record, write_atomically
+from reproof.environments.recipes import Recipe
+from reproof.environments.workshop import Workshop
+from reproof.guest.signature import Signature
+from reproof.model.environment import Environment
+from reproof.model.overrides import Overrides
+from reproof.model.probes import Probe
+from reproof.model.repro import Repro
+from reproof.model.verdict import Verdict
+from reproof.running.observing import Watch
+from reproof.running.usage import files_used, mark_of
+from reproof.workflows.run import experiment_for, run_in
+
+
+@dataclass(frozen=True)
+class Prober:
+    repro: Repro
+    overrides: Overrides
+    workshop: Workshop
+    fresh: bool = False
+
+    def probe(self, version: str, recipe: Recipe) -> Probe:
+        """Raises `Untestable` where the environment cannot be made, which is never remembered."""
+        record = self._record(recipe)
+        if earlier := self._read(record):
+            return replace(earlier, version=version)
+        with recipe.opened() as environment:
+            started = time.time_ns()
+            result = run_in(environment, self.repro, self.overrides, self.workshop, Watch(files=True))
+        probe, files = Probe.of(version, result), files_used(self.repro, result.observations)
+        marks = {path: mark_of(path) for path in files}
+        edited = any(mark and Path(path).stat().st_mtime_ns >= started for path, mark in marks.items())
+        if probe.verdict != Verdict.UNTESTABLE and not edited:
+            write_atomically(record, json.dumps({"files": marks, "probe": dataclasses.asdict(probe)}))
+        return probe
+
+    def remembers(self, recipe: Recipe) -> bool:
+        return self._read(self._record(recipe)) is not None
+
+    def _record(self, recipe: Recipe) -> Path:
+        return self.workshop.cache.folder("verdicts") / f"{digest(self._conditions, recipe.identity())}.json"
+
+    def _read(self, path: Path) -> Probe | None:
+        record = None if self.fresh else read_record(path)
+        if record is None or any(mark_of(file) != mark for file, mark in record["files"].items()):
+            return None
+        facts: dict[str, Any] = record["probe"]
+        facts |= {"verdict": Verdict(facts["verdict"]), "offered": facts["offered"] and Signature(*facts["offered"])}
+        facts |= {"simulated": tuple(facts["simulated"]), "notes": tuple(facts["notes"]), "cached": True}
+        return Probe(**facts)
+
+    @functools.cached_property
+    def _conditions(self) -> str:
+        """All that a verdict depends on, but for the environment and the files that the repro reads."""
+        experiment = experiment_for(Environment(Path(), "", {}), self.repro, self.overrides, self.workshop)
+        variables = {name: value for name, value in experiment.variables.items() if name != "PATH"}
+        package = Path(reproof.__file__).parent
+        judges = [
+            mark_of(str(path))
+            for layer in ("guest", "model", "running")
+            for path in sorted(package.glob(f"{layer}/*.py"))
+        ]
+        signatures, repeats = self.overrides.signatures_of(self.repro), self.overrides.repeat or self.repro.repeat or 1
+        return digest(
+            self.repro.path, mark_of(str(self.repro.path)), signatures, repeats, experiment.limits, variables, judges
+        )
