@@ -4,6 +4,7 @@ import base64
 import http.server
 import io
 import json
+import subprocess
 import tarfile
 import threading
 import zipfile
@@ -118,3 +119,44 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body)
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    return subprocess.run(["git", *identity, "-C", folder, *words], check=True, capture_output=True, text=True).stdout
+
+
+def commit(folder, message, files):
+    if not (folder / ".git").exists():
+        folder.mkdir(exist_ok=True)
+        git(folder, "init", "-b", "main")
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    git(folder, "add", "-A")
+    git(folder, "commit", "--allow-empty", "-m", message)
+    return git(folder, "rev-parse", "HEAD").strip()
+
+
+def contents(folder):
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
+
+
+# A project that builds with no download: its backend packs lib/ into a wheel, and litters as real ones do.
+PROJECT = {
+    "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+    "requires.txt": "",
+    "backend.py": """
+import pathlib, zipfile
+def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
+    pathlib.Path("litter").touch()
+    requires = "".join(f"Requires-Dist: {line}\\n" for line in open("requires.txt").read().split())
+    with zipfile.ZipFile(f"{wheel_directory}/lib-9.0-py3-none-any.whl", "w") as wheel:
+        for path in pathlib.Path("lib").glob("*.py"):
+            wheel.write(path)
+        wheel.writestr("lib-9.0.dist-info/METADATA", "Metadata-Version: 2.1\\nName: lib\\nVersion: 9.0\\n" + requires)
+        wheel.writestr("lib-9.0.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr("lib-9.0.dist-info/RECORD", "")
+    return "lib-9.0-py3-none-any.whl"
+""",
+}

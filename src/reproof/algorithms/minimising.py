@@ -1,14 +1,17 @@
 """Delta debugging: a smallest set of items that still has an effect."""
 
+import collections
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
 _FEW = 8  # up to this many are tried one by one: they often need each other, and halves would all fail
+_TINY = 4  # up to this many, every subset is tried
 
 
 def minimise(
-    items: Sequence[Item], holds: Callable[[list[Item]], bool], guesses: Iterable[Sequence[Item]] = ()
+    items: Sequence[Item], holds: Callable[[list[Item]], bool | None], guesses: Iterable[Sequence[Item]] = ()
 ) -> list[Item]:
     """A subset for which `holds` is true, and false with any one item less.
 
@@ -18,7 +21,7 @@ def minimise(
 
     def test(subset: list[Item]) -> bool:
         if frozenset(subset) not in answers:
-            answers[frozenset(subset)] = holds(subset)
+            answers[frozenset(subset)] = bool(holds(subset))
         return answers[frozenset(subset)]
 
     kept = next((list(guess) for guess in guesses if test(list(guess))), list(items))
@@ -32,4 +35,24 @@ def minimise(
                 kept = rest
             stop = start
         if size == 1 and len(kept) == before:
-            return kept
+            break
+    # Two items that need only each other, such as a version number and its check, cannot be dropped one by one.
+    smaller = (list(subset) for size in range(1, len(kept) - 1) for subset in itertools.combinations(kept, size))
+    return next(filter(test, smaller), kept) if len(kept) <= _TINY else kept
+
+
+def find_group(items: Sequence[Item], holds: Callable[[list[Item]], bool | None], most: int) -> list[Item] | None:
+    """Some neighbouring items for which `holds` is true, in at most `most` tries.
+
+    `holds` gives None where items get in each other's way. Such a group is split, and one that gives False is dropped.
+    """
+    waiting = collections.deque([list(items)] if items else [])
+    for _ in range(most):
+        if not waiting:
+            break
+        group = waiting.popleft()
+        if answer := holds(group):
+            return group
+        if answer is None and len(group) > 1:
+            waiting += [group[: len(group) // 2], group[len(group) // 2 :]]
+    return None

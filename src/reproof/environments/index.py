@@ -37,13 +37,14 @@ class File:
     requires_python: str | None
     uploaded: datetime | None
     yanked: bool
+    size: int  # 0 where the index does not say
 
 
 def files_of(package: str, sources: Sources) -> list[File]:
     with _client(sources) as client:
         links = [link for index in _indexes(sources) for link in _page(client, f"{index.rstrip('/')}/{package}/", True)]
         links += [link for location in sources.find_links for link in _page(client, location, False)]
-    return [file for link in links if (file := _file(link, package))]
+    return [file for link, size in links if (file := _file(link, size, package))]
 
 
 def download(file: File, destination: IO[bytes], sources: Sources) -> None:
@@ -71,10 +72,10 @@ def _client(sources: Sources) -> Iterator[PyPIClient]:
         raise IndexUnreachable(f"cannot reach {where}: {said}; check the network and index settings") from None
 
 
-def _page(client: PyPIClient, url: str, is_index: bool) -> list[Link]:
+def _page(client: PyPIClient, url: str, is_index: bool) -> list[tuple[Link, int]]:
     if path := local_path(url):
         if path.is_dir() and not is_index:
-            return [Link(file.as_uri()) for file in path.iterdir()]
+            return [(Link(file.as_uri()), file.stat().st_size) for file in path.iterdir() if file.is_file()]
         url = (path / "index.html" if is_index else path).as_uri()
     response = client.get(url, headers={"Accept": _ACCEPT}, follow_redirects=True)
     if response.status_code == httpx2.codes.NOT_FOUND and is_index:
@@ -82,10 +83,13 @@ def _page(client: PyPIClient, url: str, is_index: bool) -> list[Link]:
     response.raise_for_status()
     kind = response.headers.get("Content-Type", "")
     page = IndexPage(Link(str(response.url)), response.content, response.encoding, kind)
-    return list(parse_json_response(page) if "json" in kind else parse_html_page(page))
+    if "json" not in kind:
+        return [(link, 0) for link in parse_html_page(page)]
+    sizes = {file.get("filename"): file.get("size") for file in response.json().get("files", [])}
+    return [(link, sizes.get(link.filename) or 0) for link in parse_json_response(page)]
 
 
-def _file(link: Link, package: str) -> File | None:
+def _file(link: Link, size: int, package: str) -> File | None:
     tags: frozenset[Tag] = frozenset()
     try:
         if link.is_wheel:
@@ -98,4 +102,4 @@ def _file(link: Link, package: str) -> File | None:
         return None
     url, yanked = link.url_without_fragment, link.yank_reason is not None
     spelling = link.filename.split("-")[1] if link.is_wheel else re.sub(r".*-|\.tar\.gz$|\.zip$", "", link.filename)
-    return File(url, link.filename, version, spelling, tags, link.requires_python, link.upload_time, yanked)
+    return File(url, link.filename, version, spelling, tags, link.requires_python, link.upload_time, yanked, size)

@@ -68,7 +68,7 @@ def _release(version: Version, files: list["File"], buildable: bool) -> Release:
         pythons=pythons,
         tied=any(tag.abi.startswith("cp") for file in wheels for tag in file.tags),
         yanked=all(file.yanked for file in usable or files),
-        source_only=not wheels,
+        size=max((file.size for file in usable), default=0),
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from reproof.environments.workshop import Workshop
 from reproof.errors import IndexUnreachable, ReproofError, Untestable
 from reproof.model.credentials import redact
+from reproof.model.requirements import normalise
 from reproof.processes.tree import ProcessTree
 
 # uv reports some of these as a package that was "not found", with the truth in a hint.
@@ -73,6 +74,8 @@ def classify(output: str, returncode: int) -> ReproofError:
     if returncode == 1 and "No solution found" in causes[0]:
         explanation = " ".join(said.partition("\n")[2].partition("hint:")[0].split()).removeprefix("cause: ")
         too_new = re.findall(r"hint: `([^`]+)` was filtered by", said) + re.findall(r"found wheels for `([^`]+)`", said)
+        undated = map(normalise, re.findall(r"`(\S+?)-\d\S*` is missing an upload date", output))
+        too_new = too_new or [name for name in undated if re.search(rf"(?<![\w-]){name}(?![\w-])", explanation)]
         return NoSolution(_shorten(explanation), re.findall(r"Wheels are required for `([^`]+)`", said), too_new)
     if "The build backend returned an error" in said or re.search("wheel is compatible with|incompatible with", said):
         return Untestable(summary)

@@ -31,10 +31,10 @@ def main() -> None:
         tracking.track_files(
             [*_installed(), os.path.dirname(job["scratch"]), os.path.dirname(os.path.dirname(__file__))]
         )
-    ran = tracking.trace_lines(job["trace"]) if job.get("trace") else None
+    tracer = tracking.Tracer(job["trace"]) if job.get("trace") else None
     _run(job)
-    if ran is not None:
-        report.send("ran", lines=tracking.lines_run(ran))
+    if tracer:
+        tracer.finish()
     report.send("finished", cuda=report.requested_device() != "cpu" and cuda.in_use())
 
 

@@ -7,7 +7,7 @@ import io
 import os
 import sys
 import threading
-from typing import Any, Dict, List, Sequence, Set, Tuple
+from typing import Any, Dict, Sequence, Set, Tuple
 
 from . import report
 
@@ -48,24 +48,33 @@ def track_files(ignored: Sequence[str]) -> None:
         builtins.open = io.open = noting_open
 
 
-def trace_lines(paths: Sequence[str]) -> Dict[str, Set[int]]:
-    """The lines that run from now on in these files. The answer fills as they do."""
-    ran: Dict[str, Set[int]] = {path: set() for path in paths}
+class Tracer:
+    """Notes the lines that run in some files, and which of them run outside any import."""
 
-    def on_line(frame: Any, event: str, _: Any) -> Any:
-        ran[frame.f_code.co_filename].add(frame.f_lineno)
-        return on_line
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.ran: Dict[str, Tuple[Set[int], Set[int]]] = {path: (set(), set()) for path in paths}
+        threading.settrace(self._on_call)
+        sys.settrace(self._on_call)
 
-    def on_call(frame: Any, event: str, _: Any) -> Any:
-        return on_line if frame.f_code.co_filename in ran else None
+    def finish(self) -> None:
+        sys.settrace(None)
+        # A compiled module has no lines, and counts as used if it was loaded.
+        modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
+        loaded = {vars(module).get("__file__") for module in modules}
+        used = {path: [list(each) for each in lines] for path, lines in self.ran.items() if lines[0] or path in loaded}
+        report.send("ran", lines=used)
 
-    threading.settrace(on_call)
-    sys.settrace(on_call)
-    return ran
+    def _on_call(self, frame: Any, *_: Any) -> Any:
+        if frame.f_code.co_filename not in self.ran:
+            return None
+        caller = frame
+        while caller is not None and not caller.f_code.co_filename.startswith("<frozen importlib"):
+            caller = caller.f_back
+        records = self.ran[frame.f_code.co_filename][: 1 if caller else 2]
 
+        def on_line(frame: Any, *_: Any) -> Any:
+            for lines in records:
+                lines.add(frame.f_lineno)
+            return on_line
 
-def lines_run(ran: Dict[str, Set[int]]) -> Dict[str, List[int]]:
-    """Each file that was used, with its lines. A compiled module that was loaded has none."""
-    sys.settrace(None)
-    loaded = {vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is type(sys)}
-    return {path: sorted(filter(None, lines)) for path, lines in ran.items() if lines or path in loaded}
+        return on_line(frame)

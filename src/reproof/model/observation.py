@@ -1,6 +1,6 @@
 """What happened in one run of a repro, before any judgement."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from reproof.guest.raised import Frame, Raised
 
@@ -43,6 +43,15 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """The lines of a file that ran."""
+
+    path: str
+    lines: frozenset[int] = frozenset()
+    after_imports: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
 class Observation:
     outcomes: tuple[Outcome, ...] = ()
     stray: tuple[Failure, ...] = ()  # failures that belong to no test
@@ -53,4 +62,4 @@ class Observation:
     # Only where they were watched for:
     read: frozenset[str] = frozenset()  # the user's own files
     written: frozenset[str] = frozenset()
-    lines: dict[str, set[int]] = field(default_factory=dict)  # that ran, by file
+    coverage: tuple[Coverage, ...] = ()  # for each process, and each file that it used

@@ -12,7 +12,7 @@ class Release:
     pythons: dict[str, str | None]  # each X.Y that can install it here, and when its file for that was uploaded
     tied: bool = False  # its wheels are each for one Python, which proves that it was made for them
     yanked: bool = False
-    source_only: bool = False
+    size: int = 0  # of its largest download, where the index says
 
 
 def python_born(minor: int) -> date:

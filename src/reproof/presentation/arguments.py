@@ -1,6 +1,7 @@
 """The flags that commands share, in both directions: from the command line, and back into one."""
 
 import argparse
+import re
 import shlex
 import subprocess
 import sys
@@ -104,4 +105,9 @@ def flag_words(pairs: Sequence[tuple[str, object]]) -> list[str]:
 
 
 def shell_line(words: Sequence[str]) -> str:
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    """shlex spells an apostrophe in five characters, and messages are full of them."""
+    return f'"{word}"' if "'" in word and not re.search(r'["$`!\n]|\\(\\|$)', word) else shlex.quote(word)

@@ -48,7 +48,7 @@ def bisection_report(result: Bisection, command: Sequence[str]) -> str:
         blocks += [_window(result, window, unit) for window in result.windows]
     blocks += _learned(result.learned)
     bad = next((probe for probe in result.probes.values() if probe.verdict == Verdict.REPRODUCED), None)
-    blocks += [fenced("\n".join(bad.failure.splitlines()[:6]))] if bad else []
+    blocks += [fenced(_without_paths("\n".join(bad.failure.splitlines()[:6])))] if bad else []
     blocks += [_table(result, unit)] if result.probes else []
 
     simulated = dict.fromkeys(what for probe in result.probes.values() for what in probe.simulated)
@@ -70,7 +70,8 @@ def explanation_report(result: Explanation, command: Sequence[str]) -> str:
         bad, good = result.bad, result.good
         blocks.append(f"{code(bad.version)} has the bug and {code(good.version)} does not, on Python {bad.python}.")
         causes = [f"**The dependency {code(name)}**: {_change(name, bad, good)}" for name in result.dependencies]
-        causes += [f"**The file {code(path)}**" for path in result.files]
+        causes += [f"**The file {code(path)}**" for path in result.files[:15]]
+        causes += [f"and {len(result.files) - 15} more files"] * (len(result.files) > 15)
         blocks += [f"These changes alone mend {code(bad.version)} ({counted(result.runs, 'run')}):", _bullets(causes)]
         if result.files:
             blocks.append(fenced(result.diff, "diff") if result.diff else "Compiled code has no hunks to show.")
@@ -106,7 +107,7 @@ def _table(result: Bisection, unit: str) -> str:
     for version, probe in result.probes.items():
         details = [f"failed {probe.matches} of {probe.repeats} runs"] if probe.repeats > 1 else []
         if probe.verdict in (Verdict.DIFFERENT, Verdict.UNTESTABLE):
-            details = [code((probe.failure or probe.reason).partition("\n")[0][:160])]
+            details = [code(_without_paths(probe.failure or probe.reason).partition("\n")[0][:160])]
         cells = [_name(result, version, labelled=True), probe.verdict, probe.python or "", "".join(details)]
         lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
     return "\n".join(lines)
@@ -137,6 +138,11 @@ def _change(name: str, bad: Probe, good: Probe) -> str:
 
 def _learned(signature: Signature | None) -> list[str]:
     return [f"Learned signature: {code(shell_line(signature_words(signature)))}"] if signature else []
+
+
+def _without_paths(text: str) -> str:
+    """Where our cache is means nothing to the readers of an issue."""
+    return re.sub(r"""[^\s'"(]*/site-packages/""", "", text)
 
 
 def _sentence(text: str) -> str:

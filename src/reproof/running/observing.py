@@ -106,9 +106,6 @@ class _Tally:
     def observation(self) -> Observation:
         unrun = [Outcome(test, bug, ran=False) for test, bug in self.pending().items()]
         idle = "the script does nothing: it has no statement that could fail"
-        lines: dict[str, set[int]] = {}
-        for path, numbers in (item for transcript in self.transcripts for item in transcript.lines.items()):
-            lines.setdefault(path, set()).update(numbers)
         cuda = [transcript.used_cuda for transcript in self.transcripts]
         return Observation(
             outcomes=(*self.outcomes.values(), *unrun),
@@ -119,5 +116,5 @@ class _Tally:
             python=self.transcripts[0].python,
             read=frozenset(path for transcript in self.transcripts for path in transcript.read),
             written=frozenset(path for transcript in self.transcripts for path in transcript.written),
-            lines=lines,
+            coverage=tuple(each for transcript in self.transcripts for each in transcript.coverage),
         )

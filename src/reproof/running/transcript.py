@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reproof.guest.raised import Frame, from_json, without_runner
-from reproof.model.observation import Failure, Outcome
+from reproof.model.observation import Coverage, Failure, Outcome
 
 _STACK_LINE = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 _MOST_FAILURES = 20  # kept for one test
@@ -30,7 +30,7 @@ class Transcript:
     used_cuda: bool | None = None
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
-    lines: dict[str, list[int]] = field(default_factory=dict)
+    coverage: list[Coverage] = field(default_factory=list)
     finished: bool = False
     clock: float | None = None  # since when a hang is being counted
     _shape_only: int = 0
@@ -87,7 +87,7 @@ class Transcript:
             case "used":
                 (self.written if event["written"] else self.read).add(event["path"])
             case "ran":
-                self.lines = event["lines"]
+                self.coverage = [Coverage(path, *map(frozenset, lines)) for path, lines in event["lines"].items()]
             case "finished":
                 self.finished, self.used_cuda = True, event["cuda"]
 

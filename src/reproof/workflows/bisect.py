@@ -185,7 +185,7 @@ class _Hunt:
         # Other work would slow a run down, which is how a hang is told.
         if hang_limit(judge.prober.overrides.signatures_of(judge.prober.repro)) is None:
             for guess in map(self.releases.__getitem__, likely):
-                self.lookahead.prepare(judge.recipe(guess, judge.pythons(guess)[0]), judge.prober)
+                self.lookahead.prepare(judge.recipe(guess, judge.pythons(guess)[0]), guess.size, judge.prober)
         return judge.probe(release)
 
     def _compare_an_edge(self) -> bool:

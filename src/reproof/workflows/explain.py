@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from reproof.algorithms.minimising import minimise
 from reproof.environments.copies import Installed, private_copy
@@ -12,6 +13,7 @@ from reproof.environments.workshop import Workshop
 from reproof.errors import Untestable, UsageError
 from reproof.guest.signature import Signature
 from reproof.model.environment import Environment, EnvironmentSpec
+from reproof.model.observation import Coverage
 from reproof.model.overrides import Overrides
 from reproof.model.probes import Probe, differences
 from reproof.model.progress import Progress, quiet
@@ -28,7 +30,7 @@ from reproof.workflows.run import check_machine, run_in
 from reproof.workflows.searching import Scope
 from reproof.workflows.targets import Target, load
 
-MOST_RUNS = 300
+MOST_RUNS = 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,29 +148,30 @@ class _Inquiry:
             changed = mixtures.changed_files()
             watched = Watch(lines=tuple(str(good.site / path) for path in changed))
             traced = self._run(after, "the good release, to see which lines run", watched)
-            ran = {
-                path: set().union(*(each.lines.get(str(good.site / path), ()) for each in traced.observations))
-                for path in changed
-                if any(str(good.site / path) in each.lines for each in traced.observations)
-            }
+            ran: dict[str, Coverage] = {}
+            for each in (each for observation in traced.observations for each in observation.coverage):
+                path = Path(each.path).relative_to(good.site).as_posix()
+                known = ran.get(path, each)
+                ran[path] = Coverage(path, known.lines | each.lines, known.after_imports | each.after_imports)
             failing = self._run(bench.environment, "the bad release's files")
             if failing.verdict == Verdict.ABSENT:
                 raise Untestable("the bad release failed once and then passed, so the bug is flaky; use --repeat")
             in_traceback = {
                 path for path in changed for frame in failing.judgement.frames if frame.path.endswith(f"/{path}")
             }
-            files = mixtures.smallest_files(ran, in_traceback)
-            if files is None:
+            smallest = mixtures.smallest(ran, in_traceback)
+            if smallest is None and self.runs >= MOST_RUNS:
+                raise Untestable(f"the package makes the difference, but {MOST_RUNS} runs found no part that does")
+            if smallest is None:
                 raise Untestable("no file makes the difference: it is the package's metadata, or the bug is flaky")
-            self.record(files=tuple(files))
-            self.record(diff=mixtures.smallest_diff(files, ran))
+            self.record(files=tuple(smallest[0]), diff=smallest[1])
 
-    def _mends(self, environment: Environment, what: str) -> bool:
+    def _mends(self, environment: Environment, what: str) -> bool | None:
         if self.runs >= MOST_RUNS:
             note = f"the search stopped after {MOST_RUNS} runs: this is enough to mend the bug, but may not be minimal"
             self.judge.notes += [note] * (note not in self.judge.notes)
             return False
-        return self._run(environment, what).verdict == Verdict.ABSENT
+        return {Verdict.ABSENT: True, Verdict.REPRODUCED: False}.get(self._run(environment, what).verdict)
 
     def _run(self, environment: Environment, what: str, watch: Watch | None = None) -> RunResult:
         prober = self.judge.prober

@@ -99,12 +99,13 @@ class ReleaseProber:
         moving += [requirements.retarget(planned.requirements, name, early) for name in self.companions]
         wanted = requirements.replace(planned.requirements, tuple(moving))
         uploaded = release.pythons[".".join(python.split(".")[:2])] if self.deps == "dated" else None
+        pinned = [name_of(each) for each in wanted if each not in moving and requirements.is_exact(each)]
         return replace(
             planned,
             python=f"=={python}" + ".*" * (python.count(".") == 1),
             requirements=wanted,
             exclude_newer=uploaded and (datetime.fromisoformat(uploaded) + timedelta(hours=1)).isoformat(),
-            undated=tuple(name_of(each) for each in wanted if each not in moving and requirements.is_exact(each)),
+            undated=(*pinned, *(self.companions if early else ())),  # nightly indexes often give no dates
             subject=package,
             companions=self.companions,
             # The lock still serves for what no date decides: pytest, and what the user's own pins need.

@@ -1,0 +1,237 @@
+"""`bisect` over releases, on a loopback index."""
+
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.packages import Index
+from tests.user import eventually, finish
+
+OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
+CODE = {"o": "def work(): pass", "X": "def work(): int('bug')", "?": "def work(): {}['other']"}
+SIGNATURE = ("--raises", "ValueError")
+
+
+def publish(index, history, **options):
+    """Releases 1.0, 1.1, ...: o is good, X bad, ? fails otherwise, and - has no wheel for this machine."""
+    for minor, mark in enumerate(history):
+        tag = {"tag": "cp311-cp311-sunos"} if mark == "-" else {}
+        index.add("lib", f"1.{minor}", CODE.get(mark, ""), day=f"{2040 - minor}-01-01", **tag, **options)
+
+
+def bisect(user, *words):
+    if not (user.folder / "bug.py").exists():
+        user.write("bug.py", "import lib\nlib.work()")
+    return user("bisect", "bug.py", "Lib", "--json", *words)
+
+
+def window(answer):
+    assert len(answer["windows"]) == 1, answer["markdown"]
+    (found,) = answer["windows"]
+    return [found[key] for key in ("last_good", "first_bad", "last_bad", "first_fixed", "untested")]
+
+
+@pytest.mark.parametrize(
+    ("history", "words", "expected"),
+    [
+        ("ooooXXXXXXXoo", "--bad 1.9", ["1.3", "1.4", "1.10", "1.11", []]),
+        ("oooXoooo", "--raises ValueError", ["1.2", "1.3", "1.3", "1.4", []]),
+        ("??XXX", "--bad 1.3", [None, "1.2", "1.4", None, ["1.0", "1.1"]]),
+        ("o?-XX-?o", "--bad 1.4", ["1.0", "1.3", "1.4", "1.7", ["1.1", "1.2", "1.5", "1.6"]]),
+        ("oXXXo", "--bad 1.2 --from 1.1 --to 1.3.0", [None, "1.1", "1.3", None, []]),
+    ],
+)
+def test_both_edges_in_version_order(user, index, history, words, expected):
+    publish(index, history)
+    answer = bisect(user, *words.split())
+    assert (answer.code, answer["package"], window(answer)) == (0, "lib", expected)
+    assert set(filter(None, expected[:4])) <= {probe["version"] for probe in answer["probes"]}
+    assert not any("sunos" in request for request in index.requests)
+
+
+def test_no_bad_release_says_what_was_not_covered(user, index):
+    publish(index, "ooooooo")
+    answer = bisect(user, *SIGNATURE, "--budget", "3")
+    assert (answer.code, answer["windows"], answer["not_run"]) == (1, [], ["1.1", "1.2", "1.4", "1.5"])
+    assert "Not run: `1.1` to `1.2`, `1.4` to `1.5`" in answer["markdown"]
+
+
+@pytest.mark.parametrize(
+    ("history", "body", "words", "problem"),
+    [
+        ("oX", "import lib\nlib.work()", "--bad 1.0 --raises ValueError", "1.0 was to have the bug"),
+        ("oX", "import lib, missing", "--bad 1.1", "--with"),
+        ("oX", "while True: pass", "--bad 1.1 --timeout 0.5", "--hang"),
+        ("??", "import lib\nlib.work()", "--raises ValueError", "no release could be judged"),
+    ],
+)
+def test_cannot_tell(user, index, history, body, words, problem):
+    publish(index, history)
+    user.write("bug.py", body)
+    answer = bisect(user, *words.split())
+    assert (answer.code, answer["windows"]) == (125, [])
+    assert problem in answer["markdown"]
+
+
+def test_mistakes_and_an_index_in_trouble(user, index):
+    publish(index, "oX")
+    assert bisect(user).is_refusal("--bad")
+    assert bisect(user, "--bad", "1.0.5").is_refusal("nearest are 1.0 and 1.1")
+    assert bisect(user, "--bad", "main").is_refusal("--git")
+    assert bisect(user, "--from", "1.1", "--to", "1.0", *SIGNATURE).is_refusal("no release between")
+    assert user("bisect", "bug.py", "nothing", "--bad", "1").is_refusal("no such package")
+    index.before_download = lambda name: 1 / 0 if "1.0" in name else None
+    assert bisect(user, "--bad", "1.1").code == 2
+    index.before_download = lambda name: None
+    assert window(bisect(user, "--bad", "1.1"))[0] == "1.0"
+
+
+def test_a_repro_starts_from_its_pin_and_its_report_can_be_pasted(user, index):
+    publish(index, "o?")
+    index.add("lib", "1.2", "def work(): raise ValueError('<b> ``` @you | ' + VERSION)", day="2040-01-01", yanked=True)
+    index.add("lib", "1.3", "def work(): raise ValueError('<b> ``` @you | ' + VERSION)", day="2040-01-01")
+    user.write(
+        "repros/bug.py", "import lib\nlib.work()", 'dependencies = ["lib==1.2"]\n[tool.reproof]\npackage = "lib"'
+    )
+    answer = user("bisect", "bug")
+    assert all(text in answer.out for text in ("**First bad: `1.2` (yanked).**", "Still bad in `1.3`", "````text\n"))
+    assert "Learned signature" in answer.out
+    assert "[o?X>] 1.3" in answer.err
+    assert user(*shlex.split(answer.out.splitlines()[-2])[1:]).out == answer.out
+
+
+def test_dependencies_are_of_the_releases_date_but_for_pins_and_tools(user, index):
+    for number, day in enumerate(["2030-01-01", "2031-01-01", "2032-01-01"]):
+        index.add("lib", f"1.{number}", CODE["oXX"[number]], day=day, requires=["base", "late"])
+        index.add("base", f"1.{number}", day=day)
+        index.add("mine", f"1.{number}", day=day, requires=[f"under>=1.{number}"])
+        index.add("under", f"1.{number}", day=day)
+    for version, day in (("1.0", "2030-03-01"), ("2.0", "2035-01-01")):
+        index.add("late", version, day=day)
+    user.write("bug.py", "import lib, pytest\n@pytest.mark.bug\ndef test_it(): lib.work()")
+    probes = bisect(user, "--bad", "1.1", "--with", "mine==1.2")["probes"]
+    seen = [[probe["packages"][name] for name in ("base", "mine", "late")] for probe in probes]
+    assert seen == [["1.0", "1.2", "1.0"], ["1.1", "1.2", "1.0"], ["1.2", "1.2", "1.0"]]
+
+
+@pytest.mark.parametrize("words", [("--bad", "1.0"), SIGNATURE])
+def test_a_bug_that_needs_todays_dependencies_is_found_out(user, index, words):
+    index.add("base", "1.0", CODE["o"], day="2030-01-01")
+    index.add("base", "2.0", CODE["X"], day="2035-01-01")
+    index.add("lib", "1.0", "from base import work", day="2031-01-01", requires=["base"])
+    index.add("lib", "1.1", "from base import work", day="2036-01-01", requires=["base<2"])
+    answer = bisect(user, *words)
+    assert (window(answer), answer["deps"]) == ([None, "1.0", "1.0", "1.1", []], "latest")
+    assert "only with today's dependencies" in answer["markdown"]
+    assert bisect(user, *words, "--deps", "dated")["windows"] == []
+
+
+def test_nightlies_from_their_own_index_with_a_companion(user, index, tmp_path):
+    publish(index, "o")
+    index.add("vision", "1.0", requires=["lib==1.0"])
+    nightly = Index(tmp_path / "nightly")
+    for day, mark in enumerate("ooXX", start=1):
+        nightly.add("lib", f"2.0.dev2040010{day}+cpu", CODE[mark])
+        nightly.add("vision", f"2.0.dev2040010{day}+cpu", requires=[f"lib==2.0.dev2040010{day}"])
+    for facts in (facts for files in nightly.facts.values() for facts in files):
+        del facts["upload-time"]
+    user.write("bug.py", "import lib, vision\nlib.work()", 'dependencies = ["lib==1.0", "vision==1.0"]')
+    try:
+        assert bisect(user, *SIGNATURE, "--index", nightly.url).is_refusal("--pre")
+        answer = bisect(user, *SIGNATURE, "--index", nightly.url, "--pre", "--companion", "vision")
+    finally:
+        nightly.close()
+    assert window(answer)[:2] == ["2.0.dev20400102+cpu", "2.0.dev20400103+cpu"]
+    assert all(probe["packages"]["vision"] == probe["version"] for probe in answer["probes"])
+
+
+def test_repeats_give_failure_rates(user, index):
+    for minor, every in enumerate([99, 2]):
+        index.add("lib", f"1.{minor}", f"EVERY = {every}", day="2040-01-01")
+    user.write("bug.py", "import lib, os\nassert (int(os.environ['PYTHONHASHSEED']) + 1) % lib.EVERY")
+    answer = bisect(user, "--bad", "1.1", "--repeat", "4")
+    assert [(probe["matches"], probe["repeats"]) for probe in answer["probes"]] == [(0, 4), (2, 4)]
+    assert "failed 2 of 4 runs" in answer["markdown"]
+
+
+def test_a_verdict_is_reused_only_while_nothing_has_changed(user, index, tmp_path):
+    publish(index, "oX")
+    far = tmp_path / "far away.txt"
+    far.write_text("1")
+    user.write("setting.py", f"VALUE = open({str(far)!r}).read()")
+    user.write("picture.bin", "read by a child")
+    child = "os.system('cat ' + os.path.join(os.path.dirname(__file__), 'picture.bin'))"
+    user.write("bug.py", f"import lib, os, setting\n{child}\nlib.work()")
+
+    def reused(*words):
+        return [probe["cached"] for probe in bisect(user, "--bad", "1.1", *SIGNATURE, *words)["probes"]]
+
+    assert reused() == [False, False]
+    user.write("notes.txt", "nothing to do with it")
+    assert reused() == [True, True]
+    for words in (["--fresh"], ["--timeout", "99"], ["--repeat", "2"], ["--match", "bug"]):
+        assert reused(*words) == [False, False], words
+    for path in (far, *(user.folder / name for name in ("setting.py", "picture.bin", "bug.py", "conftest.py"))):
+        with path.open("a") as file:
+            file.write("\n")
+        assert reused() == [False, False], path
+
+
+def test_after_ctrl_c_the_same_command_resumes(user, index):
+    stuck, go = user.folder / "stuck", user.folder / "go"
+    wait = f"import os, time\nwhile not os.path.exists({str(go)!r}): open({str(stuck)!r}, 'w'); time.sleep(0.05)\n"
+    index.add("lib", "1.0", wait + CODE["o"], day="2040-01-01")
+    index.add("lib", "1.1", CODE["X"], day="2040-01-01")
+    words = ["bisect", user.write("bug.py", "import lib\nlib.work()"), "lib", "--bad", "1.1", "--json"]
+    process = user.start(*words, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    assert eventually(stuck.exists)
+    process.send_signal(signal.SIGINT)
+    assert finish(process).code == 130
+    go.touch()
+    assert [probe["cached"] for probe in user(*words)["probes"]] == [False, True]
+
+
+def test_disk_use_stays_under_the_cap(user, index):
+    for minor, mark in enumerate("ooXXXo"):
+        index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")
+    user.variables["REPROOF_CACHE_LIMIT"] = str(2.5 / 1024)
+    assert window(bisect(user, "--bad", "1.3"))[:4] == ["1.1", "1.2", "1.4", "1.5"]
+    caches = [Path(user.variables[name]) for name in ("UV_CACHE_DIR", "REPROOF_CACHE_DIR")]
+    assert len({path.stat().st_ino for cache in caches for path in cache.rglob("lib/__init__.py")}) <= 2
+    assert all(probe["cached"] for probe in bisect(user, "--bad", "1.3")["probes"])
+
+
+@pytest.mark.parametrize("weight", ["light", "a large wheel", "a dependency of unknown size"])
+def test_only_light_environments_are_prepared_ahead(user, index, weight):
+    index.add("new", "1.0")
+    for minor, mark in enumerate("Xooo"):  # were 1.1 bad, 1.3 would be next
+        requires = ["new"] if minor == 3 and "dependency" in weight else []
+        index.add("lib", f"1.{minor}", CODE[mark], day="2040-01-01", requires=requires)
+    index.add("lib", "1.4", CODE["o"], day="2040-01-01")
+    index.facts["lib"][3]["size"] = 2**31 if "large" in weight else 1000
+    user.write("bug.py", "import lib, time\ntime.sleep(3 * (lib.VERSION == '1.1'))\nlib.work()")
+    assert [probe["version"] for probe in bisect(user, "--bad", "1.0", *SIGNATURE)["probes"]] == ["1.0", "1.1", "1.4"]
+    assert bool(list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("lib-1.3.dist-info"))) == (weight == "light")
+
+
+@pytest.mark.index
+@pytest.mark.parametrize(
+    ("old", "expected"),
+    [
+        ([("X", "==3.8.*"), ("o", ">=3.8")], ["1.1", "1.2"]),
+        ([("o", "==3.8.*"), ("X", ">=3.8")], [None, "1.1"]),
+    ],
+    ids=["a real edge", "a Python that hides the bug"],
+)
+def test_an_edge_is_never_a_change_of_python(user, index, old, expected):
+    del user.variables["REPROOF_CONDA_CHANNEL"]
+    for minor, (mark, python) in enumerate([*old, ("X", ">=3.8")]):
+        code = f"import sys\ndef work(): int('bug' if {mark == 'X'} and sys.version_info >= (3, 9) else 1)"
+        index.add("lib", f"1.{minor}", code, day="2040-01-01", python=python)
+    user.write("bug.py", "import lib\nlib.work()", f'requires-python = "=={OWN}.*"')
+    answer = bisect(user, "--bad", "1.2")
+    assert window(answer)[:2] == expected
+    assert ("depends on Python" in answer["markdown"]) == (expected[0] is None)

@@ -1,0 +1,65 @@
+"""`bisect --git`."""
+
+import pytest
+
+from tests.packages import PROJECT, commit, contents, git
+
+CODE = {"o": "def work(): pass", "X": "def work(): int('bug')", "?": "def work(:"}
+
+
+@pytest.fixture
+def tree(user):
+    user.write("bug.py", "import lib\nlib.work()")
+    return user.folder / "my project"
+
+
+def history(tree, marks, module="lib/__init__.py", **files):
+    return [commit(tree, f"step `{n}` <b>", files | {module: f"{CODE[mark]}  # {n}"}) for n, mark in enumerate(marks)]
+
+
+def bisect(user, tree, *words):
+    answer = user("bisect", "bug.py", "lib", "--git", tree, "--json", *words)
+    assert answer.code == 0, answer
+    return answer
+
+
+@pytest.mark.parametrize("files", [{}, PROJECT], ids=["bare", "built"])
+def test_it_finds_the_commit_and_leaves_the_repository_alone(user, tree, files):
+    shas = history(tree, "ooo?XXX", **files)
+    (tree / "lib/__init__.py").write_text("uncommitted")
+    git(tree, "add", "-A")
+    before = contents(tree)
+    answer = bisect(user, tree, "--from", shas[0], "--to", "main")
+    expected = {"last_good": shas[2], "first_bad": shas[4], "last_bad": shas[6], "first_fixed": None}
+    assert answer["windows"] == [expected | {"untested": [shas[3]]}]
+    assert f"`` {shas[4][:10]} step `4` <b> ``" in answer["markdown"]
+    assert contents(tree) == before
+    assert all(probe["cached"] for probe in bisect(user, tree, "--from", shas[0], "--to", "main")["probes"])
+
+
+def test_a_failed_build_is_untestable(user, tree):
+    shas = history(tree, "oX?oo", module="source.in")
+    command = "python -m py_compile source.in && mkdir lib && cp source.in lib/__init__.py"
+    answer = bisect(user, tree, "--from", shas[0], "--bad", shas[1], "--build-command", command)
+    assert list(answer["windows"][0].values()) == [shas[0], shas[1], shas[1], shas[3], [shas[2]]]
+    assert {probe["version"]: probe["verdict"] for probe in answer["probes"]}[shas[2]] == "untestable"
+
+
+def test_it_follows_a_merge_into_its_branch(user, tree):
+    (start,) = history(tree, "o")
+    git(tree, "checkout", "-b", "feature")
+    branch = history(tree, "ooXX")
+    git(tree, "checkout", "main")
+    commit(tree, "elsewhere", {"README": ""})
+    git(tree, "merge", "--no-edit", "feature")
+    (found,) = bisect(user, tree, "--from", start, "--raises", "ValueError")["windows"]
+    assert (found["last_good"], found["first_bad"]) == (branch[1], branch[2])
+
+
+def test_mistakes(user, tree):
+    shas = history(tree, "oX")
+    words = ["bisect", "bug.py", "lib", "--git", tree]
+    assert user(*words).is_refusal("--from")
+    assert user(*words, "--from", "v9").is_refusal("v9", "not a revision")
+    assert user(*words, "--from", shas[1], "--to", shas[0]).is_refusal("not an ancestor")
+    assert user(*words[:-1], "missing", "--from", "main").is_refusal("missing")
