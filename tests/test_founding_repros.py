@@ -7,6 +7,7 @@ import pytest
 from tests.user import ROOT
 
 pytestmark = pytest.mark.frameworks
+VAE = "diffsynth/models/wan_video_vae.py"
 FEED = "The data type of fed Variable 'label' must be 'int64', but received 'int32'"
 
 
@@ -47,3 +48,23 @@ def test_reproduced(online_user, words, message, simulated):
 def test_absent(online_user, words):
     result = session(online_user, f"{words} --expect absent")
     assert {test["status"] for test in result["tests"]} == {"passed"}
+
+
+@pytest.fixture
+def fixed_vae(online_user):
+    """A checkout that holds diffsynth 2.0.5's VAE, taken from the installed release."""
+    reader = (
+        "import importlib.metadata as m\nraise ValueError(m.distribution('diffsynth').locate_file({!r}).read_text())"
+    )
+    header = 'dependencies = ["diffsynth==2.0.5"]\n[tool.reproof]\nno-deps = ["diffsynth"]'
+    source = online_user.run(online_user.write("read.py", reader.format(VAE), header))["failure"]["message"]
+    return online_user.write(f"tree/{VAE}"), source
+
+
+def test_the_tempting_wrong_fix_is_not_absent(online_user, fixed_vae):
+    path, source = fixed_vae
+    restart = "            self._enc_conv_idx = [0]\n"
+    assert restart in source
+    path.write_text(source.replace(restart, "            self.clear_cache()\n"))
+    answer = online_user.run("wan_vae", "--checkout", "tree")
+    assert (answer["verdict"], answer["failure"]["type"]) == ("different", "AssertionError")

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -26,6 +27,7 @@ from reproof.processes.tree import ProcessTree
 OLDEST = 6  # the guest runs on Python 3.6 and up
 NEWEST = max(newest_python(date.today()), sys.version_info.minor)  # that is tried without being asked for
 NOT_OFFERED, UNREACHABLE = 3, 4  # conda.py's exit codes
+_LOOKING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ def candidates(wanted: str, cache: Cache) -> list[Interpreter]:
 def installed(cache: Cache) -> list[Interpreter]:
     own = Interpreter(platform.python_version(), Path(getattr(sys, "_base_executable", sys.executable)).resolve())
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    found = [own, *_on_this_machine(os.environ.get("PATH", ""), pyenv)]
+    with _LOOKING:
+        found = [own, *_on_this_machine(os.environ.get("PATH", ""), pyenv)]
     for entry in cache.entries("pythons"):
         if manifest := entry.manifest():
             found.append(Interpreter(manifest["version"], _conda_python(entry.path)))
@@ -105,7 +108,11 @@ def _conda_python(prefix: Path) -> Path:
 def _on_this_machine(search_path: str, pyenv: Path) -> list[Interpreter]:
     # uv sees only pyenv's active version, and its shims point elsewhere from one folder to the next.
     folders = [folder for folder in search_path.split(os.pathsep) if Path(folder).name != "shims"]
-    folders += map(str, sorted([*pyenv.glob("versions/3*/bin"), *pyenv.glob("pyenv-win/versions/3*")]))
+    homes = [home for home in pyenv.glob("versions/3.*") if re.fullmatch(r"3\.\d+\.\d+", home.name)]
+    named = [
+        Interpreter(home.name, (home / "bin/python").resolve()) for home in homes if (home / "bin/python").exists()
+    ]
+    folders += map(str, sorted(pyenv.glob("pyenv-win/versions/3*")))
     command = [
         uv.executable(),
         "python",
@@ -118,10 +125,10 @@ def _on_this_machine(search_path: str, pyenv: Path) -> list[Interpreter]:
     listing = subprocess.run(command, env=os.environ | {"PATH": os.pathsep.join(folders)}, capture_output=True)
     if listing.returncode != 0:
         raise uv.classify(listing.stderr.decode(errors="replace"), listing.returncode)
-    return [
+    listed = [
         Interpreter(each["version"], Path(each["path"]).resolve())
         for each in json.loads(listing.stdout)
         if (each["implementation"], each["variant"]) == ("cpython", "default")
-        and Version(each["version"]) >= Version(f"3.{OLDEST}")
-        and not Version(each["version"]).is_prerelease
     ]
+    found = listed + sorted(named, key=lambda each: Version(each.version), reverse=True)
+    return [each for each in found if each.version in SpecifierSet(f">=3.{OLDEST}", prereleases=False)]

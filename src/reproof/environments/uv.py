@@ -50,7 +50,9 @@ def run_uv(arguments: Sequence[str | Path], workshop: Workshop) -> None:
     variables = os.environ | workshop.sources.variables | {"UV_NO_WRAP": "1"}
     command = [executable(), *arguments, "--color", "never", "--no-python-downloads"]
     with ProcessTree(command, Path.cwd(), variables, follow) as tree:
-        tree.wait()
+        while not tree.wait(0.02):
+            if workshop.cancelled.is_set():
+                raise ReproofError("the install was called off")
     if tree.returncode != 0:
         raise classify(output.decode(errors="replace"), tree.returncode)
 

@@ -1,5 +1,6 @@
 """What every step of making an environment needs."""
 
+import threading
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ class Workshop:
     cache: Cache
     sources: Sources
     progress: Progress = quiet
+    cancelled: threading.Event = field(default_factory=threading.Event)  # stops an install from another thread
     resolved: dict[EnvironmentSpec, Any] = field(default_factory=dict)  # in this command, so that none is asked twice
 
     @classmethod

@@ -57,6 +57,8 @@ def bisect(
             hunt.by_scanning()
     except Untestable as reason:
         problem = str(reason)
+    finally:
+        hunt.lookahead.keep_only()
     if not all(probe.cached for probe in hunt.probes.values()):
         room.make_room(judge.prober.workshop)
     return replace(hunt.so_far(), problem=problem, seconds=time.monotonic() - started)
@@ -181,11 +183,14 @@ class _Hunt:
         judge, release = self.judge, self.releases[version]
         self.watcher(self.so_far(running=version))
         recipe = judge.recipe(release, judge.pythons(release)[0])
-        self.lookahead.await_work_on(recipe)
         # Other work would slow a run down, which is how a hang is told.
-        if hang_limit(judge.prober.overrides.signatures_of(judge.prober.repro)) is None:
-            for guess in map(self.releases.__getitem__, likely):
-                self.lookahead.prepare(judge.recipe(guess, judge.pythons(guess)[0]), guess.size, judge.prober)
+        alone = hang_limit(judge.prober.overrides.signatures_of(judge.prober.repro)) is not None
+        guesses = [] if alone else [self.releases[each] for each in likely]
+        recipes = [judge.recipe(guess, judge.pythons(guess)[0]) for guess in guesses]
+        self.lookahead.keep_only([recipe, *recipes])
+        for guess, ahead in zip(guesses, recipes, strict=True):
+            self.lookahead.prepare(ahead, guess.size, judge.prober)
+        self.lookahead.await_work_on(recipe)
         return judge.probe(release)
 
     def _compare_an_edge(self) -> bool:

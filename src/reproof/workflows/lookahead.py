@@ -2,47 +2,62 @@
 
 import contextlib
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 
 from reproof.environments import room
 from reproof.environments.installing import resolution_of
 from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError
+from reproof.model.environment import EnvironmentSpec
 from reproof.model.progress import quiet
 from reproof.workflows.probing import Prober
 
 LARGEST = 150 * 2**20  # installed bytes that one guess may add
+AT_ONCE = 3  # the next probe's, and one for each answer that it may give
 
 
 class Lookahead:
     def __init__(self) -> None:
-        self._threads: dict[object, threading.Thread] = {}
+        self._work: dict[EnvironmentSpec, tuple[threading.Thread, threading.Event]] = {}
 
     def prepare(self, recipe: Recipe, download: int, prober: Prober) -> None:
-        busy = sum(thread.is_alive() for thread in self._threads.values())
-        if recipe.spec not in self._threads and busy < 2 and download < LARGEST / 3:
-            silent = replace(recipe, workshop=replace(recipe.workshop, progress=quiet))
-            self._threads[recipe.spec] = threading.Thread(target=_prepare, args=(silent, prober), daemon=True)
-            self._threads[recipe.spec].start()
+        busy = sum(thread.is_alive() for thread, _ in self._work.values())
+        if recipe.spec in self._work or busy >= AT_ONCE:
+            return
+        stop = threading.Event()
+        silent = replace(recipe, workshop=replace(recipe.workshop, progress=quiet, cancelled=stop))
+        self._work[recipe.spec] = threading.Thread(target=_prepare, args=(silent, download, prober), daemon=True), stop
+        self._work[recipe.spec][0].start()
+
+    def keep_only(self, recipes: Sequence[Recipe] = ()) -> None:
+        """Call off the other guesses, and wait until they have stopped."""
+        others = [spec for spec in self._work if all(spec != recipe.spec for recipe in recipes)]
+        for spec in others:
+            self._work[spec][1].set()
+        for spec in others:
+            self._work.pop(spec)[0].join()
 
     def await_work_on(self, recipe: Recipe) -> None:
-        if thread := self._threads.get(recipe.spec):
-            thread.join()
+        if recipe.spec in self._work:
+            self._work[recipe.spec][0].join()
 
 
-def _prepare(recipe: Recipe, prober: Prober) -> None:
+def _prepare(recipe: Recipe, download: int, prober: Prober) -> None:
     # A guess that fails costs nothing: if the search gets there, it meets the same error and reports it.
     with contextlib.suppress(ReproofError, OSError):
-        if _is_worth_it(recipe, prober):
+        if _is_worth_it(recipe, download, prober):
             with recipe.opened():
                 pass
 
 
-def _is_worth_it(recipe: Recipe, prober: Prober) -> bool:
+def _is_worth_it(recipe: Recipe, download: int, prober: Prober) -> bool:
     """Needed, and light. Judged by the sizes of other versions of the same packages: a new one may be huge."""
     known = set[room.Build]().union(*room.builds(recipe.workshop.cache).values())
     present = {f"{name}=={version}" for name, version, _ in known}
     sizes = {name: size for name, _, size in sorted(known, key=lambda build: build[2])}
+    if download:
+        sizes[recipe.spec.subject or ""] = 3 * download  # about what a wheel unpacks to
     cap = min(LARGEST, room.limit() * 2**30 / 10)
     if sizes.get(recipe.spec.subject or "", 0) > cap:  # on some indexes, resolving alone downloads it
         return False
