@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from packaging.version import Version
 
 from reproof.environments import room
+from reproof.environments.recipes import Recipe
 from reproof.environments.workshop import Workshop
 from reproof.errors import Untestable, UsageError
 from reproof.guest.signature import hang_limit
@@ -115,6 +116,14 @@ def _in_range(everything: list[Release], scope: Scope, seed: Release | None) -> 
     return chosen
 
 
+def _is_settled(recipe: Recipe, prober: Prober) -> bool:
+    """Whether the probe will be over at once, so that there is no time to prepare others in."""
+    try:
+        return prober.remembers(recipe)
+    except Untestable:
+        return True
+
+
 @dataclass
 class _Hunt:
     judge: ReleaseProber
@@ -185,7 +194,8 @@ class _Hunt:
         recipe = judge.recipe(release, judge.pythons(release)[0])
         # Other work would slow a run down, which is how a hang is told.
         alone = hang_limit(judge.prober.overrides.signatures_of(judge.prober.repro)) is not None
-        guesses = [] if alone else [self.releases[each] for each in likely]
+        resumed = not self.lookahead.has(recipe) and _is_settled(recipe, judge.prober)
+        guesses = [] if alone or resumed else [self.releases[each] for each in likely]
         recipes = [judge.recipe(guess, judge.pythons(guess)[0]) for guess in guesses]
         self.lookahead.keep_only([recipe, *recipes])
         for guess, ahead in zip(guesses, recipes, strict=True):

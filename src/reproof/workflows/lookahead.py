@@ -38,8 +38,11 @@ class Lookahead:
         for spec in others:
             self._work.pop(spec)[0].join()
 
+    def has(self, recipe: Recipe) -> bool:
+        return recipe.spec in self._work
+
     def await_work_on(self, recipe: Recipe) -> None:
-        if recipe.spec in self._work:
+        if self.has(recipe):
             self._work[recipe.spec][0].join()
 
 
