@@ -45,6 +45,7 @@ CASES = {
     "time-out before the hang": ("while True: pass", "--hang 30 --timeout 1", "different"),
     "exit at the end": ("import sys\ndef main(): return 0\nif __name__ == '__main__': sys.exit(main())", "", "absent"),
     "exit at the end of main": ("import sys\ndef main():\n  int('1')\n  sys.exit(0)\nmain()", "", "absent"),
+    "builtin exit at the end": ("int('1')\nexit(0)", "", "absent"),
     "early exit": ("import sys\nif True: sys.exit(0)\nint('x')", "--raises ValueError", "different"),
     "early exit in main": ("import sys\ndef main():\n  sys.exit()\n  int('x')\nmain()", "", "different"),
     "exit from a handler": ("import sys\ntry: import nothing; int('x')\nexcept: sys.exit(0)", "", "different"),

@@ -92,7 +92,7 @@ def test_beside_a_patch_with_applies_to_both_sides(user):
 
 
 def test_a_patch_is_verified_and_leaks_nowhere(user):
-    (user.folder / "my fix.diff").write_text(DIFF + TEST_DIFF, "utf-8-sig", newline="\r\n")
+    (user.folder / "my fix.diff").write_text((DIFF + TEST_DIFF).replace("\n", "  \n"), "utf-8-sig", newline="\r\n")
     answer = verify(user, "--patch", "my fix.diff")
     assert (answer["verified"], answer["changed"]) == (True, ["lib"])
     assert "tests/test_lib.py" in answer["after"]["notes"][0]

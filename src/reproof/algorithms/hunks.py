@@ -34,15 +34,17 @@ def mix(old: Sequence[str], hunks: Iterable[Hunk]) -> list[str]:
 
 def place(lines: Sequence[str], hunks: Iterable[Hunk]) -> list[Hunk]:
     """A patch's hunks, each moved to the nearest spot that has its old lines. Raises LookupError(hunk) if none has."""
-    bare = [line.rstrip("\r\n").removeprefix("\ufeff") for line in lines]
+    bare = [line.rstrip().removeprefix("\ufeff") for line in lines]
     placed, floor, drift = [], 0, 0
     for hunk in hunks:
-        wanted = [line.rstrip("\r\n").removeprefix("\ufeff") for line in hunk.old]
+        wanted = [line.rstrip().removeprefix("\ufeff") for line in hunk.old]
         spots = [at for at in range(floor, len(bare) - len(wanted) + 1) if bare[at : at + len(wanted)] == wanted]
         if not spots:
             raise LookupError(hunk)
         start = min((abs(at - hunk.start - drift), at) for at in spots)[1]
-        placed.append(Hunk(start, hunk.old, hunk.new))
+        # Pasting changes the ends of lines, so the lines that stay are taken from the file.
+        own = {line.rstrip(): line for line in lines[start : start + len(wanted)] if line.endswith("\n")}
+        placed.append(Hunk(start, hunk.old, tuple(own.get(line.rstrip(), line) for line in hunk.new)))
         floor, drift = start + len(wanted), start - hunk.start
     return placed
 

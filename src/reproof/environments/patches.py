@@ -86,6 +86,7 @@ def patch_package(patch: Patch, copy: Copy, package: str) -> tuple[str, ...]:
 
 def _change(file: PatchedFile) -> Change:
     def name(written: str, prefix: str) -> str | None:
+        written = written.strip()
         if written.startswith('"'):  # git spells bytes above 127 in octal
             written = written[1:-1].encode().decode("unicode_escape").encode("latin-1").decode()
         return None if written == "/dev/null" else written.replace("\\", "/").removeprefix(prefix).lstrip("/")

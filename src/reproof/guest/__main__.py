@@ -28,9 +28,7 @@ def main() -> None:
     if job.get("track") or job.get("trace"):
         from . import tracking
     if job.get("track"):
-        tracking.track_files(
-            [*_installed(), os.path.dirname(job["scratch"]), os.path.dirname(os.path.dirname(__file__))]
-        )
+        tracking.track_files([*_installed(), os.path.dirname(job["scratch"]), os.path.dirname(__file__)])
     tracer = tracking.Tracer(job["trace"]) if job.get("trace") else None
     _run(job)
     if tracer:

@@ -42,7 +42,7 @@ def _report(error: BaseException, path: str, last_lines: Sequence[int]) -> None:
     chain = describe(error)
     if isinstance(error, SystemExit) and error.code in (None, 0):
         # `sys.exit(main())` on the last line is how scripts end. Any other exit may have jumped over the check.
-        frames = chain[0].frames
+        frames = [frame for frame in chain[0].frames if "_sitebuiltins" not in frame.path]  # the builtin exit()
         if not all(frame.path == path.replace("\\", "/") and frame.line in last_lines for frame in frames):
             report.send("exited", frames=frames)
     elif any(name in _SKIPS for name in chain[0].types):
