@@ -37,6 +37,7 @@ import pytest
 
 from fixtures.fastspeech2 import FastSpeech2
 from fixtures.speech import speech_batch
+from reproof.guest.fuzzing import Campaign, Operation
 
 
 class Updater:
@@ -90,3 +91,24 @@ def test_fix_is_not_none():
 @pytest.mark.bug
 def test_with_vae():
     assert_trains(Updater, use_vae=True)
+
+
+def updater():
+    paddle.set_device("cpu")
+    paddle.seed(0)
+    return Updater(FastSpeech2(use_vae=True))
+
+
+def step(updater, batch, use_vae):
+    paddle.seed(0)  # the VAE draws noise
+    updater.model.use_vae = use_vae
+    return updater.update_core({key: paddle.to_tensor(value) for key, value in batch.items()})
+
+
+def campaign():
+    from hypothesis import strategies as st
+
+    from fixtures.strategies import speech_batches
+
+    inputs = {"batch": speech_batches(), "use_vae": st.booleans()}
+    return Campaign(updater, [Operation(step, inputs, changes=True, must_return=True)], about="returns", steps=3)

@@ -36,7 +36,9 @@ import paddle
 import pytest
 
 from fixtures.feeds import SLOTS, rating_lines
-from fixtures.recall import train
+from fixtures.recall import feed_ids, train
+from fixtures.windows_numpy import simulated_in
+from reproof.guest.fuzzing import Campaign, Operation
 
 
 class Reader(paddle.io.IterableDataset):
@@ -94,3 +96,15 @@ def test_workaround_breaks_on_int64_feeds():
 @pytest.mark.bug
 def test_reader_on_windows(on_windows):
     assert_trains(Reader(), declared="int64")
+
+
+def feed(reader, rows):
+    with simulated_in(sys.modules[__name__]):
+        return feed_ids([reader.to_array([row]) for row in rows], declared="int64")
+
+
+def campaign():
+    from fixtures.strategies import integer_feeds
+
+    operation = Operation(feed, {"rows": integer_feeds()}, batch="rows", must_return=True)
+    return Campaign(Reader, [operation], about="returns", steps=2, interrupts=False)

@@ -27,10 +27,11 @@ import copy
 import pytest
 import torch
 
-from fixtures.loading import load_alone
 from fixtures.video import large_video, video
+from fixtures.wan import narrow_vae, wan
+from fixtures.wrappers import copying_hooks
+from reproof.guest.fuzzing import Campaign, Operation
 
-wan = load_alone("diffsynth.models.wan_video_vae")
 SMALLEST = (1, 3, 5, 8, 8)  # five frames make two chunks
 REPORTED = (1, 3, 121, 480, 832)
 
@@ -95,3 +96,11 @@ def test_reported_video_in_training(vae, original, zero3, torch_device):
         assert latents.shape == (1, 16, 31, 60, 104)
         if has_values:  # the encoder is causal, so the first two latent frames depend on the first five frames alone
             assert_right(latents[:, :, :2], original, clip[:, :, :5])
+
+
+def campaign():
+    from fixtures.strategies import videos
+
+    clips = videos(dtypes=("float32",) * 5 + ("float16",))  # the VAE refuses float16 part of the way through a call
+    operations = [Operation(encode, {"clip": clips}, batch="clip")]
+    return Campaign(narrow_vae, operations, wrappers=[copying_hooks], about="wrapper", steps=3)

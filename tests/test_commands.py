@@ -61,6 +61,7 @@ def test_json_has_one_object_for_each_target(project):
         "device": "cpu",
         "simulated": [],
         "packages": {},
+        "source": None,
     }
     assert (gone["verdict"], gone["failure"]) == ("absent", None)
     assert gone["reason"]

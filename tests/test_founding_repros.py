@@ -68,3 +68,21 @@ def test_the_tempting_wrong_fix_is_not_absent(online_user, fixed_vae):
     path.write_text(source.replace(restart, "            self.clear_cache()\n"))
     answer = online_user.run("wan_vae", "--checkout", "tree")
     assert (answer["verdict"], answer["failure"]["type"]) == ("different", "AssertionError")
+
+
+@pytest.mark.parametrize(
+    ("words", "broken", "steps"),
+    [
+        ("wan_vae", "wrapper", 2),
+        ("wan_vae_tiles", "batch", 1),
+        ("fastspeech2_vae", "returns", 1),
+        ("paddlerec_int32_feed", "returns", 1),
+    ],
+)
+def test_the_campaign_finds_the_bug(online_user, words, broken, steps):
+    answer = online_user("fuzz", words, "--json", "--out", "found")
+    assert [(each["property"], len(each["steps"])) for each in answer["findings"]] == [(broken, steps)], answer
+
+
+def test_the_tile_bug_is_reproduced(online_user):
+    assert session(online_user, "wan_vae_tiles")["verdict"] == "reproduced"

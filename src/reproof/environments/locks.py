@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from reproof.errors import UsageError
 from reproof.model.repro import Repro
-from reproof.model.requirements import normalise
+from reproof.model.requirements import name_of, normalise
 
 FORMAT = 1
 _VERSION = re.compile(r"[0-9][A-Za-z0-9.!+_-]*")
@@ -25,7 +25,7 @@ def inputs_of(repro: Repro, env: str) -> tuple[str, ...]:
     inputs = [*setup.dependencies, *(f"no-deps: {name}" for name in setup.no_deps)]
     inputs += [f"python: {setup.requires_python}"] if setup.requires_python else []
     inputs += [f"exclude-newer: {setup.exclude_newer}"] if setup.exclude_newer else []
-    inputs += [] if repro.outline.is_script else ["tool: pytest"]
+    inputs += [f"tool: {name_of(tool)}" for tool in repro.outline.tools]
     return tuple(sorted(inputs))
 
 

@@ -46,6 +46,14 @@ def _run(job: Dict[str, Any]) -> None:
         version = "{}.{}".format(*sys.version_info)
         report.send("untestable", reason=f"Python {version} cannot compile the repro: {error}")
         return
+    if job.get("fuzz"):
+        try:
+            from .fuzzing.engine import run_campaign
+        except ImportError as error:
+            report.send("untestable", reason=f"hypothesis cannot be imported in this environment: {error}")
+            return
+        run_campaign(job["repro"], job["fuzz"])
+        return
     if job["script"]:
         from .script import run_script
 

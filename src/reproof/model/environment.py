@@ -28,6 +28,7 @@ class Environment:
     notes: tuple[str, ...] = ()
     replaced: str | None = None  # the package whose code is the user's own
     source: str = ""  # where that code is from, in words
+    spec: EnvironmentSpec | None = None  # that gives it again, with the same overrides
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What happened in one run of a repro, before any judgement."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from reproof.guest.raised import Frame, Raised
 
@@ -59,6 +60,7 @@ class Observation:
     simulated: tuple[str, ...] = ()
     used_cuda: bool | None = None  # None where the process died before it could say
     python: str | None = None
+    fuzzed: tuple[dict[str, Any], ...] = ()  # what a campaign reported
     # Only where they were watched for:
     read: frozenset[str] = frozenset()  # the user's own files
     written: frozenset[str] = frozenset()

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 from reproof.model.repro import Outline
 
@@ -11,6 +12,10 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def outline(source: str) -> Outline:
+    return replace(_kind(source), has_campaign=re.search(r"^def campaign\(\s*\)", source, re.MULTILINE) is not None)
+
+
+def _kind(source: str) -> Outline:
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(source)

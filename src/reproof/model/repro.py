@@ -34,6 +34,12 @@ class Outline:
     is_script: bool = True
     is_idle: bool = False  # a script that only defines things, so that passing proves nothing
     controls: tuple[str, ...] = ()
+    has_campaign: bool = False
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """What the guest needs installed for it."""
+        return ("pytest>=7",) * (not self.is_script) + ("hypothesis>=6.79",) * self.has_campaign
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -28,7 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(words)
     except KeyboardInterrupt:
-        print("reproof: interrupted", file=sys.stderr)
+        print("reproof: interrupted", file=sys.stderr, flush=True)
+        if argv is None:  # all is cleaned up, and if the interrupt fell in an eval(), Python would end by SIGINT
+            os._exit(codes.INTERRUPTED)
         return codes.INTERRUPTED
     except (ReproofError, OSError) as error:
         print("reproof: " + printable(" ".join(str(error).splitlines())), file=sys.stderr)

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from reproof.guest.signature import Signature
+from reproof.model.findings import Finding
 from reproof.model.offer import signature_for
 from reproof.model.results import RunResult
 
@@ -51,3 +52,8 @@ def run_document(result: RunResult) -> dict[str, Any]:
 
 def signature_document(signature: Signature) -> dict[str, Any]:
     return {key: value for key, value in signature._asdict().items() if value is not None}
+
+
+def finding_document(finding: Finding) -> dict[str, Any]:
+    keys = ("steps", "script", "detail", "attributes", "shrunk", "seconds")
+    return {"property": finding.broken} | {key: getattr(finding, key) for key in keys}

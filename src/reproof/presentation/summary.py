@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from reproof.model.findings import Finding
 from reproof.model.observation import Outcome
 from reproof.model.offer import signature_for
 from reproof.model.repro import Repro
@@ -78,6 +79,16 @@ def versions_text(result: RunResult) -> str:
     return ", ".join([f"Python {result.python}", *packages[:8], f"{result.platform} ({result.device})"])
 
 
+def finding_lines(finding: Finding) -> list[str]:
+    facts = [
+        ("what", finding.detail),
+        ("calls", "\n".join(finding.steps)),
+        ("stale", ", ".join(_few([*finding.attributes], most=8))),
+    ]
+    title = f"finding: {finding.broken}" + " (not fully shrunk)" * (not finding.shrunk)
+    return [title, *rows([*facts, ("script", short_path(finding.script))])]
+
+
 def target_word(repro: Repro) -> str:
     if named_paths().get(repro.name) == repro.path and not repro.name.startswith("-"):
         return repro.name
@@ -98,5 +109,5 @@ def _tally(outcomes: list[Outcome]) -> str:
     return "\n".join(f"{len(tests)} {status}: {', '.join(_few(tests))}" for status, tests in groups.items() if tests)
 
 
-def _few(items: list[str]) -> list[str]:
-    return items if len(items) <= _LISTED + 1 else [*items[:_LISTED], f"and {len(items) - _LISTED} more"]
+def _few(items: list[str], most: int = _LISTED) -> list[str]:
+    return items if len(items) <= most + 1 else [*items[:most], f"and {len(items) - most} more"]

@@ -33,6 +33,7 @@ class Experiment:
     limits: Limits
     isolate: bool  # give each bug test a process of its own, so that a crash or a hang is surely that test's
     watch: Watch = Watch()
+    campaign: Mapping[str, object] | None = None  # options for running the repro's campaign, not its tests
 
 
 def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
@@ -44,6 +45,7 @@ def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
         "script": repro.outline.is_script,
         "isolate": experiment.isolate,
         "only": None,
+        "fuzz": experiment.campaign,
         "track": experiment.watch.files,
         "trace": experiment.watch.lines,
     }
@@ -114,6 +116,7 @@ class _Tally:
             simulated=tuple(dict.fromkeys(what for transcript in self.transcripts for what in transcript.simulated)),
             used_cuda=True if any(cuda) else None if None in cuda else False,
             python=self.transcripts[0].python,
+            fuzzed=tuple(self.transcripts[0].fuzzed),
             read=frozenset(path for transcript in self.transcripts for path in transcript.read),
             written=frozenset(path for transcript in self.transcripts for path in transcript.written),
             coverage=tuple(each for transcript in self.transcripts for each in transcript.coverage),

@@ -31,6 +31,7 @@ class Transcript:
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     coverage: list[Coverage] = field(default_factory=list)
+    fuzzed: list[dict[str, Any]] = field(default_factory=list)
     finished: bool = False
     clock: float | None = None  # since when a hang is being counted
     _shape_only: int = 0
@@ -88,6 +89,8 @@ class Transcript:
                 (self.written if event["written"] else self.read).add(event["path"])
             case "ran":
                 self.coverage = [Coverage(path, *map(frozenset, lines)) for path, lines in event["lines"].items()]
+            case "fuzz":
+                self.fuzzed.append(event)
             case "finished":
                 self.finished, self.used_cuda = True, event["cuda"]
 

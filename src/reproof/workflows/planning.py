@@ -40,7 +40,7 @@ def spec_for(repro: Repro, overrides: Overrides, lock: Lock | None, stale: bool)
     return EnvironmentSpec(
         python=python,
         requirements=wanted,
-        tools=() if repro.outline.is_script else ("pytest>=7",),
+        tools=repro.outline.tools,
         no_deps=setup.no_deps,
         build=tuple(sorted({*setup.build, *map(requirements.normalise, overrides.build)})),
         exclude_newer=setup.exclude_newer,

@@ -67,7 +67,7 @@ def environment_for(
         recipe_for(spec or planned, overrides.own_code(repro), workshop, overrides.refresh) as recipe,
         recipe.opened() as environment,
     ):
-        yield replace(environment, notes=notes + environment.notes)
+        yield replace(environment, notes=notes + environment.notes, spec=spec or planned)
 
 
 def check_machine(repro: Repro, overrides: Overrides, workshop: Workshop) -> None:

@@ -10,6 +10,7 @@ from reproof.environments import git
 from reproof.environments.copies import scratch_folder
 from reproof.environments.workshop import Workshop
 from reproof.errors import UsageError
+from reproof.model.findings import Finding
 from reproof.model.overrides import Overrides
 from reproof.model.probes import differences
 from reproof.model.progress import Progress, quiet
@@ -21,6 +22,7 @@ from reproof.running.observing import IMPORT
 from reproof.workflows.planning import plan, read_requirements
 from reproof.workflows.run import run_with
 from reproof.workflows.targets import Target, load
+from reproof.workflows.trial import try_campaign
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Verification:
     after: RunResult
     changed: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()  # of the repro's campaign, on the candidate
 
     @property
     def verified(self) -> bool:
@@ -51,10 +54,15 @@ def verify(target: Target, overrides: Overrides, base: str | None = None, progre
             # The candidate needs another Python, which must not get the credit.
             moved = _run_beside(after, replace(baseline, python=_minor(after)), workshop)
             before = moved if moved.environment else before
+        changed = _changed(before, after)
+        answer, reason = _answer(before, after, changed)
+        notes, findings = _doubts(before, after), tuple[Finding, ...]()
+        if answer and repro.outline.has_campaign:
+            trial = try_campaign(before, after, workshop)
+            answer, reason, notes, findings = trial.answer, trial.reason or reason, notes + trial.notes, trial.findings
     if before.environment and before.environment.replaced and base and not _is_requirement(base):
         before = replace(before, environment=replace(before.environment, source=f"checkout at {base}"))
-    changed = _changed(before, after)
-    return Verification(*_answer(before, after, changed), before, after, changed, _doubts(before, after))
+    return Verification(answer, reason, before, after, changed, notes, findings)
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ COMMANDS = {
     "verify": "check that a fix makes the bug go away",
     "bisect": "find the releases or commits that have the bug",
     "explain": "find the dependency, files and hunks that make the difference between two releases",
+    "fuzz": "find the shortest sequence of calls that shows a stale cache",
     "list": "list the repros",
     "lock": "write or check the exact versions of a repro's packages",
     "cache": "show or free the disk space in use",

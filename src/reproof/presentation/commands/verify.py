@@ -4,9 +4,9 @@ from reproof.model.credentials import redact
 from reproof.model.results import RunResult
 from reproof.presentation import codes
 from reproof.presentation.arguments import Parser, add_overrides, flag_words, override_words, read_overrides, shell_line
-from reproof.presentation.documents import emit, run_document
+from reproof.presentation.documents import emit, finding_document, run_document
 from reproof.presentation.progress import showing_progress
-from reproof.presentation.summary import details, target_word
+from reproof.presentation.summary import details, finding_lines, target_word
 from reproof.presentation.text import coloured, one_line, rows, short_path
 from reproof.workflows.verify import Verification, verify
 
@@ -27,13 +27,16 @@ def execute(options: Namespace) -> int:
     if options.json:
         sides = {"before": run_document(result.before), "after": run_document(result.after)}
         facts = {"repro": repro.name, "verified": result.verified, "reason": result.reason}
-        emit(facts | sides | {"changed": result.changed, "notes": result.notes})
+        findings = list(map(finding_document, result.findings))
+        emit(facts | sides | {"changed": result.changed, "notes": result.notes, "findings": findings})
     else:
         base = flag_words([("base", options.base and redact(options.base))])
         command = ["reproof", "verify", target_word(repro), *base, *override_words(overrides)]
         facts_shown = [("why", result.reason), ("changed", _changes(result)), ("note", "\n".join(result.notes))]
         print(f"{one_line(repro.name)}: {coloured(*_HEADLINES[result.answer])}")
         print(*rows([*facts_shown, ("again", shell_line(command))]), sep="\n")
+        for finding in result.findings:
+            print(*finding_lines(finding), sep="\n")
         print(*_side("before", result.before), *_side("after", result.after), sep="\n")
     return codes.for_answer(result.answer)
 

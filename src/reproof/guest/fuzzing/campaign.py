@@ -1,0 +1,58 @@
+"""How a user describes a campaign."""
+
+from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence, Tuple, Union
+
+PROPERTIES = ("history", "batch", "wrapper", "aliasing", "returns")
+
+
+class CampaignError(Exception):
+    """A mistake in a campaign, with its mend."""
+
+
+class Operation(NamedTuple):
+    """`call` is a top-level function that takes the object first, or the name of one of the object's methods."""
+
+    call: Union[str, Callable[..., Any]]
+    inputs: Optional[Dict[str, Any]] = None  # a hypothesis strategy for each keyword argument
+    batch: Optional[str] = None  # the input whose items should give what they give alone
+    changes: bool = False  # it is meant to change the object, so the reference gets it too
+    must_return: bool = False  # its inputs are all valid, so an exception is a finding
+
+
+class Campaign(NamedTuple):
+    build: Callable[[], Any]
+    operations: Sequence[Operation]
+    wrappers: Sequence[Callable[[Any], Any]] = ()  # each gives the wrapped object, and should change no result
+    about: Optional[str] = None  # the property that the repro's own bug breaks
+    rtol: float = 1e-4
+    atol: float = 1e-5
+    steps: int = 4
+    interrupts: bool = True
+
+
+class Made(NamedTuple):
+    """A value that is shown, and made anew for each use, as a call."""
+
+    function: Callable[..., Any]
+    arguments: Tuple[Any, ...]
+    keywords: Dict[str, Any]
+
+
+def made(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Like hypothesis's `builds`, but a finding shows the call, not the large value that it gives."""
+    from hypothesis import strategies
+
+    parts = strategies.just(function), strategies.tuples(*arguments), strategies.fixed_dictionaries(keywords)
+    return strategies.tuples(*parts).map(lambda drawn: Made(*drawn))
+
+
+def validate(campaign: Any) -> None:
+    if not isinstance(campaign, Campaign) or not campaign.operations:
+        raise CampaignError("campaign() must return a Campaign with at least one Operation")
+    if campaign.about not in (None, *PROPERTIES):
+        raise CampaignError(f"about: {campaign.about!r} is not a property; choose from {', '.join(PROPERTIES)}")
+    for operation in campaign.operations:
+        if not isinstance(operation, Operation):
+            raise CampaignError(f"operations: {operation!r} is not an Operation; wrap it in one")
+        if operation.batch is not None and operation.batch not in (operation.inputs or {}):
+            raise CampaignError(f"batch: {operation.batch!r} is not one of the operation's inputs")

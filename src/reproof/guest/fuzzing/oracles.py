@@ -1,0 +1,157 @@
+"""Runs a sequence, and holds each of its calls against the properties."""
+
+import os
+import random
+import sys
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from .campaign import Campaign
+from .forking import Result, in_child, outcome
+from .interrupting import interrupted
+from .source import Source
+from .state import State, changed_names, state_of
+from .steps import Finding, Step, needed_by
+from .values import difference, freeze, item, size
+
+Steps = Tuple[Step, ...]
+
+
+class Unstable(Exception):
+    """The reference disagrees with itself, so no comparison with it means anything."""
+
+
+class Seen(NamedTuple):
+    """One step, as a child saw it."""
+
+    result: Optional[Result]  # None for a wrapper or an interrupted call
+    changed: Optional[str] = None  # how an input or an earlier result was changed
+    items: Tuple[Result, ...] = ()  # the result's share for each item of the batch
+    points: int = 0  # that an interrupted call got past
+
+    @property
+    def died(self) -> bool:
+        return self.result is not None and self.result.died is not None
+
+
+class Oracles:
+    def __init__(self, campaign: Campaign, subject: Any, source: Source, deadline: float) -> None:
+        self.campaign, self.subject, self.source, self.deadline = campaign, subject, source, deadline
+        self._seen: Dict[Steps, Seen] = {}  # by the steps up to and including it
+        self._stable: Set[Steps] = set()
+
+    def findings(self, steps: Steps) -> Iterator[Finding]:
+        """What is wrong with the sequence, in the order in which it shows."""
+        for count, seen in enumerate(self.run(steps), start=1):
+            done, last = steps[:count], steps[count - 1]
+            if seen.changed:
+                yield Finding("aliasing", done, seen.changed, "value")
+            if seen.result is None:
+                continue
+            reference = needed_by(done)
+            expected = self.run(reference)[-1]
+            problem = self._differs(seen.result, reference)
+            if problem:
+                plain = tuple(step for step in done if not step.wraps)
+                alone = self.run(plain)[-1].result
+                if alone is None or not self._differs(alone, reference):
+                    yield Finding("wrapper", done, problem, seen.result.kind)
+                else:
+                    yield Finding("history", plain, self._differs(alone, reference) or "", alone.kind)
+            if last.must_return and expected.result and expected.result.kind != "value":
+                yield Finding("returns", reference, f"the call {expected.result}", expected.result.kind)
+            for index, share in enumerate(expected.items):
+                single = last._replace(inputs=_with_item(last, index), batch=None)
+                problem = self._differs(share, (*reference[:-1], single))
+                if problem:
+                    yield Finding("batch", reference, f"item {index} of the batch: {problem}", "value", index)
+
+    def run(self, steps: Steps) -> List[Seen]:
+        """Shorter than `steps` where one of them took the process down."""
+        prefixes = [steps[: count + 1] for count in range(len(steps))]
+        ended = any(self._seen[each].died for each in prefixes if each in self._seen)
+        if steps not in self._seen and not ended:
+            seen = self._in_child(steps)
+            self._seen.update((steps[: count + 1], each) for count, each in enumerate(seen))
+        return [self._seen[prefix] for prefix in prefixes if prefix in self._seen]
+
+    def length(self, step: Step) -> int:
+        """At how many points the call can be interrupted on a fresh object."""
+        return self.run((step._replace(interrupt=sys.maxsize),))[-1].points
+
+    def stale_names(self, steps: Steps) -> List[str]:
+        """What differs from the reference's state just before the last call."""
+        before = [steps[:-1], tuple(step for step in steps[:-1] if step.changes or step.wraps)]
+        if before[0] == before[1]:
+            return []
+        states = [in_child(lambda: self._state_after(each), self.deadline + 5)[0] for each in before]  # noqa: B023
+        return changed_names(states[0][0], states[1][0]) if all(states) else []
+
+    def _differs(self, result: Result, reference: Steps) -> Optional[str]:
+        tolerances = self.campaign.rtol, self.campaign.atol
+        expected = self.run(reference)[-1].result or Result()
+        problem = result.against(expected, *tolerances)
+        if problem and reference not in self._stable:
+            for _ in range(2):
+                doubt = (self._in_child(reference, reseed=True)[-1].result or Result()).against(expected, *tolerances)
+                if doubt:
+                    raise Unstable(f"{reference[-1]} disagrees with itself on fresh objects: {doubt}")
+            self._stable.add(reference)
+        return problem
+
+    def _in_child(self, steps: Steps, reseed: bool = False) -> List[Seen]:
+        def work() -> Iterator[Seen]:
+            if reseed:
+                _reseed()
+            return self._perform(steps, dict(self.source.names, obj=self.subject))
+
+        seen, died = in_child(work, self.deadline)
+        return seen + [Seen(Result(died=died))] * bool(died and len(seen) < len(steps))
+
+    def _state_after(self, steps: Steps) -> Iterator[State]:
+        list(self._perform(steps, dict(self.source.names, obj=self.subject)))
+        yield state_of(self.subject)
+
+    def _perform(self, steps: Sequence[Step], names: Dict[str, Any]) -> Iterator[Seen]:
+        held: List[Tuple[str, Any, Any]] = []
+        for number, step in enumerate(steps, start=1):
+            inputs = {key: eval(text, {"item": item, **names}) for key, text in step.inputs}
+            function = eval(step.call.partition("(")[0], names)
+            first = [names["obj"]] if step.call.endswith("(obj") else []
+
+            def call() -> Any:
+                return function(*first, **inputs)  # noqa: B023
+
+            if step.wraps:
+                names["obj"] = call()
+                if names["obj"] is None:
+                    raise TypeError(f"the wrapper {step.name} must return the wrapped object")
+                yield Seen(None)
+                continue
+            points = 0
+            if step.interrupt is not None:
+                result, value, points = None, None, interrupted(names["obj"], step.interrupt, call)
+            else:
+                held += [(f"call {number}'s input {key}", value, freeze(value)) for key, value in inputs.items()]
+                count = size(inputs[step.batch]) if step.batch else 0
+                result, value = outcome(call, names["obj"])
+            changes = (difference(freeze(now), before, 0, 0, what) for what, now, before in held)
+            changed = next(filter(None, changes), None)
+            held = [] if changed else held
+            shares: Tuple[Result, ...] = ()
+            if result is not None and result.kind == "value" and value is not names["obj"]:
+                held.append((f"call {number}'s result", value, result.value))
+                shares = tuple(Result(freeze(item(value, index))) for index in range(count if count > 1 else 0))
+            yield Seen(result, changed, shares, points)
+
+
+def _with_item(step: Step, index: int) -> Tuple[Tuple[str, str], ...]:
+    return tuple((key, f"item({text}, {index})" if key == step.batch else text) for key, text in step.inputs)
+
+
+def _reseed() -> None:
+    """A fork copies the generators, which would make a random call look repeatable."""
+    seed = int.from_bytes(os.urandom(3), "big")
+    random.seed(seed)
+    for module, function in (("numpy.random", "seed"), ("torch", "manual_seed"), ("paddle", "seed")):
+        if module in sys.modules:
+            getattr(sys.modules[module], function)(seed)

@@ -1,0 +1,64 @@
+"""Saves a finding as a script that `reproof run` reproduces, and as a record that the next campaign replays."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from reproof.environments.cache import digest, read_record, write_atomically
+from reproof.guest.fuzzing.forking import CALL_LIMIT
+from reproof.model.credentials import redact
+from reproof.model.environment import Environment
+from reproof.model.findings import Finding
+from reproof.model.repro import Repro, Setup
+from reproof.model.requirements import name_of, public, url_of
+
+FORMAT = 1
+
+
+def saved_in(folder: Path, repro: Repro) -> list[dict[str, Any]]:
+    records = (read_record(path) for path in sorted(folder.glob("*.json")))
+    own = [each for each in records if isinstance(each, dict) and each.get("repro") == repro.name]
+    return sorted((each for each in own if each.get("format") == FORMAT), key=lambda each: len(each["steps"]))
+
+
+def save(record: dict[str, Any], folder: Path, repro: Repro, setup: Setup, environment: Environment) -> Finding:
+    use = ["from reproof.guest.fuzzing import use_repro", "", f"use_repro({str(repro.path)!r})", ""]
+    lines = [*_header(record, repro, setup, environment), *use, *record["imports"], "", *record["lines"]]
+    # Named by its text, so that no other file is overwritten.
+    script = folder / f"{repro.name}_{record['property']}_{digest(lines)[:8]}.py"
+    if not script.exists():
+        write_atomically(script, "\n".join(lines) + "\n")
+    steps, attributes = tuple(record["steps"]), tuple(record["attributes"])
+    facts = record["detail"], attributes, script, record["shrunk"], round(record["seconds"], 2)
+    return Finding(record["property"], steps, *facts, record)
+
+
+def keep_for_replay(finding: Finding, repro: Repro) -> None:
+    path = finding.script.with_name(f"{repro.name}_{finding.broken}_{digest(finding.steps)[:8]}.json")
+    write_atomically(path, json.dumps(finding.record | {"format": FORMAT, "repro": repro.name}))
+
+
+def _header(record: dict[str, Any], repro: Repro, setup: Setup, environment: Environment) -> list[str]:
+    def toml(value: object) -> str:
+        return json.dumps(value, ensure_ascii=False)
+
+    asked = {name_of(each): each for each in environment.spec.requirements} if environment.spec else {}
+    pins = {name: f"{name}=={public(version)}" for name, version in environment.packages.items()}
+    pins.pop(environment.replaced or "", None)  # --checkout or --patch brings it
+    pins |= {name: redact(each) for name, each in asked.items() if url_of(each) or name == environment.replaced}
+    signature = [f'raises = "Violation"\nmatch = "^{record["property"]}: "']
+    if record["died"] and record["kind"] != "exit":
+        signature.append(f"hang = {CALL_LIMIT}" if record["kind"] == "hang" else f"signal = {toml(record['kind'])}")
+    package = environment.replaced or setup.package
+    lines = [
+        f'requires-python = "=={".".join(environment.python.split(".")[:2])}.*"',
+        f"dependencies = {toml(sorted(pins.values()))}",
+        "[tool.reproof]",
+        *([f"package = {toml(package)}"] if package else []),
+        f"no-deps = {toml(setup.no_deps)}",
+        f"build = {toml(environment.spec.build if environment.spec else setup.build)}",
+        f"preload = {toml([str(repro.path.parent / name) for name in setup.preload])}",
+        *(f"variables.{name} = {toml(value)}" for name, value in setup.variables if "NUM_THREADS" not in name),
+        *(line for each in signature for line in ["[[tool.reproof.signature]]", *each.split("\n")]),
+    ]
+    return [f"# {line}" for line in ["/// script", *lines, "///"]]
