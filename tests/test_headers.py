@@ -1,11 +1,15 @@
 """Headers and flags, as people really type them."""
 
+import ast
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reproof import Signature, UsageError, load
+from reproof.guest.header import read_table
 from reproof.model.header import parse_repro
+from reproof.model.writing import render_header
 from tests.user import HERE, ROOT
 
 OWN, SIGNATURE = "[tool.reproof]\n", "[[tool.reproof.signature]]\n"
@@ -120,3 +124,11 @@ def test_a_mangled_header_is_read_or_refused_in_one_line(data):
         assert "\n" not in str(error)
     else:
         assert "default" in repro.setups
+
+
+@given(st.lists(st.text(), max_size=3), st.text())
+def test_any_text_stays_text_in_a_written_header(texts, key):
+    table = {"dependencies": texts, "tool": {"reproof": {"variables": {key: key}, "signature": [{"match": key}]}}}
+    header = render_header(table)
+    assert read_table(header) == table
+    assert not ast.parse(header).body

@@ -14,7 +14,7 @@ from reproof.guest import header
 from reproof.guest.header import HeaderError
 from reproof.model import requirements
 from reproof.model.outline import outline
-from reproof.model.repro import DEFAULT_ENV, Repro, Setup
+from reproof.model.repro import DEFAULT_ENV, PLATFORMS, Repro, Setup
 
 _STANDARD_KEYS = ("requires-python", "dependencies")
 _REPRO_KEYS = ("issue", "signature", "expect", "timeout", "memory", "repeat", "envs")
@@ -139,6 +139,12 @@ def _date(value: Any, key: str) -> str:
     return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)).isoformat()
 
 
+def _platform(value: Any, key: str) -> str:
+    if (name := _text(value, key).lower()) not in PLATFORMS:
+        raise HeaderError(f"{key}: {value!r} is not a platform; {header.suggest(name, list(PLATFORMS))}")
+    return name
+
+
 _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "requires-python": _python,
     "dependencies": _requirements,
@@ -149,4 +155,5 @@ _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "preload": _texts,
     "variables": _variables,
     "exclude-newer": _date,
+    "platform": _platform,
 }

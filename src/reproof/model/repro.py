@@ -9,6 +9,7 @@ from reproof.guest.signature import Signature
 
 DEFAULT_ENV = "default"
 REPROS_FOLDER = "repros"
+PLATFORMS = ("linux", "windows", "macos")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Setup:
     preload: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     exclude_newer: str | None = None
+    platform: str | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from reproof.model.environment import Environment
 from reproof.model.findings import Finding
 from reproof.model.repro import Repro, Setup
 from reproof.model.requirements import name_of, public, url_of
+from reproof.model.writing import render_header
 
 FORMAT = 1
 
@@ -23,7 +24,7 @@ def saved_in(folder: Path, repro: Repro) -> list[dict[str, Any]]:
 
 def save(record: dict[str, Any], folder: Path, repro: Repro, setup: Setup, environment: Environment) -> Finding:
     use = ["from reproof.guest.fuzzing import use_repro", "", f"use_repro({str(repro.path)!r})", ""]
-    lines = [*_header(record, repro, setup, environment), *use, *record["imports"], "", *record["lines"]]
+    lines = [_header(record, repro, setup, environment), *use, *record["imports"], "", *record["lines"]]
     # Named by its text, so that no other file is overwritten.
     script = folder / f"{repro.name}_{record['property']}_{digest(lines)[:8]}.py"
     if not script.exists():
@@ -38,27 +39,21 @@ def keep_for_replay(finding: Finding, repro: Repro) -> None:
     write_atomically(path, json.dumps(finding.record | {"format": FORMAT, "repro": repro.name}))
 
 
-def _header(record: dict[str, Any], repro: Repro, setup: Setup, environment: Environment) -> list[str]:
-    def toml(value: object) -> str:
-        return json.dumps(value, ensure_ascii=False)
-
+def _header(record: dict[str, Any], repro: Repro, setup: Setup, environment: Environment) -> str:
     asked = {name_of(each): each for each in environment.spec.requirements} if environment.spec else {}
     pins = {name: f"{name}=={public(version)}" for name, version in environment.packages.items()}
     pins.pop(environment.replaced or "", None)  # --checkout or --patch brings it
     pins |= {name: redact(each) for name, each in asked.items() if url_of(each) or name == environment.replaced}
-    signature = [f'raises = "Violation"\nmatch = "^{record["property"]}: "']
+    signatures: list[dict[str, Any]] = [{"raises": "Violation", "match": f"^{record['property']}: "}]
     if record["died"] and record["kind"] != "exit":
-        signature.append(f"hang = {CALL_LIMIT}" if record["kind"] == "hang" else f"signal = {toml(record['kind'])}")
-    package = environment.replaced or setup.package
-    lines = [
-        f'requires-python = "=={".".join(environment.python.split(".")[:2])}.*"',
-        f"dependencies = {toml(sorted(pins.values()))}",
-        "[tool.reproof]",
-        *([f"package = {toml(package)}"] if package else []),
-        f"no-deps = {toml(setup.no_deps)}",
-        f"build = {toml(environment.spec.build if environment.spec else setup.build)}",
-        f"preload = {toml([str(repro.path.parent / name) for name in setup.preload])}",
-        *(f"variables.{name} = {toml(value)}" for name, value in setup.variables if "NUM_THREADS" not in name),
-        *(line for each in signature for line in ["[[tool.reproof.signature]]", *each.split("\n")]),
-    ]
-    return [f"# {line}" for line in ["/// script", *lines, "///"]]
+        signatures.append({"hang": CALL_LIMIT} if record["kind"] == "hang" else {"signal": record["kind"]})
+    own = {
+        "package": environment.replaced or setup.package,
+        "no-deps": setup.no_deps or None,
+        "build": (environment.spec.build if environment.spec else setup.build) or None,
+        "preload": [str(repro.path.parent / name) for name in setup.preload] or None,
+        "variables": {name: value for name, value in setup.variables if "NUM_THREADS" not in name} or None,
+        "signature": signatures,
+    }
+    python = f"=={'.'.join(environment.python.split('.')[:2])}.*"
+    return render_header({"requires-python": python, "dependencies": sorted(pins.values()), "tool": {"reproof": own}})
