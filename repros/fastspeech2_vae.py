@@ -10,11 +10,17 @@
 # [[tool.reproof.signature]]  # as reported: 2.2 and 2.3
 # raises = "ValueError"
 # match = 'fill_constant\(\): argument \(position 6\) must be float, but got NoneType'
-# where = ':vae_is_on: return mu != None'
+# where = 'mu != None'
 #
 # [[tool.reproof.signature]]  # 2.0 and 2.1 | 2.4 to 3.2
 # match = 'Cannot get attribute \(value\)|(full|__ne__)\(\): argument .* but got NoneType'
-# where = ':vae_is_on: return mu != None'
+# where = 'mu != None'
+#
+# [tool.reproof.checkout]
+# name = "VTuberTalk"
+# files = ["train/models/fastspeech2/fastspeech2_updater.py", "train/models/fastspeech2/fastspeech2.py"]
+# dependencies = ["paddlespeech==0.2.0", "typeguard<3", "timer"]
+# no-deps = ["paddlespeech"]
 #
 # [tool.reproof.envs.recent]
 # requires-python = "==3.11.*"
@@ -37,13 +43,18 @@ import pytest
 
 from fixtures.fastspeech2 import FastSpeech2
 from fixtures.speech import speech_batch
+from fixtures.vtubertalk import TreeUpdater
+from reproof.guest import requested_checkout
 from reproof.guest.fuzzing import Campaign, Operation
 
 
 class Updater:
-    def __init__(self, model):
-        self.model = model
-        self.optimizer = paddle.optimizer.Adam(1e-3, parameters=model.parameters())
+    def __init__(self, use_vae):
+        self.model = FastSpeech2(use_vae)
+        self.optimizer = paddle.optimizer.Adam(1e-3, parameters=self.model.parameters())
+
+    def watched(self):
+        return [self.model.to_mel.weight, *([self.model.posterior.weight] if self.model.use_vae else [])]
 
     def vae_is_on(self, mu):
         return mu != None  # noqa: E711
@@ -65,44 +76,39 @@ class FixedUpdater(Updater):
         return mu is not None
 
 
-def assert_trains(updater_class, use_vae):
+def updater(use_vae=True, stand_in=Updater):
     paddle.set_device("cpu")
     paddle.seed(0)
-    model = FastSpeech2(use_vae)
-    batch = {key: paddle.to_tensor(value) for key, value in speech_batch([5, 8, 3, 6] * 8).items()}
-    watched = [model.to_mel.weight, *([model.posterior.weight] if use_vae else [])]
-    before = [weight.numpy().copy() for weight in watched]
-
-    losses = updater_class(model).update_core(batch)
-
-    assert math.isfinite(losses["total"])
-    assert ("kl" in losses) == use_vae  # a comparison that quietly says False would drop this term
-    assert all((weight.numpy() != old).any() for weight, old in zip(watched, before))
-
-
-def test_without_vae():
-    assert_trains(Updater, use_vae=False)
-
-
-def test_fix_is_not_none():
-    assert_trains(FixedUpdater, use_vae=True)
-
-
-@pytest.mark.bug
-def test_with_vae():
-    assert_trains(Updater, use_vae=True)
-
-
-def updater():
-    paddle.set_device("cpu")
-    paddle.seed(0)
-    return Updater(FastSpeech2(use_vae=True))
+    return TreeUpdater(requested_checkout(), use_vae) if requested_checkout() else stand_in(use_vae)
 
 
 def step(updater, batch, use_vae):
     paddle.seed(0)  # the VAE draws noise
     updater.model.use_vae = use_vae
     return updater.update_core({key: paddle.to_tensor(value) for key, value in batch.items()})
+
+
+def assert_trains(updater):
+    use_vae, before = updater.model.use_vae, [weight.numpy().copy() for weight in updater.watched()]
+    losses = step(updater, speech_batch([5, 8, 3, 6] * 8), use_vae)
+    assert math.isfinite(losses["total"])
+    assert ("kl" in losses) == use_vae  # a comparison that quietly says False would drop this term
+    assert all((weight.numpy() != old).any() for weight, old in zip(updater.watched(), before))
+
+
+def test_without_vae():
+    assert_trains(updater(use_vae=False))
+
+
+def test_fix_is_not_none(checkout):
+    if checkout:
+        pytest.skip("it edits the stand-in, not your tree")
+    assert_trains(updater(stand_in=FixedUpdater))
+
+
+@pytest.mark.bug
+def test_with_vae():
+    assert_trains(updater())
 
 
 def campaign():

@@ -16,9 +16,13 @@
 # raises = "ValueError"
 # match = 'trying to retrieve \(int64\) does not match the type of data \(int32\)'
 #
+# [tool.reproof.checkout]
+# name = "PaddleRec"
+# files = ["models/demo/movie_recommand/recall/reader.py", "models/demo/movie_recommand/recall/static_model.py"]
+#
 # [tool.reproof.envs.recent]
 # requires-python = "==3.11.*"
-# dependencies = ["paddlepaddle==2.6.2", "numpy==1.26.4", "setuptools"]
+# dependencies = ["paddlepaddle==2.6.2", "numpy==1.26.4", "setuptools", "six"]
 # preload = []
 # ///
 """PaddleRec's recall model trains on Linux, and refuses its own reader's batches on Windows.
@@ -35,76 +39,80 @@ import numpy as np
 import paddle
 import pytest
 
-from fixtures.feeds import SLOTS, rating_lines
-from fixtures.recall import feed_ids, train
-from fixtures.windows_numpy import simulated_in
+from fixtures.feeds import SLOTS, lines_for_users, rating_lines
+from fixtures.paddlerec import PaddleRec
+from fixtures.recall import Program, fed_ids, train
+from fixtures.windows_numpy import linux_integers_in, simulated_in
+from reproof.guest import requested_checkout
 from reproof.guest.fuzzing import Campaign, Operation
+
+LINES = rating_lines(16)
+stand_in_only = pytest.mark.skipif(requested_checkout() is not None, reason="it edits the stand-in, not your tree")
 
 
 class Reader(paddle.io.IterableDataset):
+    def __init__(self, lines, dtype=None):
+        self.lines, self.dtype = lines, dtype
+
     def __iter__(self):
-        for line in rating_lines(16):
+        for line in self.lines:
             words = [word.split(":") for word in line.split()]
-            yield [self.to_array([int(value) for name, value in words if name == slot]) for slot in SLOTS]
-
-    def to_array(self, ids):
-        return np.array(ids)
+            yield [np.array([int(value) for name, value in words if name == slot], self.dtype) for slot in SLOTS]
 
 
-class FixedReader(Reader):
-    def to_array(self, ids):
-        return np.array(ids, dtype="int64")
+class StandIn(Program):
+    reader, reader_module = Reader, sys.modules[__name__]
 
 
-class Feeding(Reader):
-    """What the reader yields on a platform whose default integer is `dtype`, whichever platform this is."""
-
-    def __init__(self, dtype):
-        self.dtype = dtype
-
-    def to_array(self, ids):
-        return super().to_array(ids).astype(self.dtype)
+def project():
+    return PaddleRec(requested_checkout()) if requested_checkout() else StandIn(declared="int64")
 
 
-@pytest.fixture
-def on_windows(windows_integers):
-    windows_integers(sys.modules[__name__])
-
-
-def assert_trains(reader, declared):
-    losses = train(reader, declared)
+def assert_trains(reader, program):
+    losses = train(reader, program)
     assert 0 < losses[-1] < losses[0]
 
 
-def test_int64_feeds_train():
-    assert_trains(Feeding("int64"), declared="int64")
+def test_int64_feeds_train(checkout):
+    if checkout:  # a fix must keep Linux working
+        theirs = PaddleRec(checkout)
+        with linux_integers_in(theirs.reader_module):
+            assert_trains(theirs.reader(LINES), theirs)
+    else:
+        assert_trains(Reader(LINES, "int64"), Program(declared="int64"))
 
 
-def test_fix_int64_in_the_reader(on_windows):
-    assert_trains(FixedReader(), declared="int64")
+@stand_in_only
+def test_fix_int64_in_the_reader(windows_integers):
+    windows_integers(StandIn.reader_module)
+    assert_trains(Reader(LINES, "int64"), Program(declared="int64"))
 
 
+@stand_in_only
 def test_workaround_trains_on_int32_feeds():
-    assert_trains(Feeding("int32"), declared="int32")
+    assert_trains(Reader(LINES, "int32"), Program(declared="int32"))
 
 
+@stand_in_only
 def test_workaround_breaks_on_int64_feeds():
     with pytest.raises(ValueError, match=r"(?s)int32.*int64"):
-        train(Feeding("int64"), declared="int32")
+        train(Reader(LINES, "int64"), Program(declared="int32"))
 
 
 @pytest.mark.bug
-def test_reader_on_windows(on_windows):
-    assert_trains(Reader(), declared="int64")
+def test_reader_on_windows(windows_integers):
+    recall = project()
+    windows_integers(recall.reader_module)
+    assert_trains(recall.reader(LINES), recall)
 
 
-def feed(reader, rows):
-    with simulated_in(sys.modules[__name__]):
-        return feed_ids([reader.to_array([row]) for row in rows], declared="int64")
+def feed(recall, users):
+    with simulated_in(recall.reader_module):
+        return fed_ids(recall.reader(lines_for_users(users)), recall)
 
 
 def campaign():
     from fixtures.strategies import integer_feeds
 
-    operation = Operation(feed, {"rows": integer_feeds()}, batch="rows", must_return=True)
-    return Campaign(Reader, [operation], about="returns", steps=2, interrupts=False)
+    operation = Operation(feed, {"users": integer_feeds()}, batch="users", must_return=True)
+    return Campaign(project, [operation], about="returns", steps=2, interrupts=False)

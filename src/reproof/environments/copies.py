@@ -21,7 +21,8 @@ class Installed:
 
     @property
     def root(self) -> Path:
-        return self.environment.executable.parents[1]
+        folder = self.environment.executable.parent
+        return folder if (folder / "Lib").is_dir() else folder.parent
 
     @property
     def site(self) -> Path:
@@ -75,6 +76,13 @@ def scratch_folder(cache: Cache) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def link_or_copy(source: str, destination: str) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copy2(source, destination)
+
+
 def sweep_scratch(cache: Cache) -> None:
     import psutil
 
@@ -94,11 +102,8 @@ def private_copy(environment: Environment, cache: Cache) -> Iterator[Copy]:
             if Path(source).parent == scripts and Path(source).stat().st_size < 50_000:
                 Path(destination).write_bytes(Path(source).read_bytes().replace(bytes(original), bytes(root)))
                 shutil.copymode(source, destination)
-                return
-            try:
-                os.link(source, destination)
-            except OSError:
-                shutil.copy2(source, destination)
+            else:
+                link_or_copy(source, destination)
 
         skipped = shutil.ignore_patterns("reproof-users", "*.pyc.*")  # other commands may be writing these
         shutil.copytree(original, root, symlinks=True, ignore=skipped, copy_function=link)

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import json
 import re
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from reproof.environments import room
 from reproof.environments.cache import Entry, digest, read_record, write_atomically
+from reproof.environments.platforms import Platform, platform_named
 from reproof.environments.sources import local_path, stamp
 from reproof.environments.workshop import Workshop
 from reproof.errors import IndexUnreachable, ReproofError
@@ -31,7 +31,11 @@ def provide(spec: EnvironmentSpec, workshop: Workshop, refresh: bool = False) ->
             if present and (manifest := entry.manifest()):
                 if is_new:
                     room.make_room(workshop)
-                yield Environment(_python_of(entry), manifest["python"], manifest["packages"], notes=notes)
+                python, facts = (
+                    platform_named(spec.platform).python_in(entry.path),
+                    (manifest["python"], manifest["packages"]),
+                )
+                yield Environment(python, *facts, notes=notes, platform=spec.platform)
                 return
     raise ReproofError("the environment keeps being removed; wait for `reproof cache prune` to end")
 
@@ -51,11 +55,12 @@ def resolution_of(spec: EnvironmentSpec, workshop: Workshop) -> "Resolution":
 def _find_or_build(spec: EnvironmentSpec, workshop: Workshop, refresh: bool) -> tuple[Entry, bool, tuple[str, ...]]:
     names = _remembered(spec, workshop, refresh)
     entries = {sources: workshop.cache.entry("environments", name) for sources, name in names.items()}
-    built = {sources: entry for sources, entry in entries.items() if entry.manifest() and _python_of(entry).exists()}
+    platform = platform_named(spec.platform)
+    built = {key: each for key, each in entries.items() if each.manifest() and platform.python_in(each.path).exists()}
     if entry := built.get(workshop.sources.fingerprint()):
         return entry, False, ()
     try:
-        return _build(*_resolve(spec, workshop), workshop), True, ()
+        return _build(*_resolve(spec, workshop), platform, workshop), True, ()
     except IndexUnreachable:
         if not built:
             raise
@@ -89,7 +94,7 @@ def _resolve(spec: EnvironmentSpec, workshop: Workshop) -> tuple["Resolution", s
     return resolution, name
 
 
-def _build(resolution: "Resolution", name: str, workshop: Workshop) -> Entry:
+def _build(resolution: "Resolution", name: str, platform: Platform, workshop: Workshop) -> Entry:
     from reproof.environments import bytecode, interpreters
     from reproof.environments.existing import packages_in
     from reproof.environments.uv import index_options, run_uv
@@ -99,14 +104,13 @@ def _build(resolution: "Resolution", name: str, workshop: Workshop) -> Entry:
     entry = workshop.cache.entry("environments", name)
 
     def install() -> dict[str, Any]:
-        run_uv(["venv", "--no-project", "--no-config", "--clear", "--python", python, entry.path], workshop)
-        site = next(entry.path.glob("Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages"))
+        site, into = platform.create(python, version, entry.path, workshop)
         if resolution.pins:
             workshop.progress(f"installing {len(resolution.pins)} packages for Python {version}")
             with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
                 pins = Path(folder, "pins.txt")
                 pins.write_text("\n".join(resolution.pins.values()), encoding="utf-8")
-                command: list[str | Path] = ["pip", "install", "--python", _python_of(entry), "--no-deps", "-r", pins]
+                command: list[str | Path] = ["pip", "install", *into, "--no-deps", "-r", pins]
                 with _rebuilt_locally(resolution, workshop) as names:
                     command += [f"--refresh-package={name}" for name in names]
                     run_uv([*command, "--no-sources", *index_options(resolution.build, workshop)], workshop)
@@ -118,7 +122,7 @@ def _build(resolution: "Resolution", name: str, workshop: Workshop) -> Entry:
         bytecode.inherit(entry, manifest, workshop.cache)
         return manifest
 
-    entry.ensure(install, workshop.progress, sound=_python_of(entry).exists)
+    entry.ensure(install, workshop.progress, sound=platform.python_in(entry.path).exists)
     return entry
 
 
@@ -135,7 +139,3 @@ def _rebuilt_locally(resolution: "Resolution", workshop: Workshop) -> Iterator[s
     yield {name for name, _ in changed.values()}
     if changed:
         write_atomically(record, json.dumps(seen | {file: mark for file, (_, mark) in changed.items()}))
-
-
-def _python_of(entry: Entry) -> Path:
-    return entry.path / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")

@@ -35,23 +35,24 @@ class Interpreter:
     version: str  # X.Y alone while it is not installed
     path: Path | None = None
     wanted: str = ""  # the range that an install must meet
+    subdir: str = ""  # conda's name for another platform than this machine's
 
     @property
     def minor(self) -> str:
         return ".".join(self.version.split(".")[:2])
 
 
-def candidates(wanted: str, cache: Cache) -> list[Interpreter]:
+def candidates(wanted: str, cache: Cache, subdir: str = "") -> list[Interpreter]:
     """One interpreter for each X.Y in the range. Installed ones come first, and among them our own version."""
     allowed, own = SpecifierSet(wanted), sys.version_info.minor
     chosen: dict[str, Interpreter] = {}
-    for interpreter in installed(cache):
+    for interpreter in _from_conda(cache, subdir) if subdir else installed(cache):
         if interpreter.version in allowed:
             chosen.setdefault(interpreter.minor, interpreter)
     named = [int(minor) for minor in re.findall(r"(?<![\d.])3\.(\d{1,2})\b", wanted)]
     for minor in range(OLDEST, max([NEWEST, *named]) + 1):
         if any(f"3.{minor}.{patch}" in allowed for patch in range(30)):
-            chosen.setdefault(f"3.{minor}", Interpreter(f"3.{minor}", wanted=wanted))
+            chosen.setdefault(f"3.{minor}", Interpreter(f"3.{minor}", wanted=wanted, subdir=subdir))
     if not chosen:
         raise Untestable(f"no supported Python is {wanted}; Reproof runs repros on 3.{OLDEST} and up")
     return sorted(chosen.values(), key=lambda each: (each.path is None, abs(Version(each.minor).minor - own - 0.1)))
@@ -62,10 +63,7 @@ def installed(cache: Cache) -> list[Interpreter]:
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     with _LOOKING:
         found = [own, *_on_this_machine(os.environ.get("PATH", ""), pyenv)]
-    for entry in cache.entries("pythons"):
-        if manifest := entry.manifest():
-            found.append(Interpreter(manifest["version"], _conda_python(entry.path)))
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(found + _from_conda(cache, "")))
 
 
 def obtain(interpreter: Interpreter, workshop: Workshop) -> tuple[Path, str]:
@@ -75,7 +73,7 @@ def obtain(interpreter: Interpreter, workshop: Workshop) -> tuple[Path, str]:
     allowed = SpecifierSet(interpreter.wanted)
     patches = [version for patch in range(30) if (version := f"{interpreter.minor}.{patch}") in allowed]
     name = interpreter.minor if len(patches) == 30 else f"{patches[0]}-{patches[-1]}"
-    entry = workshop.cache.entry("pythons", name)
+    entry = workshop.cache.entry(_kind(interpreter.subdir), name)
 
     def install() -> dict[str, str]:
         workshop.progress(f"installing Python {interpreter.minor} from conda-forge")
@@ -85,23 +83,34 @@ def obtain(interpreter: Interpreter, workshop: Workshop) -> tuple[Path, str]:
         with tempfile.TemporaryDirectory(dir=workshop.cache.folder("")) as downloads:
             script = Path(__file__).with_name("conda.py")
             wanted = "|".join(f"=={patch}" for patch in patches)
-            command = [sys.executable, "-P", str(script), wanted, str(entry.path), downloads]
+            command = [sys.executable, "-P", str(script), wanted, str(entry.path), downloads, interpreter.subdir]
             with ProcessTree(command, Path.cwd(), os.environ | workshop.sources.variables, output.extend) as tree:
                 tree.wait()
         said = redact(output.decode(errors="replace").strip().rpartition("\n")[2])
         if tree.returncode == NOT_OFFERED:
-            raise Untestable(f"Python {name} is not installed, and conda-forge has no build of it for this machine")
+            raise Untestable(f"Python {name} is not installed, and conda-forge has no build of it for this platform")
         if tree.returncode == UNREACHABLE:
             raise IndexUnreachable(f"cannot get Python {name} from conda-forge: {said}; check the network")
         if tree.returncode != 0:
             raise ReproofError(f"cannot install Python {name}: {said}")
         return {"version": said}
 
-    return _conda_python(entry.path), entry.ensure(install, workshop.progress)["version"]
+    return _conda_python(entry.path, interpreter.subdir), entry.ensure(install, workshop.progress)["version"]
 
 
-def _conda_python(prefix: Path) -> Path:
-    return prefix / ("python.exe" if sys.platform == "win32" else "bin/python")
+def _kind(subdir: str) -> str:
+    return "foreign-pythons" if subdir else "pythons"
+
+
+def _from_conda(cache: Cache, subdir: str) -> list[Interpreter]:
+    manifests = {entry.path: manifest for entry in cache.entries(_kind(subdir)) if (manifest := entry.manifest())}
+    return [
+        Interpreter(each["version"], _conda_python(path, subdir), subdir=subdir) for path, each in manifests.items()
+    ]
+
+
+def _conda_python(prefix: Path, subdir: str) -> Path:
+    return prefix / ("python.exe" if (subdir or sys.platform).startswith("win") else "bin/python")
 
 
 @functools.cache

@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from reproof.environments.cache import digest
@@ -13,9 +12,9 @@ from reproof.errors import Untestable, UsageError
 from reproof.model.repro import Repro, Setup
 
 
-def libraries(repro: Repro, setup: Setup, workshop: Workshop) -> list[Path]:
+def libraries(repro: Repro, setup: Setup, platform: str, workshop: Workshop) -> list[Path]:
     """The built libraries. Preloading is Linux's, and elsewhere there are none."""
-    if sys.platform != "linux":
+    if platform != "linux":
         return []
     return [_library(repro, name, workshop) for name in setup.preload]
 

@@ -13,6 +13,7 @@ from reproof.environments.workshop import Workshop
 from reproof.errors import IndexUnreachable, Untestable, UsageError
 from reproof.model import requirements
 from reproof.model.environment import Environment, EnvironmentSpec, OwnCode
+from reproof.model.repro import Application
 
 if TYPE_CHECKING:
     from reproof.environments.copies import Copy
@@ -27,15 +28,19 @@ class Recipe:
     change_identity: object = None
     source: str = ""
     package: str | None = None
+    tree: Path | None = None  # an application's, which is not installed
 
     def identity(self) -> str:
         """Equal for equal environments. It may resolve, but installs nothing."""
-        return digest(identify(self.spec, self.workshop, self.refresh), self.change_identity)
+        from reproof.environments import trees
+
+        tree = self.tree and trees.fingerprint(self.tree, trees.files_in(self.tree))
+        return digest(identify(self.spec, self.workshop, self.refresh), self.change_identity, tree)
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Environment]:
         with provide(self.spec, self.workshop, self.refresh) as shared:
-            environment = replace(shared, source=self.source, replaced=self.package)
+            environment = replace(shared, source=self.source, replaced=self.package, tree=self.tree)
             if self.change is None:
                 yield environment
                 return
@@ -56,6 +61,8 @@ def recipe_for(spec: EnvironmentSpec, own: OwnCode, workshop: Workshop, refresh:
     if not own.checkout.is_dir():
         raise UsageError(f"--checkout: there is no folder {own.checkout}; give the root of a source tree")
     recipe = replace(recipe, source=f"checkout {own.checkout.resolve().name}")
+    if own.application:  # before a patch is blamed for it
+        require_files(own.application, own.checkout)
     if own.patch is None:
         yield _from_tree(recipe, own.checkout.resolve(), own)
         return
@@ -65,6 +72,11 @@ def recipe_for(spec: EnvironmentSpec, own: OwnCode, workshop: Workshop, refresh:
         tree = trees.copy_tree(own.checkout.resolve(), folder / own.checkout.resolve().name)
         patches.patch_tree(patches.read_patch(own.patch), tree)
         yield _from_tree(replace(recipe, source=f"{recipe.source} with {own.patch.name}"), tree, own)
+
+
+def require_files(application: Application, tree: Path) -> None:
+    if missing := [name for name in application.files if not (tree / name).exists()]:
+        raise Untestable(f"the checkout is not {application.name}: it has no {missing[0]}")
 
 
 def _patched(recipe: Recipe, path: Path, package: str | None) -> Recipe:
@@ -82,6 +94,8 @@ def _patched(recipe: Recipe, path: Path, package: str | None) -> Recipe:
 
 
 def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
+    if own.application:
+        return replace(recipe, tree=tree, package=own.application.name)
     from reproof.environments import checkouts, trees
 
     spec, notes = recipe.spec, tuple[str, ...]()
@@ -89,6 +103,8 @@ def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
     declared = re.search(r"""^\s*(?:setup\()?name\s*=\s*["']([\w.-]+)["']""", settings, re.MULTILINE)
     name = own.package or _only_requirement(spec) if not declared else own.package or declared[1]
     package = requirements.normalise(name or tree.name)
+    if own.build_command and spec.platform:
+        raise Untestable("--build-command builds for this machine; give a Windows wheel with --with instead")
     if settings and not own.build_command:
         compiles = trees.needs_compiling(tree)
         if compiles and package not in spec.build:

@@ -1,4 +1,4 @@
-"""A package's releases in version order, with the Pythons that can install each one on this machine."""
+"""A package's releases in version order, with the Pythons that can install each one on a platform."""
 
 import dataclasses
 import functools
@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.tags import Tag, platform_tags
+from packaging.tags import Tag
 from packaging.version import Version
 
 from reproof.environments.cache import digest, read_record, write_atomically
+from reproof.environments.platforms import platform_named
 from reproof.environments.sources import Sources
 from reproof.environments.workshop import Workshop
 from reproof.model.releases import Release, newest_python
@@ -26,9 +27,11 @@ if TYPE_CHECKING:
 FRESH = 600  # seconds for which a distant index's answer is reused, as PyPI itself allows
 
 
-def releases_of(package: str, sources: Sources, workshop: Workshop, build: bool, refresh: bool) -> list[Release]:
+def releases_of(
+    package: str, sources: Sources, workshop: Workshop, build: bool, refresh: bool, platform: str | None = None
+) -> list[Release]:
     """`build` says that source releases may be compiled."""
-    path = workshop.cache.folder("releases") / f"{digest(package, sources.fingerprint(), build)}.json"
+    path = workshop.cache.folder("releases") / f"{digest(package, sources.fingerprint(), build, platform)}.json"
     hosts = {urlsplit(url).hostname for url in (sources.index or "", *sources.extra_indexes, *sources.find_links)}
     nearby = sources.no_index or bool(hosts & {"localhost", "127.0.0.1", "::1"}) or "file:" in (sources.index or "")
     if not refresh and not nearby and (record := read_record(path)) and 0 <= time.time() - record["time"] < FRESH:
@@ -37,28 +40,30 @@ def releases_of(package: str, sources: Sources, workshop: Workshop, build: bool,
     from reproof.environments.index import files_of
 
     workshop.progress(f"listing the releases of {package}")
-    releases = _group(files_of(package, sources), build)
+    releases = _group(files_of(package, sources), build, platform_named(platform).wheel_tags() | {"any"})
     if releases:
         write_atomically(path, json.dumps({"time": time.time(), "releases": list(map(dataclasses.asdict, releases))}))
     return releases
 
 
-def _group(files: list["File"], build: bool) -> list[Release]:
+def _group(files: list["File"], build: bool, platforms: frozenset[str]) -> list[Release]:
     by_version = defaultdict(list)
     for file in files:
         by_version[Version(file.version.public) if file.version.local else file.version].append(file)
     buildable = build or all(tag.platform == "any" for file in files for tag in file.tags)
-    return [_release(version, by_version[version], buildable) for version in sorted(by_version)]
+    return [_release(version, by_version[version], buildable, platforms) for version in sorted(by_version)]
 
 
-def _release(version: Version, files: list["File"], buildable: bool) -> Release:
-    wheels = [file for file in files if any(tag.platform in _platforms() for tag in file.tags)]
+def _release(version: Version, files: list["File"], buildable: bool, platforms: frozenset[str]) -> Release:
+    wheels = [file for file in files if any(tag.platform in platforms for tag in file.tags)]
     usable = wheels or [file for file in files if not file.tags and buildable]
     nightly = re.fullmatch(r"(20\d\d)(\d\d)(\d\d)", str(version.dev))  # their indexes often give no upload times
     fallback = "{}-{}-{}T23:59:59+00:00".format(*nightly.groups()) if nightly else None
     pythons: dict[str, str | None] = {}
     for minor in range(6, newest_python(date.today()) + 1):
-        fitting = [file for file in usable if _fits(file.tags, minor) and _allows(file.requires_python, minor)]
+        fitting = [
+            file for file in usable if _fits(file.tags, minor, platforms) and _allows(file.requires_python, minor)
+        ]
         if fitting:
             pythons[f"3.{minor}"] = _first_upload(fitting) or _first_upload(files) or fallback
     spellings = {file.spelling for file in wheels or files}
@@ -77,15 +82,10 @@ def _first_upload(files: Iterable["File"]) -> str | None:
 
 
 @functools.cache
-def _platforms() -> frozenset[str]:
-    return frozenset(["any", *platform_tags()])
-
-
-@functools.cache
-def _fits(tags: frozenset[Tag], minor: int) -> bool:
+def _fits(tags: frozenset[Tag], minor: int, platforms: frozenset[str]) -> bool:
     def fits(tag: Tag) -> bool:
         found = re.fullmatch(r"(cp|py)3(\d*)", tag.interpreter)
-        if not found or tag.platform not in _platforms():
+        if not found or tag.platform not in platforms:
             return False
         if found[1] == "py" or tag.abi == "abi3":
             return int(found[2] or 0) <= minor

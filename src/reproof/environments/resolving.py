@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 
 from reproof.environments import interpreters
 from reproof.environments.interpreters import Interpreter
+from reproof.environments.platforms import platform_named
 from reproof.environments.uv import NoSolution, index_options, run_uv
 from reproof.environments.workshop import Workshop
 from reproof.errors import ReproofError, Untestable
@@ -31,7 +32,7 @@ class Resolution:
 def resolve(spec: EnvironmentSpec, workshop: Workshop) -> Resolution:
     """Resolve on the first Python of the spec's range that has wheels for everything."""
     refusals = []
-    for interpreter in interpreters.candidates(spec.python, workshop.cache):
+    for interpreter in interpreters.candidates(spec.python, workshop.cache, platform_named(spec.platform).conda_subdir):
         workshop.progress(f"resolving for Python {interpreter.minor}")
         try:
             return _Resolver(spec, interpreter, workshop, list(spec.build)).resolve()
@@ -71,6 +72,7 @@ class _Resolver:
             kept = kept | bound if spec.subject else bound | kept
             pins = dated if spec.subject and not spec.tools and not spec.undated else None
         pins = pins or self._keeping(kept, gives_way=spec.pins_give_way or not spec.pins)
+        pins = self._for_cuda(pins) if spec.cuda else pins
         self._check(pins)
         return Resolution(self.interpreter, pins, tuple(sorted(name for name in self.build if name in pins)))
 
@@ -85,8 +87,28 @@ class _Resolver:
             with contextlib.suppress(NoSolution):
                 return self._solve(replace(query, constraints=kept))
         # uv keeps a preference where it can, but only a constraint lets it pick a +cpu build.
-        closest = self._solve(replace(query, preferences=kept))
-        return self._solve(replace(query, constraints=versions(closest)))
+        return self._solve(replace(query, constraints=versions(self._closest(query, kept))))
+
+    def _closest(self, query: _Query, preferred: dict[str, str]) -> Pins:
+        """uv looks for a preferred version on the first index alone, which may lack this platform's wheel of it."""
+        held: dict[str, str] = {}
+        while True:
+            try:
+                return self._solve(replace(query, preferences=preferred, constraints=held))
+            except NoSolution as refusal:
+                named = {name for name, version in (preferred | held).items() if f" {name}=={version} " in str(refusal)}
+                if not named:
+                    raise
+                # Such a version is first insisted on, and then let go.
+                held = {n: v for n, v in (preferred | held).items() if (n in named) != (n in held)}
+                preferred = {name: version for name, version in preferred.items() if name not in named}
+
+    def _for_cuda(self, pins: Pins) -> Pins:
+        """Swap each +cpu build for the plain one, which is the CUDA build where a project publishes both."""
+        if not (plain := [public(pin).replace("==", "===") for pin in pins.values() if pin.endswith("+cpu")]):
+            return pins
+        wanted = [*self.spec.requirements, *self.spec.tools, *plain]
+        return self._solve(_Query(wanted, constraints=versions(pins), preferences=dict(self.spec.pins)))
 
     def _of_the_date(self) -> Pins:
         exempt = dict.fromkeys(self.spec.undated, _NO_DATE)
@@ -161,10 +183,11 @@ class _Resolver:
         return {name_of(line): line.removesuffix("\\").strip() for line in lines if line[:1].isalnum()}
 
     def _python_options(self) -> list[str]:
-        if self.interpreter.path or self.build:  # building needs the interpreter itself
+        target = platform_named(self.spec.platform).uv_target
+        if not target and (self.interpreter.path or self.build):  # building needs the interpreter itself
             return ["--python", str(interpreters.obtain(self.interpreter, self.workshop)[0])]
         stand_in = interpreters.installed(self.workshop.cache)[0]
-        return ["--python", str(stand_in.path), "--python-version", f"{self.interpreter.minor}.99"]
+        return ["--python", str(stand_in.path), "--python-version", f"{self.interpreter.minor}.99", *target]
 
     def _check(self, pins: Pins) -> None:
         """An override in uv's settings would have us judge one release in the name of another."""

@@ -79,7 +79,9 @@ def classify(output: str, returncode: int) -> ReproofError:
         undated = map(normalise, re.findall(r"`(\S+?)-\d\S*` is missing an upload date", output))
         too_new = too_new or [name for name in undated if re.search(rf"(?<![\w-]){name}(?![\w-])", explanation)]
         return NoSolution(_shorten(explanation), re.findall(r"Wheels are required for `([^`]+)`", said), too_new)
-    if "The build backend returned an error" in said or re.search("wheel is compatible with|incompatible with", said):
+    if "The build backend returned an error" in said or re.search(
+        "wheel is compatible with|(in|not )compatible with", said
+    ):
         return Untestable(summary)
     return ReproofError(f"uv failed: {summary or f'exit code {returncode}'}")
 

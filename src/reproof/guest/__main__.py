@@ -9,7 +9,7 @@ import signal
 import site
 import sys
 import threading
-from typing import Any, Dict, Tuple
+from typing import Any, Dict, Optional, Tuple
 
 from . import cuda, report
 from .raised import describe
@@ -23,17 +23,18 @@ def main() -> None:
     # Last on the path: a source tree beside the repro must not take the place of the pinned package.
     sys.path[:] = sys.path[1:] + [folder for folder in job["folders"] if folder not in sys.path]
     _keep_bytecode_for_installed_code()
-    _record_crashes(job["stack"])
+    _record_crashes(job["stack"], job.get("hang"))
     _record_failing_threads()
     if job.get("track") or job.get("trace"):
         from . import tracking
     if job.get("track"):
-        tracking.track_files([*_installed(), os.path.dirname(job["scratch"]), os.path.dirname(__file__)])
+        own = filter(None, [os.path.dirname(__file__), os.environ.get("REPROOF_CHECKOUT")])  # each has its own mark
+        tracking.track_files([*_installed(), os.path.dirname(job["scratch"]), *own])
     tracer = tracking.Tracer(job["trace"]) if job.get("trace") else None
     _run(job)
     if tracer:
         tracer.finish()
-    report.send("finished", cuda=report.requested_device() != "cpu" and cuda.in_use())
+    report.send("finished", card=None if report.requested_device() == "cpu" else cuda.card_in_use())
 
 
 def _run(job: Dict[str, Any]) -> None:
@@ -69,7 +70,7 @@ def _run(job: Dict[str, Any]) -> None:
 
 def _installed() -> Tuple[str, ...]:
     folders = (sys.prefix, os.path.dirname(os.__file__), site.getusersitepackages())
-    return tuple(os.path.join(folder, "") for folder in folders)
+    return tuple(os.path.normcase(os.path.join(folder, "")) for folder in folders)
 
 
 def _keep_bytecode_for_installed_code() -> None:
@@ -80,7 +81,7 @@ def _keep_bytecode_for_installed_code() -> None:
     load = loader.get_code
 
     def get_code(self: Any, fullname: str) -> Any:
-        sys.dont_write_bytecode = not self.path.startswith(installed)
+        sys.dont_write_bytecode = not os.path.normcase(self.path).startswith(installed)
         try:
             return load(self, fullname)
         finally:
@@ -90,7 +91,7 @@ def _keep_bytecode_for_installed_code() -> None:
     sys.dont_write_bytecode = True
 
 
-def _record_crashes(path: str) -> None:
+def _record_crashes(path: str, hang: Optional[float]) -> None:
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     faulthandler.enable(descriptor)
     if sys.platform != "win32":
@@ -98,6 +99,13 @@ def _record_crashes(path: str) -> None:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.register(signal.SIGUSR2, descriptor)  # the harness asks where we are before it kills us
+    elif hang:  # Windows has no signal to ask by, so we say it unasked, just after the harness has decided
+
+        def restart_timer(event: str) -> None:
+            if event in ("begin", "clock", "end"):
+                faulthandler.dump_traceback_later(hang + 0.5, file=descriptor)
+
+        report.listeners.append(restart_timer)
 
 
 def _record_failing_threads() -> None:

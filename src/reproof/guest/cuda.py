@@ -1,7 +1,7 @@
 """Asks the CUDA driver itself, so the answers hold for every framework."""
 
 import sys
-from typing import Any, List
+from typing import Any, List, Optional
 
 
 def cards() -> List[str]:
@@ -19,20 +19,20 @@ def cards() -> List[str]:
     return names
 
 
-def in_use() -> bool:
-    """Whether this process has worked on a card, which asking a framework for one does not amount to."""
+def card_in_use() -> Optional[str]:
+    """The card that this process has worked on, which asking a framework for one does not amount to."""
     try:
         import ctypes
     except ImportError:  # a Python built without libffi
-        return False
+        return None
 
     driver = _driver()
     for device in _devices(driver) if driver else ():
         flags, active = ctypes.c_uint(), ctypes.c_int()
         driver.cuDevicePrimaryCtxGetState(device, ctypes.byref(flags), ctypes.byref(active))
         if active.value:
-            return True
-    return False
+            return cards()[device]
+    return None
 
 
 def _driver() -> Any:

@@ -94,14 +94,6 @@ def suggest(word: str, known: List[str]) -> str:
     return "choose from " + ", ".join(known) if known else "there are none"
 
 
-def signal_of(returncode: int) -> str:
-    """The name of the signal behind a negative return code."""
-    try:
-        return signal.Signals(-returncode).name
-    except ValueError:
-        return f"signal {-returncode}"
-
-
 def _signal_name(typed: str, prefix: str) -> str:
     name = typed.upper() if typed.upper().startswith("SIG") else "SIG" + typed.upper()
     if name in signal.Signals.__members__:

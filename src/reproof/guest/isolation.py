@@ -10,7 +10,7 @@ import tempfile
 import time
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
-from .header import signal_of
+from .crashes import signal_behind
 from .raised import Raised, from_json
 from .report import PATH_ENTRY
 
@@ -30,7 +30,7 @@ def run_alone(path: str, test: str, root: str, hang: Optional[float]) -> Fate:
     with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
         report, stack, job, log = (os.path.join(folder, name) for name in ("report", "stack", "job", "log"))
         settings = {"repro": path, "root": root, "folders": sys.path, "scratch": os.getcwd(), "script": False}
-        with open(job, "w") as file, open(report, "w"):
+        with open(job, "w") as file, open(report, "w"), open(stack, "w"):
             json.dump(dict(settings, report=report, stack=stack, only=test, done=[], isolate=False), file)
         with open(log, "w+", encoding="utf-8", errors="replace") as output:
             search = os.pathsep.join(filter(None, [PATH_ENTRY, os.environ.get("PYTHONPATH")]))
@@ -47,7 +47,7 @@ def run_alone(path: str, test: str, root: str, hang: Optional[float]) -> Fate:
             finally:
                 _kill(process)
             output.seek(max(0, os.path.getsize(log) - 20_000))
-            return (stopped or _fate(_events(report), process.returncode))._replace(output=output.read())
+            return (stopped or _fate(_events(report), process.returncode, stack))._replace(output=output.read())
 
 
 def _wait(process: "subprocess.Popen[bytes]", report: str, hang: Optional[float]) -> Optional[Fate]:
@@ -78,11 +78,13 @@ def _events(report: str) -> List[Dict[str, Any]]:
         return [json.loads(line) for line in file if line.endswith("\n")]
 
 
-def _fate(events: List[Dict[str, Any]], returncode: int) -> Fate:
+def _fate(events: List[Dict[str, Any]], returncode: int, stack: str) -> Fate:
     by_kind = {event["event"]: event for event in reversed(events)}
     chain = from_json(by_kind["failed"]["chain"]) if "failed" in by_kind else ()
-    if returncode < 0:
-        return Fate(f"died of {signal_of(returncode)}", chain=chain, signal=signal_of(returncode))
+    with open(stack, errors="replace") as dump:
+        died_of = signal_behind(returncode, dump.read(), sys.platform == "win32")
+    if died_of:
+        return Fate(f"died of {died_of}", chain=chain, signal=died_of)
     if chain:
         return Fate(f"{chain[0].name}: {chain[0].message}", chain=chain)
     if "end" not in by_kind or returncode != 0:

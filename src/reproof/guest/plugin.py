@@ -38,6 +38,12 @@ def _declared(item: pytest.Item) -> Optional[Declared]:
     return _read(str(item.path)) if is_bug(item) and not report.is_open() else None
 
 
+@pytest.fixture(scope="session")
+def checkout() -> Any:
+    """The application's own tree, from --checkout or REPROOF_CHECKOUT; None where there is none."""
+    return report.requested_checkout()
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", BUG_MARKER)
 

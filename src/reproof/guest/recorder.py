@@ -6,7 +6,7 @@ from typing import Any, Dict, Generator, List
 import pytest
 
 from .raised import describe
-from .report import send
+from .report import requested_checkout, send
 
 BUG_MARKER = "bug: asserts the correct behaviour, which the bug breaks; tests without this mark are controls"
 
@@ -35,6 +35,10 @@ def is_bug(item: pytest.Item) -> bool:
 class Recorder:
     def __init__(self, job: Dict[str, Any]) -> None:
         self.job = job
+
+    @pytest.fixture(scope="session")
+    def checkout(self) -> Any:
+        return requested_checkout()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:

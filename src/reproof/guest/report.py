@@ -3,10 +3,16 @@
 import contextlib
 import json
 import os
-from typing import Any, Iterator, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Optional, Tuple
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 PATH_ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")
 
+_FROM_ANY_PROCESS = ("simulating", "simulated", "checkout")
+
+listeners: List[Callable[[str], None]] = []
 _destination: Optional[Tuple[str, int]] = None
 
 
@@ -21,7 +27,9 @@ def is_open() -> bool:
 
 def send(event: str, **facts: Any) -> None:
     # A forked child runs on through the same code, and must not speak for its parent.
-    if _destination is not None and _destination[1] == os.getpid():
+    if _destination is not None and (_destination[1] == os.getpid() or event in _FROM_ANY_PROCESS):
+        for listener in listeners:
+            listener(event)
         with open(_destination[0], "a", encoding="ascii") as report:
             report.write(json.dumps(dict(facts, event=event)) + "\n")
 
@@ -39,3 +47,13 @@ def simulating(what: str, shape_only: bool = False) -> Iterator[None]:
 def requested_device() -> str:
     """What `--device` asked for: "auto", "cpu" or "cuda"."""
     return os.environ.get("REPROOF_DEVICE", "auto")
+
+
+def requested_checkout() -> "Optional[Path]":
+    """The application's tree that `--checkout` gave, if any. A repro that gets one must run its code."""
+    if not os.environ.get("REPROOF_CHECKOUT"):
+        return None
+    from pathlib import Path
+
+    send("checkout")
+    return Path(os.environ["REPROOF_CHECKOUT"]).absolute()

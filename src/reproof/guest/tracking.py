@@ -7,19 +7,20 @@ import io
 import os
 import sys
 import threading
+from os.path import normcase
 from typing import Any, Dict, Sequence, Set, Tuple
 
 from . import report
 
 
 def track_files(ignored: Sequence[str]) -> None:
-    prefixes = tuple(os.path.join(folder, "") for folder in (*ignored, "/proc", "/sys", "/dev"))
+    prefixes = tuple(normcase(os.path.join(folder, "")) for folder in (*ignored, "/proc", "/sys", "/dev"))
     seen: Set[Tuple[str, bool]] = set()
 
     def note(path: Any, written: bool = False) -> None:
         if isinstance(path, (str, bytes, os.PathLike)):
             name = os.path.abspath(os.fsdecode(path))
-            if not os.path.join(name, "").startswith(prefixes) and (name, written) not in seen:
+            if not normcase(os.path.join(name, "")).startswith(prefixes) and (name, written) not in seen:
                 seen.add((name, written))
                 report.send("used", path=name, written=written)
 
@@ -52,7 +53,7 @@ class Tracer:
     """Notes the lines that run in some files, and which of them run outside any import."""
 
     def __init__(self, paths: Sequence[str]) -> None:
-        self.ran: Dict[str, Tuple[Set[int], Set[int]]] = {path: (set(), set()) for path in paths}
+        self.ran: Dict[str, Tuple[Set[int], Set[int]]] = {normcase(path): (set(), set()) for path in paths}
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
 
@@ -60,17 +61,18 @@ class Tracer:
         sys.settrace(None)
         # A compiled module has no lines, and counts as used if it was loaded.
         modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
-        loaded = {vars(module).get("__file__") for module in modules}
+        loaded = {normcase(str(vars(module).get("__file__"))) for module in modules}
         used = {path: [list(each) for each in lines] for path, lines in self.ran.items() if lines[0] or path in loaded}
         report.send("ran", lines=used)
 
     def _on_call(self, frame: Any, *_: Any) -> Any:
-        if frame.f_code.co_filename not in self.ran:
+        path = normcase(frame.f_code.co_filename)
+        if path not in self.ran:
             return None
         caller = frame
         while caller is not None and not caller.f_code.co_filename.startswith("<frozen importlib"):
             caller = caller.f_back
-        records = self.ran[frame.f_code.co_filename][: 1 if caller else 2]
+        records = self.ran[path][: 1 if caller else 2]
 
         def on_line(frame: Any, *_: Any) -> Any:
             for lines in records:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reproof.model.repro import Application
+
 
 @dataclass(frozen=True, kw_only=True)
 class EnvironmentSpec:
@@ -17,6 +19,8 @@ class EnvironmentSpec:
     companions: tuple[str, ...] = ()  # released with the subject, so perhaps a little after it
     pins: tuple[tuple[str, str], ...] = ()  # name and version, from a lock
     pins_give_way: bool = False  # to a requirement that they conflict with
+    platform: str | None = None  # None for this machine's own
+    cuda: bool = False  # a CPU-only build will not do
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Environment:
     replaced: str | None = None  # the package whose code is the user's own
     source: str = ""  # where that code is from, in words
     spec: EnvironmentSpec | None = None  # that gives it again, with the same overrides
+    platform: str | None = None
+    tree: Path | None = None  # an application's source, which the repro drives by itself
 
 
 @dataclass(frozen=True)
@@ -39,3 +45,4 @@ class OwnCode:
     checkout: Path | None = None
     patch: Path | None = None
     build_command: str | None = None
+    application: Application | None = None  # what the checkout is, where it is no package

@@ -14,7 +14,7 @@ from reproof.guest import header
 from reproof.guest.header import HeaderError
 from reproof.model import requirements
 from reproof.model.outline import outline
-from reproof.model.repro import DEFAULT_ENV, PLATFORMS, Repro, Setup
+from reproof.model.repro import DEFAULT_ENV, PLATFORMS, Application, Repro, Setup
 
 _STANDARD_KEYS = ("requires-python", "dependencies")
 _REPRO_KEYS = ("issue", "signature", "expect", "timeout", "memory", "repeat", "envs")
@@ -145,6 +145,17 @@ def _platform(value: Any, key: str) -> str:
     return name
 
 
+def _application(value: Any, key: str) -> Application:
+    header.refuse_unknown(_table(value, key), ("name", "files", "dependencies", "no-deps"), f"{key}.")
+    files = _texts(value.get("files", []), f"{key}.files")
+    if not files or "name" not in value:
+        raise HeaderError(f"{key}: needs a name and files; give the project's name, and the files that the repro uses")
+    wanted = _requirements(value.get("dependencies", []), f"{key}.dependencies")
+    return Application(
+        _text(value["name"], f"{key}.name"), files, wanted, _names(value.get("no-deps", []), f"{key}.no-deps")
+    )
+
+
 _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "requires-python": _python,
     "dependencies": _requirements,
@@ -156,4 +167,5 @@ _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "variables": _variables,
     "exclude-newer": _date,
     "platform": _platform,
+    "checkout": _application,
 }

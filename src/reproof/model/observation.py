@@ -59,6 +59,8 @@ class Observation:
     untestable: str | None = None  # why nothing ran
     simulated: tuple[str, ...] = ()
     used_cuda: bool | None = None  # None where the process died before it could say
+    card: str | None = None  # the one that it used
+    asked_for_checkout: bool = False
     python: str | None = None
     fuzzed: tuple[dict[str, Any], ...] = ()  # what a campaign reported
     # Only where they were watched for:

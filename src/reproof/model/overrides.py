@@ -8,7 +8,7 @@ from reproof.errors import UsageError
 from reproof.guest.header import HeaderError, read_positive, read_signature
 from reproof.guest.signature import Signature
 from reproof.model.environment import OwnCode
-from reproof.model.repro import Repro
+from reproof.model.repro import PLATFORMS, Application, Repro
 from reproof.model.requirements import normalise
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -32,6 +32,7 @@ class Overrides:
     memory: float | None = None
     pass_env: tuple[str, ...] = ()
     signature: Signature | None = None  # takes the place of the header's
+    platform: str | None = None
 
     def __post_init__(self) -> None:
         if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
@@ -42,6 +43,8 @@ class Overrides:
                 raise UsageError(f"--interpreter: uses an environment as it is; leave out --{flag}")
         if self.device not in DEVICES:
             raise UsageError(f"--device: {self.device!r} is not known; choose from {', '.join(DEVICES)}")
+        if self.platform not in (None, *PLATFORMS):
+            raise UsageError(f"--platform: {self.platform!r} is not known; choose from {', '.join(PLATFORMS)}")
         if self.repeat is not None and self.repeat < 1:
             raise UsageError(f"--repeat: {self.repeat} is too few; give 1 or more")
         if any(not re.fullmatch(r"\w+", name) for name in self.pass_env):
@@ -63,6 +66,19 @@ class Overrides:
     def package_of(self, repro: Repro) -> str | None:
         return normalise(self.package) if self.package else repro.setup(self.env).package
 
+    def platform_of(self, repro: Repro) -> str | None:
+        """An existing environment is this machine's, whatever the header says."""
+        return self.platform or (None if self.interpreter else repro.setup(self.env).platform)
+
+    def application_of(self, repro: Repro) -> Application | None:
+        """What the checkout is, unless it takes a package's place."""
+        application = repro.setup(self.env).checkout if self.checkout else None
+        return (
+            application
+            if application and normalise(self.package or application.name) == normalise(application.name)
+            else None
+        )
+
     def own_code(self, repro: Repro) -> OwnCode:
         checkout, patch = (Path(path).expanduser() if path else None for path in (self.checkout, self.patch))
-        return OwnCode(self.package_of(repro), checkout, patch, self.build_command)
+        return OwnCode(self.package_of(repro), checkout, patch, self.build_command, self.application_of(repro))

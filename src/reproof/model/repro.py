@@ -13,6 +13,16 @@ PLATFORMS = ("linux", "windows", "macos")
 
 
 @dataclass(frozen=True)
+class Application:
+    """A project with no package on the index. The repro has a stand-in for it, and drives its tree when given one."""
+
+    name: str
+    files: tuple[str, ...]  # by which its tree is known
+    dependencies: tuple[str, ...] = ()
+    no_deps: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Setup:
     """What the header asks of one environment."""
 
@@ -26,6 +36,7 @@ class Setup:
     variables: tuple[tuple[str, str], ...] = ()
     exclude_newer: str | None = None
     platform: str | None = None
+    checkout: Application | None = None
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class RunResult:
     repeats: tuple[Verdict, ...] = ()
     environment: Environment | None = None
     platform: str
+    through: str | None = None  # what stood in for the platform's system: "Wine 8.0"
     simulated: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     log: Path | None = None
@@ -56,3 +57,13 @@ class RunResult:
         if self.observation.used_cuda is None:
             return "cuda" if self.overrides.device == "cuda" else "cpu"
         return "cuda" if self.observation.used_cuda else "cpu"
+
+    @property
+    def code(self) -> str | None:
+        """Whose code ran, for a repro of an application."""
+        application = self.repro.setup(self.overrides.env).checkout
+        if application is None or self.environment is None:
+            return None
+        if self.environment.tree:
+            return f"{application.name}'s own, from {self.environment.source}"
+        return f"the repro's stand-in for {application.name}; --checkout runs the real thing"

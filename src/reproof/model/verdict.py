@@ -18,6 +18,9 @@ class Verdict(enum.StrEnum):
     UNTESTABLE = "untestable"
 
 
+_DEFINITE = (Verdict.REPRODUCED, Verdict.ABSENT)
+
+
 @dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
@@ -44,9 +47,13 @@ class Judgement:
         return (self.signature or Signature()).frame_in([frame for frame in self.frames if not frame.is_runner])
 
 
-def judge(observation: Observation, signatures: Sequence[Signature], needs_cuda: bool = False) -> Judgement:
+def judge(
+    observation: Observation, signatures: Sequence[Signature], needs_cuda: bool = False, needs_checkout: bool = False
+) -> Judgement:
     judgement = _judge(observation, signatures)
-    if needs_cuda and observation.used_cuda is False and judgement.verdict in (Verdict.REPRODUCED, Verdict.ABSENT):
+    if needs_checkout and not observation.asked_for_checkout and judgement.verdict in _DEFINITE:
+        return Judgement(Verdict.UNTESTABLE, "a checkout was given, but the repro never asked for it")
+    if needs_cuda and observation.used_cuda is False and judgement.verdict in _DEFINITE:
         return Judgement(Verdict.UNTESTABLE, "CUDA was asked for, but the repro never used it")
     return judgement
 

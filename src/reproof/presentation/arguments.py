@@ -14,6 +14,7 @@ from reproof.guest.header import suggest
 from reproof.guest.signature import Signature
 from reproof.model.credentials import redact
 from reproof.model.overrides import DEVICES, Overrides
+from reproof.model.repro import PLATFORMS
 
 
 class Parser(argparse.ArgumentParser):
@@ -43,6 +44,7 @@ def add_overrides(parser: Parser) -> None:
     add("--build", action="append", default=[], metavar="NAME", help="build this package from source")
     add("--refresh", action="store_true", help="look for newer releases of what is not pinned")
     add = parser.add_argument_group("running").add_argument
+    add("--platform", type=str.lower, choices=PLATFORMS, help="windows runs Windows builds, under Wine on Linux")
     add("--device", choices=DEVICES, default="auto")
     add("--repeat", type=int, metavar="N", help="run N times, each with another hash seed")
     add("--timeout", type=float, metavar="SECONDS", help="limit for one repeat (default: 900)")
@@ -70,6 +72,7 @@ def read_overrides(options: argparse.Namespace) -> Overrides:
         build_command=options.build_command,
         refresh=options.refresh,
         device=options.device,
+        platform=options.platform,
         repeat=options.repeat,
         timeout=options.timeout,
         memory=options.memory,
@@ -81,6 +84,7 @@ def read_overrides(options: argparse.Namespace) -> Overrides:
 def override_words(overrides: Overrides) -> list[str]:
     device = None if overrides.device == "auto" else overrides.device
     pairs: list[tuple[str, object]] = [("env", overrides.env), ("python", overrides.python)]
+    pairs += [("platform", overrides.platform)]
     pairs += [("with", redact(requirement)) for requirement in overrides.requirements]
     pairs += [("checkout", overrides.checkout), ("patch", overrides.patch), ("package", overrides.package)]
     pairs += [("build-command", overrides.build_command and redact(overrides.build_command))]

@@ -37,6 +37,9 @@ def run_document(result: RunResult) -> dict[str, Any]:
             "simulated": result.simulated,
             "packages": result.packages,
             "source": (result.environment and result.environment.source) or None,
+            "code": result.code,
+            "through": result.through,
+            "card": result.observation.card,
         },
         "seconds": round(result.seconds, 3),
         "tests": [

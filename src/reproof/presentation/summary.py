@@ -45,6 +45,7 @@ def details(result: RunResult) -> list[tuple[str, str]]:
         ("skipped", "\n".join(_few(skipped))),
         ("repeats", repeats if len(result.repeats) > 1 else ""),
         ("simulated", "\n".join(result.simulated)),
+        ("code", result.code or ""),
         ("versions", versions_text(result)),
         ("note", "\n".join(result.notes)),
     ]
@@ -73,10 +74,12 @@ def versions_text(result: RunResult) -> str:
     paths = (frame.path.partition("/site-packages/")[2] for frame in result.judgement.frames if not frame.is_runner)
     names = dict.fromkeys([setup.package or "", *asked, *(name_of(path.partition("/")[0]) for path in paths)])
     versions, own = dict(result.packages), result.environment.replaced if result.environment else None
-    if result.environment and own:
+    if result.environment and own and not result.environment.tree:
         versions[own] = f"{versions.get(own, '')} ({result.environment.source})".strip()
     packages = [f"{name} {versions[name]}" for name in {own or "": None, **names} if name in versions]
-    return ", ".join([f"Python {result.python}", *packages[:8], f"{result.platform} ({result.device})"])
+    return ", ".join(
+        [f"Python {result.python}", *packages[:8], f"{result.platform} ({result.observation.card or result.device})"]
+    )
 
 
 def finding_lines(finding: Finding) -> list[str]:

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from reproof.environments.platforms import Platform
+from reproof.environments.workshop import Workshop
 from reproof.model.observation import Failure, Observation, Outcome
 from reproof.model.repro import Repro
 from reproof.running.log import Log
@@ -32,6 +34,8 @@ class Experiment:
     variables: Mapping[str, str]
     limits: Limits
     isolate: bool  # give each bug test a process of its own, so that a crash or a hang is surely that test's
+    platform: Platform
+    workshop: Workshop
     watch: Watch = Watch()
     campaign: Mapping[str, object] | None = None  # options for running the repro's campaign, not its tests
 
@@ -39,15 +43,16 @@ class Experiment:
 def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
     repro, tally = experiment.repro, _Tally(experiment)
     job = {
-        "repro": str(repro.path),
-        "root": str(repro.root),
-        "folders": list(dict.fromkeys([str(repro.path.parent), str(repro.root)])),
+        "repro": repro.path,
+        "root": repro.root,
+        "folders": list(dict.fromkeys([repro.path.parent, repro.root])),
         "script": repro.outline.is_script,
         "isolate": experiment.isolate,
         "only": None,
         "fuzz": experiment.campaign,
         "track": experiment.watch.files,
-        "trace": experiment.watch.lines,
+        "trace": list(map(Path, experiment.watch.lines)),
+        "hang": experiment.limits.hang,
     }
     with tempfile.TemporaryDirectory(prefix="reproof-", ignore_cleanup_errors=True) as folder:
         scratch, home, temporary = (Path(folder, name) for name in ("work", "home", "tmp"))
@@ -57,9 +62,8 @@ def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
         deadline = time.monotonic() + experiment.limits.timeout
         for number in itertools.count():  # after a crash, a new process takes the tests that are left
             done, own = list(tally.outcomes), Path(folder, str(number))
-            launch = Launch(
-                experiment.python, job | {"done": done}, own, scratch, variables, experiment.limits, deadline
-            )
+            conditions = variables, experiment.limits, deadline, experiment.platform, experiment.workshop
+            launch = Launch(experiment.python, job | {"done": done}, own, scratch, *conditions)
             tally.add(*run_guest(launch, log), log)
             if len(tally.outcomes) == len(done) or not tally.pending() or time.monotonic() > deadline:
                 break
@@ -115,6 +119,8 @@ class _Tally:
             untestable=self.untestable or (idle if self.experiment.repro.outline.is_idle else None),
             simulated=tuple(dict.fromkeys(what for transcript in self.transcripts for what in transcript.simulated)),
             used_cuda=True if any(cuda) else None if None in cuda else False,
+            card=next(filter(None, (transcript.card for transcript in self.transcripts)), None),
+            asked_for_checkout=any(transcript.asked_for_checkout for transcript in self.transcripts),
             python=self.transcripts[0].python,
             fuzzed=tuple(self.transcripts[0].fuzzed),
             read=frozenset(path for transcript in self.transcripts for path in transcript.read),

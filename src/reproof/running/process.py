@@ -4,13 +4,14 @@ import contextlib
 import json
 import os
 import signal
-import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reproof.guest.header import signal_of
+from reproof.environments.platforms import Platform
+from reproof.environments.workshop import Workshop
+from reproof.guest.crashes import signal_behind
 from reproof.model.observation import Failure
 from reproof.processes.tree import ProcessTree
 from reproof.running.log import Log
@@ -36,28 +37,36 @@ class Launch:
     variables: Mapping[str, str]
     limits: Limits
     deadline: float
+    platform: Platform
+    workshop: Workshop
 
 
 def run_guest(launch: Launch, log: Log) -> tuple[Transcript, Failure | None]:
     """What the guest said, and how the process ended, unless it finished its work and exited with 0."""
     launch.folder.mkdir()
     job, report, stack = (launch.folder / name for name in ("job.json", "report.jsonl", "stack.txt"))
-    files = {"report": str(report), "stack": str(stack), "scratch": str(launch.scratch)}
-    job.write_text(json.dumps({**launch.job, **files}), encoding="utf-8")
+    platform, files = launch.platform, {"report": report, "stack": stack, "scratch": launch.scratch}
+    job.write_text(json.dumps({**launch.job, **files}, default=platform.inside), encoding="utf-8")
     report.touch()
-    transcript = Transcript(report)
+    stack.touch()
+    transcript = Transcript(report, platform.outside)
 
-    command: list[str | Path] = [launch.python, "-m", "reproof.guest", job]
-    with log.capturing() as sink, ProcessTree(command, launch.scratch, launch.variables, sink) as tree:
+    with (
+        platform.starting(launch.python, launch.variables, launch.workshop) as (python, variables),
+        log.capturing() as sink,
+        ProcessTree([*python, "-m", "reproof.guest", platform.inside(job)], launch.scratch, variables, sink) as tree,
+    ):
         stopped = _watch(tree, transcript, launch)
         if stopped and transcript.python:
-            _ask_for_stack(tree, stack)
+            _ask_for_stack(tree, stack, platform)
     if not stopped:  # what a process says while we kill it does not count
         transcript.catch_up()
 
-    ending = stopped or _ending(tree.returncode, transcript)
+    dump = stack.read_text(encoding="utf-8", errors="replace")
+    died_of = None if stopped else signal_behind(tree.returncode, dump + log.last_line, platform.name == "windows")
+    ending = stopped or _ending(tree.returncode, died_of, transcript)
     if ending:
-        ending = replace(ending, stack=read_stack(stack))
+        ending = replace(ending, stack=read_stack(dump, platform.outside))
         log.note("\n".join([f"\n[reproof: {ending}]", *(f"  {frame} (line {frame.line})" for frame in ending.stack)]))
     return transcript, ending
 
@@ -88,20 +97,21 @@ def default_memory() -> float:
     return total / 2 / 2**30
 
 
-def _ask_for_stack(tree: ProcessTree, stack: Path) -> None:
-    if sys.platform == "win32":
-        return
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(tree.pid, signal.SIGUSR2)
-    for _ in range(20):
-        written = stack.exists() and stack.stat().st_size > 0
+def _ask_for_stack(tree: ProcessTree, stack: Path, platform: Platform) -> None:
+    """On Windows the guest cannot be asked, and writes a hang's stack by a timer."""
+    before = stack.stat().st_size
+    if platform.name != "windows":
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(tree.pid, signal.SIGUSR2)
+    for _ in range(80 if platform.name == "windows" else 20):
+        written = stack.stat().st_size > before
         if tree.wait(0.01) or written:
             return
 
 
-def _ending(returncode: int, transcript: Transcript) -> Failure | None:
-    if returncode < 0:
-        return Failure(signal=signal_of(returncode), ending=f"died of {signal_of(returncode)}")
+def _ending(returncode: int, died_of: str | None, transcript: Transcript) -> Failure | None:
+    if died_of:
+        return Failure(signal=died_of, ending=f"died of {died_of}")
     if not transcript.finished or transcript.current:
         return Failure(ending=f"exited with code {returncode} before it was over")
     return Failure(ending=f"exited with code {returncode} while shutting down") if returncode else None

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ class Transcript:
     """What one guest process has said so far."""
 
     path: Path
+    outside: Callable[[str], str] = str  # turns the guest's paths into ours
     python: str | None = None
     untestable: str | None = None
     importing: bool = False  # pytest has begun to import the module
@@ -28,6 +30,8 @@ class Transcript:
     loose: list[Failure] = field(default_factory=list)  # outside any test
     simulated: list[str] = field(default_factory=list)
     used_cuda: bool | None = None
+    card: str | None = None
+    asked_for_checkout: bool = False
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     coverage: list[Coverage] = field(default_factory=list)
@@ -67,9 +71,10 @@ class Transcript:
             case "clock":
                 self.clock = time.monotonic() if event["running"] else None
             case "failed":
-                self.fail(Failure(chain=from_json(event["chain"])))
+                chain = [each._replace(frames=self._ours(each.frames)) for each in from_json(event["chain"])]
+                self.fail(Failure(chain=tuple(chain)))
             case "exited":
-                stack = tuple(Frame(*frame) for frame in event["frames"])
+                stack = self._ours(Frame(*frame) for frame in event["frames"])
                 self.fail(Failure(ending="exited before its last statement", stack=stack))
             case "skipped" if self.current:
                 self.current = replace(self.current, skipped=event["reason"])
@@ -86,25 +91,32 @@ class Transcript:
             case "simulated":
                 self._shape_only -= event["shape_only"]
             case "used":
-                (self.written if event["written"] else self.read).add(event["path"])
+                (self.written if event["written"] else self.read).add(self.outside(event["path"]))
             case "ran":
-                self.coverage = [Coverage(path, *map(frozenset, lines)) for path, lines in event["lines"].items()]
+                self.coverage = [
+                    Coverage(self.outside(path), *map(frozenset, lines)) for path, lines in event["lines"].items()
+                ]
+            case "checkout":
+                self.asked_for_checkout = True
             case "fuzz":
                 self.fuzzed.append(event)
             case "finished":
-                self.finished, self.used_cuda = True, event["cuda"]
+                self.finished, self.used_cuda, self.card = True, event["card"] is not None, event["card"]
+
+    def _ours(self, frames: Iterable[Frame]) -> tuple[Frame, ...]:
+        return tuple(frame._replace(path=self.outside(frame.path)) for frame in frames)
 
 
-def read_stack(path: Path) -> tuple[Frame, ...]:
+def read_stack(dump: str, outside: Callable[[str], str]) -> tuple[Frame, ...]:
     """The frames of a faulthandler dump: the thread that crashed, or else the main one, which comes last."""
     import linecache
 
-    threads = path.read_text(encoding="utf-8", errors="replace").split("\n\n") if path.exists() else []
-    threads = [thread for thread in threads if _STACK_LINE.search(thread)]
+    last = re.split(r"(?m)^(?:Windows fatal exception|Timeout \()", dump)[-1]  # Windows dumps handled ones too
+    threads = [thread for thread in last.split("\n\n") if _STACK_LINE.search(thread)]
     chosen = next((thread for thread in threads if "Current thread" in thread), threads[-1] if threads else "")
     frames = []
     for escaped, line, function in reversed(_STACK_LINE.findall(chosen)):
-        file = re.sub(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4})", lambda code: chr(int(code[1][1:], 16)), escaped)
+        file = outside(re.sub(r"\\(x[89a-f][0-9a-f]|u[0-9a-f]{4})", lambda code: chr(int(code[1][1:], 16)), escaped))
         linecache.checkcache(file)
         frames.append(Frame(file.replace("\\", "/"), int(line), function, linecache.getline(file, int(line)).strip()))
     return without_runner([frame for frame in frames if "runpy" not in frame.path])

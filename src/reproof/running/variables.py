@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from reproof.environments.platforms import platform_named
 from reproof.guest.report import PATH_ENTRY
 from reproof.model.environment import Environment
 
@@ -41,6 +42,8 @@ def variables_for(
     put_first("LD_LIBRARY_PATH", [library.parent for library in preload])
     put_first("LD_PRELOAD", [library.name for library in preload])
     variables["REPROOF_DEVICE"] = device
+    if environment.tree:
+        variables["REPROOF_CHECKOUT"] = platform_named(environment.platform).inside(environment.tree)
     if device == "cpu":
         variables |= {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
     return variables

@@ -173,7 +173,9 @@ class _Hunt:
             running=running,
             deps=self.judge.deps,
             learned=prober.overrides.signature if prober.overrides.signature != self.overrides.signature else None,
-            notes=tuple(dict.fromkeys(self.judge.notes)),
+            notes=tuple(
+                dict.fromkeys([*self.judge.notes, *(n for probe in self.probes.values() for n in probe.notes)])
+            ),
         )
 
     def _ruled_out(self) -> dict[str, Probe]:

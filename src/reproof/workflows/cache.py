@@ -49,7 +49,7 @@ def prune_cache(older_than: float = 0) -> Pruned:
     for entry in cache.entries("pythons"):
         if is_spent(entry) and not building and not any(home.is_relative_to(entry.path.resolve()) for home in homes):
             entry.remove()
-    for entry in cache.entries("wheels"):
+    for entry in (entry for kind in ("wheels", "foreign-pythons", "wine") for entry in cache.entries(kind)):
         if is_spent(entry) and not kept:
             entry.remove()
     sweep_scratch(cache)

@@ -9,12 +9,12 @@ from pathlib import Path
 from packaging.version import Version
 
 from reproof.environments import index, interpreters, preload
+from reproof.environments.platforms import HOST
 from reproof.environments.workshop import Workshop
 from reproof.errors import IndexUnreachable
 from reproof.guest import cuda
 from reproof.model.credentials import redact
 from reproof.running.process import default_memory
-from reproof.workflows.run import HOST
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Diagnosis:
     cache: Path
     free_bytes: int
     memory_limit: float
+    wine: str | None = None
 
 
 def doctor() -> Diagnosis:
@@ -57,4 +58,5 @@ def doctor() -> Diagnosis:
         cache=cache,
         free_bytes=shutil.disk_usage(next(folder for folder in (cache, *cache.parents) if folder.exists())).free,
         memory_limit=default_memory(),
+        wine=shutil.which("wine") or shutil.which("wine64"),
     )

@@ -120,6 +120,7 @@ class _Inquiry:
                 requirements=tuple(sorted(pins.values())),
                 no_deps=tuple(sorted(pins)),
                 build=tuple(sorted({*old.build, *new.build})),
+                platform=bad.platform,
             )
 
         def mends(updated: list[str]) -> bool:

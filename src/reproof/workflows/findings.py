@@ -47,9 +47,12 @@ def _header(record: dict[str, Any], repro: Repro, setup: Setup, environment: Env
     signatures: list[dict[str, Any]] = [{"raises": "Violation", "match": f"^{record['property']}: "}]
     if record["died"] and record["kind"] != "exit":
         signatures.append({"hang": CALL_LIMIT} if record["kind"] == "hang" else {"signal": record["kind"]})
+    application = setup.checkout if environment.tree else None
     own = {
-        "package": environment.replaced or setup.package,
-        "no-deps": setup.no_deps or None,
+        "package": None if application else environment.replaced or setup.package,
+        "platform": environment.platform,
+        "checkout": application and {"name": application.name, "files": application.files},
+        "no-deps": (environment.spec.no_deps if environment.spec else setup.no_deps) or None,
         "build": (environment.spec.build if environment.spec else setup.build) or None,
         "preload": [str(repro.path.parent / name) for name in setup.preload] or None,
         "variables": {name: value for name, value in setup.variables if "NUM_THREADS" not in name} or None,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from reproof.environments.cache import digest
+from reproof.environments.platforms import platform_named
 from reproof.environments.workshop import Workshop
 from reproof.errors import Untestable, UsageError
 from reproof.model.environment import Environment
@@ -19,7 +20,7 @@ from reproof.running.log import Log
 from reproof.running.observing import observe
 from reproof.running.variables import THREAD_COUNTS
 from reproof.workflows import findings
-from reproof.workflows.run import environment_for, experiment_for, run_in
+from reproof.workflows.run import environment_for, experiment_for, platform_notes, run_in
 from reproof.workflows.targets import Target, load
 
 
@@ -55,10 +56,12 @@ def fuzz_in(
         raise UsageError(f"{repro.path}: campaign: {said['mistake']}")
     best = {event["finding"]["key"]: event["finding"] for event in observation.fuzzed if "finding" in event}
     problem, confirmed = _problem(observation, said), []
+    if environment.tree and not observation.asked_for_checkout:
+        problem, best = problem or "a checkout was given, but the campaign never asked for it", {}
 
     for record in [] if "problem" in said else best.values():
         finding = findings.save(record, folder.absolute(), repro, repro.setup(overrides.env), environment)
-        plain = Overrides(device="cpu", timeout=overrides.timeout, memory=overrides.memory, pass_env=overrides.pass_env)
+        plain = replace(overrides, device="cpu", env=None, repeat=None, signature=None)
         again = run_in(environment, load(finding.script), plain, workshop)
         if again.verdict == Verdict.REPRODUCED:
             findings.keep_for_replay(finding, repro)
@@ -67,7 +70,8 @@ def fuzz_in(
             problem = (
                 f"a {finding.broken} finding did not show again in a new process: {finding.script} is {again.verdict}"
             )
-    notes = (*environment.notes, *(f"simulated: {what}" for what in observation.simulated))
+    through = platform_named(environment.platform).prepare(workshop)
+    notes = (*environment.notes, *platform_notes(through), *(f"simulated: {what}" for what in observation.simulated))
     return Fuzzing(
         repro=repro,
         environment=environment,

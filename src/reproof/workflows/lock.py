@@ -68,6 +68,10 @@ def _resolve(repro: Repro, env: str, old: Lock | None, workshop: Workshop) -> Lo
     spec = spec_for(repro, Overrides(env=env), old, stale=True)
     resolution = resolve(spec, workshop)
     packages = versions(resolution.pins)
+    if repro.setup(env).checkout:
+        python, pins = f"=={resolution.interpreter.minor}.*", tuple((dict(spec.pins) | packages).items())
+        for_tree = spec_for(repro, Overrides(env=env, checkout=repro.root), old, stale=True)
+        packages = versions(resolve(replace(for_tree, python=python, pins=pins), workshop).pins) | packages
     # A +cpu build needs fewer packages than the index's own. Those who get that one need them locked too.
     if plain := tuple(public(pin).replace("==", "===") for pin in resolution.pins.values() if "+" in pin):
         python, pins = f"=={resolution.interpreter.minor}.*", tuple((dict(spec.pins) | packages).items())

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from reproof.environments.locks import Lock, inputs_of, read_locks
+from reproof.environments.platforms import HOST, platform_named
 from reproof.errors import UsageError
 from reproof.model import requirements
 from reproof.model.credentials import redact
 from reproof.model.environment import EnvironmentSpec
 from reproof.model.overrides import Overrides
-from reproof.model.repro import DEFAULT_ENV, Repro
+from reproof.model.repro import DEFAULT_ENV, Application, Repro
 from reproof.model.requirements import name_of
 
 
@@ -18,6 +19,8 @@ def plan(repro: Repro, overrides: Overrides) -> tuple[EnvironmentSpec, tuple[str
     repro.setup(env)
     if overrides.build_command and not overrides.checkout:
         raise UsageError("--build-command: builds a source tree; add --checkout, or use it with `bisect --git`")
+    if overrides.build_command and overrides.application_of(repro):
+        raise UsageError("--build-command: this repro runs the checkout's files as they are; build it beforehand")
     locks = read_locks(repro)
     lock = locks.get(env)
     stale = bool(locks) and (lock is None or lock.inputs != inputs_of(repro, env))
@@ -29,7 +32,9 @@ def spec_for(repro: Repro, overrides: Overrides, lock: Lock | None, stale: bool)
     setup = repro.setup(overrides.env)
     added = read_requirements(overrides.requirements)
     changed = {name_of(requirement) for requirement in added}
-    wanted = requirements.replace(setup.dependencies, added)
+    application = overrides.application_of(repro) or Application("", ())
+    wanted = requirements.replace(requirements.replace(setup.dependencies, application.dependencies), added)
+    platform = platform_named(overrides.platform_of(repro)).name
 
     python = setup.requires_python
     if overrides.python:
@@ -41,12 +46,14 @@ def spec_for(repro: Repro, overrides: Overrides, lock: Lock | None, stale: bool)
         python=python,
         requirements=wanted,
         tools=repro.outline.tools,
-        no_deps=setup.no_deps,
+        no_deps=setup.no_deps + application.no_deps,
         build=tuple(sorted({*setup.build, *map(requirements.normalise, overrides.build)})),
         exclude_newer=setup.exclude_newer,
         undated=tuple(sorted(changed)) if setup.exclude_newer else (),
         pins=tuple(sorted(pins.items())),
-        pins_give_way=bool(added or overrides.python or stale),
+        pins_give_way=bool(added or overrides.python or stale or application.dependencies or platform != HOST),
+        platform=None if platform == HOST else platform,
+        cuda=overrides.device == "cuda",
     )
 
 

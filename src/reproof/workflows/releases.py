@@ -50,7 +50,7 @@ class ReleaseProber:
         if self.pythons(release):
             return None
         if not release.pythons:
-            reason = "it has no wheel for this machine on Python 3.6 or later"
+            reason = "it has no wheel for this platform on Python 3.6 or later"
         elif self.prober.overrides.python:
             reason = f"it has no wheel for Python {self.prober.overrides.python}"
         else:
@@ -172,7 +172,8 @@ def list_releases(prober: Prober, package: str, index: str | None) -> list[Relea
     workshop, overrides = prober.workshop, prober.overrides
     build = package in {*prober.repro.setup(overrides.env).build, *map(normalise, overrides.build)}
     sources = workshop.sources.only_index(index) if index else workshop.sources
-    releases = releases_of(package, sources, workshop, build, overrides.refresh or prober.fresh)
+    refresh, platform = overrides.refresh or prober.fresh, overrides.platform_of(prober.repro)
+    releases = releases_of(package, sources, workshop, build, refresh, platform)
     if not releases:
         raise UsageError(f"{package}: the index has no such package; give the name that pip installs it by")
     return releases

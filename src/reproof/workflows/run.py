@@ -2,15 +2,15 @@
 
 import contextlib
 import os
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 from reproof.environments import preload
+from reproof.environments.platforms import HOST, platform_named
 from reproof.environments.recipes import recipe_for
 from reproof.environments.workshop import Workshop
-from reproof.errors import Untestable
+from reproof.errors import Untestable, UsageError
 from reproof.guest import cuda
 from reproof.guest.signature import ends_the_process, hang_limit
 from reproof.model.environment import Environment, EnvironmentSpec
@@ -26,12 +26,18 @@ from reproof.running.variables import variables_for
 from reproof.workflows.planning import plan
 from reproof.workflows.targets import Target, load
 
-HOST = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
-
 
 def run(target: Target, overrides: Overrides | None = None, progress: Progress = quiet) -> RunResult:
     """Run a repro in its environment, and judge it. Raises `ReproofError` only for errors of the run itself."""
-    return run_with(load(target), overrides or Overrides(), Workshop.default(progress))
+    result = run_with(load(target), overrides or Overrides(), Workshop.default(progress))
+    wanted = result.overrides.platform or result.repro.setup(result.overrides.env).platform
+    # Other commands see the bug here before they trust a pass.
+    if result.verdict == Verdict.ABSENT and wanted not in (None, result.platform):
+        reason = (
+            f"it passes on {result.platform}, but the header's platform is {wanted}; --platform {HOST} accepts that"
+        )
+        return replace(result, judgement=Judgement(Verdict.UNTESTABLE, reason))
+    return result
 
 
 def run_with(repro: Repro, overrides: Overrides, workshop: Workshop, spec: EnvironmentSpec | None = None) -> RunResult:
@@ -46,9 +52,9 @@ def run_with(repro: Repro, overrides: Overrides, workshop: Workshop, spec: Envir
 
 
 def untestable(repro: Repro, overrides: Overrides, reason: Untestable) -> RunResult:
-    return RunResult(
-        repro=repro, overrides=overrides, judgement=Judgement(Verdict.UNTESTABLE, str(reason)), platform=HOST
-    )
+    judgement = Judgement(Verdict.UNTESTABLE, str(reason))
+    platform = overrides.platform or platform_named(overrides.platform_of(repro)).name
+    return RunResult(repro=repro, overrides=overrides, judgement=judgement, platform=platform)
 
 
 @contextlib.contextmanager
@@ -72,7 +78,15 @@ def environment_for(
 
 def check_machine(repro: Repro, overrides: Overrides, workshop: Workshop) -> None:
     """Find out that the repro cannot run here before anything large is downloaded."""
-    preload.libraries(repro, repro.setup(overrides.env), workshop)
+    platform = platform_named(overrides.platform_of(repro))
+    if overrides.platform not in (None, platform.name):
+        raise Untestable(f"--platform {overrides.platform}: this machine is {HOST}, and cannot run that")
+    if platform.name != HOST and overrides.interpreter:
+        raise UsageError(f"--interpreter: uses an environment of this machine; leave out --platform {platform.name}")
+    if platform.name != HOST and overrides.device == "cuda":
+        raise Untestable("--device cuda: Wine gives Windows programs no CUDA")
+    platform.prepare(workshop)
+    preload.libraries(repro, repro.setup(overrides.env), platform.name, workshop)
     if overrides.device == "cuda" and not cuda.cards():
         raise Untestable("--device cuda: this machine has no CUDA device")
 
@@ -81,6 +95,7 @@ def run_in(
     environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop, watch: Watch | None = None
 ) -> RunResult:
     experiment = replace(experiment_for(environment, repro, overrides, workshop), watch=watch or Watch())
+    through = experiment.platform.prepare(workshop)
     log = Log(workshop.cache.folder("logs"), repro.name)
     packages = " ".join(f"{name}=={version}" for name, version in environment.packages.items())
     log.note(f"[reproof: {repro.name} on Python {environment.python} with {packages or 'no packages'}]")
@@ -90,7 +105,8 @@ def run_in(
         workshop.progress(f"running {repro.name}" + (f" ({repeat + 1} of {repeats})" if repeats > 1 else ""))
         log.note(f"[reproof: repeat {repeat + 1} of {repeats}]")
         observations.append(observe(experiment, repeat, log))
-    judgements = [judge(each, overrides.signatures_of(repro), overrides.device == "cuda") for each in observations]
+    needs = overrides.device == "cuda", environment.tree is not None
+    judgements = [judge(each, overrides.signatures_of(repro), *needs) for each in observations]
     chosen = prevailing(judgements)
     log.note(f"[reproof: {judgements[chosen].verdict}: {judgements[chosen].reason}]")
 
@@ -102,18 +118,27 @@ def run_in(
         observations=tuple(observations),
         repeats=tuple(judgement.verdict for judgement in judgements),
         environment=environment,
-        platform=HOST,
+        platform=experiment.platform.name,
+        through=through,
         simulated=tuple(dict.fromkeys(what for each in observations for what in each.simulated)),
-        notes=environment.notes,
+        notes=environment.notes + platform_notes(through),
         log=log.path,
     )
+
+
+def platform_notes(through: str | None) -> tuple[str, ...]:
+    return (f"Windows builds ran under {through}, not on Windows itself",) if through else ()
 
 
 def experiment_for(environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop) -> Experiment:
     setup, signatures = repro.setup(overrides.env), overrides.signatures_of(repro)
     chosen = dict(setup.variables) | {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
-    variables = variables_for(environment, chosen, preload.libraries(repro, setup, workshop), overrides.device)
+    platform = platform_named(overrides.platform_of(repro))
+    libraries = preload.libraries(repro, setup, platform.name, workshop)
+    variables = variables_for(environment, chosen, libraries, overrides.device)
     hang = hang_limit(signatures)
     timeout = overrides.timeout or repro.timeout or DEFAULT_TIMEOUT + (hang or 0)
     limits = Limits(timeout, overrides.memory or repro.memory, hang)
-    return Experiment(repro, environment.executable, variables, limits, isolate=ends_the_process(signatures))
+    return Experiment(
+        repro, environment.executable, variables, limits, ends_the_process(signatures), platform, workshop
+    )

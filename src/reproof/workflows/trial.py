@@ -1,7 +1,7 @@
 """Holds a fix against the repro's campaign, so that one which only handles the example is refused."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from reproof.environments.workshop import Workshop
@@ -14,6 +14,7 @@ from reproof.workflows.fuzz import fuzz_in, run_campaign
 from reproof.workflows.run import environment_for
 
 EFFORT = Effort(seed=0, examples=60, seconds=600, keep_going=True, fresh=True)
+ON_WINDOWS = replace(EFFORT, examples=8, seconds=1800)  # with no fork, every sequence pays for the imports
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,14 @@ class Trial:
 
 
 def try_campaign(before: RunResult, after: RunResult, workshop: Workshop) -> Trial:
-    repro = after.repro
+    repro, effort = after.repro, ON_WINDOWS if after.platform == "windows" else EFFORT
     with _reopened(after, workshop) as candidate:
-        result = fuzz_in(candidate, repro, after.overrides, EFFORT, workshop)
+        result = fuzz_in(candidate, repro, after.overrides, effort, workshop)
     replays: dict[str, dict[str, Any]] = {}
     if result.findings:
         records = [finding.record for finding in result.findings]
         with _reopened(before, workshop) as baseline:
-            observation = run_campaign(baseline, repro, before.overrides, EFFORT, records, workshop, explore=False)[0]
+            observation = run_campaign(baseline, repro, before.overrides, effort, records, workshop, explore=False)[0]
         replays = {event["replayed"]: event for event in observation.fuzzed if "replayed" in event}
 
     # A silent bug's signature is an assertion of the repro's own, which no finding can match.

@@ -47,6 +47,8 @@ def verify(target: Target, overrides: Overrides, base: str | None = None, progre
         raise UsageError("verify: there is no candidate; give the fix with --with, --checkout or --patch")
     if not overrides.signatures_of(repro):
         raise UsageError(f"{repro.path}: signature: there is none to tell the bug by; `reproof run` offers one")
+    if overrides.checkout and overrides.application_of(repro) and not (base or overrides.patch):
+        base = _last_commit(Path(overrides.checkout).expanduser())
     with _sides(repro, overrides, base, workshop) as (baseline, candidate):
         before = run_with(repro, baseline, workshop)
         after = _run_beside(before, candidate, workshop)
@@ -72,6 +74,8 @@ def _sides(
     """The baseline's overrides and the candidate's. They differ in the fix alone."""
     own_code = bool(overrides.checkout or overrides.patch)
     without_code = replace(overrides, checkout=None, patch=None, build_command=None)
+    if overrides.application_of(repro):  # without its tree a stand-in would run, and that is no baseline
+        without_code = replace(overrides, patch=None)
     if base is None:
         if overrides.checkout and overrides.patch:
             yield replace(overrides, patch=None), overrides
@@ -94,6 +98,13 @@ def _sides(
             tree = git.clone(checkout, folder / checkout.name)
             git.check_out(folder / checkout.name, commit.sha)
             yield replace(overrides, checkout=tree, patch=None), overrides
+
+
+def _last_commit(checkout: Path) -> str:
+    """The baseline for a fix that is not committed yet."""
+    if (checkout / ".git").exists() and git.git(checkout, "status", "--porcelain", "--untracked-files=no"):
+        return "HEAD"
+    raise UsageError("--checkout: the repro's stand-in is no baseline for a real tree; add --base REV, or --patch")
 
 
 def _is_requirement(base: str) -> bool:

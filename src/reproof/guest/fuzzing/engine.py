@@ -1,4 +1,4 @@
-"""Runs a campaign: a hypothesis state machine draws sequences, and the oracles judge them in forked processes."""
+"""Runs a campaign: a hypothesis state machine draws sequences, and the oracles judge them in child processes."""
 
 import contextlib
 import gc
@@ -17,6 +17,7 @@ from .campaign import Campaign, CampaignError, Operation, validate
 from .oracles import Oracles, Steps, Unstable
 from .replaying import use_repro
 from .source import Source
+from .spawning import Spawner
 from .steps import Finding, Step, imports_for, script_of
 
 _PARTS = 20  # of a call, before any of which it may be interrupted
@@ -32,14 +33,12 @@ class _Stop(BaseException):
 
 
 def run_campaign(path: str, options: Dict[str, Any]) -> None:
-    if not hasattr(os, "fork"):
-        report.send("untestable", reason="fuzzing needs fork(), which this platform lacks")
-        return
     report.send("begin", test="campaign", bug=True)
+    spawner = None if hasattr(os, "fork") else Spawner(path)
     try:
         campaign = use_repro(path).campaign()
         validate(campaign)
-        _Engine(campaign, options).run()
+        _Engine(campaign, options, spawner).run()
     except (CampaignError, hypothesis.errors.InvalidArgument) as error:
         report.send("fuzz", mistake=str(error))
     except Unstable as error:
@@ -47,17 +46,20 @@ def run_campaign(path: str, options: Dict[str, Any]) -> None:
     except Exception as error:
         report.send("failed", chain=describe(error))
         raise
+    finally:
+        if spawner:
+            spawner.close()
     report.send("end")
 
 
 class _Engine:
-    def __init__(self, campaign: Campaign, options: Dict[str, Any]) -> None:
+    def __init__(self, campaign: Campaign, options: Dict[str, Any], spawner: Optional[Spawner]) -> None:
         self.campaign, self.options, self.source = campaign, options, Source()
         self.build, subject = self.source.name(campaign.build), campaign.build()
         interrupting.prepare(subject)
         gc.freeze()  # or each child's first collection copies the whole heap
         self.started = time.monotonic()
-        self.oracles = Oracles(campaign, subject, self.source, self.started + options["seconds"])
+        self.oracles = Oracles(campaign, subject, self.source, self.started + options["seconds"], spawner)
         self.settled: Set[str] = set()  # the keys of findings that are done with
         self.best: Optional[Finding] = None
         self.completed = 0

@@ -10,7 +10,7 @@ import time
 import traceback
 from typing import Any, Callable, Iterable, List, NamedTuple, Optional, Tuple
 
-from ..header import signal_of
+from ..crashes import signal_of
 from ..raised import Raised, describe
 from .values import difference, freeze
 

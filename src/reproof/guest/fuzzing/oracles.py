@@ -1,17 +1,15 @@
 """Runs a sequence, and holds each of its calls against the properties."""
 
-import os
-import random
 import sys
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from .campaign import Campaign
-from .forking import Result, in_child, outcome
-from .interrupting import interrupted
+from .forking import Result, in_child
+from .performing import Seen, perform, state_after
 from .source import Source
-from .state import State, changed_names, state_of
+from .spawning import Spawner
+from .state import changed_names
 from .steps import Finding, Step, needed_by
-from .values import difference, freeze, item, size
 
 Steps = Tuple[Step, ...]
 
@@ -20,21 +18,11 @@ class Unstable(Exception):
     """The reference disagrees with itself, so no comparison with it means anything."""
 
 
-class Seen(NamedTuple):
-    """One step, as a child saw it."""
-
-    result: Optional[Result]  # None for a wrapper or an interrupted call
-    changed: Optional[str] = None  # how an input or an earlier result was changed
-    items: Tuple[Result, ...] = ()  # the result's share for each item of the batch
-    points: int = 0  # that an interrupted call got past
-
-    @property
-    def died(self) -> bool:
-        return self.result is not None and self.result.died is not None
-
-
 class Oracles:
-    def __init__(self, campaign: Campaign, subject: Any, source: Source, deadline: float) -> None:
+    def __init__(
+        self, campaign: Campaign, subject: Any, source: Source, deadline: float, spawner: Optional[Spawner]
+    ) -> None:
+        self.spawner = spawner
         self.campaign, self.subject, self.source, self.deadline = campaign, subject, source, deadline
         self._seen: Dict[Steps, Seen] = {}  # by the steps up to and including it
         self._stable: Set[Steps] = set()
@@ -83,7 +71,7 @@ class Oracles:
         before = [steps[:-1], tuple(step for step in steps[:-1] if step.changes or step.wraps)]
         if before[0] == before[1]:
             return []
-        states = [in_child(lambda: self._state_after(each), self.deadline + 5)[0] for each in before]  # noqa: B023
+        states = [self._apart(state_after, (each,), self.deadline + 5)[0] for each in before]
         return changed_names(states[0][0], states[1][0]) if all(states) else []
 
     def _differs(self, result: Result, reference: Steps) -> Optional[str]:
@@ -99,59 +87,14 @@ class Oracles:
         return problem
 
     def _in_child(self, steps: Steps, reseed: bool = False) -> List[Seen]:
-        def work() -> Iterator[Seen]:
-            if reseed:
-                _reseed()
-            return self._perform(steps, dict(self.source.names, obj=self.subject))
-
-        seen, died = in_child(work, self.deadline)
+        seen, died = self._apart(perform, (steps, reseed), self.deadline)
         return seen + [Seen(Result(died=died))] * bool(died and len(seen) < len(steps))
 
-    def _state_after(self, steps: Steps) -> Iterator[State]:
-        list(self._perform(steps, dict(self.source.names, obj=self.subject)))
-        yield state_of(self.subject)
-
-    def _perform(self, steps: Sequence[Step], names: Dict[str, Any]) -> Iterator[Seen]:
-        held: List[Tuple[str, Any, Any]] = []
-        for number, step in enumerate(steps, start=1):
-            inputs = {key: eval(text, {"item": item, **names}) for key, text in step.inputs}
-            function = eval(step.call.partition("(")[0], names)
-            first = [names["obj"]] if step.call.endswith("(obj") else []
-
-            def call() -> Any:
-                return function(*first, **inputs)  # noqa: B023
-
-            if step.wraps:
-                names["obj"] = call()
-                if names["obj"] is None:
-                    raise TypeError(f"the wrapper {step.name} must return the wrapped object")
-                yield Seen(None)
-                continue
-            points = 0
-            if step.interrupt is not None:
-                result, value, points = None, None, interrupted(names["obj"], step.interrupt, call)
-            else:
-                held += [(f"call {number}'s input {key}", value, freeze(value)) for key, value in inputs.items()]
-                count = size(inputs[step.batch]) if step.batch else 0
-                result, value = outcome(call, names["obj"])
-            changes = (difference(freeze(now), before, 0, 0, what) for what, now, before in held)
-            changed = next(filter(None, changes), None)
-            held = [] if changed else held
-            shares: Tuple[Result, ...] = ()
-            if result is not None and result.kind == "value" and value is not names["obj"]:
-                held.append((f"call {number}'s result", value, result.value))
-                shares = tuple(Result(freeze(item(value, index))) for index in range(count if count > 1 else 0))
-            yield Seen(result, changed, shares, points)
+    def _apart(self, work: Any, arguments: Sequence[Any], deadline: float) -> Tuple[List[Any], Optional[str]]:
+        if self.spawner:
+            return self.spawner.in_child(work, arguments, list(self.source.imports.values()), deadline)
+        return in_child(lambda: work(dict(self.source.names, obj=self.subject), *arguments), deadline)
 
 
 def _with_item(step: Step, index: int) -> Tuple[Tuple[str, str], ...]:
     return tuple((key, f"item({text}, {index})" if key == step.batch else text) for key, text in step.inputs)
-
-
-def _reseed() -> None:
-    """A fork copies the generators, which would make a random call look repeatable."""
-    seed = int.from_bytes(os.urandom(3), "big")
-    random.seed(seed)
-    for module, function in (("numpy.random", "seed"), ("torch", "manual_seed"), ("paddle", "seed")):
-        if module in sys.modules:
-            getattr(sys.modules[module], function)(seed)

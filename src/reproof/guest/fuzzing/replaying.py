@@ -3,7 +3,10 @@
 import contextlib
 import importlib.util
 import os
+import pickle
+import subprocess
 import sys
+import tempfile
 import types
 from typing import Any, Callable, Iterator, List, Tuple
 
@@ -11,6 +14,7 @@ from ..raised import describe
 from .forking import Result, in_child, outcome
 from .values import difference, freeze
 
+_SECOND_RUN = "REPROOF_REFERENCE"
 _kept: List[Tuple[Any, Any]] = []
 
 
@@ -34,8 +38,24 @@ def fresh(*calls: Callable[[], Any]) -> Result:
     def work() -> Iterator[Result]:
         yield [outcome(call)[0] for call in calls][-1]
 
+    if not hasattr(os, "fork"):
+        return _from_a_second_run(work)
     results, died = in_child(work)
     return Result(died=died) if died else results[0]
+
+
+def _from_a_second_run(work: Callable[[], Iterator[Result]]) -> Result:
+    """The script runs again as far as this call, and stops here with the result."""
+    if _SECOND_RUN in os.environ:
+        with open(os.environ[_SECOND_RUN], "wb") as file:
+            pickle.dump(next(work()), file)
+        os._exit(0)
+    with tempfile.TemporaryDirectory() as folder:
+        path, script = os.path.join(folder, "result"), str(sys.modules["__main__"].__file__)
+        subprocess.run([sys.executable, "-B", script], env={**os.environ, _SECOND_RUN: path}, check=True)
+        with open(path, "rb") as saved:
+            result: Result = pickle.load(saved)
+    return result
 
 
 def attempt(call: Callable[[], Any]) -> None:

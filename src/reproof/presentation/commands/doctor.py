@@ -22,6 +22,7 @@ def execute(options: Namespace) -> int:
             ("pythons", f"{', '.join(found.pythons)}; others are installed from conda-forge when needed"),
             ("compiler", found.compiler or "none: repros that preload C source are untestable"),
             ("cuda", ", ".join(found.cuda) or "none: --device cuda is untestable"),
+            ("wine", found.wine or "none: --platform windows is untestable" * (found.platform != "windows")),
             ("indexes", ", ".join(found.indexes) or "none"),
             ("find-links", ", ".join(found.find_links)),
             ("network", found.index_problem or "every index answers"),

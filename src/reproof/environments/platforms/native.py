@@ -1,0 +1,45 @@
+"""This machine, with virtual environments."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from reproof.environments.workshop import Workshop
+
+
+class Native:
+    conda_subdir = ""
+    uv_target: tuple[str, ...] = ()
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def prepare(self, workshop: Workshop) -> str | None:
+        return None
+
+    def wheel_tags(self) -> frozenset[str]:
+        from packaging.tags import platform_tags
+
+        return frozenset(platform_tags())
+
+    def python_in(self, root: Path) -> Path:
+        return root / ("Scripts/python.exe" if self.name == "windows" else "bin/python")
+
+    def create(self, python: Path, version: str, root: Path, workshop: Workshop) -> tuple[Path, list[str | Path]]:
+        from reproof.environments.uv import run_uv
+
+        run_uv(["venv", "--no-project", "--no-config", "--clear", "--python", python, root], workshop)
+        site = next(root.glob("Lib/site-packages" if self.name == "windows" else "lib/*/site-packages"))
+        return site, ["--python", self.python_in(root)]
+
+    @contextlib.contextmanager
+    def starting(
+        self, python: Path, variables: Mapping[str, str], workshop: Workshop
+    ) -> Iterator[tuple[list[str | Path], Mapping[str, str]]]:
+        yield [python], variables
+
+    def inside(self, path: str | Path) -> str:
+        return str(path)
+
+    def outside(self, path: str) -> str:
+        return path
