@@ -62,6 +62,9 @@ def test_json_has_one_object_for_each_target(project):
         "simulated": [],
         "packages": {},
         "source": None,
+        "code": None,
+        "through": None,
+        "card": None,
     }
     assert (gone["verdict"], gone["failure"]) == ("absent", None)
     assert gone["reason"]

@@ -70,7 +70,7 @@ def test_an_existing_environment_is_used_as_it_is(user, index):
     assert user.run(script, *HERE)["environment"]["packages"]["pytest"] == pytest.__version__
 
 
-def test_cuda_is_never_a_silent_cpu_run(user):
+def test_cuda_is_never_a_silent_cpu_run(user, index):
     user.variables["CUDA_VISIBLE_DEVICES"] = ""
     assert "no CUDA device" in user.judge("assert 1", "--device", "cuda")["reason"]
 
@@ -84,3 +84,10 @@ def test_cuda_is_never_a_silent_cpu_run(user):
     assert user.judge("assert 1")["environment"]["device"] == "cpu"
     answer = user.judge("import ctypes\nctypes.CDLL('libcuda.so.1').cuDevicePrimaryCtxRetain()", "--device", "cuda")
     assert (answer["verdict"], answer["environment"]["device"]) == ("absent", "cuda")
+    assert answer["environment"]["card"] == "Test Card"
+
+    for build in ("1.0", "1.0+cpu"):
+        index.add("lib", build)
+    script = user.write("bug.py", "import lib", 'dependencies = ["lib==1.0"]')
+    builds = [user.run(script, "--device", device)["environment"]["packages"]["lib"] for device in ("cpu", "cuda")]
+    assert builds == ["1.0+cpu", "1.0"]

@@ -109,7 +109,9 @@ def _build(resolution: "Resolution", name: str, platform: Platform, workshop: Wo
             workshop.progress(f"installing {len(resolution.pins)} packages for Python {version}")
             with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
                 pins = Path(folder, "pins.txt")
-                pins.write_text("\n".join(resolution.pins.values()), encoding="utf-8")
+                # With "==", a plain version would be met by a +cpu build that the resolution passed over.
+                exact = (pin if url_of(pin) else pin.replace("==", "===") for pin in resolution.pins.values())
+                pins.write_text("\n".join(exact), encoding="utf-8")
                 command: list[str | Path] = ["pip", "install", *into, "--no-deps", "-r", pins]
                 with _rebuilt_locally(resolution, workshop) as names:
                     command += [f"--refresh-package={name}" for name in names]

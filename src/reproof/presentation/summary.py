@@ -31,6 +31,8 @@ def summary(result: RunResult, expected: str, extra_words: Sequence[str] = ()) -
 
 def details(result: RunResult) -> list[tuple[str, str]]:
     outcomes, frame = result.observation.outcomes, result.judgement.frame
+    if frame and result.environment and result.environment.tree:
+        frame = frame._replace(path=frame.path.removeprefix(result.environment.tree.as_posix() + "/"))
     bugs, controls = [each for each in outcomes if each.bug], [each for each in outcomes if not each.bug]
     skipped = [f"{each.test}: {one_line(each.skipped or '')}" for each in outcomes if each.status == "skipped"]
     tally = Counter(result.repeats)
