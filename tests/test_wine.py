@@ -74,7 +74,8 @@ def test_crashes_and_hangs_are_judged_as_natively(online_user, body, words, verd
 
 @needs_wine
 def test_one_run_ends_with_all_its_processes_and_leaves_another_alone(online_user, tmp_path):
-    wait = f"import os, time\nopen({str(tmp_path / 'began')!r}, 'w')\nwhile not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(.1)"
+    wait = f"import os, time\nos.chdir({str(tmp_path)!r})\nopen('began', 'w')\n"
+    wait += "while not os.path.exists('go'): time.sleep(.1)"
     slow = online_user.start("run", online_user.write("slow.py", wait), *WINDOWS, "--json")
     assert eventually((tmp_path / "began").exists, 300)
     online_user.variables["MARK"] = mark = os.urandom(8).hex()

@@ -14,8 +14,6 @@ from reproof.errors import Untestable
 from reproof.model.credentials import redact
 from reproof.processes.tree import ProcessTree
 
-_SOURCE_FOLDERS = ("src", "", "lib", "python")
-
 
 def wheel_of(tree: Path, python: str, workshop: Workshop) -> Path:
     """Built in a private copy, and kept for as long as the tree's files stay the same."""
@@ -97,7 +95,7 @@ def _modules(tree: Path, package: str, released: list[str]) -> dict[str, Path]:
         package.replace("-", "_"),
         package.replace("-", "_") + ".py",
     }
-    for folder in (tree / name for name in _SOURCE_FOLDERS):
+    for folder in (tree / name for name in trees.SOURCE_FOLDERS):
         found = {top: folder / top for top in tops if (folder / top).is_file()}
         found |= {f"{top}/{inner}": folder / top / inner for top in tops for inner in trees.walk(folder / top)}
         if any(path.endswith(".py") or trees.is_compiled(path) for path in found):

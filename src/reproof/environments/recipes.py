@@ -1,7 +1,6 @@
 """A spec together with the user's own code: known by an identity before it is built, and then opened."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,8 +99,7 @@ def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
 
     spec, notes = recipe.spec, tuple[str, ...]()
     settings = trees.build_settings(tree) or ""
-    declared = re.search(r"""^\s*(?:setup\()?name\s*=\s*["']([\w.-]+)["']""", settings, re.MULTILINE)
-    name = own.package or _only_requirement(spec) if not declared else own.package or declared[1]
+    name = own.package or trees.declared_name(tree) or _only_requirement(spec)
     package = requirements.normalise(name or tree.name)
     if own.build_command and spec.platform:
         raise Untestable("--build-command builds for this machine; give a Windows wheel with --with instead")

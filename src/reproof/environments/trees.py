@@ -11,6 +11,7 @@ from reproof.environments import git
 from reproof.environments.cache import digest
 from reproof.environments.sources import stamp
 
+SOURCE_FOLDERS = ("src", "", "lib", "python")
 _NATIVE = {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh", ".pyx", ".pxd", ".rs", ".f", ".f90", ".go", ".mm"}
 _NATIVE_BUILDS = {"CMakeLists.txt", "meson.build", "Cargo.toml", "configure"}
 _COMPILING = re.compile(r"Extension\(|ext[_-]modules|cythonize|maturin|scikit.build|mesonpy|rust_extensions")
@@ -38,6 +39,22 @@ def build_settings(tree: Path) -> str | None:
     ):
         return "\n".join(texts.values())
     return None
+
+
+def declared_name(tree: Path) -> str | None:
+    settings = build_settings(tree) or ""
+    project = settings[max(0, settings.find("[project]")) :]
+    found = re.search(r"""^\s*(?:(?:setuptools\.)?setup\()?name\s*=\s*["']([\w.-]+)["']""", project, re.MULTILINE)
+    return found[1] if found else None
+
+
+def holds_package(tree: Path, package: str) -> bool:
+    module = package.replace("-", "_")
+    return any(
+        (tree / folder / name).is_file()
+        for folder in SOURCE_FOLDERS
+        for name in (f"{module}.py", f"{module}/__init__.py")
+    )
 
 
 def needs_compiling(tree: Path) -> bool:

@@ -18,11 +18,15 @@ from .raised import describe
 def main() -> None:
     with open(sys.argv[1], encoding="utf-8") as file:
         job = json.load(file)
-    report.open_report(job["report"])
-    report.send("started", python="{}.{}.{}".format(*sys.version_info))
     # Last on the path: a source tree beside the repro must not take the place of the pinned package.
     sys.path[:] = sys.path[1:] + [folder for folder in job["folders"] if folder not in sys.path]
     _keep_bytecode_for_installed_code()
+    if job.get("serve"):
+        from .serving import serve
+
+        job = serve(job["serve"])
+    report.open_report(job["report"])
+    report.send("started", python="{}.{}.{}".format(*sys.version_info))
     _record_crashes(job["stack"], job.get("hang"))
     _record_failing_threads()
     if job.get("track") or job.get("trace"):
@@ -35,6 +39,9 @@ def main() -> None:
     if tracer:
         tracer.finish()
     report.send("finished", card=None if report.requested_device() == "cpu" else cuda.card_in_use())
+    if job.get("forked"):  # tearing a framework down takes longer than most tries
+        threading._shutdown()  # type: ignore[attr-defined]
+        os._exit(0)
 
 
 def _run(job: Dict[str, Any]) -> None:
@@ -58,7 +65,7 @@ def _run(job: Dict[str, Any]) -> None:
     if job["script"]:
         from .script import run_script
 
-        run_script(job["repro"], module)
+        run_script(job["repro"], module, job.get("values", False))
         return
     try:
         from .recorder import run_tests

@@ -26,10 +26,11 @@ class Fate(NamedTuple):
     skipped: Optional[str] = None
 
 
-def run_alone(path: str, test: str, root: str, hang: Optional[float]) -> Fate:
+def run_alone(path: str, test: Optional[str], root: str, hang: Optional[float]) -> Fate:
+    """With no `test`, the file is a plain script."""
     with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
         report, stack, job, log = (os.path.join(folder, name) for name in ("report", "stack", "job", "log"))
-        settings = {"repro": path, "root": root, "folders": sys.path, "scratch": os.getcwd(), "script": False}
+        settings = {"repro": path, "root": root, "folders": sys.path, "scratch": os.getcwd(), "script": not test}
         with open(job, "w") as file, open(report, "w"), open(stack, "w"):
             json.dump(dict(settings, report=report, stack=stack, only=test, done=[], isolate=False), file)
         with open(log, "w+", encoding="utf-8", errors="replace") as output:
@@ -53,10 +54,12 @@ def run_alone(path: str, test: str, root: str, hang: Optional[float]) -> Fate:
 def _wait(process: "subprocess.Popen[bytes]", report: str, hang: Optional[float]) -> Optional[Fate]:
     started = time.monotonic()
     began: Optional[float] = None
+    seen = 0
     while process.poll() is None:
         now = time.monotonic()
-        if began is None and any(event["event"] == "begin" for event in _events(report)):
-            began = now
+        marks = [event for event in _events(report) if event["event"] in ("begin", "clock")]
+        if len(marks) != seen:  # a script's clock stops for its imports
+            began, seen = now if marks[-1].get("running", True) else None, len(marks)
         if hang is not None and began is not None and now - began > hang:
             return Fate(f"still running after {hang:g} s", hung=True)
         if now - started > TIMEOUT + (hang or 0):
@@ -87,6 +90,6 @@ def _fate(events: List[Dict[str, Any]], returncode: int, stack: str) -> Fate:
         return Fate(f"died of {died_of}", chain=chain, signal=died_of)
     if chain:
         return Fate(f"{chain[0].name}: {chain[0].message}", chain=chain)
-    if "end" not in by_kind or returncode != 0:
+    if "end" not in by_kind or "exited" in by_kind or returncode != 0:
         return Fate(f"the process exited with code {returncode} before the test was over")
     return Fate(skipped=by_kind["skipped"]["reason"] if "skipped" in by_kind else None)

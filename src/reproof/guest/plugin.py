@@ -2,6 +2,7 @@
 
 import functools
 import tokenize
+from pathlib import Path
 from typing import Any, Generator, NamedTuple, Optional, Tuple
 
 import pytest
@@ -10,6 +11,7 @@ from . import header, report
 from .isolation import run_alone
 from .raised import describe
 from .recorder import BUG_MARKER, is_bug, name_of
+from .scripts_as_tests import ScriptTest, as_script, is_collected_anyway, is_repro
 from .signature import Signature, ends_the_process, first_match, hang_limit
 
 
@@ -48,6 +50,16 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", BUG_MARKER)
 
 
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Any:
+    if is_repro(file_path) and not is_collected_anyway(file_path, parent):
+        return parent.session.gethookproxy(file_path).pytest_pycollect_makemodule(module_path=file_path, parent=parent)
+    return None
+
+
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> Any:
+    return as_script(module_path, parent) if is_repro(module_path) and not report.is_open() else None
+
+
 def pytest_collection_finish(session: pytest.Session) -> None:
     for item in session.items:
         _declared(item)  # a broken header stops the run before any test
@@ -55,13 +67,14 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item, nextitem: Optional[pytest.Item]) -> Optional[bool]:
-    """Run a test that crashes or hangs, with its fixtures, in another process."""
+    """Run a script, or a test that crashes or hangs, in another process."""
     declared = _declared(item)
-    if declared is None or not ends_the_process(declared.signatures):
+    test = None if isinstance(item, ScriptTest) else name_of(item)
+    if declared is None or (test and not ends_the_process(declared.signatures)):
         return None
 
     def run() -> None:
-        fate = run_alone(str(item.path), name_of(item), str(item.config.rootpath), hang_limit(declared.signatures))
+        fate = run_alone(str(item.path), test, str(item.config.rootpath), hang_limit(declared.signatures))
         if not declared.fixed and first_match(declared.signatures, fate.chain, fate.signal, fate.hung):
             raise Reproduced(fate.problem)
         if fate.problem:

@@ -16,7 +16,7 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _SKIPS = ("unittest.case.SkipTest", "builtins.Skipped", "_pytest.outcomes.Skipped")
 
 
-def run_script(path: str, module: ast.Module) -> None:
+def run_script(path: str, module: ast.Module, with_values: bool = False) -> None:
     last_lines = [line for statement in _last_statements(module) for line in _own_lines(statement)]
     _pause_clock_for_imports(module)
     code = compile(ast.fix_missing_locations(module), path, "exec", dont_inherit=True)
@@ -35,6 +35,10 @@ def run_script(path: str, module: ast.Module) -> None:
         if os.getpid() != parent:
             raise  # a forked child, whose exit code the script may be waiting for
         _report(error, path, last_lines)
+        if with_values and isinstance(error, (AssertionError, SystemExit)):
+            from .witness import witness
+
+            report.send("witness", mark=witness(error, path, module))
     report.send("end")
 
 

@@ -64,6 +64,7 @@ class Observation:
     python: str | None = None
     fuzzed: tuple[dict[str, Any], ...] = ()  # what a campaign reported
     # Only where they were watched for:
+    witness: str | None = None  # a mark of the values that a script's failed check compared
     read: frozenset[str] = frozenset()  # the user's own files
     written: frozenset[str] = frozenset()
     coverage: tuple[Coverage, ...] = ()  # for each process, and each file that it used

@@ -58,6 +58,11 @@ def add_overrides(parser: Parser) -> None:
     add("--hang", type=float, metavar="SECONDS", help="still running this long after its imports")
 
 
+def add_output(parser: Parser) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the file to write")
+    parser.add_argument("--force", action="store_true", help="replace that file if it exists")
+
+
 def read_overrides(options: argparse.Namespace) -> Overrides:
     signature = Signature(*(getattr(options, key) for key in Signature._fields))
     return Overrides(

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import nox
 
+from reproof.guest.header import read_table
+from reproof.model.requirements import name_of
 from reproof.presentation.commands import COMMANDS
 
+_FRAMEWORKS = {"torch", "paddle", "tensorflow", "tensorflow-cpu", "jax", "jaxlib"}  # hundreds of megabytes at least
 Python = Callable[[nox.Session], str]
 
 
@@ -22,7 +25,7 @@ def add_sessions(root: Path, python: Python = lambda _: sys.executable, taken: C
     for path in sorted((root / "repros").glob("*.py")):
         if not path.name.startswith(("_", ".")) and path.name != "conftest.py":
             name = f"repro-{path.stem}" if path.stem in {*COMMANDS, *taken} else path.stem
-            _add(name, _summary(path), ["run", str(path.absolute())], python, tags=["repro"])
+            _add(name, _summary(path), ["run", str(path.absolute()), "--own-tree"], python, _tags(path))
     for name, summary in COMMANDS.items():
         _add(name, f"reproof {name}: {summary}.", [name], python, tags=[])
 
@@ -37,6 +40,16 @@ def _add(name: str, summary: str, words: Sequence[str], python: Python, tags: li
     session.__doc__ = summary
     # No interpreter for nox to miss and skip over: the harness finds its own.
     nox.session(name=name, python=False, default=False, tags=tags)(session)
+
+
+def _tags(path: Path) -> list[str]:
+    """The names of its dependencies, and its weight."""
+    try:
+        wanted = read_table(path.read_text(encoding="utf-8-sig")).get("dependencies", [])
+        names = {re.sub("paddlepaddle.*", "paddle", name_of(requirement)) for requirement in wanted}
+    except (OSError, ValueError, TypeError):  # running it names the mistake
+        return ["repro"]
+    return ["repro", "heavy" if names & _FRAMEWORKS else "light", *sorted(names)]
 
 
 def _summary(path: Path) -> str:

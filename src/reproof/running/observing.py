@@ -11,6 +11,7 @@ from reproof.environments.platforms import Platform
 from reproof.environments.workshop import Workshop
 from reproof.model.observation import Failure, Observation, Outcome
 from reproof.model.repro import Repro
+from reproof.running.forks import Forks
 from reproof.running.log import Log
 from reproof.running.process import Launch, Limits, run_guest
 from reproof.running.transcript import Transcript
@@ -25,6 +26,7 @@ class Watch:
 
     files: bool = False  # which of the user's files are read
     lines: tuple[str, ...] = ()  # which lines of these files run
+    values: bool = False  # what a script's failed check compared
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Experiment:
     workshop: Workshop
     watch: Watch = Watch()
     campaign: Mapping[str, object] | None = None  # options for running the repro's campaign, not its tests
+    forks: Forks | None = None  # to run in, in place of new processes
 
 
 def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
@@ -52,6 +55,7 @@ def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
         "fuzz": experiment.campaign,
         "track": experiment.watch.files,
         "trace": list(map(Path, experiment.watch.lines)),
+        "values": experiment.watch.values,
         "hang": experiment.limits.hang,
     }
     with tempfile.TemporaryDirectory(prefix="reproof-", ignore_cleanup_errors=True) as folder:
@@ -63,7 +67,7 @@ def observe(experiment: Experiment, repeat: int, log: Log) -> Observation:
         for number in itertools.count():  # after a crash, a new process takes the tests that are left
             done, own = list(tally.outcomes), Path(folder, str(number))
             conditions = variables, experiment.limits, deadline, experiment.platform, experiment.workshop
-            launch = Launch(experiment.python, job | {"done": done}, own, scratch, *conditions)
+            launch = Launch(experiment.python, job | {"done": done}, own, scratch, *conditions, experiment.forks)
             tally.add(*run_guest(launch, log), log)
             if len(tally.outcomes) == len(done) or not tally.pending() or time.monotonic() > deadline:
                 break
@@ -123,6 +127,7 @@ class _Tally:
             asked_for_checkout=any(transcript.asked_for_checkout for transcript in self.transcripts),
             python=self.transcripts[0].python,
             fuzzed=tuple(self.transcripts[0].fuzzed),
+            witness=self.transcripts[0].witness,
             read=frozenset(path for transcript in self.transcripts for path in transcript.read),
             written=frozenset(path for transcript in self.transcripts for path in transcript.written),
             coverage=tuple(each for transcript in self.transcripts for each in transcript.coverage),

@@ -5,7 +5,7 @@ import json
 import os
 import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from reproof.environments.workshop import Workshop
 from reproof.guest.crashes import signal_behind
 from reproof.model.observation import Failure
 from reproof.processes.tree import ProcessTree
+from reproof.running.forks import Forks
 from reproof.running.log import Log
 from reproof.running.transcript import Transcript, read_stack
 
@@ -39,6 +40,7 @@ class Launch:
     deadline: float
     platform: Platform
     workshop: Workshop
+    forks: Forks | None = None
 
 
 def run_guest(launch: Launch, log: Log) -> tuple[Transcript, Failure | None]:
@@ -51,11 +53,7 @@ def run_guest(launch: Launch, log: Log) -> tuple[Transcript, Failure | None]:
     stack.touch()
     transcript = Transcript(report, platform.outside)
 
-    with (
-        platform.starting(launch.python, launch.variables, launch.workshop) as (python, variables),
-        log.capturing() as sink,
-        ProcessTree([*python, "-m", "reproof.guest", platform.inside(job)], launch.scratch, variables, sink) as tree,
-    ):
+    with launch.forks.fork(job, launch.scratch, launch.variables) if launch.forks else _start(launch, job, log) as tree:
         stopped = _watch(tree, transcript, launch)
         if stopped and transcript.python:
             _ask_for_stack(tree, stack, platform)
@@ -71,7 +69,18 @@ def run_guest(launch: Launch, log: Log) -> tuple[Transcript, Failure | None]:
     return transcript, ending
 
 
-def _watch(tree: ProcessTree, transcript: Transcript, launch: Launch) -> Failure | None:
+@contextlib.contextmanager
+def _start(launch: Launch, job: Path, log: Log) -> Iterator[ProcessTree]:
+    arguments = ["-m", "reproof.guest", launch.platform.inside(job)]
+    with (
+        launch.platform.starting(launch.python, launch.variables, launch.workshop) as (python, variables),
+        log.capturing() as sink,
+        ProcessTree([*python, *arguments], launch.scratch, variables, sink) as tree,
+    ):
+        yield tree
+
+
+def _watch(tree: ProcessTree | Forks, transcript: Transcript, launch: Launch) -> Failure | None:
     """Wait for the process, or for the first limit that it passes."""
     limits = launch.limits
     while not tree.wait(_POLL):
@@ -97,7 +106,7 @@ def default_memory() -> float:
     return total / 2 / 2**30
 
 
-def _ask_for_stack(tree: ProcessTree, stack: Path, platform: Platform) -> None:
+def _ask_for_stack(tree: ProcessTree | Forks, stack: Path, platform: Platform) -> None:
     """On Windows the guest cannot be asked, and writes a hang's stack by a timer."""
     before = stack.stat().st_size
     if platform.name != "windows":

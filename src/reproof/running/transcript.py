@@ -32,6 +32,7 @@ class Transcript:
     used_cuda: bool | None = None
     card: str | None = None
     asked_for_checkout: bool = False
+    witness: str | None = None
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     coverage: list[Coverage] = field(default_factory=list)
@@ -98,6 +99,8 @@ class Transcript:
                 ]
             case "checkout":
                 self.asked_for_checkout = True
+            case "witness":
+                self.witness = event["mark"]
             case "fuzz":
                 self.fuzzed.append(event)
             case "finished":

@@ -2,6 +2,8 @@ from argparse import Namespace
 
 from reproof.errors import UsageError
 from reproof.guest.header import EXPECTATIONS
+from reproof.model.overrides import Overrides
+from reproof.model.repro import Repro
 from reproof.model.verdict import Verdict
 from reproof.presentation import codes
 from reproof.presentation.arguments import Parser, add_overrides, flag_words, read_overrides
@@ -16,6 +18,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("targets", nargs="+", metavar="TARGET", help="a repro's name or a file's path")
     parser.add_argument("--expect", choices=EXPECTATIONS, help="the verdict that exits with 0")
     parser.add_argument("--git-bisect", action="store_true", help="exit as `git bisect run` expects")
+    about = 'run a repro with expect = "absent" against the project that holds it, as its nox session does'
+    parser.add_argument("--own-tree", action="store_true", help=about)
     add_overrides(parser)
 
 
@@ -28,7 +32,7 @@ def execute(options: Namespace) -> int:
     answers = []
     for repro in repros:
         with showing_progress() as progress:
-            result = run(repro, overrides, progress)
+            result = run(repro, _own_tree(repro, overrides) if options.own_tree else overrides, progress)
         expected = options.expect or repro.expect
         if options.json:
             emit(run_document(result))
@@ -36,6 +40,12 @@ def execute(options: Namespace) -> int:
             print(*summary(result, expected, flag_words([("expect", options.expect)])), sep="\n")
         answers.append(exit_code(result.verdict, Verdict.ABSENT if options.git_bisect else expected))
     return codes.overall(answers)
+
+
+def _own_tree(repro: Repro, overrides: Overrides) -> Overrides:
+    from reproof.workflows.guarding import against_own_tree
+
+    return against_own_tree(repro, overrides)
 
 
 def exit_code(verdict: Verdict, expected: str) -> int:
