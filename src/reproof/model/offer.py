@@ -7,7 +7,7 @@ from reproof.model.observation import Failure
 
 _LONGEST = 120  # characters of the message
 # Addresses, paths and long numbers differ from one run or machine to the next.
-_VARYING = re.compile(
+VARYING = re.compile(
     r"0x[0-9a-fA-F]+|(?<![\w.])(?:[A-Za-z]:)?(?:[/\\][\w.@+~-]+){2,}[/\\]?(?::\d+)?|\d{5,}|\d+\.\d{3,}"
 )
 
@@ -22,7 +22,7 @@ def signature_for(failure: Failure, version: str = "") -> Signature | None:
     line = raised.message.strip().partition("\n")[0].strip()
     if len(line) > _LONGEST:
         line = line[:_LONGEST].rpartition(" ")[0] or line[:_LONGEST]
-    pieces = _VARYING.split(line.replace(version, "00000") if "." in version else line)
+    pieces = VARYING.split(line.replace(version, "00000") if "." in version else line)
     own = [frame for frame in raised.frames if frame.path == raised.frames[0].path]
     if raised.name == "AssertionError" and own and (not line or line not in own[-1].source):
         # Its message shows the wrong values, which change from release to release. Its line does not.

@@ -1,0 +1,24 @@
+"""Takes off what terminals, editors and Markdown quotes put on a text."""
+
+import re
+
+# An escape character often arrives as a symbol for one.
+_ESCAPES = re.compile(r"[\x1b␛\ufffd]\[[0-9;?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)")
+_INVISIBLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]+")
+_WIDE_SPACES = re.compile(r"[\xa0\u202f]")
+_QUOTE = re.compile(r"^ {0,3}>(?!>>(?: |$)) ?", re.MULTILINE)  # not Python's prompt
+_QUOTED = re.compile(rf"(?:{_QUOTE.pattern}.*+\n)++", re.MULTILINE)
+_DEEPEST_QUOTE = 4
+
+
+def clean(text: str) -> str:
+    text = re.sub(r"\r\n?", "\n", text) + "\n"
+    text = _WIDE_SPACES.sub(" ", _INVISIBLE.sub("", _ESCAPES.sub("", text)))
+    for _ in range(_DEEPEST_QUOTE):
+        text = _QUOTED.sub(_unquote, text) if ">" in text else text
+    return text
+
+
+def _unquote(found: re.Match[str]) -> str:
+    is_pytest_marker = found[0].startswith(">   ") and found[0].count("\n") == 1
+    return found[0] if is_pytest_marker else _QUOTE.sub("", found[0])
