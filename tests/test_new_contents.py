@@ -108,6 +108,8 @@ def test_a_missing_module_stays_missing():
         ("OS: Windows 11 (WSL2)\npython3.8", "3.8", "linux"),
         ("It is fine on Linux, but crashes on Windows.", None, "windows"),
         ("在windows 10下训练, python : 3.7.0", "3.7", "windows"),
+        ("- OS (e.g., Linux Ubuntu 16.04): Windows 10\n- Python version (e.g., Python 3.6): 3.8", "3.8", "windows"),
+        ("<!-- For example:\nOS: Linux, Python 3.6 -->", None, None),
         ("Seen on Linux and on macOS.", None, None),
         ("ipython 3.2.1, opencv-python 3.4.2, python-dateutil 2.7.1, Python 3.8+, overlapping windows", None, None),
     ],
@@ -165,6 +167,11 @@ def test_the_code_becomes_the_body(text):
     report = read(text)
     assert report.code.source == CODE
     assert draft(report).endswith(f"\n{CODE}\n")
+
+
+@pytest.mark.parametrize("text", ['$ python -c "{}"\nSegmentation fault', "I ran ```{}``` twice."])
+def test_code_on_one_line_becomes_the_body(text):
+    assert read(text.format("import tiler; tiler.cut('a')")).code.source == "import tiler; tiler.cut('a')"
 
 
 def test_code_that_does_not_parse_is_kept_as_comments():

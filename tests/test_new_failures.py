@@ -64,6 +64,7 @@ FORMS = {
     "without its heading": PLAIN.partition("\n")[2],
     "flattened": " ".join(PLAIN.split()),
     "flattened, repeated, in prose": "报错如下: `" + " ".join(PLAIN.split() * 2) + " ` 请问怎么解决",
+    "flattened, with prose after it": " ".join(PLAIN.split()) + " Any idea why?",
     "flattened with ranks": " ".join(each_line("[rank2]: ").split()),
     "crlf and bom": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "hard spaces": PLAIN.replace(" ", "\xa0"),
@@ -235,7 +236,9 @@ def test_a_retyped_traceback_matches_in_any_case_and_a_common_function_needs_its
 
 def test_markdown_may_have_eaten_the_underscores():
     eaten = f'File "{SITE}/tiler/init.py", line 2, in call return f(args) ValueError: {MESSAGE}'
-    assert first_match(read(eaten).signatures, raised(file="tiler/__init__.py", function="__call__"))
+    assert first_match(
+        read(eaten).signatures, raised(file="tiler/__init__.py", function="__call__", source="return f(*args)")
+    )
 
 
 def test_the_reporters_own_file_is_no_part_of_the_signature():
@@ -273,6 +276,7 @@ def test_a_class_is_told_from_prose(line, name):
     [
         f"ValueError: {MESSAGE}\n\nWhy?",
         f"I get `ValueError: {MESSAGE}` on every image.",
+        f"It ends in ValueError: {MESSAGE}. Why?",
         f'It says "ValueError: {MESSAGE}", sadly.',
         f"运行时报错ValueError: {MESSAGE}，请问怎么办",
     ],
@@ -293,7 +297,10 @@ def test_other_failures_are_named():
         ("$ python job.py\nSegmentation fault (core dumped)", "SIGSEGV"),
         ("zsh: bus error  python job.py", "SIGBUS"),
         ("段错误 (核心已转储)", "SIGSEGV"),
-        ("C++ Traceback (most recent call last):\n0 f()\nFatalError: `Segmentation fault` is detected.", "SIGSEGV"),
+        (
+            "C++ Traceback (most recent call last):\nFatalError: `Bus error` is detected by the operating system.",
+            "SIGBUS",
+        ),
         ("Process finished with exit code 134", "SIGABRT"),
         (LAUNCHER + "  exitcode  : -8 (pid: 7)\n  traceback : Signal 8 (SIGFPE) received by PID 7", "SIGFPE"),
         ("Windows fatal exception: access violation", "SIGSEGV"),

@@ -1,6 +1,7 @@
 """Finds the stretches of a report that are Python: in fences, in sessions, indented or bare."""
 
 import ast
+import itertools
 import re
 import textwrap
 import warnings
@@ -15,6 +16,7 @@ _FENCE = re.compile(r"^[ \t]{0,12}(?:[-*] |\d\. )?(`{3,20}+|~{3,20}+)[ \t]{0,4}(
 _LANGUAGES = ("python", "py", "python3", "py3", "pycon", "ipython", "ipython3")
 _UNTYPED = ("", "text", "txt", "console", "shell", "bash", "sh")  # templates set these, whatever is pasted
 _START = re.compile(r"^[ \t]{0,8}(?:>>> |In \[\d{1,5}\]: |import [A-Za-z_]|from [\w.]{1,200} import )", re.MULTILINE)
+_INLINE = re.compile(r"""(```|["'])(?:(?<=`)|(?<=-c .))((?:import|from) [^\n]{1,1000}?)\1""")
 _PROMPT = re.compile(r"[ \t]{0,12}(?:(>>>|In \[\d{1,5}\]:)|\.\.\.:?)(?: |$)")
 _OUTPUT = re.compile(
     r"""^.{0,100}Traceback \(most recent|^[ \t]{0,12}File ["“]|^-{20}|^E {3}|^[\w.]{0,100}(?:Error|Exception): """,
@@ -45,7 +47,7 @@ def blocks_in(text: str) -> list[Block]:
             blocks.append(Block(position, source, module, labelled))
         elif not module and language is not None and _START.search(source):
             blocks.append(Block(position, source[:LARGEST], None, labelled))
-    return blocks
+    return sorted(blocks, key=lambda block: block.position)
 
 
 def parse(source: str) -> ast.Module | None:
@@ -67,6 +69,8 @@ def _parse(source: str) -> tuple[ast.Module | None, int]:
 
 def _stretches(text: str) -> Iterator[tuple[int, str | None, str]]:
     """Each one's position, its fence's language, which is None outside a fence, and its text."""
+    for inline in itertools.islice(_INLINE.finditer(text), 5):
+        yield inline.start(), "", inline[2]
     position = 0
     for _ in range(_MOST):
         opening = _FENCE.search(text, position)

@@ -1,6 +1,8 @@
 """Finds deaths by a signal, and faulthandler's dump of where they happened."""
 
+import itertools
 import re
+from dataclasses import replace
 
 from reproof.algorithms.reports.lines import FRAME, Line
 from reproof.algorithms.reports.sightings import Sighting, frame
@@ -35,7 +37,7 @@ _MOST = 2000  # mentions that are looked at
 def crashes_in(text: str, streams: list[list[Line]]) -> list[Sighting]:
     lowered, number, counted = text.lower(), 1, 0
     best: dict[str, Sighting] = {}
-    for found, _ in zip(_CLUE.finditer(lowered), range(_MOST), strict=False):
+    for found in itertools.islice(_CLUE.finditer(lowered), _MOST):
         number, counted = number + lowered.count("\n", counted, found.start()), found.start()
         before = lowered[max(0, found.start() - 60) : found.start()].rpartition("\n")[2]
         after = lowered[found.end() : found.end() + 60].partition("\n")[0]
@@ -47,7 +49,7 @@ def crashes_in(text: str, streams: list[list[Line]]) -> list[Sighting]:
         if signal not in best or (printed and best[signal].hearsay):
             best[signal] = Sighting(number, signal=signal, hearsay=not printed)
     dump = _dump(streams) if best else ()
-    return [Sighting(each.line, signal=each.signal, hearsay=each.hearsay, frames=dump) for each in best.values()]
+    return [replace(each, frames=dump) for each in best.values()]
 
 
 def _signal(words: str) -> str | None:

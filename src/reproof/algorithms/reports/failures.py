@@ -15,7 +15,8 @@ _ECHOES = re.compile(
     r"|BrokenProcessPool|KeyboardInterrupt|SystemExit|\w*ExceptionGroup"
 )
 _POINTS_ELSEWHERE = re.compile(
-    r"\b(?:see|check|look up)\b.{0,40}\b(?:above|traceback|root cause)|exited unexpectedly|is killed by signal|` is detected|\) is detected",
+    r"\b(?:see|check|look up)\b.{0,40}\b(?:above|traceback|root cause)"
+    r"|exited unexpectedly|is killed by signal|is detected by the operating system",
     re.I,
 )
 _MOST = 200  # failures that are compared with the chosen one
@@ -48,6 +49,8 @@ def find_failure(text: str) -> tuple[Sighting | None, list[str]]:
         notes.append(f"the signature is for the last exception of a chain; before it came {headline(chosen.earlier)}")
     if is_echo(chosen):
         notes.append(f"{chosen.short_name} only says that something else failed, which the report does not show")
+    elif chosen.run_on and not chosen.hearsay:
+        notes.append("the traceback has lost its line breaks: check that match ends where the message does")
     elif chosen.hearsay:
         notes.append(f"there is no traceback: the signature comes from line {chosen.line} alone, so check it")
     return chosen, notes

@@ -63,6 +63,8 @@ def streams(text: str) -> list[list[Line]]:
                 learned = line[: found.start()].rstrip().translate(_DIGITS)
             if learned and line[: len(learned)].translate(_DIGITS) == learned:
                 line = line[len(learned) :].removeprefix(" ")
+            if len(line) > LONGEST_LINE and (place := line.find("Error: ")) > LONGEST_LINE // 2:
+                line = line[place - 200 :]
             by_process[process].append(Line(number, line[:LONGEST_LINE]))
     return list(by_process.values())
 

@@ -1,5 +1,6 @@
 """Finds the report's own address among the links in it."""
 
+import itertools
 import re
 
 _ISSUE = re.compile(
@@ -17,7 +18,7 @@ _MOST = 200  # links that are looked at
 def find_issue(text: str) -> tuple[str | None, list[str]]:
     own: dict[str, None] = {}
     alone: dict[str, None] = {}  # on a line of its own, at the top
-    for found, _ in zip(_ISSUE.finditer(text), range(_MOST), strict=False):
+    for found in itertools.islice(_ISSUE.finditer(text), _MOST):
         before = text[max(0, found.start() - 300) : found.start()].rpartition("\n")[2]
         if not _ANOTHER.search(before):
             own[found[0]] = None

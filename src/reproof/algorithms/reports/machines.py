@@ -1,8 +1,10 @@
 """Finds the reporter's Python and platform. The traceback's paths outweigh what anyone says."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from reproof.algorithms.reports.cleaning import is_example
 from reproof.algorithms.reports.versions import Versions, Weight
 from reproof.guest.raised import Frame
 
@@ -21,13 +23,15 @@ _WORDS = re.compile(
     r"|(?P<windows>(?<!sliding )(?<!rolling )windows(?! subsystem)|win(?:32|1[01]|_amd64)|msc v\.)"
     r"|(?P<macos>mac ?os|os ?x|darwin|macbook))(?![a-z])"
 )
+# A long log is searched much faster without the conditions above.
+_CLUE = re.compile(r"win|wsl|linux|ubuntu|debian|centos|fedora|rhel|colab|msc v|mac ?os|macbook|os ?x|darwin")
 _FIELD = re.compile(
-    r"(?:\b(?:os|platform|system|machine|environment)\b[^:\n]{0,40}|系统|环境)[:：=\n][^\n]{0,30}$|platform $"
+    r"(?:\b(?:os|platform|system|machine|environment)\b[^:\n]{0,70}|系统|环境)[:：=\n][^\n]{0,30}$|platform $"
 )
 _WORKS = re.compile(r"\b(?:works?|worked|fine|ok|passes)\b|正常")
 _FAILS = re.compile(r"\b(?:not|fails?|errors?|crash\w*)\b|n't|不")
 _CLAUSE = re.compile(r"[,;，。\n]|\. |\bbut\b")
-_MOST = 500  # mentions that are looked at
+_MOST = 5000  # mentions that are looked at
 
 
 def find_python(text: str, frames: Sequence[Frame], versions: Versions) -> tuple[str | None, list[str]]:
@@ -60,14 +64,24 @@ def find_platform(text: str, frames: Sequence[Frame]) -> tuple[str | None, list[
     return None, [f"the report names {' and '.join(found)}: the platform is left open"]
 
 
+def _mentions(text: str) -> Iterator[re.Match[str]]:
+    end = 0
+    for clue in itertools.islice(_CLUE.finditer(text), _MOST):
+        if clue.start() >= end and (found := _WORDS.match(text, clue.start())):
+            end = found.end()
+            yield found
+
+
 def _stated(text: str) -> tuple[list[str], list[str]]:
     """Those in a field such as "OS:", and all that are not said to work."""
     fields, mentions = [], []
-    for found, _ in zip(_WORDS.finditer(text), range(_MOST), strict=False):
+    for found in _mentions(text):
         before, after = text[max(0, found.start() - 80) : found.start()], text[found.end() : found.end() + 80]
         clause = f"{_CLAUSE.split(before)[-1]} {_CLAUSE.split(after)[0]}"
         is_noun = found[0] == "windows" and not re.search(r"(?:\bon|\bunder|\busing|^|[^a-z ]) ?$", before)
         if (_WORKS.search(clause) and not _FAILS.search(clause)) or (is_noun and not re.match(r"[ -]?\d", after)):
+            continue
+        if is_example(before):
             continue
         mentions.append(found.lastgroup or "")
         if _FIELD.search(before.rstrip("\n") + "\n" if before.endswith("\n\n") else before):

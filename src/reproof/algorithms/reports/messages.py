@@ -39,7 +39,9 @@ _VARIES = re.compile(
 # Python adds its hints when it prints, pytest cuts with dots, and the rest is the place in C++ or the paste's end.
 _TAIL = re.compile(r"\.? Did you (?:mean:|forget to import) '.*|\s?\(at \S+:\d+\).*|\s?(?:\.\.\.|…)$|\s?`*+\s?$")
 _PROSE = re.compile(
-    r"(?<=[a-z)'\]][.!?]) |(?<=[!-&(-~]) ?[，。\u4e00-\u9fff](?![^ ]*['\"/\\])| (?:when|while|but) I\b| I "
+    r"(?<=[a-z)'\]][.!?]) |(?<=[!-&(-~]) ?[，。\u4e00-\u9fff](?![^ ]*['\"/\\])"
+    r"| (?:(?:when|while|but) )?I[ ']| (?:Any|Thanks?|Please|How|What|Why|Can|Could|Does|Environment|Versions?)\b"
+    r"| (?:Package Version|Python [\d:v]|\[?\d{4}-\d\d-\d\d |[EWI]\d{4} |\[?(?:INFO|WARNING|ERROR)\b|##|``)"
 )
 
 
@@ -67,10 +69,12 @@ def headline(sighting: Sighting) -> str:
 def _trusted(sighting: Sighting) -> str:
     """The part of the message that the exception itself is sure to have."""
     message = "\n".join(sighting.message)[:2000]
+    if sighting.short_name == "AssertionError" and message.startswith("assert "):
+        return ""  # pytest and loguru write this in place of an empty message
     if "\ufffd" in message:  # text in another encoding
         message = re.split(r"[^\x00-\x7f]", message, maxsplit=1)[0]
     if sighting.run_on and message[:1].isascii():
-        message = _PROSE.split(message, maxsplit=1)[0]
+        message = _PROSE.split(message, maxsplit=1)[0].rstrip(".!?")  # the full stop may be the sentence's
     if message.count("`") % 2 == 0 and message.endswith("`"):
         return message
     return _TAIL.sub("", message).strip()

@@ -31,8 +31,9 @@ class Origin(NamedTuple):
 
 def origins(frames: Sequence[Frame], is_package: Callable[[str], bool]) -> list[Origin]:
     by_path = {path: _origin(path, is_package) for path in {frame.path for frame in frames}}
-    if frames and by_path[frames[0].path][0] is Kind.TREE and not is_package(by_path[frames[0].path][1]):
-        by_path[frames[0].path] = (Kind.OWN, "")  # the script that was run
+    script = next((frame.path for frame in frames if by_path[frame.path][0] is not Kind.STANDARD), None)
+    if script and by_path[script][0] is Kind.TREE and not is_package(by_path[script][1]):
+        by_path[script] = (Kind.OWN, "")
     return [Origin(frame, *by_path[frame.path]) for frame in frames]
 
 

@@ -27,7 +27,7 @@ class Dependency:
 
 def is_package(module: str, versions: Versions) -> bool:
     """Whether the name is well known, or the report gives it a version."""
-    return names.known_module(module) == module or bool(_statements(module, versions))
+    return names.known_module(module) == module or (module not in _NOT_PACKAGES and bool(_statements(module, versions)))
 
 
 def find_dependencies(
@@ -48,8 +48,8 @@ def find_dependencies(
         notes.append(f"{_listing(unknown)} ran from a source tree of no stated version: add it to dependencies")
     if unknown := [module for module in involved if module not in modules and module not in trees]:
         notes.append(f"the code imports {_listing(unknown)}, which the report does not list: add it if it is a package")
-    if not modules:
-        modules = _singled_out(versions)
+    if not modules and not imports and (modules := _singled_out(versions)):
+        notes.append("no frame or import shows which packages are involved, so those that the report names are used")
     if names.BUILT_ON_NUMPY & set(modules) and _statements("numpy", versions):
         modules.append("numpy")
 

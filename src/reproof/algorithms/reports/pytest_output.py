@@ -25,7 +25,7 @@ def failures_in(lines: list[Line]) -> list[Sighting]:
             if explaining and said and _only_introduces(found[-1].message):
                 found[-1] = replace(found[-1], message=(*found[-1].message, said))
             elif not explaining and (raised := _RAISED.match(said)):
-                message = () if not raised[2] or raised[2].startswith("assert ") else (raised[2],)
+                message = (raised[2],) if raised[2] else ()
                 shown = [*frames, frame("", None, function, marked)] if marked else frames
                 sighting = Sighting(line.number, raised[1] or "AssertionError", message, tuple(shown))
                 found.append(replace(sighting, earlier=found[-1]) if linked else sighting)

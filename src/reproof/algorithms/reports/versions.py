@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
+from reproof.algorithms.reports.cleaning import is_example
 from reproof.model.requirements import normalise
 
 _NAME = r"(?<![\w./\\-])(?P<name>[A-Za-z][A-Za-z0-9]*+(?:[_.-][A-Za-z][A-Za-z0-9]*+)*+)"
@@ -30,7 +31,9 @@ _GOOD = re.compile(r"\b(?:works?|worked|working|fine|ok|fixe[ds]|passe[ds]|downg
 _BAD = re.compile(
     r"\b(?:not|no longer|stopped|fails?|failed|broken?|breaks|crash\w*|errors?|raises)\b|n't|不|无法|报错"
 )
-_ADVICE = re.compile(r"\b(?:requires?|try|please|should|recommend\w*)\b|\b(?:from|before|until|than) \W?$", re.I)
+_ADVICE = re.compile(
+    r"\b(?:requires?|try|please|should|recommend\w*)\b|\b(?:from|before|until|than|to build) \W?$", re.I
+)
 _MOST = 40  # statements for each name
 
 
@@ -103,7 +106,8 @@ def _weight(found: re.Match[str]) -> Weight:
     text, start, end = found.string, found.start(), found.end()
     before, after = text[max(0, start - 100) : start].rpartition("\n")[2], text[end : end + 100].partition("\n")[0]
     clause = f"{_CLAUSE.split(before)[-1]} {_CLAUSE.split(after)[0]}".lower()
-    if (_GOOD.search(clause) and not _BAD.search(clause)) or _ADVICE.search(_CLAUSE.split(before)[-1]):
+    works = _GOOD.search(clause) and not _BAD.search(clause)
+    if works or is_example(before) or _ADVICE.search(_CLAUSE.split(before)[-1]):
         return Weight.ASIDE
     if found.re is _GLUED or "install " in before or re.search(r"[a-z]{2} [a-z]{2,} $", before):
         return Weight.PROSE
