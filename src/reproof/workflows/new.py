@@ -86,8 +86,8 @@ def _text_of(report: str | Path | BinaryIO | None) -> str:
         data = report.read(LARGEST + 1)
     if len(data) > LARGEST:
         raise UsageError(f"{label}: is larger than {LARGEST >> 20} MB, the limit; keep the part around the failure")
-    if b"\0" in data[:1000]:
-        raise UsageError(f"{label}: is not UTF-8 text; if it is UTF-16, as PowerShell writes, save it as UTF-8")
+    if data[:1000].count(0) > 10:  # a stray one is only dropped
+        raise UsageError(f"{label}: is full of NUL bytes, as UTF-16 and binary files are; save it as UTF-8 text")
     return data.decode("utf-8-sig", errors="replace")
 
 
