@@ -43,6 +43,8 @@ def noted(text, *words):
         "我用的是tiler1.4.2，requests版本：2.31.0",
         "tiler版本：1.4.2",
         "It works with tiler 1.3.0, but tiler 1.4.2 fails.",
+        "* Tiler: 1.4.2 (it worked in Tiler 1.3.0)",
+        "tiler 1.3.0 (works)\ntiler 1.4.2 (fails)",
         "I am on tiler 1.4.2.\n\nPlease try tiler==2.0.0",
     ],
 )
@@ -110,6 +112,7 @@ def test_a_missing_module_stays_missing():
         ("在windows 10下训练, python : 3.7.0", "3.7", "windows"),
         ("- OS (e.g., Linux Ubuntu 16.04): Windows 10\n- Python version (e.g., Python 3.6): 3.8", "3.8", "windows"),
         ("<!-- For example:\nOS: Linux, Python 3.6 -->", None, None),
+        ("OS: Windows 10 (it works on Linux)", None, "windows"),
         ("Seen on Linux and on macOS.", None, None),
         ("ipython 3.2.1, opencv-python 3.4.2, python-dateutil 2.7.1, Python 3.8+, overlapping windows", None, None),
     ],

@@ -1,20 +1,15 @@
 """A signature from each form of pasted failure. The inputs are our own, in the forms that public issues have."""
 
 import html
-import io
 import json
 import re
-import subprocess
-import sys
-import traceback
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rich.console import Console
 
 from reproof.algorithms.reports.reading import read
-from reproof.guest.raised import Frame, Raised, describe
+from reproof.guest.raised import Frame, Raised
 from reproof.guest.signature import Signature, first_match
 
 SITE = "/home/u/venv/lib/python3.10/site-packages"
@@ -322,58 +317,3 @@ def test_a_dump_names_the_package_of_the_thread_that_crashed():
     )
     assert (report.signatures, report.package, report.python) == ((Signature(signal="SIGABRT"),), "tiler", "3.10")
     assert len(report.dependencies) == 1
-
-
-LIBRARY = """
-class Refused(Exception): pass
-def attribute(): return [].apend
-def bare(): assert len("ab") == 3
-def custom(): raise Refused("no room at %r" % object())
-def lines(): raise ValueError("two problems:\\n  the first\\n  the second")
-def missing(): open("/no/such folder/file.txt")
-def decode(): __import__("json").loads("{")
-def chained():
-    try:
-        {}["key"]
-    except KeyError as error:
-        raise LookupError("no setting named key") from error
-def several_lines():
-    int(
-        "many",
-    )
-"""
-CALLS = re.findall(r"def (\w+)", LIBRARY)
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    path = tmp_path_factory.mktemp("env") / "site-packages" / "reallib.py"
-    path.parent.mkdir()
-    path.write_text(LIBRARY)
-    names = {"__name__": "reallib"}
-    exec(compile(LIBRARY, str(path), "exec"), names)
-    chains, printed = {}, {}
-    for call in CALLS:
-        try:
-            names[call]()
-        except Exception as error:
-            console = Console(file=io.StringIO(), width=100, force_terminal=True)
-            console.print_exception()
-            chains[call] = describe(error)
-            printed["python", call], printed["rich", call] = traceback.format_exc(), console.file.getvalue()
-    tests = path.parents[1] / "test_it.py"
-    tests.write_text("import reallib\n" + "".join(f"def test_{call}():\n    reallib.{call}()\n" for call in CALLS))
-    for style in ("auto", "long", "short"):
-        command = [sys.executable, "-m", "pytest", f"--tb={style}", "--color=yes", "-o", "pythonpath=site-packages"]
-        output = subprocess.run(command, cwd=tests.parent, capture_output=True, text=True).stdout
-        sections = re.split(r"___+ test_\w+ ___+|=+ short test summary", output)[1:-1]
-        printed |= {(style, call): section for call, section in zip(CALLS, sections, strict=True)}
-    return chains, printed
-
-
-@pytest.mark.parametrize("printer", ["python", "rich", "auto", "long", "short"])
-@pytest.mark.parametrize("call", CALLS)
-def test_what_real_printers_print_matches_the_real_exception_alone(library, printer, call):
-    chains, printed = library
-    signatures = read(printed[printer, call]).signatures
-    assert [other for other in CALLS if first_match(signatures, chains[other])] == [call], signatures

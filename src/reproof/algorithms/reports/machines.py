@@ -30,7 +30,7 @@ _FIELD = re.compile(
 )
 _WORKS = re.compile(r"\b(?:works?|worked|fine|ok|passes)\b|正常")
 _FAILS = re.compile(r"\b(?:not|fails?|errors?|crash\w*)\b|n't|不")
-_CLAUSE = re.compile(r"[,;，。\n]|\. |\bbut\b")
+_CLAUSE = re.compile(r"[,;，。\n]|\. |\bbut\b|\((?![^()]{0,8}\))")
 _MOST = 5000  # mentions that are looked at
 
 

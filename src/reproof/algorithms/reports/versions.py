@@ -26,7 +26,10 @@ _GLUED = re.compile(rf"(?<![\w./\\-])(?P<name>[A-Za-z]{{3,20}}+){_VERSION}{_NO_M
 _SHOWN = re.compile(rf"Name: {_NAME}\s{{1,8}}Version: {_VERSION}", re.ASCII)  # by `pip show`
 _EGG = re.compile(rf"-packages[/\\](?P<name>\w{{1,60}}+)-{_VERSION}-py\d", re.ASCII)
 
-_CLAUSE = re.compile(r"[,;，。；\n]|[.!?] |\b(?:but|while|whereas|however|though|although)\b|\band (?=\w+s\b|it\b)|但")
+_CLAUSE = re.compile(
+    r"[,;，。；\n]|[.!?] |\b(?:but|while|whereas|however|though|although)\b|\band (?=\w+s\b|it\b)|但"
+    r"|(?:[(（]| [-—] )(?=[^()]*\d\.\d)|\)(?= ?\w)"
+)
 _GOOD = re.compile(r"\b(?:works?|worked|working|fine|ok|fixe[ds]|passe[ds]|downgrad\w+|solve[ds])\b|正常|没问题|解决")
 _BAD = re.compile(
     r"\b(?:not|no longer|stopped|fails?|failed|broken?|breaks|crash\w*|errors?|raises)\b|n't|不|无法|报错"
@@ -105,9 +108,11 @@ def _weight(found: re.Match[str]) -> Weight:
         return Weight.PATH if found.re is _EGG else Weight.FIELD
     text, start, end = found.string, found.start(), found.end()
     before, after = text[max(0, start - 100) : start].rpartition("\n")[2], text[end : end + 100].partition("\n")[0]
-    clause = f"{_CLAUSE.split(before)[-1]} {_CLAUSE.split(after)[0]}".lower()
+    # Split with the version in place, since a bracket starts a clause only if it has a version of its own.
+    opening = _CLAUSE.split(f"{before}0.0")[-1].removesuffix("0.0")
+    clause = f"{opening} {_CLAUSE.split(after)[0]}".lower()
     works = _GOOD.search(clause) and not _BAD.search(clause)
-    if works or is_example(before) or _ADVICE.search(_CLAUSE.split(before)[-1]):
+    if works or is_example(before) or _ADVICE.search(opening):
         return Weight.ASIDE
     if found.re is _GLUED or "install " in before or re.search(r"[a-z]{2} [a-z]{2,} $", before):
         return Weight.PROSE
