@@ -2,7 +2,9 @@
 
 import contextlib
 import csv
+import itertools
 import os
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from reproof.model.requirements import normalise
 
 DEFAULT_LIMIT = 20.0  # gigabytes
 Build = tuple[str, str, int]  # a package's name, version and size: equal builds are hard links to the same files
+_READ: dict[Path, dict[str, tuple[Entry, frozenset[Build]]]] = {}  # an environment's name fixes its content
 
 
 def limit() -> float:
@@ -34,32 +37,50 @@ def sizes_in(site: Path) -> dict[str, int]:
     return sizes
 
 
-def builds(cache: Cache) -> dict[Entry, set[Build]]:
-    manifests = {entry: manifest for entry in cache.entries("environments") if (manifest := entry.manifest())}
-    return {
-        entry: {(name, manifest["packages"].get(name), size) for name, size in manifest.get("sizes", {}).items()}
-        for entry, manifest in manifests.items()
-    }
+def builds(cache: Cache) -> dict[Entry, frozenset[Build]]:
+    """Of each complete environment. A matrix asks after every one that it builds, so a manifest is read once."""
+    folder = cache.folder("environments")
+    names = set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
+    known = {name: each for name, each in _READ.get(folder, {}).items() if name in names}
+    for name in names - known.keys():
+        if not name.endswith(".lock") and (manifest := (entry := Entry(folder / name)).manifest()):
+            sizes = manifest.get("sizes", {}).items()
+            known[name] = entry, frozenset((each, manifest["packages"].get(each), size) for each, size in sizes)
+    _READ[folder] = known
+    return dict(known.values())
 
 
 def make_room(workshop: Workshop) -> None:
     """Remove the environments that were used longest ago, until the rest fit. Those in use stay."""
+    held, cap = builds(workshop.cache), limit() * 2**30
+    users = Counter(itertools.chain.from_iterable(held.values()))
+    total, freed = sum(size for _, _, size in users), set[str]()
+    for entry in sorted(held, key=Entry.last_used) if total > cap else ():
+        if total > cap and entry.remove():
+            users.subtract(held[entry])
+            gone = [build for build in held[entry] if not users[build]]
+            total -= sum(size for _, _, size in gone)
+            freed |= {name for name, _, size in gone if size > cap / 1000}
+    _drop_from_uv(freed, workshop)
+
+
+def _drop_from_uv(freed: set[str], workshop: Workshop) -> None:
+    """The space returns only once uv lets go of its links too.
+
+    It will not while another uv is at work, so each name is kept as a file until a later call has got through.
+    """
     from reproof.environments.uv import run_uv
 
-    held = builds(workshop.cache)
-    before = set[Build]().union(*held.values())
-    for entry in sorted(held, key=Entry.last_used):
-        if sum(size for _, _, size in set[Build]().union(*held.values())) <= limit() * 2**30:
-            break
-        if entry.remove():
-            del held[entry]
-    if freed := {
-        name for name, _, size in before - set[Build]().union(*held.values()) if size > limit() * 2**30 / 1000
-    }:
-        # The space returns only once uv lets go of its links too. It will not while another uv is at work.
+    folder = workshop.cache.folder("freed")
+    for name in freed:
+        folder.mkdir(exist_ok=True)
+        (folder / name).touch()
+    if owed := sorted(folder.glob("*")):
         impatient = replace(workshop.sources, variables=workshop.sources.variables | {"UV_LOCK_TIMEOUT": "5"})
         with contextlib.suppress(ReproofError):
-            run_uv(["cache", "clean", *sorted(freed)], replace(workshop, sources=impatient))
+            run_uv(["cache", "clean", *(path.name for path in owed)], replace(workshop, sources=impatient))
+            for path in owed:
+                path.unlink(missing_ok=True)
 
 
 def _size(file: Path) -> int:

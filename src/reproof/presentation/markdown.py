@@ -52,14 +52,14 @@ def bisection_report(result: Bisection, command: Sequence[str]) -> str:
     blocks += [_table(result, unit)] if result.probes else []
 
     simulated = dict.fromkeys(what for probe in result.probes.values() for what in probe.simulated)
-    remarks = [f"Simulated: {prose(what)}." for what in simulated] + [_sentence(note) for note in result.notes]
+    remarks = [f"Simulated: {prose(what)}." for what in simulated] + [sentence(note) for note in result.notes]
     if not result.problem:
         remarks.append(_DEPS[result.deps])
         remarks += [f"Not run: {_ranges(result, result.not_run)}."] if result.not_run else []
         for reason in dict.fromkeys(probe.reason for probe in result.ruled_out.values()):
             versions = [version for version, probe in result.ruled_out.items() if probe.reason == reason]
             remarks.append(f"Untestable, as {prose(reason)}: {_ranges(result, versions)}.")
-    return _joined([*blocks, _bullets(remarks), fenced(shell_line(command), "sh")])
+    return joined([*blocks, bullets(remarks), fenced(shell_line(command), "sh")])
 
 
 def explanation_report(result: Explanation, command: Sequence[str]) -> str:
@@ -72,11 +72,11 @@ def explanation_report(result: Explanation, command: Sequence[str]) -> str:
         causes = [f"**The dependency {code(name)}**: {_change(name, bad, good)}" for name in result.dependencies]
         causes += [f"**The file {code(path)}**" for path in result.files[:15]]
         causes += [f"and {len(result.files) - 15} more files"] * (len(result.files) > 15)
-        blocks += [f"These changes alone mend {code(bad.version)} ({counted(result.runs, 'run')}):", _bullets(causes)]
+        blocks += [f"These changes alone mend {code(bad.version)} ({counted(result.runs, 'run')}):", bullets(causes)]
         if result.files:
             blocks.append(fenced(result.diff, "diff") if result.diff else "Compiled code has no hunks to show.")
-    remarks = [_sentence(note) for note in result.notes]
-    return _joined([*blocks, *_learned(result.learned), _bullets(remarks), fenced(shell_line(command), "sh")])
+    remarks = [sentence(note) for note in result.notes]
+    return joined([*blocks, *_learned(result.learned), bullets(remarks), fenced(shell_line(command), "sh")])
 
 
 def _window(result: Bisection, window: Window, unit: str) -> str:
@@ -99,7 +99,7 @@ def _window(result: Bisection, window: Window, unit: str) -> str:
     else:
         end = f"**Still bad in {name(window.last_bad)}**, the newest {unit} that was judged."
     gaps = [f"Not judged, so an edge may lie there: {_ranges(result, window.untested)}."] if window.untested else []
-    return _bullets([start, end, *gaps])
+    return bullets([start, end, *gaps])
 
 
 def _table(result: Bisection, unit: str) -> str:
@@ -145,13 +145,13 @@ def _without_paths(text: str) -> str:
     return re.sub(r"""[^\s'"(]*/site-packages/""", "", text)
 
 
-def _sentence(text: str) -> str:
+def sentence(text: str) -> str:
     return prose(text[0].upper() + text[1:]) + "."
 
 
-def _bullets(items: Iterable[str]) -> str:
+def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
-def _joined(blocks: Iterable[str]) -> str:
+def joined(blocks: Iterable[str]) -> str:
     return "\n\n".join(filter(None, blocks))

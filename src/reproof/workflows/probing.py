@@ -6,13 +6,11 @@ import json
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import reproof
 from reproof.environments.cache import digest, read_record, write_atomically
 from reproof.environments.recipes import Recipe
 from reproof.environments.workshop import Workshop
-from reproof.guest.signature import Signature
 from reproof.model.environment import Environment
 from reproof.model.overrides import Overrides
 from reproof.model.probes import Probe
@@ -29,6 +27,7 @@ class Prober:
     overrides: Overrides
     workshop: Workshop
     fresh: bool = False
+    crowded: bool = False  # other runs share the machine, so a time-out or a kill is not remembered
 
     def probe(self, version: str, recipe: Recipe) -> Probe:
         """Raises `Untestable` where the environment cannot be made, which is never remembered."""
@@ -41,12 +40,17 @@ class Prober:
         probe, files = Probe.of(version, result), files_used(self.repro, result.observations)
         marks = {path: mark_of(path) for path in files}
         edited = any(mark and Path(path).stat().st_mtime_ns >= started for path, mark in marks.items())
-        if probe.verdict != Verdict.UNTESTABLE and not edited:
+        if probe.verdict != Verdict.UNTESTABLE and not edited and not (self.crowded and probe.strained):
             write_atomically(record, json.dumps({"files": marks, "probe": dataclasses.asdict(probe)}))
         return probe
 
     def remembers(self, recipe: Recipe) -> bool:
         return self._read(self._record(recipe)) is not None
+
+    def missed(self, recipe: Recipe) -> list[str]:
+        """The files that the remembered run looked for, and did not find."""
+        record = read_record(self._record(recipe))
+        return [file for file, mark in record["files"].items() if mark is None] if record else []
 
     def _record(self, recipe: Recipe) -> Path:
         return self.workshop.cache.folder("verdicts") / f"{digest(self._conditions, recipe.identity())}.json"
@@ -55,10 +59,7 @@ class Prober:
         record = None if self.fresh else read_record(path)
         if record is None or any(mark_of(file) != mark for file, mark in record["files"].items()):
             return None
-        facts: dict[str, Any] = record["probe"]
-        facts |= {"verdict": Verdict(facts["verdict"]), "offered": facts["offered"] and Signature(*facts["offered"])}
-        facts |= {"simulated": tuple(facts["simulated"]), "notes": tuple(facts["notes"]), "cached": True}
-        return Probe(**facts)
+        return Probe.remembered(record["probe"])
 
     @functools.cached_property
     def _conditions(self) -> str:

@@ -1,0 +1,50 @@
+"""Takes credentials and this machine's paths out of text that goes on a page."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from reproof.environments.cache import Cache
+from reproof.model.credentials import redact
+from reproof.model.probes import Probe
+
+_INSTALLED = re.compile(
+    r"""(?:<\w+>|~|(?<![\w.:/~-]))/[^\s'"()]*?/(?:(?:site|dist)-packages|lib/python3\.\d+(?!/site-|/dist-))/"""
+)
+_ABSOLUTE = re.compile(r"""(?:file://|(?<![\w.:/~>-]))(/[^\s/'"()]+)(?:/[^\s/'"()]+)*/(?=[^\s/'"()])""")
+_SHORTEST_SECRET = 6  # characters. A shorter value, such as "1", would be found in anything
+
+
+def public_text(text: str, root: Path, secret_names: Sequence[str] = ()) -> str:
+    """`root` is the repro's. The values of the variables in `secret_names` give way to their names."""
+    for name in secret_names:
+        if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
+            text = text.replace(value, f"${name}")
+    if "/" not in text and os.sep not in text:
+        return text
+    places = {Path.home(): "~/", Path(tempfile.gettempdir()): "<tmp>/", Path(sys.base_prefix): "<python>/"}
+    places |= {Cache.default().root: "<cache>/", root: ""}
+    for place in sorted(places, key=lambda place: -len(place.parts)):
+        for spelling in {str(place), place.as_posix()} if len(place.parts) > 1 else ():
+            whole = rf"(?:file://|(?<![\w./-])){re.escape(spelling)}(?:([/\\])|(?![\w.-]))"
+            text = re.sub(whole, lambda found, short=places[place]: short if found[1] else short[:-1] or ".", text)  # type: ignore[misc]
+    text = _INSTALLED.sub("", text)
+    return redact(_ABSOLUTE.sub(lambda found: ".../" if os.path.isdir(found[1]) else found[0], text))  # noqa: PTH112
+
+
+def public_probe(probe: Probe, root: Path, secret_names: Sequence[str]) -> Probe:
+    def public(text: str) -> str:
+        return public_text(text, root, secret_names)
+
+    return replace(
+        probe,
+        reason=public(probe.reason),
+        failure=public(probe.failure),
+        traceback=public(probe.traceback),
+        simulated=tuple(map(public, probe.simulated)),
+        notes=tuple(map(public, probe.notes)),
+    )
