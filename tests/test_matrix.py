@@ -1,0 +1,221 @@
+"""`matrix` on one machine, on a loopback index."""
+
+import json
+import shlex
+import signal
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.matrices import CODE, grid, matrix, publish, rows, start_matrix, waiting, write_repro
+from tests.user import eventually, finish, is_gone
+
+EDGES = ("last_good", "first_bad", "last_bad", "first_fixed", "untested", "came_back")
+
+
+def test_every_verdict_both_windows_and_a_command_for_each_cell(user, index):
+    publish(index, "oX?-oX")
+    write_repro(user, "lib==1.1")
+    write_repro(user, "lib==1.2", "learned", own="")
+    answer = matrix(user, "--json", "--jobs", "2")
+    assert (answer.code, grid(user)) == (0, {"bug": "oX?-oX", "learned": "o?X-o?"})
+    row = rows(user)["bug"]
+    assert answer.documents[0] == {"schema": 1} | row
+    assert [[window[key] for key in EDGES] for window in row["windows"]] == [
+        ["1.0", "1.1", "1.1", "1.4", ["1.2", "1.3"], False],
+        ["1.4", "1.5", "1.5", None, [], True],
+    ]
+    assert 'File "lib/__init__.py", line 2, in work' in row["cells"][1]["traceback"]
+    assert len(list(Path(user.variables["REPROOF_CACHE_DIR"]).glob("*/environments/*/bin"))) == 5
+    for cell in (row["cells"][0], rows(user)["learned"]["cells"][2]):
+        again = user(*shlex.split(cell["command"])[1:], "--json")
+        assert (again["verdict"], again["environment"]["packages"]) == (cell["verdict"], {"lib": cell["version"]})
+    assert user(*shlex.split(row["cells"][3]["command"])[1:], "--json")["cells"][0]["verdict"] == "untestable"
+    assert all(probe["cached"] for probe in user("bisect", "bug", "--json")["probes"])
+
+
+def test_the_newest_and_the_pin_are_run_and_nothing_between_is_inferred(user, index):
+    publish(index, "oXXXX")
+    index.add("lib", "2.0rc1", CODE["o"])
+    write_repro(user, "lib==1.1")
+    assert (matrix(user, "--newest", "1").code, grid(user)) == (0, {"bug": ".X..X"})
+    assert rows(user)["bug"]["windows"][0]["untested"] == ["1.0", "1.2", "1.3"]
+    assert not any("lib-1.2" in request for request in index.requests)
+
+
+def test_a_bug_that_needs_other_dependencies_is_never_absent(user, index):
+    for version, mark, year in (("1.0", "o", 2030), ("2.0", "X", 2035)):
+        index.add("base", version, CODE[mark], day=f"{year}-01-01")
+    index.add("lib", "1.0", "from base import work", day="2031-01-01", requires=["base"])
+    index.add("lib", "1.1", "from base import work", day="2031-01-01", requires=["base"])
+    write_repro(user, "lib==1.0", "pinned")
+    write_repro(user, "lib", "open")
+    assert (matrix(user, "--from", "1.1").code, grid(user)) == (0, {"open": "X", "pinned": "X"})
+    assert {row["deps"] for row in rows(user).values()} == {"latest"}
+
+    assert user("lock", "pinned").code == 0
+    index.add("base", "3.0", CODE["o"], day="2036-01-01")
+    assert (matrix(user, "pinned").code, grid(user), rows(user)["pinned"]["deps"]) == (0, {"pinned": "XX"}, "pinned")
+    answer = matrix(user, "pinned", "--deps", "dated")
+    assert (answer.code, "1.0 was to have the bug" in answer.out) == (125, True)
+
+
+@pytest.mark.index
+def test_a_pass_on_a_python_that_hides_the_bug_does_not_count(user, index):
+    del user.variables["REPROOF_CONDA_CHANNEL"]
+    code = "import sys\ndef work(): int('bug' if sys.version_info >= (3, 9) else 1)"
+    index.add("lib", "1.0", code, day="2020-06-01", python="==3.8.*")
+    index.add("lib", "1.1", code, day="2020-06-01", python=">=3.8")
+    index.add("lib", "1.2", code, day="2040-01-01", python=">=3.8")
+    write_repro(user, "lib==1.2")
+    assert (matrix(user).code, grid(user)) == (0, {"bug": "-XX"})
+    assert "no pass on Python 3.8 counts" in rows(user)["bug"]["notes"][0]
+
+
+def test_a_broken_cell_is_an_error_and_the_others_still_run(user, index):
+    publish(index, "oXo")
+    write_repro(user, "lib==1.1")
+    user.write("repros/plain.py", "import os\nos.getcwd()")
+    index.before_download = lambda name: 1 / 0 if "1.0" in name else None
+    answer = matrix(user)
+    assert (answer.code, grid(user)) == (2, {"bug": "!Xo", "plain": ""})
+    assert "cannot reach" in answer.err.splitlines()[-1]
+    assert ElementTree.parse(user.folder / "out/junit.xml").getroot().get("errors") == "1"
+    index.before_download = lambda name: None
+    assert (matrix(user, "bug").code, grid(user)) == (0, {"bug": "oXo"})
+    index.status = 503
+    assert matrix(user, "bug").is_refusal("cannot reach")
+    assert grid(user) == {"bug": "oXo"}
+
+
+def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
+    index.add("lib", "1.0", waiting(user.folder) + CODE["o"], day="2040-01-01")
+    publish(index, "Xo", start=1)
+    write_repro(user, "lib==1.1")
+    (scratch := user.folder / "tmp").mkdir()
+    user.variables["TMPDIR"] = str(scratch)
+    process = start_matrix(user, "--jobs", "1")
+    assert eventually((user.folder / "stuck").exists)
+    process.send_signal(signal.SIGINT)
+    assert (finish(process).code, grid(user)) == (130, {"bug": "_Xo"})
+    assert is_gone(int((user.folder / "stuck").read_text()))
+    assert not list(scratch.glob("reproof-*"))
+    assert json.loads((user.folder / "out/results.json").read_text())["complete"] is False
+    (user.folder / "go").touch()
+    assert matrix(user).code == 0
+    assert [cell["cached"] for cell in rows(user)["bug"]["cells"]] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("words", "together"), [((), True), (("--hang", "30"), False), (("--memory", "100000"), False)], ids=str
+)
+def test_cells_run_together_unless_a_hang_or_memory_forbids(user, index, words, together):
+    publish(index, "oo")
+    body = f"""
+        import os, time
+        open(os.path.join({str(user.folder)!r}, f"{{os.getpid()}}.running"), "w").close()
+        for _ in range({3000 if together else 40}):
+            time.sleep(0.01)
+            if sum(name.endswith(".running") for name in os.listdir({str(user.folder)!r})) > 1:
+                raise ValueError("there is another")
+        os.remove(os.path.join({str(user.folder)!r}, f"{{os.getpid()}}.running"))
+    """
+    write_repro(user, body=body)
+    matrix(user, "--jobs", "2", *words)
+    assert grid(user) == {"bug": "XX" if together else "oo"}
+
+
+def test_a_kill_beside_other_cells_is_tried_again_alone(user, index):
+    publish(index, "o")
+    once = str(user.folder / "once")
+    write_repro(user, body=f"import os\nif not os.path.exists({once!r}):\n    os.mkdir({once!r})\n    os.kill(0, 9)")
+    assert (matrix(user, "--jobs", "2").code, grid(user), Path(once).exists()) == (0, {"bug": "o"}, True)
+
+
+def test_nothing_large_is_downloaded_unasked(user, index):
+    index.add("heavy", "1.0")
+    publish(index, "Xo")
+    index.add("lib", "1.2", CODE["o"], day="2040-01-01", requires=["heavy"])
+    index.facts["heavy"][0]["size"] = index.facts["lib"][1]["size"] = 3 * 2**30
+    write_repro(user, "lib==1.0")
+    answer = matrix(user)
+    assert (answer.code, grid(user), "--max-download" in answer.out) == (125, {"bug": "X$$"}, True)
+    assert not any("lib-1.1" in request for request in index.requests)
+    assert not list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("heavy-*"))
+    assert (matrix(user, "--max-download", "7").code, grid(user)) == (0, {"bug": "Xoo"})
+
+
+def test_disk_use_stays_under_the_cap(user, index):
+    for minor, mark in enumerate("oXXXo"):
+        index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")
+    write_repro(user, "lib==1.1")
+    user.variables["REPROOF_CACHE_LIMIT"] = str(2.5 / 1024)
+    assert (matrix(user, "--jobs", "2").code, grid(user)) == (0, {"bug": "oXXXo"})
+    caches = [Path(user.variables[name]) for name in ("UV_CACHE_DIR", "REPROOF_CACHE_DIR")]
+    assert len({path.stat().st_ino for cache in caches for path in cache.rglob("lib/__init__.py")}) <= 2
+
+
+def test_the_nightly_comparison(user, index):
+    publish(index, "X")
+    write_repro(user, "lib==1.0")
+    assert matrix(user).code == 0
+    nights = [
+        ("o", 0, "fixed: `1.1` is absent"),
+        ("", 0, "No change"),
+        ("X", 1, "**Regression:** `bug` revived: `1.2`"),
+    ]
+    for release, code, said in nights:
+        publish(index, release, start=len(index.facts["lib"]))
+        answer = matrix(user, "--newest", "1", "--compare", "out/results.json")
+        assert (answer.code, said in answer.out) == (code, True), answer
+    assert answer.out == (user.folder / "out/summary.md").read_text()
+    (failure,) = ElementTree.parse(user.folder / "out/junit.xml").iterfind(".//testcase[@name='lib 1.2']/failure")
+    assert failure.get("type") == "revived"
+
+    publish(index, "?", start=3)
+    before = (user.folder / "out/results.json").read_text()
+    index.before_download = lambda name: 1 / 0
+    assert matrix(user, "--newest", "1", "--compare", "out/results.json").code == 2
+    assert (user.folder / "out/results.json").read_text() == before
+
+
+def test_files_hold_no_secret_no_path_and_no_markup_of_the_repro(user, index, tmp_path):
+    publish(index, "o")
+    index.password = "hunter2"
+    url = user.variables["PIP_INDEX_URL"] = index.url.replace("//", "//user:hunter2@")
+    user.variables["TOKEN"] = "a-private-token"
+    body = f"""
+        import json, lib, os, sys
+        places = [lib.__file__, __file__, os.getcwd(), sys.executable, json.__file__, {str(Path.home() / "a/b")!r}]
+        try:
+            json.loads("")
+        except ValueError:
+            raise ValueError(" ".join([*places, os.environ["TOKEN"], {url!r}, "]]> \\x1b \\udc80 | <b>"]))
+    """
+    script = write_repro(user, name="a|b<i>", body=body)
+    assert matrix(user, script, "--pass-env", "TOKEN", "--index", url).code == 0
+    files = {path.name: path.read_text() for path in (user.folder / "out").iterdir()}
+    assert files.keys() == {"index.html", "results.json", "summary.md", "junit.xml"}
+    for private in ("hunter2", "a-private-token", str(tmp_path), tmp_path.name, sys.base_prefix, f"{Path.home()}/"):
+        assert not [name for name, text in files.items() if private in text], private
+    assert "]]> \\x1b \\udc80 | <b>" in ElementTree.fromstring(files["junit.xml"]).findtext(".//system-out")
+    assert "| `a\\|b<i>` |" in files["summary.md"]
+    assert "<i>" not in files["index.html"]
+
+
+def test_mistakes(user, index):
+    publish(index, "oX")
+    write_repro(user, "lib==1.1")
+    earlier = {"text": "{", "later": '{"schema": 2}', "partly": '{"schema": 1, "created": "", "repros": [{}]}'}
+    for name, text in earlier.items():
+        user.write(name, text)
+        assert matrix(user, "--compare", name).is_refusal(name, "upgrade" if name == "later" else "undamaged")
+    assert matrix(user, "--jobs", "0").is_refusal("--jobs")
+    assert matrix(user, "--from", "2").is_refusal("1.0 to 1.1")
+    assert matrix(user, "bug", "--checkout", ".").is_refusal("--checkout")
+    assert matrix(user, "bug", user.write("bug.py")).is_refusal("same name")
+    user.write("out/index.html", "mine")
+    assert matrix(user).is_refusal("would be overwritten")
+    assert (user.folder / "out/index.html").read_text() == "mine"
