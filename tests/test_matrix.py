@@ -203,6 +203,9 @@ def test_files_hold_no_secret_no_path_and_no_markup_of_the_repro(user, index, tm
     assert "]]> \\x1b \\udc80 | <b>" in ElementTree.fromstring(files["junit.xml"]).findtext(".//system-out")
     assert "| `a\\|b<i>` |" in files["summary.md"]
     assert "<i>" not in files["index.html"]
+    write_repro(user, "lib==1.0", "learned", "import os\nraise ValueError(os.environ['TOKEN'])", own="")
+    assert "a-private-token" not in matrix(user, "learned", "--pass-env", "TOKEN", "--json").out
+    assert grid(user) == {"learned": "?"}
 
 
 def test_mistakes(user, index):

@@ -35,6 +35,7 @@ def verdicts(history):
         ("X", "XoX", ["1.1 fixed", "1.2 revived"]),
         ("X", "XX", ["1.1 new"]),
         ("Xo", "X.-", ["1.2 unjudgeable"]),
+        ("X.-", "X..-", ["1.3 new"]),
         ("Xo o", "XoXo", ["1.2 revived"]),  # a new release of an old series
         ("Xo.o", "XoXo", ["1.2 new"]),  # an old release, run for the first time
         ("  X", "oXX", ["1.0 new", "1.1 new"]),

@@ -1,6 +1,5 @@
 """The page of a real matrix, in real Chromium."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import zipfile
 
 import pytest
 
+from tests.browsers import chromium, programs
 from tests.matrices import matrix, publish, write_repro
 from tests.user import ROOT
 
@@ -15,18 +15,10 @@ MARKUP = "</script><script>document.title = 'taken'</script><img src=x onerror=\
 
 
 @pytest.fixture
-def browser(tmp_path):
-    webdriver = pytest.importorskip("selenium.webdriver")
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
+def browser():
+    if not all(programs()):
         pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    for flag in [*flags.split(), "disable-sync", *["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)]:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+    with chromium() as opened:
         yield opened
 
 
@@ -51,14 +43,14 @@ def test_the_page(browser, user, index):
 
     assert squares() == [
         ("…", "bug, 1.0 to 1.4: not run"),
-        ("✕", "bug, 1.5: reproduced, last bad, pinned"),
+        ("✕", "bug, 1.5: reproduced, last seen, pinned"),
         ("≠", "bug, 1.6: different"),
         ("∅", "bug, 1.7: untestable"),
         ("✓", "bug, 1.8: absent"),
         ("✕", "bug, 1.9: reproduced, first bad, came back"),
         ("✕", "markup, 1.0: reproduced, pinned"),
     ]
-    assert "Came back in 1.9" in find("main").text
+    assert "Seen in 1.5, gone by 1.8 (7 not judged). Came back in 1.9." in find("main").text
     assert MARKUP in find("main").text
 
     find("input[value=different]").click()

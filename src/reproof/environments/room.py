@@ -76,7 +76,8 @@ def _drop_from_uv(freed: set[str], workshop: Workshop) -> None:
         folder.mkdir(exist_ok=True)
         (folder / name).touch()
     if owed := sorted(folder.glob("*")):
-        impatient = replace(workshop.sources, variables=workshop.sources.variables | {"UV_LOCK_TIMEOUT": "5"})
+        patience = {"UV_LOCK_TIMEOUT": "5" if freed else "1"}  # seconds
+        impatient = replace(workshop.sources, variables=workshop.sources.variables | patience)
         with contextlib.suppress(ReproofError):
             run_uv(["cache", "clean", *(path.name for path in owed)], replace(workshop, sources=impatient))
             for path in owed:

@@ -38,18 +38,21 @@ def changes(old: Verdicts, new: Verdicts, known_bad: Version | None = None) -> I
     ran = [version for version, verdict in old.items() if verdict]
     oldest, newest = min(old, default=None), max(ran, default=None)
     previous: tuple[Verdict, Version] | None = None  # the nearest older release that was judged
+    judgeable = False  # whether the nearest older release that was run could be judged
     for version in sorted(old.keys() | new.keys()):
         before, after = old.get(version), new.get(version)
         if after and after != before:
             kind = {Verdict.REPRODUCED: Kind.REVIVED, Verdict.ABSENT: Kind.FIXED}.get(after, Kind.UNJUDGEABLE)
             # A wider range adds old releases, whose verdicts are news only to us.
             published = oldest and newest and (version > newest or (version > oldest and version not in old))
+            is_news = (before or published) if after in JUDGED else (not before and published and judgeable)
             if before in JUDGED:
                 rotted = version == known_bad and before == Verdict.REPRODUCED
                 yield Change(Kind.UNJUDGEABLE if rotted else kind, version, after, before, version)
-            elif previous and previous[0] != after and (after in JUDGED if before else published):
+            elif previous and previous[0] != after and is_news:
                 yield Change(kind, version, after, *previous)
             else:
                 yield Change(Kind.CHANGED if before else Kind.NEW, version, after, before, version if before else None)
-        if (latest := after or before) and latest in JUDGED:
-            previous = latest, version
+        if latest := after or before:
+            judgeable = latest in JUDGED
+            previous = (latest, version) if judgeable else previous

@@ -17,7 +17,7 @@ from reproof.environments.workshop import Workshop
 from reproof.errors import ReproofError
 from reproof.running.process import default_memory
 
-_POLL = 0.01  # seconds
+_LONGEST_PAUSE = 0.1  # seconds
 
 
 @contextlib.contextmanager
@@ -73,10 +73,11 @@ def _try(lock: filelock.BaseFileLock) -> bool:
 
 
 def _wait(condition: Callable[[], bool], workshop: Workshop) -> None:
+    pause = 0.002
     while not condition():
         if workshop.cancelled.is_set():
             raise ReproofError("the cell was called off")
-        time.sleep(_POLL)
+        time.sleep(pause := min(1.5 * pause, _LONGEST_PAUSE))
 
 
 def _free_memory() -> float:

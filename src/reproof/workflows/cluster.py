@@ -55,18 +55,12 @@ class Cluster:
             raise ReproofError("a local wheel does not reach the workers; put it on an index, or leave out --scheduler")
         for _ in range(_RESENDS):
             sent = self._bundle(job)
-            record = self._record(job, sent)
-            if not self._terms.fresh and not job.refresh and (facts := read_record(record)):
-                return Probe.remembered(facts)
-            self._workshop.progress(f"running {job.repro.name} with {job.version} on a worker")
-            answer = self._send(job, sent)
+            answer = self._answer(job, sent)
             if isinstance(answer.outcome, ReproofError):
                 raise answer.outcome
             # A name that the repro computes shows only when it runs. A verdict without that file does not count.
             missed = [sent.base_for(job.repro) / name for name in answer.missed if ".." not in name.split("/")]
             if not (found := [path for path in missed if os.path.isfile(path)]):  # noqa: PTH113
-                if answer.outcome.verdict != Verdict.UNTESTABLE:
-                    write_atomically(record, json.dumps(dataclasses.asdict(answer.outcome)))
                 return answer.outcome
             self._bundle(job, found)
         raise ReproofError(f"{job.repro.name} keeps asking for more files; name their folder in a string")
@@ -85,12 +79,19 @@ class Cluster:
                 self._bundles[job.repro.path] = bundle(job.repro, job.spec.subject, [*had, *(more or ())])
             return self._bundles[job.repro.path]
 
-    def _record(self, job: Job, sent: Bundle) -> Path:
-        """Kept here too, because a resumed job may go to another worker."""
+    def _answer(self, job: Job, sent: Bundle) -> Answer:
+        """Verdicts are kept here too, because a resumed job may go to another worker."""
         values = [os.environ.get(name) for name in job.overrides.pass_env]
         facts = [dataclasses.asdict(each) for each in (job.overrides, job.spec)]
         name = digest(self._address, self._terms.index, harness(), sent.identity, facts, values)
-        return self._workshop.cache.folder("verdicts") / f"{name}.json"
+        path = self._workshop.cache.folder("verdicts") / f"{name}.json"
+        if not self._terms.fresh and not job.refresh and (record := read_record(path)):
+            return Answer(Probe.remembered(record["outcome"]), tuple(record["missed"]))
+        self._workshop.progress(f"running {job.repro.name} with {job.version} on a worker")
+        answer = self._send(job, sent)
+        if isinstance(answer.outcome, Probe) and answer.outcome.verdict != Verdict.UNTESTABLE:
+            write_atomically(path, json.dumps(dataclasses.asdict(answer)))
+        return answer
 
     def _send(self, job: Job, sent: Bundle) -> Answer:
         variables = tuple(name for name in job.overrides.pass_env if name in os.environ)

@@ -40,8 +40,12 @@ def public_probe(probe: Probe, root: Path, secret_names: Sequence[str]) -> Probe
     def public(text: str) -> str:
         return public_text(text, root, secret_names)
 
+    # A signature that was learned from such a message would quote it.
+    secrets = [value for name in secret_names if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET]
+    private = any(value in probe.failure for value in secrets) or re.search(r"://\S*[@?]", probe.failure)
     return replace(
         probe,
+        offered=None if private else probe.offered,
         reason=public(probe.reason),
         failure=public(probe.failure),
         traceback=public(probe.traceback),

@@ -11,7 +11,6 @@ function filter() {
     for (const line of section.querySelectorAll("tbody")) {
       for (const square of line.querySelectorAll("button")) {
         square.disabled = Boolean(verdict) && !square.classList.contains(verdict);
-        square.classList.toggle("dimmed", square.disabled);
       }
       line.hidden = Boolean(verdict) && !line.querySelector("button:enabled");
     }

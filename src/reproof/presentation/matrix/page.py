@@ -73,9 +73,11 @@ def _grid(package: str, rows: list[tuple[int, Document]]) -> Grid:
 
 def _squares(row: Document, columns: list[list[str]]) -> list[Square | None]:
     flags: dict[str, list[str]] = defaultdict(list)
-    for window in row["windows"]:  # an edge is drawn only where a pass shows that there is one
-        flags[window["first_bad"]] += ["first bad"] * bool(window["last_good"]) + ["came back"] * window["came_back"]
-        flags[window["last_bad"]] += ["last bad"] * bool(window["first_fixed"])
+    for window in row["windows"]:
+        opens, closes = wording.sharp_edges(row, window)
+        flags[window["first_bad"]] += ["first bad" if opens else "first seen"] * bool(window["last_good"])
+        flags[window["first_bad"]] += ["came back"] * window["came_back"]
+        flags[window["last_bad"]] += ["last bad" if closes else "last seen"] * bool(window["first_fixed"])
     for change in row["changes"]:
         flags[change["version"]] += ["regression"] * change["regression"]
     flags[row["pinned"]].append("pinned")

@@ -52,13 +52,25 @@ def findings(row: Document, quote: Quote = str) -> list[str]:
         return [f"Absent from the {counted(passes, 'release')} judged."] * bool(passes and not row["problem"])
     sentences = []
     for window in row["windows"]:
-        first, last = quote(window["first_bad"]), quote(window["last_bad"])
-        start = f"Came back in {first}" if window["came_back"] else f"First bad {first}"
-        start = start if window["last_good"] else f"Already in {first}"
-        end = f"fixed in {quote(window['first_fixed'])}" if window["first_fixed"] else f"still in {last}"
-        unknown = f" ({len(window['untested'])} not judged)" * bool(window["untested"])
-        sentences.append(f"{start}, {end}{unknown}.")
+        first, last, fixed = (window[edge] and quote(window[edge]) for edge in ("first_bad", "last_bad", "first_fixed"))
+        opens, closes = sharp_edges(row, window)
+        if window["came_back"]:
+            parts = [f"Came back {'in' if opens else 'by'} {first}"]
+        else:
+            parts = [f"First bad {first}" if opens else f"Seen in {first}"]
+        parts += [f"still in {last}"] * (last != first and not closes)
+        parts += [f"fixed in {fixed}" if closes else f"gone by {fixed}"] * bool(fixed)
+        sentences.append(", ".join(parts) + f" ({len(window['untested'])} not judged)" * bool(window["untested"]) + ".")
     return sentences
+
+
+def sharp_edges(row: Document, window: Document) -> tuple[bool, bool]:
+    """For each end of a window, whether the very next release passed. If not, the edge may lie further out."""
+    neighbours = set(itertools.pairwise(cell["version"] for cell in row["cells"]))
+    return (window["last_good"], window["first_bad"]) in neighbours, (
+        window["last_bad"],
+        window["first_fixed"],
+    ) in neighbours
 
 
 def news(document: Document) -> list[tuple[Document, Document]]:
