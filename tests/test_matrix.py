@@ -74,6 +74,12 @@ def test_a_pass_on_a_python_that_hides_the_bug_does_not_count(user, index):
     assert "no pass on Python 3.8 counts" in rows(user)["bug"]["notes"][0]
 
 
+def test_a_pass_says_nothing_about_a_bug_of_another_platform(user, index):
+    publish(index, "oo")
+    write_repro(user, own=f'platform = "{"linux" if sys.platform == "darwin" else "macos"}"')
+    assert (matrix(user).code, grid(user)) == (125, {"bug": "--"})
+
+
 def test_a_broken_cell_is_an_error_and_the_others_still_run(user, index):
     publish(index, "oXo")
     write_repro(user, "lib==1.1")

@@ -54,6 +54,7 @@ def test_what_changed(old, new, expected):
         ('File "/my project/repros/bug.py"', 'File "repros/bug.py"'),
         ("/usr/local/lib/python3.8/site-packages/lib/a.py", "lib/a.py"),
         ("/usr/lib/python3.8/json/decoder.py", "json/decoder.py"),
+        (r"Z:\usr\env\Lib\site-packages\lib\a.py or 'Z:\\usr\\share\\b'", "lib/a.py or '.../b'"),
         ("no file '/usr/share/data.csv'", "no file '.../data.csv'"),
         ("lib @ file:///usr/wheels/lib.whl", "lib @ .../lib.whl"),
         ("x = a/b/c; GET /api/v1/users; </script>", "x = a/b/c; GET /api/v1/users; </script>"),

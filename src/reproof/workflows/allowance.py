@@ -4,15 +4,16 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from packaging.tags import platform_tags
 from packaging.version import Version
 
 from reproof.environments import room
 from reproof.environments.index import File, files_of
 from reproof.environments.installing import identify, resolution_of
+from reproof.environments.platforms import platform_named
 from reproof.environments.recipes import Recipe
 from reproof.environments.workshop import Workshop
 from reproof.errors import ReproofError
+from reproof.model.environment import EnvironmentSpec
 from reproof.model.requirements import url_of
 
 _UNPACKS_TO = 3  # about how many times its size a wheel takes when installed
@@ -31,10 +32,11 @@ class Allowance:
         self._files: dict[str, list[File]] = {}
         self._lock = threading.Lock()
 
-    def check(self, pin: str, size: int) -> None:
+    def check(self, spec: EnvironmentSpec, version: str, size: int) -> None:
         """For the release itself, before resolving: on some indexes, that alone downloads it."""
+        pin = f"{spec.subject}=={version}"
         if size > self._left and pin not in self._paid and pin not in self._installed():
-            self._refuse(self._size_on_index(pin, None))
+            self._refuse(self._size_on_index(pin, spec))
 
     @contextlib.contextmanager
     def spending(self, recipe: Recipe) -> Iterator[None]:
@@ -49,9 +51,7 @@ class Allowance:
         sizes = {}
         for pin in new:
             known = similar.get(pin.partition("==")[0], _SMALL)
-            sizes[pin] = (
-                known / _UNPACKS_TO if known < _SMALL else self._size_on_index(pin, resolution.interpreter.minor)
-            )
+            sizes[pin] = known / _UNPACKS_TO if known < _SMALL else self._size_on_index(pin, recipe.spec)
         with self._lock:
             sizes = {pin: size for pin, size in sizes.items() if pin not in self._paid}
             if sizes:  # a size that the index does not give counts as one byte, until it is known
@@ -75,14 +75,14 @@ class Allowance:
         builds = set[room.Build]().union(*room.builds(self._workshop.cache).values())
         return {f"{name}=={version}": size for name, version, size in builds}
 
-    def _size_on_index(self, pin: str, python: str | None) -> int:
+    def _size_on_index(self, pin: str, spec: EnvironmentSpec) -> int:
         """Of the largest file that could serve, or 0 where the index does not say."""
         name, _, version = pin.partition("==")
         if name not in self._files:
             self._files[name] = files_of(name, self._workshop.sources)
-        wanted, platforms = Version(version), {"any", *platform_tags()}
+        wanted, platforms = Version(version), platform_named(spec.platform).wheel_tags() | {"any"}
         files = [file for file in self._files[name] if file.version == wanted]
         wheels = [file for file in files if any(tag.platform in platforms for tag in file.tags)]
-        own = "cp" + (python or "").replace(".", "")
+        own = "cp" + "".join(spec.python.removeprefix("==").split(".")[:2])
         wheels = [file for file in wheels if any(tag.interpreter == own for tag in file.tags)] or wheels
         return max((file.size for file in wheels or files), default=0)

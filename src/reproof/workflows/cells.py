@@ -17,6 +17,7 @@ from reproof.model.environment import EnvironmentSpec
 from reproof.model.overrides import Overrides
 from reproof.model.probes import Probe
 from reproof.model.repro import Repro
+from reproof.model.verdict import Verdict
 from reproof.workflows import admission
 from reproof.workflows.allowance import Allowance
 from reproof.workflows.probing import Prober
@@ -70,7 +71,12 @@ class Machine:
 
     def judge(self, job: Job) -> Probe:
         with self._interruptible():
-            return public_probe(self._probe(job), job.repro.root, job.overrides.pass_env)
+            probe = public_probe(self._probe(job), job.repro.root, job.overrides.pass_env)
+        wanted = job.overrides.platform_of(job.repro)
+        if probe.verdict == Verdict.ABSENT and wanted not in (None, probe.platform):
+            reason = f"it passes on {probe.platform}, which says nothing about a bug of {wanted}"
+            return replace(probe, verdict=Verdict.UNTESTABLE, reason=reason)
+        return probe
 
     def missed(self, job: Job) -> list[str]:
         return self._prober(job).missed(Recipe(job.spec, self._workshop, job.refresh))
@@ -91,7 +97,7 @@ class Machine:
         prober, recipe = self._prober(job), Recipe(job.spec, self._workshop, job.refresh)
         with admission.beside_others(self._workshop, job.overrides.memory or job.repro.memory):
             check_machine(job.repro, job.overrides, self._workshop)
-            self._allowance.check(f"{job.spec.subject}=={job.version}", job.size)
+            self._allowance.check(job.spec, job.version, job.size)
             if prober.remembers(recipe):
                 return prober.probe(job.version, recipe)
             with self._allowance.spending(recipe):

@@ -15,23 +15,25 @@ from reproof.model.probes import Probe
 _INSTALLED = re.compile(
     r"""(?:<\w+>|~|(?<![\w.:/~-]))/[^\s'"()]*?/(?:(?:site|dist)-packages|lib/python3\.\d+(?!/site-|/dist-))/"""
 )
+_WINDOWS = re.compile(r"""\b[A-Z]:[/\\][^\s'"]*""")
 _ABSOLUTE = re.compile(r"""(?:file://|(?<![\w.:/~>-]))(/[^\s/'"()]+)(?:/[^\s/'"()]+)*/(?=[^\s/'"()])""")
 _SHORTEST_SECRET = 6  # characters. A shorter value, such as "1", would be found in anything
 
 
 def public_text(text: str, root: Path, secret_names: Sequence[str] = ()) -> str:
     """`root` is the repro's. The values of the variables in `secret_names` give way to their names."""
-    for name in secret_names:
-        if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
-            text = text.replace(value, f"${name}")
-    if "/" not in text and os.sep not in text:
+    for name, value in _secrets(secret_names).items():
+        text = text.replace(value, f"${name}")
+    if "/" not in text and "\\" not in text:
         return text
-    places = {Path.home(): "~/", Path(tempfile.gettempdir()): "<tmp>/", Path(sys.base_prefix): "<python>/"}
-    places |= {Cache.default().root: "<cache>/", root: ""}
+    text = _WINDOWS.sub(lambda found: re.sub(r"\\+", "/", found[0]).removeprefix("Z:"), text)  # Z: is Wine's "/"
+    places = {Path.home(): "~", Path(tempfile.gettempdir()): "<tmp>", Path(sys.base_prefix): "<python>"}
+    places |= {Cache.default().root: "<cache>", root: "."}
     for place in sorted(places, key=lambda place: -len(place.parts)):
         for spelling in {str(place), place.as_posix()} if len(place.parts) > 1 else ():
-            whole = rf"(?:file://|(?<![\w./-])){re.escape(spelling)}(?:([/\\])|(?![\w.-]))"
-            text = re.sub(whole, lambda found, short=places[place]: short if found[1] else short[:-1] or ".", text)  # type: ignore[misc]
+            whole = rf"(?:file://|(?<![\w./-])){re.escape(spelling)}"
+            text = re.sub(rf"{whole}[/\\]", "", text) if place == root else text
+            text = re.sub(rf"{whole}(?![\w.-])", places[place], text)
     text = _INSTALLED.sub("", text)
     return redact(_ABSOLUTE.sub(lambda found: ".../" if os.path.isdir(found[1]) else found[0], text))  # noqa: PTH112
 
@@ -41,7 +43,7 @@ def public_probe(probe: Probe, root: Path, secret_names: Sequence[str]) -> Probe
         return public_text(text, root, secret_names)
 
     # A signature that was learned from such a message would quote it.
-    secrets = [value for name in secret_names if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET]
+    secrets = _secrets(secret_names).values()
     private = any(value in probe.failure for value in secrets) or re.search(r"://\S*[@?]", probe.failure)
     return replace(
         probe,
@@ -52,3 +54,7 @@ def public_probe(probe: Probe, root: Path, secret_names: Sequence[str]) -> Probe
         simulated=tuple(map(public, probe.simulated)),
         notes=tuple(map(public, probe.notes)),
     )
+
+
+def _secrets(names: Sequence[str]) -> dict[str, str]:
+    return {name: value for name in names if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET}

@@ -110,7 +110,7 @@ class Survey:
             learned=signature if signature != self._overrides.signature else None,
             problem=problem,
             error=seed.why if seed and seed.gap == Gap.ERROR and seed.version not in wanted else None,
-            notes=tuple(sorted(set(self._judge.notes))),
+            notes=tuple(sorted({*self._judge.notes, *(note for probe in self._probes() for note in probe.notes)})),
         )
 
     @property
@@ -208,9 +208,8 @@ class Survey:
             common = [each for each in judge.pythons(self._releases[good.version]) if each in trusted]
             again = self._on(good, common) if common else None
             if again is None or (again.probe and again.verdict not in JUDGED):
-                doubt = f"the bug was never seen on Python {python}, so the change of Python may be why it passes"
+                doubt = f"the bug was never seen on Python {python}, which may be why releases pass there"
                 again = Cell(good.version, replace(good, notes=(*good.notes, doubt)))
-                judge.notes.append(f"the bug was never seen on Python {python}, which may be why releases pass there")
             cells[good.version] = again
             if again.probe and again.verdict == Verdict.REPRODUCED:
                 self._distrust(python, again.probe)

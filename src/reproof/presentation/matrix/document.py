@@ -44,6 +44,7 @@ def _row(row: Row, overrides: Overrides, scope: Scope) -> Document:
         "repro": repro.name,
         "package": row.package,
         "env": overrides.env or DEFAULT_ENV,
+        "platform": overrides.platform_of(repro) if overrides.env in (None, *repro.setups) else overrides.platform,
         "summary": repro.outline.summary,
         "issue": repro.issue and re.sub(r"(?<=//)[^/]*@", "", repro.issue),
         "expect": repro.expect,

@@ -12,7 +12,7 @@ from reproof.model.verdict import Verdict
 from reproof.presentation.documents import SCHEMA
 from reproof.presentation.matrix.document import Document
 
-Key = tuple[str, str | None, str]  # a row's repro, package and environment
+Key = tuple[str, ...]  # what makes two rows the same
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _changes(row: Document, old: Verdicts) -> list[Document]:
 
 
 def _key(row: Document) -> Key:
-    return str(row["repro"]), row["package"], str(row["env"])
+    return tuple(str(row[key]) for key in ("repro", "package", "env", "platform"))
 
 
 def _verdicts(row: Document) -> Verdicts:
