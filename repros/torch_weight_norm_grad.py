@@ -15,8 +15,8 @@
 """The backward pass of weight_norm over a weight's last dimension corrupts the heap.
 
 Symptom: the process aborts in `free()` or `malloc()`, not always in the same place. Wav2Vec2 has such a layer.
-Cause: torch 1.12.0 has a new fused CPU kernel, which writes past the end of a buffer that is sized by the number of
-threads. It shows with one thread, which is the harness's default.
+Cause: torch 1.12.0 has a new fused CPU kernel, which allocates a scratch row for each thread and then writes to three
+rows. So it needs fewer than three threads; the harness runs with one.
 Fix: torch 1.12.1. Workaround: write the formula out.
 """
 
