@@ -19,7 +19,8 @@ def main() -> None:
     with open(sys.argv[1], encoding="utf-8") as file:
         job = json.load(file)
     # Last on the path: a source tree beside the repro must not take the place of the pinned package.
-    sys.path[:] = sys.path[1:] + [folder for folder in job["folders"] if folder not in sys.path]
+    usual = job.get("path", sys.path[1:])
+    sys.path[:] = usual + [folder for folder in job["folders"] if folder not in usual]
     _keep_bytecode_for_installed_code()
     if job.get("serve"):
         from .serving import serve

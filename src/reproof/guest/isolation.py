@@ -30,7 +30,8 @@ def run_alone(path: str, test: Optional[str], root: str, hang: Optional[float]) 
     """With no `test`, the file is a plain script."""
     with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
         report, stack, job, log = (os.path.join(folder, name) for name in ("report", "stack", "job", "log"))
-        settings = {"repro": path, "root": root, "folders": sys.path, "scratch": os.getcwd(), "script": not test}
+        settings = {"repro": path, "root": root, "scratch": os.getcwd(), "script": not test}
+        settings.update(path=sys.path, folders=[os.path.dirname(path)])  # it imports what pytest would
         with open(job, "w") as file, open(report, "w"), open(stack, "w"):
             json.dump(dict(settings, report=report, stack=stack, only=test, done=[], isolate=False), file)
         with open(log, "w+", encoding="utf-8", errors="replace") as output:

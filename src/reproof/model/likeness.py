@@ -6,6 +6,9 @@ from pathlib import Path
 from reproof.model.observation import Observation
 from reproof.model.verdict import Judgement
 
+# Addresses, scratch folders, and the environment, which changes as requirements are dropped.
+_VARYING = re.compile(r"0x[0-9a-f]+|(?:^|[/\\]).*?site-packages|\S*reproof-\S*")
+
 
 def is_self_checking(judgement: Judgement, script: Path) -> bool:
     """Whether the script's own check failed, as for a wrong result, and not the library."""
@@ -26,8 +29,8 @@ def likeness(judgement: Judgement, observation: Observation, script: Path, by_va
     own = [frame.source for frame in frames if frame.path == script.as_posix()]
     if raised is None:  # where a hang is caught varies, but the script's line that led there does not
         return (re.sub(r"\d+|^.*?\s=\s", "", own[-1]) if own else None,)
-    inside = [(frame.path, frame.function) for frame in frames[-1:] if frame.path != script.as_posix()]
-    message = re.sub(r"0x[0-9a-f]+|\S*reproof-\S*", "", raised.message.strip())
+    inside = [(_VARYING.sub("", each.path), each.function) for each in frames[-1:] if each.path != script.as_posix()]
+    message = _VARYING.sub("", raised.message.strip())
     if by_values:
         return raised.name, inside, message, observation.witness
     return raised.name, inside, re.sub(r"\d+", "", message.partition("\n")[0])

@@ -32,7 +32,7 @@ def _kind(source: str) -> Outline:
     used = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
     if marks_bugs or (found and not any(owner in used for owner, _, _ in found)):
         return Outline(summary, is_script=False, controls=tuple(name for _, name, bug in found if not bug))
-    return Outline(summary, is_idle=_is_idle(module))
+    return Outline(summary, is_idle=_is_idle(module), is_blank=all(map(_is_inert, module.body)))
 
 
 def _tests(block: list[ast.stmt], marked: bool, owner: str = "") -> Iterator[tuple[str, str, bool]]:

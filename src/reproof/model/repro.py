@@ -46,6 +46,7 @@ class Outline:
     summary: str = ""
     is_script: bool = True
     is_idle: bool = False  # a script that only defines things, so that passing proves nothing
+    is_blank: bool = False  # not even an import, so that it cannot fail either
     controls: tuple[str, ...] = ()
     has_campaign: bool = False
 

@@ -17,6 +17,7 @@ from reproof.running.process import Launch, Limits, run_guest
 from reproof.running.transcript import Transcript
 from reproof.running.variables import for_one_repeat
 
+IDLE = "the script does nothing: it has no statement that could fail"
 IMPORT = "the import"
 
 
@@ -115,12 +116,11 @@ class _Tally:
 
     def observation(self) -> Observation:
         unrun = [Outcome(test, bug, ran=False) for test, bug in self.pending().items()]
-        idle = "the script does nothing: it has no statement that could fail"
         cuda = [transcript.used_cuda for transcript in self.transcripts]
         return Observation(
             outcomes=(*self.outcomes.values(), *unrun),
             stray=tuple(self.stray),
-            untestable=self.untestable or (idle if self.experiment.repro.outline.is_idle else None),
+            untestable=self.untestable or (IDLE if self.experiment.repro.outline.is_idle else None),
             simulated=tuple(dict.fromkeys(what for transcript in self.transcripts for what in transcript.simulated)),
             used_cuda=True if any(cuda) else None if None in cuda else False,
             card=next(filter(None, (transcript.card for transcript in self.transcripts)), None),

@@ -7,6 +7,7 @@ from pathlib import Path
 from reproof.errors import UsageError
 from reproof.model.repro import REPROS_FOLDER
 
+_FOLDERS = (REPROS_FOLDER, "fixtures")
 _PLUGIN = 'pytest_plugins = ["reproof.guest.plugin"]\n'
 _SESSIONS = "from pathlib import Path\n\nimport reproof\n\nreproof.add_sessions(Path(__file__).parent)\n"
 # Each file, a word by which it is seen to be set up, what it is for, and what it needs.
@@ -34,12 +35,15 @@ def init(folder: Path | str = ".") -> Layout:
     root = Path(folder).expanduser().absolute()
     if not root.is_dir():
         raise UsageError(f"{folder}: there is no such folder; give your project's root")
+    for name in _FOLDERS:
+        if (root / name).is_file():
+            raise UsageError(f"{root / name}: is a file, where a folder is needed; rename it")
     created, advice = [], []
 
     def text_of(name: str) -> str:
         return (root / name).read_text("utf-8", "replace") if (root / name).is_file() else ""
 
-    for name in (REPROS_FOLDER, "fixtures"):
+    for name in _FOLDERS:
         if not (root / name).is_dir():
             (root / name).mkdir()
             (root / name / ".gitkeep").touch()  # not an __init__.py, which find_packages() would ship

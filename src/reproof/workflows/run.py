@@ -20,7 +20,7 @@ from reproof.model.repro import Repro
 from reproof.model.results import RunResult
 from reproof.model.verdict import Judgement, Verdict, judge, prevailing
 from reproof.running.log import Log
-from reproof.running.observing import Experiment, Watch, observe
+from reproof.running.observing import IDLE, Experiment, Watch, observe
 from reproof.running.process import DEFAULT_TIMEOUT, Limits
 from reproof.running.variables import variables_for
 from reproof.workflows.planning import plan
@@ -85,6 +85,8 @@ def check_machine(repro: Repro, overrides: Overrides, workshop: Workshop) -> Non
         raise UsageError(f"--interpreter: uses an environment of this machine; leave out --platform {platform.name}")
     if platform.name != HOST and overrides.device == "cuda":
         raise Untestable("--device cuda: Wine gives Windows programs no CUDA")
+    if repro.outline.is_blank:
+        raise Untestable(IDLE)
     platform.prepare(workshop)
     preload.libraries(repro, repro.setup(overrides.env), platform.name, workshop)
     if overrides.device == "cuda" and not cuda.cards():

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -131,6 +132,8 @@ class _Shrinker:
         failure = seen.judgement.failure
         offered = signature_for(failure) if failure and "No module named" not in str(failure) else None
         if offered and not bench.overrides.signatures_of(self.repro):
+            # A message often quotes the sizes that are about to be lowered.
+            offered = offered._replace(match=offered.match and re.sub(r"\b\d+\b", r"\\d+", offered.match))
             bench.overrides = replace(bench.overrides, signature=offered)
             seen = replace(seen, judgement=judge(seen.observation, [offered]))
         if seen.judgement.verdict != Verdict.REPRODUCED:

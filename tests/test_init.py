@@ -1,0 +1,108 @@
+"""`reproof init`, and repros as the guards of a project that is not this one."""
+
+import pytest
+
+from tests.user import HERE
+
+BROKEN, MENDED = "def mean(xs):\n    return sum(xs) / len(xs)\n", "def mean(xs):\n    return sum(xs) / (len(xs) or 1)\n"
+HEADER = (
+    'dependencies = ["lib==1.0"]\n[tool.reproof]\npackage = "lib"\n{}\nsignature = [{{raises = "ZeroDivisionError"}}]'
+)
+BODIES = {
+    "script": "import lib\nlib.mean([])\n",
+    "module": "import lib, pytest\n@pytest.mark.bug\ndef test_empty():\n    assert lib.mean([]) == 0\n",
+}
+
+
+def files_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_an_empty_folder_gets_the_layout_once(user):
+    created = user("init", "--json")["created"]
+    assert created == [str(user.folder / name) for name in ("repros", "fixtures", "conftest.py", "noxfile.py")]
+    before, again = files_of(user.folder), user("init", "--json")
+    assert (again["created"], again["advice"], files_of(user.folder)) == ([], [], before)
+    assert "- bisect" in user("-l", module="nox").out
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "advice"),
+    [
+        ("noxfile.py", "import nox\r\n# 我们的\r\n", "reproof.add_sessions(Path(__file__).parent)"),
+        ("conftest.py", "import pytest\n", 'pytest_plugins = ["reproof.guest.plugin"]'),
+        ("conftest.py", 'pytest_plugins = ["pytester"]\n', 'add "reproof.guest.plugin" to pytest_plugins'),
+        ("pytest.ini", "[pytest]\ntestpaths = tests\n", 'add "repros" to testpaths'),
+        ("pyproject.toml", '[project]\nname = "lib"\n', "[tool.setuptools.packages.find]"),
+    ],
+)
+def test_a_file_that_is_there_gets_advice_and_no_edit(user, name, text, advice):
+    (path := user.folder / name).write_bytes(text.encode())
+    answer = user("init")
+    assert (answer.code, path.read_bytes()) == (0, text.encode())
+    assert advice in answer.out
+
+
+@pytest.mark.parametrize("name", ["repros", "fixtures"])
+def test_a_file_in_the_way_is_refused_before_anything_is_made(user, name):
+    user.write(name)
+    assert user("init").is_refusal(name, "is a file")
+    assert [path.name for path in user.folder.iterdir()] == [name]
+
+
+def test_a_missing_folder_is_refused(user):
+    assert user("init", "nowhere").is_refusal("nowhere", "no such folder")
+
+
+@pytest.mark.parametrize("kind", BODIES)
+def test_a_fixed_repro_guards_the_projects_own_tree(user, index, kind):
+    index.add("lib", "1.0", BROKEN)
+    user("init")
+
+    def codes(code, expect=""):
+        user.write("lib/__init__.py", code)
+        user.write("repros/empty.py", BODIES[kind], HEADER.format(expect))
+        return user("-s", "empty", module="nox").code, user("-q", module="pytest").code
+
+    # An open bug's session runs the pinned release, and pytest expects the failure.
+    assert codes(BROKEN) == (0, 0)
+    assert codes(MENDED) == (0, 1)
+    assert codes(MENDED, 'expect = "absent"') == (0, 0)
+    assert codes(BROKEN, 'expect = "absent"') == (1, 1)
+
+
+def test_plain_pytest_gives_a_script_the_same_package_as_a_module(user):
+    user("init")
+    user.write("installed/lib.py", BROKEN)
+    user.write("lib/__init__.py", MENDED)
+    user.variables["PYTHONPATH"] = str(user.folder / "installed")
+    for kind, body in BODIES.items():
+        user.write(f"repros/{kind}.py", body, HEADER.format('expect = "absent"'))
+    assert "2 passed" in user("-q", module="pytest").out
+
+
+def test_a_fixed_bug_of_another_package_keeps_its_pin(user, index):
+    index.add("lib", "1.0", MENDED)
+    user.write("pyproject.toml", '[project]\nname = "mine"\nversion = "1"\n')
+    user.write("repros/empty.py", BODIES["script"], HEADER.format('expect = "absent"'))
+    answer = user.run("empty", "--own-tree")
+    assert (answer["verdict"], answer["environment"]["source"]) == ("absent", None)
+
+
+def test_tags_select_by_framework_and_by_weight(user):
+    user("init")
+    for name, needs in {"a": '"Torch==2.0"', "b": '"paddlepaddle-gpu", "numpy"', "c": '"numpy"'}.items():
+        user.write(f"repros/{name}.py", "1 / 0", f"dependencies = [{needs}]")
+
+    def selected(tag):
+        return "".join(line[2] for line in user("-l", "-t", tag, module="nox").out.splitlines() if line[:2] == "* ")
+
+    expected = {"repro": "abc", "torch": "a", "paddle": "b", "heavy": "ab", "light": "c", "numpy": "bc"}
+    assert {tag: selected(tag) for tag in expected} == expected
+
+
+def test_an_unwritten_repro_installs_nothing(user, index):
+    user.write("repros/later.py", '"""To be written."""\n', 'dependencies = ["torch==2.0"]')
+    answer = user.run("later")
+    assert (answer["verdict"], index.requests) == ("untestable", [])
+    assert answer["reason"] == user.run("later", *HERE)["reason"]

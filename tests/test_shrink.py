@@ -1,0 +1,159 @@
+"""`reproof shrink`, and the reducer under it."""
+
+import ast
+import signal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reproof.algorithms.shrinking.reducer import Reducer
+from tests.user import HERE, eventually, finish
+
+NOISE = "".join(f"noise_{n} = [{n}, 'é噪']\nprint(noise_{n})\n" for n in range(12))
+ENCODER = """
+def encode(shape):
+    batch, channels, frames, height, width = shape
+    if channels != 3 or min(height, width) < 8:
+        raise ValueError("not a video")
+    if frames > 4:
+        raise RuntimeError(f"stale cache at {frames} frames")
+"""
+
+
+def shrink(user, body, *words, header=None, where=HERE):
+    original = user.write("我的 bug.py", body, header)
+    before = original.read_bytes()
+    answer = user("shrink", original, "-o", "small.py", "--json", *where, *words)
+    assert original.read_bytes() == before
+    small = user.folder / "small.py"
+    return answer, small.read_text("utf-8").rpartition("# ///\n")[2] if small.exists() else None
+
+
+def test_statements_blocks_and_shapes_go(user):
+    user.write("vae.py", ENCODER)
+    body = (
+        f"import json, vae\n{NOISE}for _ in range(3):\n    if json:\n        vae.encode((1, 3, 121, 480, 832))\n{NOISE}"
+    )
+    answer, text = shrink(user, body)
+    assert (answer.code, answer["learned"]["raises"]) == (0, "RuntimeError")
+    assert text == "import vae\n\nvae.encode((1, 3, 5, 8, 8))\n"
+    assert user.run("small.py", *HERE)["verdict"] == "reproduced"
+
+
+def test_it_does_not_drift_to_another_bug_that_the_signature_lets_through(user):
+    body = "import json\ntext = 'not json'\ntext = '[1, 2'\njson.loads(text)\n"
+    _, text = shrink(user, body, "--raises", "ValueError")
+    assert "[1, 2" in text and "not json" not in text
+
+
+def test_a_wrong_result_keeps_its_cause(user):
+    """Without the call to add(), the assertion fails too, and for no bug."""
+    user.write("lib.py", "def add(bag, n):\n    bag.append(n + (n > 2))\n")
+    answer, text = shrink(user, f"import lib\n{NOISE}bag = []\nlib.add(bag, 7)\nassert bag == [7]\n")
+    assert (answer.code, text) == (0, "import lib\n\nbag = []\nlib.add(bag, 7)\nassert bag == [7]\n")
+
+
+def test_with_a_good_release_a_wrong_result_shrinks_further(user, index):
+    index.add("lib", "1.0", "def same(n): return n + (n > 2)")
+    index.add("lib", "2.0", "def same(n): return n")
+    body, header = "import lib\nn = 700\nassert lib.same(n) == n\n", 'dependencies = ["lib==1.0"]'
+    assert "n = 3\n" in shrink(user, body, "--good", "lib==2.0", header=header, where=())[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"), [("os.abort()", ["--signal", "SIGABRT"]), ("os.read(os.pipe()[0], 1)", ["--hang", "0.5"])]
+)
+def test_crashes_and_hangs(user, line, words):
+    answer, text = shrink(user, f"import os\n{NOISE}{line}\n{NOISE}", *words)
+    assert (answer.code, text) == (0, f"import os\n\n{line}\n")
+
+
+def test_a_cut_that_never_ends_is_given_up(user):
+    body = "n = 0\nwhile n < 1:\n    n += 1\n[][n]\n"
+    answer, text = shrink(user, body)
+    assert (answer.code, "while" in text) == (0, False)
+
+
+def test_an_import_that_the_bug_needs_stays_although_its_name_is_unused(user):
+    user.write("spoiler.py", "import math\nmath.e = None\n")
+    assert shrink(user, "import spoiler\nimport json\nimport math\n-math.e\n")[1].split() == [
+        *("import", "spoiler", "import", "math", "-math.e")
+    ]
+
+
+def test_a_result_that_holds_only_in_a_fork_is_not_given(user):
+    user.write("lib.py", "import os\nPID = os.getpid()\ndef f(bad=False):\n    1 / (not bad and PID == os.getpid())\n")
+    answer, text = shrink(user, "import lib\nlib.f(True)\n")
+    assert (answer.code, "lib.f(True)" in text) == (0, True)
+
+
+def test_a_module_keeps_its_bug_test(user):
+    body = f"import pytest\n{NOISE}def test_control():\n    assert 1\n@pytest.mark.bug\ndef test_bug():\n    int('x')\n"
+    answer, text = shrink(user, body)
+    assert (answer.code, "noise" in text, "int('x')" in text) == (0, False, True)
+
+
+def test_requirements_are_dropped_unless_they_matter(user, index):
+    index.add("inner", "1.0", "SIZE = 0")
+    index.add("inner", "2.0", "SIZE = 1")
+    index.add("lib", "1.0", "import inner\ndef f(): 1 / inner.SIZE", requires=["inner"])
+    index.add("extra", "1.0")
+    header = 'dependencies = ["lib", "inner==1.0", "extra"]'
+    answer, _ = shrink(user, "import extra, lib\nprint(extra)\nlib.f()\n", header=header, where=())
+    assert answer["dropped"] == ["extra"]
+    again = user.run("small.py")
+    assert (again["verdict"], again["environment"]["packages"]) == ("reproduced", {"inner": "1.0", "lib": "1.0"})
+
+
+def test_ctrl_c_keeps_the_best_so_far(user):
+    user.write("slow.py", "import time\ndef f(n):\n    time.sleep(0.3)\n    int('x' * (n > 77777))\n    1 / 0\n")
+    original = user.write("bug.py", f"import slow\n{NOISE}slow.f(1000000)\n")
+    process, small = user.start("shrink", original, "-o", "small.py", *HERE), user.folder / "small.py"
+    assert eventually(lambda: small.exists() and "noise" not in small.read_text("utf-8"))
+    process.send_signal(signal.SIGINT)
+    answer = finish(process)
+    assert (answer.code, "small.py" in answer.err) == (130, True)
+    assert user.run(small, *HERE)["verdict"] == "reproduced"
+
+
+@pytest.mark.parametrize(("body", "words", "code"), [("int('1')", [], 1), ("int('x')", ["--raises", "KeyError"], 125)])
+def test_nothing_is_written_where_the_original_is_not_the_bug(user, body, words, code):
+    answer, text = shrink(user, body, *words)
+    assert (answer.code, text) == (code, None)
+
+
+def test_no_file_is_overwritten_unasked(user):
+    user.write("small.py", "mine")
+    assert shrink(user, "1 / 0")[0].is_refusal("small.py", "--force")
+    assert user("shrink", "small.py", "-o", "small.py", "--force").is_refusal("original")
+
+
+def test_a_windows_file_gives_the_same_result(user):
+    body = f"import json\n{NOISE}json.loads('噪')\n"
+    (user.folder / "crlf.py").write_bytes(body.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert user("shrink", "crlf.py", "-o", "other.py", *HERE).code == 0
+    assert (user.folder / "other.py").read_text("utf-8").endswith(shrink(user, body)[1])
+
+
+WRAPPERS = ["{}", "if True:\n    {}", "for _ in range(2):\n    {}", "try:\n    {}\nfinally:\n    pass", "x = 1; {}"]
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.sampled_from(WRAPPERS), st.booleans()), min_size=1, max_size=8))
+def test_exactly_the_needed_calls_are_left(lines):
+    needed = {f"mark{place}" for place, (_, is_needed) in enumerate(lines) if is_needed} | {"last"}
+    text = "".join(form.format(f"seen.add('mark{place}')") + "\n" for place, (form, _) in enumerate(lines))
+
+    def holds(candidate):
+        seen = set()
+        try:
+            exec(candidate, {"seen": seen})
+        except Exception:
+            return False
+        return needed <= seen
+
+    reducer = Reducer(f"{text}seen.add('last')\n", holds)
+    reducer.reduce_body()
+    assert holds(reducer.code.text)
+    assert [type(each) for each in ast.parse(reducer.code.text).body] == [ast.Expr] * len(needed)

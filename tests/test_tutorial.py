@@ -1,0 +1,23 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.user import ROOT
+
+
+@pytest.mark.index
+def test_the_tutorials_commands_do_what_it_says(online_user):
+    page = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    script = "".join(body for _, body in re.findall(r"(?ms)^(`{3,})sh\n(.*?)^\1$", page))
+    variables = online_user.variables | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    ran = subprocess.run(["bash", "-ec", script], cwd=online_user.folder, env=variables, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    for said in ("image_dtype: reproduced", "8.3.1", "+    def __array__(self, dtype=None)", "image_dtype: verified"):
+        assert said in ran.stdout
+    small = (online_user.folder / "small.py").read_text()
+    assert "(1, 1)" in small and "resize" not in small
+    assert 'pillow==8.3.0"' in (online_user.folder / "bug.py").read_text()
