@@ -223,8 +223,9 @@ def test_only_light_environments_are_prepared_ahead(user, index, weight):
     [
         ([("X", "==3.8.*"), ("o", ">=3.8")], ["1.1", "1.2"]),
         ([("o", "==3.8.*"), ("X", ">=3.8")], [None, "1.1"]),
+        ([("o", ">=3.7,<3.9"), ("X", ">=3.7")], [None, "1.1"]),
     ],
-    ids=["a real edge", "a Python that hides the bug"],
+    ids=["a real edge", "a Python that hides the bug", "two that hide it"],
 )
 def test_an_edge_is_never_a_change_of_python(user, index, old, expected):
     del user.variables["REPROOF_CONDA_CHANNEL"]

@@ -132,7 +132,7 @@ class _Hunt:
     overrides: Overrides  # as given, without a learned signature
     watcher: Watcher
     probes: dict[str, Probe] = field(default_factory=dict)
-    compared: set[tuple[str, str]] = field(default_factory=set)
+    compared: set[tuple[str | None, ...]] = field(default_factory=set)
     lookahead: Lookahead = field(default_factory=Lookahead)
 
     def from_seed(self, seed: Release) -> str | None:
@@ -211,12 +211,9 @@ class _Hunt:
         judged = [probe for probe in self.so_far().probes.values() if probe.verdict in verdicts]
         for pair in itertools.pairwise(judged):
             bad, good = sorted(pair, key=lambda probe: verdicts.index(probe.verdict))
-            if (
-                bad.verdict != good.verdict
-                and bad.minor != good.minor
-                and (bad.version, good.version) not in self.compared
-            ):
-                self.compared.add((bad.version, good.version))
+            edge = bad.version, bad.minor, good.version, good.minor  # a distrusted pass returns on another Python
+            if bad.verdict != good.verdict and bad.minor != good.minor and edge not in self.compared:
+                self.compared.add(edge)
                 self._compare(bad, good)
                 return True
         return False
