@@ -17,7 +17,7 @@
 Symptom: `search()` raises `high is out of bounds for int32`. Linux and macOS are fine.
 Cause: with no seed, it draws one below 2**32 with `np.random.randint`, whose default type is C's `long`. On Windows
 that has 32 bits, one of them the sign.
-Workaround: give `random_state`.
+Fix: 0.3.0. Workaround: give `random_state`.
 """
 
 import inspect

@@ -41,6 +41,24 @@ def test_statements_blocks_and_shapes_go(user):
     assert user.run("small.py", *HERE)["verdict"] == "reproduced"
 
 
+def test_a_loader_between_the_value_and_the_failure_goes(user):
+    user.write("vae.py", ENCODER)
+    body = """
+        import json, vae
+        def make(frames=121):
+            shape = (1, 3, frames, 480, 832)
+            return json.dumps(shape)
+        class Loader:
+            def __init__(self, records):
+                self.records = records
+            def __getitem__(self, index):
+                shape = json.loads(self.records[index])
+                return vae.encode(shape)
+        list(Loader([make()]))
+    """
+    assert shrink(user, body)[1] == "import vae\n\nshape = (1, 3, 5, 8, 8)\nvae.encode(shape)\n"
+
+
 def test_it_does_not_drift_to_another_bug_that_the_signature_lets_through(user):
     body = "import json\ntext = 'not json'\ntext = '[1, 2'\njson.loads(text)\n"
     _, text = shrink(user, body, "--raises", "ValueError")

@@ -3,23 +3,25 @@
 import ast
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from reproof.algorithms.minimising import minimise
 from reproof.algorithms.shrinking.code import Code, Edit, blocks_in, is_import, names_bound_by
+from reproof.algorithms.shrinking.shortcuts import shortcuts
 from reproof.algorithms.shrinking.simplifying import is_integer, simpler, walk
 from reproof.algorithms.shrinking.slicing import needed_in, not_variables
 
 _SMALL = 9  # up to this, every integer is tried: valid sizes are often far from contiguous
+_SHORTCUTS = 6  # tried in each round
 
 
 class Reducer:
     """`code` is always the smallest text for which `holds` was true.
 
-    `failing` gives the lines in the traceback of the last such text, where they are known. With `self_checking`, the
-    script's own check is what fails. A check that is edited fails for reasons of its own, so each is left whole or
-    deleted.
+    `failing` gives the lines in the traceback of the last such text, outermost first, where they are known. With
+    `self_checking`, the script's own check is what fails. A check that is edited fails for reasons of its own, so each
+    is left whole or deleted.
     """
 
     def __init__(
@@ -27,7 +29,7 @@ class Reducer:
         text: str,
         holds: Callable[[str], bool],
         self_checking: bool = False,
-        failing: Callable[[], Collection[int]] = tuple,
+        failing: Callable[[], Sequence[int]] = tuple,
     ) -> None:
         self.failing = failing
         self.code, self.holds, self.self_checking = Code(text), holds, self_checking
@@ -35,6 +37,7 @@ class Reducer:
 
     def reduce_body(self, sizes_first: Callable[[], bool] = bool) -> None:
         """All but the opening imports. `sizes_first` says whether a try is slow."""
+        self._take_a_shortcut()
         self._delete_statements(guesses_only=True)
         if sizes_first():
             self._lower_integers(above=_SMALL)
@@ -42,6 +45,7 @@ class Reducer:
         while before != self.code.text:
             before = self.code.text
             self._delete_statements()
+            self._take_a_shortcut()
             if before == self.code.text:  # the finer passes are for what is left
                 self._simplify()
             if before == self.code.text:
@@ -82,6 +86,11 @@ class Reducer:
     def _keep_fewest(self, items: list[Any], render: Callable[[list[Any]], str]) -> None:
         if items and not self.attempt(render([])):
             minimise(items, lambda kept: self.attempt(render(kept)))
+
+    def _take_a_shortcut(self) -> None:
+        if self.failing() and not self.self_checking:
+            texts = itertools.islice(shortcuts(self.code, self.failing()[-1]), _SHORTCUTS)
+            any(len(text) < len(self.code.text) and self.attempt(text) for text in texts)
 
     def _delete_statements(self, guesses_only: bool = False) -> None:
         """Level by level, so that a block goes before its lines are looked at."""
