@@ -1,9 +1,11 @@
 """The three founding reports on the real frameworks, through their nox sessions."""
 
 import json
+import os
 
 import pytest
 
+from tests.test_wine import needs_wine
 from tests.user import ROOT
 
 pytestmark = pytest.mark.frameworks
@@ -86,3 +88,29 @@ def test_the_campaign_finds_the_bug(online_user, words, broken, steps):
 
 def test_the_tile_bug_is_reproduced(online_user):
     assert session(online_user, "wan_vae_tiles")["verdict"] == "reproduced"
+
+
+@needs_wine
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [("", "reproduced"), ("--env recent", "reproduced"), ("--env recent --with numpy==2.0.2", "absent")],
+)
+def test_on_windows_nothing_is_simulated(online_user, words, verdict):
+    result = session(online_user, f"paddlerec_int32_feed --platform windows --expect {verdict} {words}")
+    assert (result["environment"]["platform"], result["environment"]["simulated"]) == ("windows", [])
+    assert verdict == "absent" or FEED in result["failure"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("wan_vae", "Expected size 384 but got size 96"),
+        ("fastspeech2_vae --env recent", "but got NoneType"),
+        ("paddlerec_int32_feed --env recent", FEED),
+    ],
+)
+def test_the_export_fails_with_the_bug_under_uv_alone(online_user, words, message):
+    assert online_user("export", *words.split(), "-o", "bug.py").code == 0
+    links = os.environ.get("PIP_FIND_LINKS", "").split()  # for a CPU build of torch, where there is one
+    answer = online_user("run", *(f"--find-links={each}" for each in links), "bug.py", module="uv")
+    assert (answer.code, message in answer.out, " passed" in answer.out) == (1, True, True), answer
