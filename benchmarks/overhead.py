@@ -8,6 +8,7 @@ The two commands take turns, so that both see the same machine. Times are median
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -60,6 +61,18 @@ def measure(kind, folder, rounds, variables):
     }
 
 
+def under_wine(folder, rounds, variables):
+    """The plain script on Windows builds, beside the same run on this machine's own."""
+    native = [sys.executable, "-m", "reproof", "run", "script.py", "--expect", "absent"]
+    options = {"cwd": folder, "env": variables | {"REPROOF_CACHE_DIR": str(folder / "script")}}
+    pairs = [
+        (seconds(native, **options), seconds([*native, "--platform=windows"], **options)) for _ in range(rounds + 1)
+    ]
+    here, wine = (statistics.median(column) for column in zip(*pairs[1:], strict=True))
+    figures = {"native_s": here, "wine_s": wine, "ratio": wine / here, "first_run_s": pairs[0][1]}
+    return {"file": "script, --platform windows"} | {name: round(value, 2) for name, value in figures.items()}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=20)
@@ -71,6 +84,8 @@ def main():
         folder = Path(name)
         for kind in FILES:
             print(json.dumps(measure(kind, folder, rounds, variables)))
+        if shutil.which("wine"):
+            print(json.dumps(under_wine(folder, rounds, variables)))
         (folder / "flood.py").write_text(FLOOD)
         options = {"cwd": folder, "env": variables | {"REPROOF_CACHE_DIR": str(folder / "flood")}}
         peak = megabytes(PEAK, "run", "flood.py", **options)

@@ -21,8 +21,9 @@ _SETTINGS = {
     "USER": _USER,
     "WINEDEBUG": "-all",
     # No prompts to install Mono or Gecko, no desktop entries, no debugger that waits after a crash. The C runtime is
-    # Microsoft's own, from conda-forge: Wine's lacks functions that numpy calls.
-    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d;ucrtbase=n,b",
+    # Microsoft's own, from conda-forge: Wine's lacks functions that numpy calls. No WMI: from Python 3.12 on,
+    # `platform` sends a query that aborts the process in Wine 8, and does without where the service is missing.
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe,wbemprox=d;ucrtbase=n,b",
 }
 _SERVER_LIMIT = 600  # seconds for making the prefix, which takes about ten
 
