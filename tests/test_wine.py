@@ -89,7 +89,7 @@ def test_one_run_ends_with_all_its_processes_and_leaves_another_alone(online_use
 @needs_wine
 def test_a_python_that_asks_windows_about_itself_runs_a_module(online_user):
     """From 3.12 on, `platform` sends a WMI query, and pytest uses it at start."""
-    body = "import platform, pytest\n@pytest.mark.bug\ndef test_system():\n    assert platform.uname().system == 'Windows'\n"
+    body = "import platform, pytest\n@pytest.mark.bug\ndef test_it():\n    assert platform.system() == 'Windows'\n"
     answer = online_user.run(online_user.write("bug.py", body), "--platform", "windows", "--python", "3.12")
     assert answer["verdict"] == "absent", answer
 
