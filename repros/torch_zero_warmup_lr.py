@@ -1,6 +1,6 @@
 # /// script
 # requires-python = "==3.9.*"
-# dependencies = ["torch==1.12.0", "numpy<2"]
+# dependencies = ["torch==1.12.0", "numpy<2", "setuptools"]
 #
 # [tool.reproof]
 # issue = "https://github.com/pytorch/pytorch/issues/185872"
