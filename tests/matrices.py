@@ -1,7 +1,6 @@
 """What the tests of `matrix` share: a package's history, a repro of it, and a way to read the results."""
 
 import json
-import signal
 
 CODE = {"o": "def work(): pass", "X": "def work(): int('bug')", "?": "def work(): {}['other']"}
 MARKS = {"absent": "o", "reproduced": "X", "different": "?", "untestable": "-"}
@@ -26,7 +25,7 @@ def matrix(user, *words):
 
 
 def start_matrix(user, *words):
-    return user.start("matrix", "--out", "out", *words, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    return user.start("matrix", "--out", "out", *words)
 
 
 def rows(user):

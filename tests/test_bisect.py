@@ -186,7 +186,7 @@ def test_after_ctrl_c_the_same_command_resumes(user, index):
     index.add("lib", "1.0", wait + CODE["o"], day="2040-01-01")
     index.add("lib", "1.1", CODE["X"], day="2040-01-01")
     words = ["bisect", user.write("bug.py", "import lib\nlib.work()"), "lib", "--bad", "1.1", "--json"]
-    process = user.start(*words, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = user.start(*words)
     assert eventually(stuck.exists)
     process.send_signal(signal.SIGINT)
     assert finish(process).code == 130

@@ -69,7 +69,7 @@ def test_the_whole_tree_ends_with_the_repro(user, then, verdict):
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
 def test_the_whole_tree_ends_with_the_harness(user, sent, code):
     script, pids = family(user, "time.sleep(600)")
-    process = user.start("run", script, *HERE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = user.start("run", script, *HERE)
     assert eventually(pids.exists)
     process.send_signal(sent)
     answer = finish(process)
