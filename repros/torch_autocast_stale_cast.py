@@ -16,7 +16,7 @@ Symptom: no error, as long as the loss has some other parameter. `backward()` le
 The report is from CUDA, and the CPU's autocast does the same.
 Cause: autocast keeps each weight's low-precision copy until its block ends. A copy made in `no_grad` has no link to
 the weight, and the next pass reuses it.
-Workaround: `cache_enabled=False`, or `torch.clear_autocast_cache()` between the passes.
+Fix: torch 2.11.0. Workaround: `cache_enabled=False`, or `torch.clear_autocast_cache()` between the passes.
 """
 
 import pytest
