@@ -89,6 +89,13 @@ def test_mistakes_and_an_index_in_trouble(user, index):
     assert window(bisect(user, "--bad", "1.1"))[0] == "1.0"
 
 
+def test_a_long_failure_is_quoted_in_short(user, index):
+    message = ["wrong", " +  where 3 = size()", " +    where 3 = <method of Tensor at 0x7f00>()", "x" * 5000]
+    index.add("lib", "1.0", f"def work(): raise ValueError({chr(10).join(message)!r})", day="2040-01-01")
+    quoted = bisect(user, *SIGNATURE)["markdown"].split("```")[1]
+    assert quoted.splitlines() == ["text", "ValueError: wrong", " +  where 3 = size()", "x" * 300 + "..."]
+
+
 def test_a_repro_starts_from_its_pin_and_its_report_can_be_pasted(user, index):
     publish(index, "o?")
     index.add("lib", "1.2", "def work(): raise ValueError('<b> ``` @you | ' + VERSION)", day="2040-01-01", yanked=True)

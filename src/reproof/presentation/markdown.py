@@ -7,7 +7,7 @@ from reproof.guest.signature import Signature
 from reproof.model.probes import Probe, differences
 from reproof.model.verdict import Verdict
 from reproof.presentation.arguments import shell_line, signature_words
-from reproof.presentation.text import counted, one_line, printable
+from reproof.presentation.text import counted, excerpt, one_line, printable
 from reproof.workflows.explain import Explanation
 from reproof.workflows.searching import Bisection, Window
 
@@ -48,7 +48,7 @@ def bisection_report(result: Bisection, command: Sequence[str]) -> str:
         blocks += [_window(result, window, unit) for window in result.windows]
     blocks += _learned(result.learned)
     bad = next((probe for probe in result.probes.values() if probe.verdict == Verdict.REPRODUCED), None)
-    blocks += [fenced(_without_paths("\n".join(bad.failure.splitlines()[:6])))] if bad else []
+    blocks += [fenced(excerpt(_without_paths(bad.failure)))] if bad else []
     blocks += [_table(result, unit)] if result.probes else []
 
     simulated = dict.fromkeys(what for probe in result.probes.values() for what in probe.simulated)

@@ -13,11 +13,11 @@ from reproof.model.requirements import name_of
 from reproof.model.results import RunResult
 from reproof.model.verdict import Verdict
 from reproof.presentation.arguments import override_words, shell_line, signature_words
-from reproof.presentation.text import coloured, frame_line, one_line, rows, short_path
+from reproof.presentation.text import MESSAGE_LINES, coloured, excerpt, frame_line, one_line, rows, short_path
 from reproof.workflows.planning import read_requirements
 from reproof.workflows.targets import named_paths
 
-_MESSAGE_LINES, _LINE_LENGTH, _LISTED = 4, 300, 4
+_LISTED = 4
 
 
 def summary(result: RunResult, expected: str, extra_words: Sequence[str] = ()) -> list[str]:
@@ -60,11 +60,8 @@ def failure_text(result: RunResult) -> str:
     message, signature = raised.message.strip(), result.judgement.signature
     # A long message is shown from the line that matched.
     found = re.search(signature.match, message) if signature and signature.match else None
-    start = message.rfind("\n", 0, found.start()) + 1 if found and message.count("\n") >= _MESSAGE_LINES else 0
-    text = f"{raised.name}: {'... ' * bool(start)}{message[start:].lstrip()}".removesuffix(": ")
-    lines = [line for line in text.split("\n") if line.strip()]
-    shown = [line[:_LINE_LENGTH] + "..." * (len(line) > _LINE_LENGTH) for line in lines[:_MESSAGE_LINES]]
-    return "\n".join(shown + ["..."] * (len(lines) > _MESSAGE_LINES))
+    start = message.rfind("\n", 0, found.start()) + 1 if found and message.count("\n") >= MESSAGE_LINES else 0
+    return excerpt(f"{raised.name}: {'... ' * bool(start)}{message[start:].lstrip()}".removesuffix(": "))
 
 
 def versions_text(result: RunResult) -> str:

@@ -9,6 +9,9 @@ from pathlib import Path
 from reproof.guest.raised import Frame
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# pytest explains an assertion with the repr of each object in it, and these say nothing to a reader.
+_ADDRESSES = re.compile(r" \+ +(?:where|and) .* at 0x")
+MESSAGE_LINES, _LINE_LENGTH = 4, 300
 _COLOURS = {"reproduced": "1;31", "absent": "1;32", "different": "1;33", "untestable": "1;33"}
 
 
@@ -19,6 +22,12 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
+
+
+def excerpt(message: str) -> str:
+    lines = [line for line in message.split("\n") if line.strip() and not _ADDRESSES.match(line)]
+    shown = [line[:_LINE_LENGTH] + "..." * (len(line) > _LINE_LENGTH) for line in lines[:MESSAGE_LINES]]
+    return "\n".join(shown + ["..."] * (len(lines) > MESSAGE_LINES))
 
 
 def coloured(word: str, verdict: str) -> str:
