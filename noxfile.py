@@ -24,10 +24,11 @@ def python_with(session, extra=None):
     python = str(folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
     stamp, project = folder / "installed.toml", (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
     if not stamp.exists() or stamp.read_bytes() != project:
-        session.run_always(sys.executable, "-m", "virtualenv", "--quiet", "--clear", str(folder), external=True)
-        session.run_always(
-            python, "-m", "pip", "install", "--quiet", "-e", f".[{extra}]" if extra else ".", external=True
-        )
+        for command in (
+            [sys.executable, "-m", "virtualenv", "--quiet", "--clear", str(folder)],
+            [python, "-m", "pip", "install", "--quiet", "-e", f".[{extra}]" if extra else "."],
+        ):
+            session.run_always(*command, external=True, stdout=sys.stderr)  # standard output is for the result
         stamp.write_bytes(project)
     return python
 

@@ -1,16 +1,19 @@
 """The command line, nox and the Python API."""
 
+import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
 
 import reproof
-from tests.user import HERE, ROOT
+from tests.user import HERE, ROOT, eventually, finish
 
 RAISES = '[[tool.reproof.signature]]\nraises = "ValueError"'
+NOXFILE = "import pathlib, reproof\nreproof.add_sessions(pathlib.Path(__file__).parent)"
 BODIES = {"there": "int('x')", "gone": "int('1')", "other": "{}['k']"}
 
 
@@ -123,7 +126,7 @@ def test_the_python_api(project, monkeypatch):
 
 
 def test_nox_sessions_pass_arguments_on_and_are_green_only_after_a_run(project):
-    project.write("noxfile.py", "import pathlib, reproof\nreproof.add_sessions(pathlib.Path(__file__).parent)")
+    project.write("noxfile.py", NOXFILE)
     project.write("repros/run.py", "import no_such_framework", "broken header")
     listing = project("-l", module="nox").out
     assert all(line in listing for line in ("- there", "-> About there.", "- repro-run", "- doctor"))
@@ -136,6 +139,23 @@ def test_nox_sessions_pass_arguments_on_and_are_green_only_after_a_run(project):
         "-s there --install-only": 1,
     }
     assert {words: project(*words.split(), module="nox").code for words in codes} == codes
+
+
+def test_nox_keeps_progress_out_of_the_json(user):
+    user.write("noxfile.py", NOXFILE)
+    user.write("repros/slow.py", "import time\ntime.sleep(1.5)\nint('x')", RAISES)
+    answer = user("-s", "slow", "--", "--json", *HERE, module="nox")
+    assert (answer["verdict"], "running slow" in answer.err) == ("reproduced", True)
+
+
+def test_nox_lets_an_interrupted_command_finish(user):
+    slow = "#!/bin/sh\ntrap 'sleep 1; echo the best so far' INT\ntouch started\nfor _ in 1 2; do sleep 1; done"
+    user.write("harness", slow).chmod(0o755)
+    user.write("noxfile.py", NOXFILE.replace(".parent)", ".parent, python=lambda _: './harness')"))
+    process = user.start("-s", "shrink", module="nox", start_new_session=True)
+    assert eventually((user.folder / "started").exists)
+    os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+    assert finish(process).out == "the best so far\n"
 
 
 def test_a_bare_nox_runs_no_repro(user):

@@ -34,7 +34,9 @@ def _add(name: str, summary: str, words: Sequence[str], python: Python, tags: li
     def session(session: nox.Session) -> None:
         command = [python(session), "-m", "reproof", *words, *session.posargs]
         with session.chdir(session.invoked_from):  # paths in the arguments are the user's
-            if session.run(*command, external=True, log=False) is None:
+            # By default nox mixes progress into the JSON, and kills a command that is still wrapping up after Ctrl-C.
+            ran = session.run(*command, external=True, log=False, stderr=None, interrupt_timeout=30)
+            if ran is None:
                 session.error("nothing was run, so there is no verdict; leave out --install-only")
 
     session.__doc__ = summary
