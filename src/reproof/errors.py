@@ -13,5 +13,9 @@ class IndexUnreachable(ReproofError):
     """A package index did not answer, or refused us."""
 
 
+class WeakConfinement(UserWarning):
+    """Edited code is about to run on a host whose kernel cannot confine it."""
+
+
 class Untestable(ReproofError):
     """The repro cannot run here: no wheel, no interpreter, no device. Workflows turn this into a verdict."""

@@ -1,12 +1,14 @@
 """Reads a user's repository, and works only in private clones of it."""
 
+import contextlib
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from reproof.errors import UsageError
+from reproof.errors import Untestable, UsageError
 
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")  # set when git itself calls us
 
@@ -59,8 +61,41 @@ def clone(repository: Path, destination: Path) -> Path:
     return destination / prefix
 
 
-def check_out(private_clone: Path, sha: str) -> None:
+def check_out(private_clone: Path, sha: str, repository: Path) -> None:
+    """With the submodules of that commit, whose objects come from the user's `repository`."""
+    for folder in _submodules(private_clone):
+        shutil.rmtree(private_clone / folder, ignore_errors=True)
     git(private_clone, "checkout", "--quiet", "--force", "--detach", sha)
+    top = Path(git(repository, "rev-parse", "--show-toplevel").rstrip("\n"))
+    for folder, commit in _submodules(private_clone).items():
+        if (source := _objects_of(top, private_clone, folder)) is not None:
+            git(top, "clone", "--quiet", "--shared", "--no-checkout", source, private_clone / folder)
+            try:
+                git(private_clone / folder, "cat-file", "-e", commit)
+            except UsageError:
+                raise Untestable(
+                    f"the submodule {folder} lacks its commit {commit[:10]}; run `git fetch` there"
+                ) from None
+            check_out(private_clone / folder, commit, top / folder if (top / folder / ".git").exists() else top)
+        elif any((private_clone / parent / "__init__.py").exists() for parent in Path(folder).parents):
+            raise Untestable(f"the submodule {folder} is not in {top.name}; run `git submodule update --init` there")
+
+
+def _submodules(clone: Path) -> dict[str, str]:
+    """The commit of each, by its folder."""
+    entries = (entry.partition("\t") for entry in git(clone, "ls-files", "-z", "--stage").split("\0"))
+    return {folder: facts.split()[1] for facts, _, folder in entries if facts.startswith("160000")}
+
+
+def _objects_of(top: Path, clone: Path, folder: str) -> Path | None:
+    """A submodule's repository stays under .git/modules after it has been moved or removed."""
+    names = []
+    with contextlib.suppress(UsageError):
+        settings = git(clone, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$").split("\0")
+        names = [re.sub(r"^submodule\.|\.path\n.*", "", each) for each in settings if each.endswith(f"\n{folder}")]
+    modules = top / git(top, "rev-parse", "--git-common-dir").rstrip("\n") / "modules"
+    places = [top / folder / ".git", *(modules / name for name in names)]
+    return next((place.parent if place.name == ".git" else place for place in places if place.exists()), None)
 
 
 def _log(repository: Path, *words: str) -> list[Commit]:

@@ -1,6 +1,7 @@
 """Finds CPython interpreters, and installs one from conda-forge where none fits."""
 
 import functools
+import glob
 import json
 import os
 import platform
@@ -117,11 +118,14 @@ def _conda_python(prefix: Path, subdir: str) -> Path:
 def _on_this_machine(search_path: str, pyenv: Path) -> list[Interpreter]:
     # uv sees only pyenv's active version, and its shims point elsewhere from one folder to the next.
     folders = [folder for folder in search_path.split(os.pathsep) if Path(folder).name != "shims"]
-    homes = [home for home in pyenv.glob("versions/3.*") if re.fullmatch(r"3\.\d+\.\d+", home.name)]
+    # Through glob, which passes over what it may not read, as another user's PYENV_ROOT.
+    pythons = [pyenv / name for name in glob.glob("versions/3.*/bin/python", root_dir=pyenv)]  # noqa: PTH207
     named = [
-        Interpreter(home.name, (home / "bin/python").resolve()) for home in homes if (home / "bin/python").exists()
+        Interpreter(path.parts[-3], path.resolve())
+        for path in pythons
+        if re.fullmatch(r"3\.\d+\.\d+", path.parts[-3]) and os.access(path, os.X_OK)
     ]
-    folders += map(str, sorted(pyenv.glob("pyenv-win/versions/3*")))
+    folders += sorted(str(pyenv / name) for name in glob.glob("pyenv-win/versions/3*", root_dir=pyenv))  # noqa: PTH207
     command = [
         uv.executable(),
         "python",

@@ -28,6 +28,8 @@ class Recipe:
     source: str = ""
     package: str | None = None
     tree: Path | None = None  # an application's, which is not installed
+    checkout: Path | None = None
+    work_tree: Path | None = None
 
     def identity(self) -> str:
         """Equal for equal environments. It may resolve, but installs nothing."""
@@ -40,6 +42,7 @@ class Recipe:
     def opened(self) -> Iterator[Environment]:
         with provide(self.spec, self.workshop, self.refresh) as shared:
             environment = replace(shared, source=self.source, replaced=self.package, tree=self.tree)
+            environment = replace(environment, checkout=self.checkout, work_tree=self.work_tree)
             if self.change is None:
                 yield environment
                 return
@@ -60,6 +63,7 @@ def recipe_for(spec: EnvironmentSpec, own: OwnCode, workshop: Workshop, refresh:
     if not own.checkout.is_dir():
         raise UsageError(f"--checkout: there is no folder {own.checkout}; give the root of a source tree")
     recipe = replace(recipe, source=f"checkout {own.checkout.resolve().name}")
+    recipe = replace(recipe, work_tree=(own.work_tree or own.checkout).resolve())
     if own.application:  # before a patch is blamed for it
         require_files(own.application, own.checkout)
     if own.patch is None:
@@ -97,6 +101,7 @@ def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
         return replace(recipe, tree=tree, package=own.application.name)
     from reproof.environments import checkouts, trees
 
+    recipe = replace(recipe, checkout=tree)
     spec, notes = recipe.spec, tuple[str, ...]()
     settings = trees.build_settings(tree) or ""
     name = own.package or trees.declared_name(tree) or _only_requirement(spec)

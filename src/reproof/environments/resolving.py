@@ -35,12 +35,26 @@ def resolve(spec: EnvironmentSpec, workshop: Workshop) -> Resolution:
     for interpreter in interpreters.candidates(spec.python, workshop.cache, platform_named(spec.platform).conda_subdir):
         workshop.progress(f"resolving for Python {interpreter.minor}")
         try:
-            return _Resolver(spec, interpreter, workshop, list(spec.build)).resolve()
+            return _constrained(spec, interpreter, workshop)
         except NoSolution as refusal:
             advice = "".join(f" To compile {name}, add --build {name}." for name in refusal.without_wheels[:1])
             refusals.append(f"cannot be installed on Python {interpreter.minor}: {refusal}{advice}")
     others = f" The other {len(refusals) - 1} Pythons did no better." if len(refusals) > 1 else ""
     raise Untestable(refusals[0] + others)
+
+
+def _constrained(spec: EnvironmentSpec, interpreter: Interpreter, workshop: Workshop) -> Resolution:
+    """Exact constraints give way as a lock's pins do, to another release than the header's that cannot have them."""
+    exact = [each for each in spec.constraints if is_exact(each)]
+    try:
+        undated = (*spec.undated, *map(name_of, exact)) if spec.subject else spec.undated
+        return _Resolver(replace(spec, undated=undated), interpreter, workshop, list(spec.build)).resolve()
+    except NoSolution:
+        if not exact or not spec.pins_give_way:
+            raise
+    pins = {name_of(each): next(iter(Requirement(each).specifier)).version for each in exact if not url_of(each)}
+    looser = replace(spec, constraints=tuple(set(spec.constraints) - set(exact)), pins=(*spec.pins, *pins.items()))
+    return _constrained(looser, interpreter, workshop)
 
 
 def versions(pins: Pins) -> dict[str, str]:
@@ -169,7 +183,10 @@ class _Resolver:
             output = listed("pins.txt", [f"{name}=={version}" for name, version in query.preferences.items()])
             arguments: list[str | Path] = ["pip", "compile", listed("wanted.in", query.requirements), "-o", output]
             # As URLs, because uv splits these two options at spaces.
-            if constraints := [f"{name}=={version}" for name, version in query.constraints.items()]:
+            if constraints := [
+                *(f"{n}=={version}" for n, version in query.constraints.items()),
+                *self.spec.constraints,
+            ]:
                 arguments += ["--constraints", listed("constraints.txt", constraints).as_uri()]
             if excluded:
                 arguments += ["--excludes", listed("excluded.txt", excluded).as_uri()]

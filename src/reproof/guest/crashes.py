@@ -16,6 +16,7 @@ _STATUSES = {
 }
 _RAISED = {
     "Segmentation fault": "SIGSEGV",
+    "Bus error": "SIGBUS",
     "Aborted": "SIGABRT",
     "Illegal instruction": "SIGILL",
     "Floating point exception": "SIGFPE",
@@ -30,6 +31,12 @@ def signal_of(returncode: int) -> str:
         return signal.Signals(-returncode).name
     except ValueError:
         return f"signal {-returncode}"
+
+
+def crash_in(dump: str) -> Optional[str]:
+    """The signal of the first process that faulthandler saw crash."""
+    fatal = re.search(r"^Fatal Python error: (.*?)\r?$", dump, re.MULTILINE)
+    return _RAISED.get(fatal.group(1), "SIGABRT") if fatal else None
 
 
 def signal_behind(returncode: int, last_words: str, windows: bool) -> Optional[str]:

@@ -12,7 +12,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from .crashes import signal_behind
 from .raised import Raised, from_json
-from .report import PATH_ENTRY
+from .report import JOB_VARIABLE, PATH_ENTRY
 
 TIMEOUT = 900  # seconds on top of the signature's `hang`, so that a stuck import still ends
 
@@ -30,15 +30,15 @@ def run_alone(path: str, test: Optional[str], root: str, hang: Optional[float]) 
     """With no `test`, the file is a plain script."""
     with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
         report, stack, job, log = (os.path.join(folder, name) for name in ("report", "stack", "job", "log"))
-        settings = {"repro": path, "root": root, "scratch": os.getcwd(), "script": not test}
+        settings = {"repro": path, "root": root, "script": not test}
         settings.update(path=sys.path, folders=[os.path.dirname(path)])  # it imports what pytest would
         with open(job, "w") as file, open(report, "w"), open(stack, "w"):
             json.dump(dict(settings, report=report, stack=stack, only=test, done=[], isolate=False), file)
         with open(log, "w+", encoding="utf-8", errors="replace") as output:
             search = os.pathsep.join(filter(None, [PATH_ENTRY, os.environ.get("PYTHONPATH")]))
             process = subprocess.Popen(
-                [sys.executable, "-m", "reproof.guest", job],
-                env=dict(os.environ, PYTHONPATH=search),
+                [sys.executable, PATH_ENTRY, job],
+                env=dict(os.environ, PYTHONPATH=search, **{JOB_VARIABLE: ""}),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -10,7 +10,7 @@ import pytest
 from . import header, report
 from .isolation import run_alone
 from .raised import describe
-from .recorder import BUG_MARKER, is_bug, name_of
+from .runner.recorder import BUG_MARKER, is_bug, name_of
 from .scripts_as_tests import ScriptTest, as_script, is_collected_anyway, is_repro
 from .signature import Signature, ends_the_process, first_match, hang_limit
 

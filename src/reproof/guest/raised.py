@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import re
 import traceback
 from typing import Any, List, NamedTuple, Optional, Sequence, Tuple
 
@@ -10,6 +11,10 @@ CHAIN_LIMIT = 100
 
 _GUEST = os.path.dirname(os.path.abspath(__file__)).replace("\\", "/") + "/"
 _RUNNERS = (_GUEST, "/_pytest/", "/pluggy/", "<frozen importlib", "/importlib/__init__.py", "/unittest/case.py")
+_WRAPPERS = (_GUEST + "files/", _GUEST + "runner/")  # a traceback is the same with them and without
+_HEADING = "Traceback (most recent call last):"
+_QUOTED = re.compile(r"^((?: .*\n)+)([\w.<>]+)(?:: ?|$)", re.MULTILINE)  # frames, then a class
+_QUOTED_FRAME = re.compile(r'^ +File "(.*)", line (\d+), in (.*)(?:\n    +(?!File ")(.*))?', re.MULTILINE)
 
 
 class Frame(NamedTuple):
@@ -31,6 +36,7 @@ class Raised(NamedTuple):
     types: Tuple[str, ...]  # the class, then its bases, each as "module.name"
     message: str
     frames: Tuple[Frame, ...]  # outermost first
+    quoted: bool = False  # a worker's, read from the traceback in another exception's message
 
     @property
     def name(self) -> str:
@@ -38,7 +44,8 @@ class Raised(NamedTuple):
 
 
 def describe(error: BaseException) -> List[Raised]:
-    """The exception, then all that Python would print with it: causes, contexts and members of groups."""
+    """The exception, then all that Python would print with it: causes, contexts, members of groups, and
+    the exceptions of workers whose tracebacks these quote."""
     errors = [error]
     for current in errors:
         linked: List[Optional[BaseException]] = [current.__cause__]
@@ -49,12 +56,24 @@ def describe(error: BaseException) -> List[Raised]:
         for other in linked:
             if other is not None and len(errors) < CHAIN_LIMIT and not any(other is seen for seen in errors):
                 errors.append(other)
-    return [Raised(_type_names(each), _message(each), _frames(each)) for each in errors]
+    chain = [Raised(_type_names(type(each)), _message(each), _frames(each)) for each in errors]
+    for raised in chain:
+        if not raised.quoted:
+            chain += _quoted_in(raised.message, chain)
+    return chain
+
+
+def original(chain: Sequence[Raised]) -> Raised:
+    """The exception that is the failure itself: not one that only reports a worker's error, nor an exit after one."""
+    if chain[0].name == "SystemExit" and chain[1:]:
+        return original(chain[1:])
+    return next((raised for raised in reversed(chain) if raised.quoted), chain[0])
 
 
 def from_json(chain: Sequence[Any]) -> Tuple[Raised, ...]:
     return tuple(
-        Raised(tuple(types), message, tuple(Frame(*frame) for frame in frames)) for types, message, frames in chain
+        Raised(tuple(types), message, tuple(Frame(*frame) for frame in frames), *rest)
+        for types, message, frames, *rest in chain
     )
 
 
@@ -64,9 +83,28 @@ def without_runner(frames: Sequence[Frame]) -> Tuple[Frame, ...]:
     return tuple(frames[start:])
 
 
-def _type_names(error: BaseException) -> Tuple[str, ...]:
-    names = [f"{base.__module__}.{base.__name__}" for base in type(error).__mro__[:-1]]
-    if isinstance(error, OSError):  # reports from old code use its former names
+def _quoted_in(message: str, chain: Sequence[Raised]) -> List[Raised]:
+    """Each traceback in a message, in the order of the text, which ends with the exception that left the worker."""
+    found = []
+    for block in message.replace("\r\n", "\n").split(_HEADING)[1:][-CHAIN_LIMIT:]:
+        parts = _QUOTED.match(block.lstrip("\n"))
+        frames = _QUOTED_FRAME.findall(parts.group(1)) if parts else []
+        if not parts or not frames:
+            continue
+        name, text = parts.group(2), parts.string[parts.end() :]
+        text = re.split(r'\n(?:"""|During handling of the above|The above exception was)', text)[0].strip()
+        known = [each.types for each in chain if each.name == name.rpartition(".")[2]]
+        builtin = getattr(builtins, name, None)
+        unknown = (name if "." in name else f"__main__.{name}", "builtins.Exception", "builtins.BaseException")
+        types = known[0] if known else _type_names(builtin) if isinstance(builtin, type) else unknown
+        stack = [Frame(path.replace("\\", "/"), int(line), function, code) for path, line, function, code in frames]
+        found.append(Raised(types, text, without_runner(stack), quoted=True))
+    return found
+
+
+def _type_names(kind: type) -> Tuple[str, ...]:
+    names = [f"{base.__module__}.{base.__name__}" for base in kind.__mro__[:-1]]
+    if issubclass(kind, OSError):  # reports from old code use its former names
         names += [f"builtins.{name}" for name, value in vars(builtins).items() if value is OSError]
     return tuple(names)
 
@@ -84,4 +122,5 @@ def _message(error: BaseException) -> str:
 def _frames(error: BaseException) -> Tuple[Frame, ...]:
     # An explicit limit, because a library may have set sys.tracebacklimit.
     stack = traceback.extract_tb(error.__traceback__, limit=-5000)
-    return without_runner([Frame(f.filename.replace("\\", "/"), f.lineno or 0, f.name, f.line or "") for f in stack])
+    frames = [Frame(f.filename.replace("\\", "/"), f.lineno or 0, f.name, f.line or "") for f in stack]
+    return without_runner([frame for frame in frames if not frame.path.startswith(_WRAPPERS)])

@@ -10,28 +10,37 @@ if TYPE_CHECKING:
 
 PATH_ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")
 
-_FROM_ANY_PROCESS = ("simulating", "simulated", "checkout")
+JOB_VARIABLE = "REPROOF_JOB"  # the job's file, by which a child process joins the run
+
+# A forked child runs on through its parent's code, and must not speak for it.
+_FROM_THE_MAIN_PROCESS = ("begin", "clock", "end", "exited", "skipped", "finished", "collected", "untestable", "fuzz")
+# As they are now: a script may replace them, and the end of the interpreter clears them.
+_open, _write, _close, _getpid, _dumps = os.open, os.write, os.close, os.getpid, json.dumps
+_APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 listeners: List[Callable[[str], None]] = []
-_destination: Optional[Tuple[str, int]] = None
+_destination: Optional[Tuple[str, Optional[int]]] = None  # the file, and the main process
 
 
-def open_report(path: str) -> None:
+def open_report(path: str, main: bool = True) -> None:
     global _destination
-    _destination = (path, os.getpid())
+    _destination = (path, _getpid() if main else None)
 
 
 def is_open() -> bool:
-    return _destination is not None
+    """Whether this process is the one that the harness started, or a fork of it."""
+    return _destination is not None and _destination[1] is not None
 
 
 def send(event: str, **facts: Any) -> None:
-    # A forked child runs on through the same code, and must not speak for its parent.
-    if _destination is not None and (_destination[1] == os.getpid() or event in _FROM_ANY_PROCESS):
+    if _destination is not None and (_destination[1] == _getpid() or event not in _FROM_THE_MAIN_PROCESS):
         for listener in listeners:
             listener(event)
-        with open(_destination[0], "a", encoding="ascii") as report:
-            report.write(json.dumps(dict(facts, event=event)) + "\n")
+        report = _open(_destination[0], _APPEND)
+        try:
+            _write(report, _dumps(dict(facts, event=event)).encode() + b"\n")  # one write, which no other splits
+        finally:
+            _close(report)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from reproof.model.repro import Application
 class EnvironmentSpec:
     python: str = ""  # a version range; empty for any
     requirements: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()  # what the guest needs; never held to the date
     no_deps: tuple[str, ...] = ()
     build: tuple[str, ...] = ()
@@ -35,6 +36,8 @@ class Environment:
     spec: EnvironmentSpec | None = None  # that gives it again, with the same overrides
     platform: str | None = None
     tree: Path | None = None  # an application's source, which the repro drives by itself
+    checkout: Path | None = None  # the tree that `replaced` came from
+    work_tree: Path | None = None  # the user's own, where `checkout` is a commit or a patched copy of it
 
 
 @dataclass(frozen=True)
@@ -46,3 +49,4 @@ class OwnCode:
     patch: Path | None = None
     build_command: str | None = None
     application: Application | None = None  # what the checkout is, where it is no package
+    work_tree: Path | None = None  # the user's own, where `checkout` is a private clone of it

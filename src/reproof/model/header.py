@@ -1,5 +1,6 @@
 """Turns a file's text into a `Repro`, and a mistake in its header into one line."""
 
+import contextlib
 import datetime
 import re
 from collections.abc import Callable
@@ -41,7 +42,8 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
         raise HeaderError(f"{key}: is in the wrong place; move it above [tool.reproof]")
     header.refuse_unknown(own, (*_REPRO_KEYS, *_SETUP_KEYS), "")
 
-    default = _setup(Setup(), top | own, "")
+    for_uv, ignored = _uv_setup(_table(tools.get("uv", {}), "tool.uv"))
+    default = _setup(for_uv, top | own, "")
     setups = {DEFAULT_ENV: default}
     for name, table in _table(own.get("envs", {}), "envs").items():
         if name == DEFAULT_ENV:
@@ -59,7 +61,27 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
         memory=header.read_positive(own["memory"], "memory", "gigabytes") if "memory" in own else None,
         repeat=_count(own["repeat"], "repeat") if "repeat" in own else None,
         setups=setups,
+        source=source,
+        notes=(f"the header's [tool.uv] has keys that Reproof does not apply: {', '.join(ignored)}",) * bool(ignored),
     )
+
+
+def _uv_setup(table: dict[str, Any]) -> tuple[Setup, list[str]]:
+    """What uv's own table asks for, and the keys that are not honoured."""
+    setup, left = Setup(), dict(table)
+    if "constraint-dependencies" in table:
+        setup = replace(
+            setup, constraints=_requirements(left.pop("constraint-dependencies"), "constraint-dependencies")
+        )
+    with contextlib.suppress(KeyError, HeaderError):  # uv also takes a duration
+        setup = replace(setup, exclude_newer=_date(table["exclude-newer"], "exclude-newer"))
+        del left["exclude-newer"]
+    with contextlib.suppress(KeyError, TypeError, AttributeError):  # as `export` writes no-deps
+        if not any(each.get("requires-dist") for each in table["dependency-metadata"]):
+            setup = replace(setup, no_deps=_names([each["name"] for each in left.pop("dependency-metadata")], "name"))
+    sources = _table(table.get("sources", {}), "tool.uv.sources")
+    elsewhere = [requirements.normalise(name) for name, source in sources.items() if "'index':" not in str(source)]
+    return replace(setup, from_elsewhere=tuple(elsewhere)), sorted(left)
 
 
 def _setup(inherited: Setup, table: dict[str, Any], prefix: str) -> Setup:
@@ -168,4 +190,5 @@ _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "exclude-newer": _date,
     "platform": _platform,
     "checkout": _application,
+    "args": _texts,
 }

@@ -32,5 +32,5 @@ def likeness(judgement: Judgement, observation: Observation, script: Path, by_va
     inside = [(_VARYING.sub("", each.path), each.function) for each in frames[-1:] if each.path != script.as_posix()]
     message = _VARYING.sub("", raised.message.strip())
     if by_values:
-        return raised.name, inside, message, observation.witness
+        return raised.name, inside, message, observation.checked_values
     return raised.name, inside, re.sub(r"\d+", "", message.partition("\n")[0])

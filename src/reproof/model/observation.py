@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from reproof.guest.raised import Frame, Raised
+from reproof.guest.raised import Frame, Raised, original
 
 
 @dataclass(frozen=True)
@@ -15,12 +15,19 @@ class Failure:
     hung: bool = False
     ending: str = ""  # in words, for all but an exception
     stack: tuple[Frame, ...] = ()
+    caught: bool = False  # by the script, which only printed it
+    marked: bool = True  # its process would have reported the statements that it reached
+
+    @property
+    def raised(self) -> Raised | None:
+        """A worker's own exception, where the outermost only reports it."""
+        return original(self.chain) if self.chain else None
 
     def __str__(self) -> str:
-        if not self.chain:
+        if self.raised is None:
             return self.ending
-        message = self.chain[0].message.strip().partition("\n")[0]
-        return f"{self.chain[0].name}: {message}" if message else self.chain[0].name
+        message = self.raised.message.strip().partition("\n")[0]
+        return f"{self.raised.name}: {message}" if message else self.raised.name
 
 
 @dataclass(frozen=True)
@@ -53,10 +60,23 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """Why the bug may not have had its chance."""
+
+    reason: str
+    weak: bool = True  # it falls where the statement that fails on the bad side is seen to run
+
+
+@dataclass(frozen=True)
 class Observation:
     outcomes: tuple[Outcome, ...] = ()
     stray: tuple[Failure, ...] = ()  # failures that belong to no test
     untestable: str | None = None  # why nothing ran
+    wrong_code: str | None = None  # what ran in the place of the code under test
+    disk_full: bool = False
+    doubts: tuple[Doubt, ...] = ()
+    reached: frozenset[int] = frozenset()  # of the statements that were asked about
+    notes: tuple[str, ...] = ()
     simulated: tuple[str, ...] = ()
     used_cuda: bool | None = None  # None where the process died before it could say
     card: str | None = None  # the one that it used
@@ -64,7 +84,6 @@ class Observation:
     python: str | None = None
     fuzzed: tuple[dict[str, Any], ...] = ()  # what a campaign reported
     # Only where they were watched for:
-    witness: str | None = None  # a mark of the values that a script's failed check compared
-    read: frozenset[str] = frozenset()  # the user's own files
-    written: frozenset[str] = frozenset()
+    checked_values: str | None = None  # a digest of the values that a script's failed check compared
+    used: frozenset[tuple[str, str]] | None = frozenset()  # how, and which of the user's files. None: too many to tell
     coverage: tuple[Coverage, ...] = ()  # for each process, and each file that it used

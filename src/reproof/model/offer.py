@@ -16,9 +16,8 @@ def signature_for(failure: Failure, version: str = "") -> Signature | None:
     """None for a time-out, a kill or an exit, which say too little. `version` is left out of the message."""
     if failure.signal:
         return Signature(signal=failure.signal)
-    if not failure.chain:
+    if (raised := failure.raised) is None:
         return None
-    raised = failure.chain[0]
     line = raised.message.strip().partition("\n")[0].strip()
     if len(line) > _LONGEST:
         line = line[:_LONGEST].rpartition(" ")[0] or line[:_LONGEST]

@@ -33,6 +33,7 @@ class Overrides:
     pass_env: tuple[str, ...] = ()
     signature: Signature | None = None  # takes the place of the header's
     platform: str | None = None
+    arguments: tuple[str, ...] = ()  # the script's, in place of the header's
 
     def __post_init__(self) -> None:
         if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):

@@ -50,7 +50,9 @@ class Probe:
             packages=result.packages,
             simulated=result.simulated,
             notes=result.notes,
-            offered=signature_for(failure, version) if failure and result.bug_test_failed else None,
+            offered=signature_for(failure, version)
+            if failure and result.bug_test_failed and not result.judgement.lacked
+            else None,
             log=str(result.log) if result.log else None,
             traceback=_traceback(failure) if failure else "",
             platform=result.platform,

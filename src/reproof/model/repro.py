@@ -37,6 +37,9 @@ class Setup:
     exclude_newer: str | None = None
     platform: str | None = None
     checkout: Application | None = None
+    args: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()  # from [tool.uv]
+    from_elsewhere: tuple[str, ...] = ()  # packages that [tool.uv.sources] takes from a repository or a path
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,10 @@ class Outline:
 
     summary: str = ""
     is_script: bool = True
-    is_idle: bool = False  # a script that only defines things, so that passing proves nothing
-    is_blank: bool = False  # not even an import, so that it cannot fail either
+    never_run: str | None = None  # what a script only defines, so that its pass may prove nothing
+    cannot_fail: str | None = None  # why it is no experiment at all
     controls: tuple[str, ...] = ()
+    bug_tests: tuple[str, ...] = ()
     has_campaign: bool = False
 
     @property
@@ -67,6 +71,8 @@ class Repro:
     memory: float | None = None
     repeat: int | None = None
     setups: dict[str, Setup] = field(default_factory=lambda: {DEFAULT_ENV: Setup()})
+    source: str = field(default="", repr=False)
+    notes: tuple[str, ...] = ()  # on what of the header is not honoured
 
     @property
     def name(self) -> str:

@@ -42,7 +42,7 @@ class RunResult:
     @property
     def bug_test_failed(self) -> bool:
         """Whether the judgement's failure is a bug test's."""
-        return any(self.judgement.failure in each.failures for each in self.observation.outcomes if each.bug)
+        return self.judgement.test is not None
 
     @property
     def python(self) -> str | None:

@@ -3,6 +3,7 @@
 It is a process of its own so that it can clean up after a harness that was killed: the end of its
 standard input is the order to stop. It reads the command from there, prints the command's process id,
 and prints its return code once nothing of its tree is left. The command's output goes to standard error.
+It takes on the command's view of the files itself, so that the command inherits it.
 """
 
 import contextlib
@@ -13,7 +14,12 @@ import subprocess
 import sys
 import threading
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 PR_SET_CHILD_SUBREAPER = 36
+REFUSED = "refused: "
 
 
 def main() -> None:
@@ -22,10 +28,21 @@ def main() -> None:
 
         # Orphans now become our children, even a daemon that has left the command's session.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    if "ahead" in sys.argv:
+        _kernel()
     try:
-        command, folder, variables = marshal.load(sys.stdin.buffer)
+        command, folder, variables, files = marshal.load(sys.stdin.buffer)
     except EOFError:  # started ahead, and never needed
         return
+    openings = None
+    if files:
+        try:
+            _kernel().enter(files)
+        except OSError as error:
+            _say(f"{REFUSED}{error}")
+            return
+        with contextlib.suppress(OSError):
+            openings = _kernel().Openings(files["watched"]) if files.get("watched") else None
     try:
         child = subprocess.Popen(
             command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=sys.stderr, start_new_session=True
@@ -39,8 +56,29 @@ def main() -> None:
     _kill_group(child.pid)
     while sys.platform == "linux" and _reap():
         _kill_descendants()
+    if openings:
+        _note(openings, files["report"])
     _say(str(returncode))
     os._exit(0)
+
+
+def _kernel() -> "Any":
+    sys.path[:0] = [os.path.join(os.path.dirname(__file__), "..", "guest", "path")]  # noqa: PTH118, PTH120
+    from reproof.guest.files import kernel
+
+    return kernel
+
+
+def _note(openings: "Any", path: str) -> None:
+    from reproof.guest import report
+
+    report.open_report(path)
+    try:
+        paths = openings.paths()
+    except OSError:
+        paths = None
+    with contextlib.suppress(OSError):  # a full disk, which the harness sees for itself
+        report.send("opened", paths=paths)
 
 
 def _say(line: str) -> None:

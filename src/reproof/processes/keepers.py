@@ -9,7 +9,7 @@ _idle: list[subprocess.Popen[bytes]] = []
 
 
 def start_ahead() -> None:
-    _idle.append(_start())
+    _idle.append(_start("ahead"))
 
 
 def take() -> subprocess.Popen[bytes]:
@@ -19,9 +19,9 @@ def take() -> subprocess.Popen[bytes]:
         return _start()
 
 
-def _start() -> subprocess.Popen[bytes]:
+def _start(*words: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-P", _KEEPER],
+        [sys.executable, "-P", _KEEPER, *words],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -5,28 +5,40 @@ import marshal
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import IO, Any, Self, cast
 
 from reproof.errors import ReproofError
 from reproof.processes import keepers
+from reproof.processes.keeper import REFUSED
+
+
+class KernelRefused(ReproofError):
+    """This host does not let the user set up that view of the files."""
 
 
 class ProcessTree:
     """Starts a command with no standard input, and feeds its output to `sink`. Leaving the block ends the tree."""
 
     def __init__(
-        self, command: Sequence[str | Path], folder: Path, variables: Mapping[str, str], sink: Callable[[bytes], None]
+        self,
+        command: Sequence[str | Path],
+        folder: Path,
+        variables: Mapping[str, str],
+        sink: Callable[[bytes], None],
+        files: dict[str, Any] | None = None,
     ) -> None:
+        """`files` is a plan for `guest.files.kernel`. Raises `KernelRefused` where that cannot be carried out."""
         self._keeper = keepers.take()
         self._orders, self._answers, self._output = cast(
             list[IO[bytes]], [self._keeper.stdin, self._keeper.stdout, self._keeper.stderr]
         )
-        self._orders.write(marshal.dumps(([str(word) for word in command], str(folder), dict(variables))))
+        self._orders.write(marshal.dumps(([str(word) for word in command], str(folder), dict(variables), files)))
         self._orders.flush()
         first = self._answers.readline().decode().strip()
         if not first.isdigit():
             details = self._keeper.communicate()[1].decode(errors="replace").strip().splitlines()[-1:]
-            raise ReproofError(f"cannot start {command[0]}: {first or ''.join(details)}")
+            kind = KernelRefused if first.startswith(REFUSED) else ReproofError
+            raise kind(f"cannot start {command[0]}: {first or ''.join(details)}")
         self.pid = int(first)
         self._returncode: int | None = None
         self._sink_error: OSError | None = None

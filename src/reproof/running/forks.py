@@ -5,13 +5,17 @@ import json
 import os
 import select
 import signal
-import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import ProcessTree
+from reproof.running.files import Overlay, run_folder, view_of
 from reproof.running.log import Log
+from reproof.running.process import Launch, start, write_job
 from reproof.running.variables import for_one_repeat
 
 
@@ -22,14 +26,14 @@ class ForkFailed(Exception):
 class Forks:
     """Has a `ProcessTree`'s members, for the one copy that is running."""
 
-    def __init__(self, server: ProcessTree, orders: int, answers: int) -> None:
-        self._server, self._orders, self._answers = server, orders, answers
+    def __init__(self, server: ProcessTree, scratch: Path, folder: Path, orders: int, answers: int) -> None:
+        self._server, self._orders, self._answers, self._folder = server, orders, answers, folder
+        self.scratch = scratch  # the same path for each copy, since the imports have seen it
         self.pid, self.returncode, self._running = 0, 0, False
 
     @contextlib.contextmanager
-    def fork(self, job: Path, folder: Path, variables: Mapping[str, str]) -> Iterator["Forks"]:
-        scratch = {name: variables[name] for name in ("HOME", "TMPDIR")}
-        order = json.dumps({"job": str(job), "folder": str(folder), "variables": scratch})
+    def fork(self, job: Path, plan: dict[str, Any]) -> Iterator["Forks"]:
+        order = json.dumps({"job": str(job), "folder": str(self._folder), "overlays": plan["layers"] and plan})
         os.write(self._orders, f"{order}\n".encode())
         self.pid, self._running = int(self.answer(60) or 0), True
         if not self.pid:
@@ -63,23 +67,23 @@ class Forks:
 
 
 @contextlib.contextmanager
-def forks_after(
-    opening: str, file: Path, folders: Sequence[Path], python: Path, variables: Mapping[str, str], log: Log
-) -> Iterator[Forks]:
-    with (
-        tempfile.TemporaryDirectory(prefix="reproof-", ignore_cleanup_errors=True) as name,
-        contextlib.ExitStack() as stack,
-    ):
-        folder, pipes = Path(name), {}
+def forks_after(opening: str, launch: Launch, log: Log) -> Iterator[Forks]:
+    with run_folder() as folder, contextlib.ExitStack() as stack:
+        pipes = {}
         for pipe in ("orders", "answers"):
             os.mkfifo(folder / pipe)
             pipes[pipe] = os.open(folder / pipe, os.O_RDWR)
             stack.callback(os.close, pipes[pipe])
-        options = {"opening": opening, "file": file} | {pipe: folder / pipe for pipe in pipes}
-        (folder / "job.json").write_text(json.dumps({"serve": options, "folders": folders}, default=str))
-        command, sink = [python, "-m", "reproof.guest", folder / "job.json"], stack.enter_context(log.capturing())
-        server = ProcessTree(list(map(str, command)), folder, for_one_repeat(variables, folder, folder, 0), sink)
-        forks = Forks(stack.enter_context(server), **pipes)
-        if not forks.answer(600):
-            raise ForkFailed
+        with run_folder(folder / "run") as scratch:
+            launch = replace(launch, variables=for_one_repeat(launch.variables, scratch, 0))
+            view, own = view_of(launch.access, scratch, folder), folder / "server"
+            plan, by_itself = view.plan(scratch), isinstance(view, Overlay)
+            plan["writable"].append(str(folder))
+            options = {"opening": opening} | {pipe: str(folder / pipe) for pipe in pipes}
+            more = {"serve": options, "folder": launch.access.folder, "overlays": plan if by_itself else None}
+            words = [Path(PATH_ENTRY), write_job(launch, view, own, more)]
+            server = stack.enter_context(start(launch, words, view, None if by_itself else plan, own, log))
+            forks = Forks(server, scratch, view.inside(launch.access.folder), **pipes)
+            if not forks.answer(600):
+                raise ForkFailed
         yield forks

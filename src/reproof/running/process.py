@@ -5,18 +5,23 @@ import json
 import os
 import signal
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from reproof.environments.platforms import Platform
 from reproof.environments.workshop import Workshop
-from reproof.guest.crashes import signal_behind
+from reproof.guest.crashes import crash_in, signal_behind
+from reproof.guest.report import PATH_ENTRY
 from reproof.model.observation import Failure
 from reproof.processes.tree import ProcessTree
-from reproof.running.forks import Forks
+from reproof.running.files import Access, View, watched_folders
 from reproof.running.log import Log
 from reproof.running.transcript import Transcript, read_stack
+
+if TYPE_CHECKING:
+    from reproof.running.forks import Forks
 
 DEFAULT_TIMEOUT = 900.0  # seconds
 _POLL = 0.1  # seconds
@@ -29,66 +34,83 @@ class Limits:
     hang: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Launch:
+    """All that it takes to start a repro's process."""
+
     python: Path
-    job: Mapping[str, object]
-    folder: Path  # for the job's and the report's files
-    scratch: Path
     variables: Mapping[str, str]
     limits: Limits
-    deadline: float
+    access: Access
     platform: Platform
     workshop: Workshop
-    forks: Forks | None = None
+    job: Mapping[str, Any] = field(default_factory=dict)  # for `guest.runner`. Paths in it are `Path`s
+    checkout: Path | None = None  # an application's tree
+    forks: "Forks | None" = None  # to run in, in place of new processes
 
 
-def run_guest(launch: Launch, log: Log) -> tuple[Transcript, Failure | None]:
-    """What the guest said, and how the process ended, unless it finished its work and exited with 0."""
-    launch.folder.mkdir()
-    job, report, stack = (launch.folder / name for name in ("job.json", "report.jsonl", "stack.txt"))
-    platform, files = launch.platform, {"report": report, "stack": stack, "scratch": launch.scratch}
-    job.write_text(json.dumps({**launch.job, **files}, default=platform.inside), encoding="utf-8")
+def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Log) -> tuple[Transcript, list[Failure]]:
+    """What the guest said, and the crashes and endings that it could not say. `folder` is this process's own."""
+    report, stack = folder / "report.jsonl", folder / "stack.txt"
+    job = write_job(launch, view, folder, {"report": report, "stack": stack})
     report.touch()
     stack.touch()
-    transcript = Transcript(report, platform.outside)
 
-    with launch.forks.fork(job, launch.scratch, launch.variables) if launch.forks else _start(launch, job, log) as tree:
-        stopped = _watch(tree, transcript, launch)
+    def outside(path: str) -> str:
+        return view.outside(launch.platform.outside(path))
+
+    transcript = Transcript(report, outside)
+    watched = watched_folders(view) if launch.job.get("track") else []
+    plan = view.plan(folder) | {"watched": watched, "report": str(report)}
+    words = [Path(PATH_ENTRY), job]
+    with launch.forks.fork(job, plan) if launch.forks else start(launch, words, view, plan, folder, log) as tree:
+        stopped = _watch(tree, transcript, launch.limits, deadline)
         if stopped and transcript.python:
-            _ask_for_stack(tree, stack, platform)
-    if not stopped:  # what a process says while we kill it does not count
-        transcript.catch_up()
+            _ask_for_stack(tree, stack, launch.platform)
+    transcript.catch_up(files_only=bool(stopped))  # what a process says while we kill it does not count
 
     dump = stack.read_text(encoding="utf-8", errors="replace")
-    died_of = None if stopped else signal_behind(tree.returncode, dump + log.last_line, platform.name == "windows")
-    ending = stopped or _ending(tree.returncode, died_of, transcript)
-    if ending:
-        ending = replace(ending, stack=read_stack(dump, platform.outside))
-        log.note("\n".join([f"\n[reproof: {ending}]", *(f"  {frame} (line {frame.line})" for frame in ending.stack)]))
-    return transcript, ending
+    windows = launch.platform.name == "windows"
+    died_of = None if stopped else signal_behind(tree.returncode, dump + log.last_line, windows)
+    endings = list(filter(None, [stopped or _ending(tree.returncode, died_of, transcript)]))
+    if not died_of and (crash := crash_in(dump)):
+        endings.insert(0, Failure(signal=crash, ending=f"had a child process die of {crash}", marked=False))
+    frames = read_stack(dump, outside, launch.access.edits) if endings else ()
+    for ending in endings:
+        log.note("\n".join([f"\n[reproof: {ending}]", *(f"  {frame} (line {frame.line})" for frame in frames)]))
+    return transcript, [replace(ending, stack=frames) for ending in endings]
+
+
+def write_job(launch: Launch, view: View, folder: Path, more: Mapping[str, Any]) -> Path:
+    folder.mkdir()
+    job = {**launch.job, "guard": view.guard(), "hang": launch.limits.hang, **more}
+    text = json.dumps(job, default=lambda path: launch.platform.inside(view.inside(path)))
+    (folder / "job.json").write_text(text, encoding="utf-8")
+    return folder / "job.json"
 
 
 @contextlib.contextmanager
-def _start(launch: Launch, job: Path, log: Log) -> Iterator[ProcessTree]:
-    arguments = ["-m", "reproof.guest", launch.platform.inside(job)]
-    with (
-        launch.platform.starting(launch.python, launch.variables, launch.workshop) as (python, variables),
-        log.capturing() as sink,
-        ProcessTree([*python, *arguments], launch.scratch, variables, sink) as tree,
-    ):
+def start(
+    launch: Launch, words: Sequence[Path], view: View, plan: dict[str, Any] | None, folder: Path, log: Log
+) -> Iterator[ProcessTree]:
+    """The launch's Python, with these arguments."""
+    platform, variables = launch.platform, dict(launch.variables)
+    if launch.checkout:
+        variables["REPROOF_CHECKOUT"] = platform.inside(view.inside(launch.checkout))
+    python, own = platform.command(launch.python, variables, folder, launch.workshop)
+    command = [*python, *map(platform.inside, words)]
+    with log.capturing() as sink, ProcessTree(command, view.inside(launch.access.folder), own, sink, plan) as tree:
         yield tree
 
 
-def _watch(tree: ProcessTree | Forks, transcript: Transcript, launch: Launch) -> Failure | None:
+def _watch(tree: "ProcessTree | Forks", transcript: Transcript, limits: Limits, deadline: float) -> Failure | None:
     """Wait for the process, or for the first limit that it passes."""
-    limits = launch.limits
     while not tree.wait(_POLL):
         now = time.monotonic()
         transcript.catch_up()
         if limits.hang is not None and transcript.clock is not None and now - transcript.clock > limits.hang:
             return Failure(hung=True, ending=f"was still running after {limits.hang:g} s")
-        if now > launch.deadline:
+        if now > deadline:
             return Failure(ending=f"timed out after {limits.timeout:g} s (see --timeout)")
         gigabytes = limits.memory or default_memory()
         if tree.holds_more_than(int(gigabytes * 2**30)):
@@ -106,7 +128,7 @@ def default_memory() -> float:
     return total / 2 / 2**30
 
 
-def _ask_for_stack(tree: ProcessTree | Forks, stack: Path, platform: Platform) -> None:
+def _ask_for_stack(tree: "ProcessTree | Forks", stack: Path, platform: Platform) -> None:
     """On Windows the guest cannot be asked, and writes a hang's stack by a timer."""
     before = stack.stat().st_size
     if platform.name != "windows":

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from reproof.environments.platforms import platform_named
 from reproof.guest.report import PATH_ENTRY
 from reproof.model.environment import Environment
 
@@ -42,17 +41,17 @@ def variables_for(
     put_first("LD_LIBRARY_PATH", [library.parent for library in preload])
     put_first("LD_PRELOAD", [library.name for library in preload])
     variables["REPROOF_DEVICE"] = device
-    if environment.tree:
-        variables["REPROOF_CHECKOUT"] = platform_named(environment.platform).inside(environment.tree)
     if device == "cpu":
         variables |= {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
     return variables
 
 
-def for_one_repeat(variables: Mapping[str, str], home: Path, temporary: Path, repeat: int) -> dict[str, str]:
+def for_one_repeat(variables: Mapping[str, str], scratch: Path, repeat: int) -> dict[str, str]:
+    """With a home and a temporary folder, which are made in `scratch`."""
+    places = {"home": ("HOME", "USERPROFILE"), "tmp": ("TMPDIR", "TEMP", "TMP")}
+    for folder in places:
+        (scratch / folder).mkdir()
     first_seed = variables.get("PYTHONHASHSEED", "0")
     seed = str((int(first_seed) + repeat) % 2**32) if first_seed.isdecimal() else first_seed
-    scratch = dict.fromkeys(("HOME", "USERPROFILE"), str(home)) | dict.fromkeys(
-        ("TMPDIR", "TEMP", "TMP"), str(temporary)
-    )
-    return scratch | dict(variables) | {"PYTHONHASHSEED": seed, "REPROOF_SEED": str(repeat)}
+    own = {name: str(scratch / folder) for folder, names in places.items() for name in names}
+    return own | dict(variables) | {"PYTHONHASHSEED": seed, "REPROOF_SEED": str(repeat)}

@@ -17,7 +17,6 @@ from reproof.model.environment import EnvironmentSpec
 from reproof.model.overrides import Overrides
 from reproof.model.probes import Probe
 from reproof.model.repro import Repro
-from reproof.model.verdict import Verdict
 from reproof.workflows import admission
 from reproof.workflows.allowance import Allowance
 from reproof.workflows.probing import Prober
@@ -72,10 +71,6 @@ class Machine:
     def judge(self, job: Job) -> Probe:
         with self._interruptible():
             probe = public_probe(self._probe(job), job.repro.root, job.overrides.pass_env)
-        wanted = job.overrides.platform_of(job.repro)
-        if probe.verdict == Verdict.ABSENT and wanted not in (None, probe.platform):
-            reason = f"it passes on {probe.platform}, which says nothing about a bug of {wanted}"
-            return replace(probe, verdict=Verdict.UNTESTABLE, reason=reason)
         return probe
 
     def missed(self, job: Job) -> list[str]:

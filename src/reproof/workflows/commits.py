@@ -51,7 +51,7 @@ def bisect_commits(
     with scratch_folder(workshop.cache) as folder:
         clone = folder / repository.name
         prober = Prober(repro, replace(overrides, checkout=git.clone(repository, clone)), workshop, scope.fresh)
-        hunt = _Hunt(prober, clone, line, scope, overrides, watcher)
+        hunt = _Hunt(prober, clone, repository, line, scope, overrides, watcher)
         try:
             check_machine(repro, overrides, workshop)
             problem = hunt.run(seed)
@@ -64,6 +64,7 @@ def bisect_commits(
 class _Hunt:
     prober: Prober
     clone: Path
+    repository: Path
     line: list[Commit]
     scope: Scope
     overrides: Overrides
@@ -118,13 +119,16 @@ class _Hunt:
     def _probe(self, sha: str) -> Probe:
         self.watcher(self.so_far(running=sha))
         repro, overrides, workshop = self.prober.repro, self.prober.overrides, self.prober.workshop
-        git.check_out(self.clone, sha)
+        git.check_out(self.clone, sha, self.repository)
         spec = plan(repro, overrides)[0]
         if self.scope.deps:
             day = next(commit.date for commit in self.line if commit.sha == sha) if self.scope.deps == "dated" else None
             pinned = tuple(name_of(each) for each in spec.requirements if is_exact(each))
             spec = replace(spec, pins=(), exclude_newer=day, undated=pinned if day else ())
-        own, refresh = overrides.own_code(repro), overrides.refresh or self.scope.deps == "latest"
+        own, refresh = (
+            replace(overrides.own_code(repro), work_tree=self.repository),
+            overrides.refresh or self.scope.deps == "latest",
+        )
         try:
             if own.checkout and not own.checkout.is_dir():
                 raise Untestable("the project's folder is not in this commit")

@@ -21,7 +21,6 @@ from reproof.model.releases import Release
 from reproof.model.repro import Repro
 from reproof.model.results import RunResult
 from reproof.model.verdict import Verdict
-from reproof.running.observing import Watch
 from reproof.workflows.bisect import release_prober
 from reproof.workflows.mixtures import Mixtures
 from reproof.workflows.probing import Prober
@@ -126,7 +125,9 @@ class _Inquiry:
         def mends(updated: list[str]) -> bool:
             self.runs += 1
             try:
-                probe = self.judge.prober.probe(", ".join(updated), Recipe(mixture(updated), workshop))
+                probe = replace(self.judge.prober, confined=True).probe(
+                    ", ".join(updated), Recipe(mixture(updated), workshop)
+                )
             except Untestable:
                 return False
             return probe.verdict == Verdict.ABSENT
@@ -147,7 +148,7 @@ class _Inquiry:
         with private_copy(before, prober.workshop.cache) as bench:
             mixtures = Mixtures(package, bad, good, bench, lambda what: self._mends(bench.environment, what))
             changed = mixtures.changed_files()
-            watched = Watch(lines=tuple(str(good.site / path) for path in changed))
+            watched = {"trace": [good.site / path for path in changed]}
             traced = self._run(after, "the good release, to see which lines run", watched)
             ran: dict[str, Coverage] = {}
             for each in (each for observation in traced.observations for each in observation.coverage):
@@ -174,8 +175,10 @@ class _Inquiry:
             return False
         return {Verdict.ABSENT: True, Verdict.REPRODUCED: False}.get(self._run(environment, what).verdict)
 
-    def _run(self, environment: Environment, what: str, watch: Watch | None = None) -> RunResult:
+    def _run(self, environment: Environment, what: str, watch: dict[str, object] | None = None) -> RunResult:
         prober = self.judge.prober
         self.runs += 1
         prober.workshop.progress(f"run {self.runs}: {what}")
-        return run_in(environment, prober.repro, prober.overrides, replace(prober.workshop, progress=quiet), watch)
+        return run_in(
+            environment, prober.repro, prober.overrides, replace(prober.workshop, progress=quiet), watch, True
+        )

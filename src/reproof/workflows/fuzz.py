@@ -102,11 +102,10 @@ def run_campaign(
         limits=replace(
             experiment.limits, hang=None, timeout=overrides.timeout or experiment.limits.timeout + effort.seconds
         ),
-        isolate=True,
-        campaign=options | {"all": effort.keep_going, "replay": replay},
+        job={**experiment.job, "isolate": True, "fuzz": options | {"all": effort.keep_going, "replay": replay}},
     )
     log = Log(workshop.cache.folder("logs"), f"{repro.name}-fuzz")
-    return observe(experiment, 0, log), log
+    return observe(experiment, replace(repro.outline, never_run=None), 0, log), log
 
 
 def _problem(observation: Observation, said: dict[str, Any]) -> str | None:

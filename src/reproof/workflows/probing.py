@@ -16,7 +16,6 @@ from reproof.model.overrides import Overrides
 from reproof.model.probes import Probe
 from reproof.model.repro import Repro
 from reproof.model.verdict import Verdict
-from reproof.running.observing import Watch
 from reproof.running.usage import files_used, mark_of
 from reproof.workflows.run import experiment_for, run_in
 
@@ -28,6 +27,7 @@ class Prober:
     workshop: Workshop
     fresh: bool = False
     crowded: bool = False  # other runs share the machine, so a time-out or a kill is not remembered
+    confined: bool = False
 
     def probe(self, version: str, recipe: Recipe) -> Probe:
         """Raises `Untestable` where the environment cannot be made, which is never remembered."""
@@ -36,10 +36,12 @@ class Prober:
             return replace(earlier, version=version)
         with recipe.opened() as environment:
             started = time.time_ns()
-            result = run_in(environment, self.repro, self.overrides, self.workshop, Watch(files=True))
-        probe, files = Probe.of(version, result), files_used(self.repro, result.observations)
-        marks = {path: mark_of(path) for path in files}
-        edited = any(mark and Path(path).stat().st_mtime_ns >= started for path, mark in marks.items())
+            result = run_in(environment, self.repro, self.overrides, self.workshop, {"track": True}, self.confined)
+        probe, files = Probe.of(version, result), files_used(self.repro, Path.cwd(), result.observations)
+        marks = {path: mark_of(path) for path in files or ()}
+        edited = files is None or any(
+            mark and path[0] != "?" and Path(path).stat().st_mtime_ns >= started for path, mark in marks.items()
+        )
         if probe.verdict != Verdict.UNTESTABLE and not edited and not (self.crowded and probe.strained):
             write_atomically(record, json.dumps({"files": marks, "probe": dataclasses.asdict(probe)}))
         return probe
@@ -70,9 +72,17 @@ class Prober:
         judges = [
             mark_of(str(path))
             for layer in ("guest", "model", "running")
-            for path in sorted(package.glob(f"{layer}/*.py"))
+            for path in sorted(package.glob(f"{layer}/**/*.py"))
         ]
         signatures, repeats = self.overrides.signatures_of(self.repro), self.overrides.repeat or self.repro.repeat or 1
         return digest(
-            self.repro.path, mark_of(str(self.repro.path)), signatures, repeats, experiment.limits, variables, judges
+            Path.cwd(),
+            self.overrides.arguments,
+            self.repro.path,
+            mark_of(str(self.repro.path)),
+            signatures,
+            repeats,
+            experiment.limits,
+            variables,
+            judges,
         )

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from reproof.environments import preload
 from reproof.environments.platforms import HOST, platform_named
@@ -18,10 +19,11 @@ from reproof.model.overrides import Overrides
 from reproof.model.progress import Progress, quiet
 from reproof.model.repro import Repro
 from reproof.model.results import RunResult
-from reproof.model.verdict import Judgement, Verdict, judge, prevailing
+from reproof.model.verdict import Criteria, Judgement, Verdict, judge, prevailing
+from reproof.running.files import Access
 from reproof.running.log import Log
-from reproof.running.observing import IDLE, Experiment, Watch, observe
-from reproof.running.process import DEFAULT_TIMEOUT, Limits
+from reproof.running.observing import observe
+from reproof.running.process import DEFAULT_TIMEOUT, Launch, Limits
 from reproof.running.variables import variables_for
 from reproof.workflows.planning import plan
 from reproof.workflows.targets import Target, load
@@ -29,15 +31,7 @@ from reproof.workflows.targets import Target, load
 
 def run(target: Target, overrides: Overrides | None = None, progress: Progress = quiet) -> RunResult:
     """Run a repro in its environment, and judge it. Raises `ReproofError` only for errors of the run itself."""
-    result = run_with(load(target), overrides or Overrides(), Workshop.default(progress))
-    wanted = result.overrides.platform or result.repro.setup(result.overrides.env).platform
-    # Other commands see the bug here before they trust a pass.
-    if result.verdict == Verdict.ABSENT and wanted not in (None, result.platform):
-        reason = (
-            f"it passes on {result.platform}, but the header's platform is {wanted}; --platform {HOST} accepts that"
-        )
-        return replace(result, judgement=Judgement(Verdict.UNTESTABLE, reason))
-    return result
+    return run_with(load(target), overrides or Overrides(), Workshop.default(progress))
 
 
 def run_with(repro: Repro, overrides: Overrides, workshop: Workshop, spec: EnvironmentSpec | None = None) -> RunResult:
@@ -85,8 +79,8 @@ def check_machine(repro: Repro, overrides: Overrides, workshop: Workshop) -> Non
         raise UsageError(f"--interpreter: uses an environment of this machine; leave out --platform {platform.name}")
     if platform.name != HOST and overrides.device == "cuda":
         raise Untestable("--device cuda: Wine gives Windows programs no CUDA")
-    if repro.outline.is_blank:
-        raise Untestable(IDLE)
+    if repro.outline.cannot_fail:
+        raise Untestable(repro.outline.cannot_fail)
     platform.prepare(workshop)
     preload.libraries(repro, repro.setup(overrides.env), platform.name, workshop)
     if overrides.device == "cuda" and not cuda.cards():
@@ -94,9 +88,17 @@ def check_machine(repro: Repro, overrides: Overrides, workshop: Workshop) -> Non
 
 
 def run_in(
-    environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop, watch: Watch | None = None
+    environment: Environment,
+    repro: Repro,
+    overrides: Overrides,
+    workshop: Workshop,
+    watch: dict[str, object] | None = None,
+    confined: bool = False,
 ) -> RunResult:
-    experiment = replace(experiment_for(environment, repro, overrides, workshop), watch=watch or Watch())
+    experiment = experiment_for(environment, repro, overrides, workshop)
+    experiment = replace(
+        experiment, job={**experiment.job, **(watch or {})}, access=replace(experiment.access, confined=confined)
+    )
     through = experiment.platform.prepare(workshop)
     log = Log(workshop.cache.folder("logs"), repro.name)
     packages = " ".join(f"{name}=={version}" for name, version in environment.packages.items())
@@ -106,9 +108,8 @@ def run_in(
     for repeat in range(repeats):
         workshop.progress(f"running {repro.name}" + (f" ({repeat + 1} of {repeats})" if repeats > 1 else ""))
         log.note(f"[reproof: repeat {repeat + 1} of {repeats}]")
-        observations.append(observe(experiment, repeat, log))
-    needs = overrides.device == "cuda", environment.tree is not None
-    judgements = [judge(each, overrides.signatures_of(repro), *needs) for each in observations]
+        observations.append(observe(experiment, repro.outline, repeat, log))
+    judgements = [judge(each, criteria_for(environment, repro, overrides, experiment)) for each in observations]
     chosen = prevailing(judgements)
     log.note(f"[reproof: {judgements[chosen].verdict}: {judgements[chosen].reason}]")
 
@@ -123,7 +124,7 @@ def run_in(
         platform=experiment.platform.name,
         through=through,
         simulated=tuple(dict.fromkeys(what for each in observations for what in each.simulated)),
-        notes=environment.notes + platform_notes(through),
+        notes=repro.notes + environment.notes + observations[chosen].notes + platform_notes(through),
         log=log.path,
     )
 
@@ -132,7 +133,7 @@ def platform_notes(through: str | None) -> tuple[str, ...]:
     return (f"Windows builds ran under {through}, not on Windows itself",) if through else ()
 
 
-def experiment_for(environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop) -> Experiment:
+def experiment_for(environment: Environment, repro: Repro, overrides: Overrides, workshop: Workshop) -> Launch:
     setup, signatures = repro.setup(overrides.env), overrides.signatures_of(repro)
     chosen = dict(setup.variables) | {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
     platform = platform_named(overrides.platform_of(repro))
@@ -141,6 +142,43 @@ def experiment_for(environment: Environment, repro: Repro, overrides: Overrides,
     hang = hang_limit(signatures)
     timeout = overrides.timeout or repro.timeout or DEFAULT_TIMEOUT + (hang or 0)
     limits = Limits(timeout, overrides.memory or repro.memory, hang)
-    return Experiment(
-        repro, environment.executable, variables, limits, ends_the_process(signatures), platform, workshop
+    private = tuple(filter(None, [Path.cwd(), repro.path.parent, repro.root, environment.tree, environment.checkout]))
+    job = {
+        "repro": repro.path,
+        "root": repro.root,
+        "folders": list(dict.fromkeys([repro.path.parent, repro.root])),
+        "script": repro.outline.is_script,
+        "arguments": overrides.arguments or setup.args,
+        "signatures": [each._asdict() for each in signatures],
+        "isolate": ends_the_process(signatures),
+        "only": None,
+        "packages": None if overrides.interpreter else list(environment.packages),
+        "tree": environment.checkout,
+        "work_tree": environment.work_tree,
+        "untracked": list(filter(None, [environment.tree, environment.checkout])),
+    }
+    access = Access(Path.cwd(), private, (environment.executable.parent.parent.resolve(),))
+    return Launch(
+        python=environment.executable,
+        variables=variables,
+        limits=limits,
+        access=access,
+        platform=platform,
+        workshop=workshop,
+        job=job,
+        checkout=environment.tree,
+    )
+
+
+def criteria_for(environment: Environment, repro: Repro, overrides: Overrides, launch: Launch) -> Criteria:
+    wanted, here = overrides.platform or repro.setup(overrides.env).platform, launch.platform.name
+    wrong = f"it passes on {here}, but the header's platform is {wanted}; --platform {HOST} accepts that"
+    return Criteria(
+        overrides.signatures_of(repro),
+        None,
+        overrides.device == "cuda",
+        environment.tree is not None,
+        wrong if wanted not in (None, here) else None,
+        repro.source,
+        frozenset(launch.variables),
     )

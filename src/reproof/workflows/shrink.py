@@ -21,14 +21,14 @@ from reproof.model.overrides import Overrides
 from reproof.model.progress import Progress, quiet
 from reproof.model.repro import Repro
 from reproof.model.requirements import name_of, public
-from reproof.model.verdict import Verdict, judge
+from reproof.model.verdict import Criteria, Verdict, judge
 from reproof.model.writing import render_header
 from reproof.running.forks import ForkFailed
 from reproof.running.log import Log
 from reproof.workflows.run import environment_for, run_in
 from reproof.workflows.standalone import body_of, check_destination, header_for
 from reproof.workflows.targets import Target, load
-from reproof.workflows.trying import Bench, Try, twin_of
+from reproof.workflows.trying import Bench, Try
 
 _SLOW = 1.0  # seconds for one try, above which sizes are lowered before anything else
 
@@ -70,7 +70,7 @@ def shrink(
     log, silent = Log(workshop.cache.folder("logs"), f"{repro.name}-shrink"), replace(workshop, progress=quiet)
     try:
         with contextlib.ExitStack() as stack:
-            twin = stack.enter_context(twin_of(repro))
+            twin = repro
 
             def bench(chosen: Overrides) -> Bench:
                 return Bench(
@@ -130,12 +130,12 @@ class _Shrinker:
         """Run the original, learning its signature if it has none."""
         bench, seen = self.bench, self.bench.run(text)
         failure = seen.judgement.failure
-        offered = signature_for(failure) if failure and "No module named" not in str(failure) else None
+        offered = signature_for(failure) if failure and not seen.judgement.lacked else None
         if offered and not bench.overrides.signatures_of(self.repro):
             # A message often quotes the sizes that are about to be lowered.
             offered = offered._replace(match=offered.match and re.sub(r"\b\d+\b", r"\\d+", offered.match))
             bench.overrides = replace(bench.overrides, signature=offered)
-            seen = replace(seen, judgement=judge(seen.observation, [offered]))
+            seen = replace(seen, judgement=judge(seen.observation, Criteria([offered])))
         if seen.judgement.verdict != Verdict.REPRODUCED:
             return seen
         if self.good and (verdict := self.good.run(text).judgement.verdict) != Verdict.ABSENT:
@@ -260,7 +260,9 @@ class _Shrinker:
     def _confirm(self) -> tuple[Verdict, str | None]:
         """The file as it was written, where it was written."""
         bench = self.bench
-        result = run_in(bench.environment, load(self.path), replace(bench.overrides, env=None), bench.workshop)
+        result = run_in(
+            bench.environment, load(self.path), replace(bench.overrides, env=None), bench.workshop, confined=True
+        )
         if result.verdict == Verdict.REPRODUCED:
             return result.verdict, None
         advice = "; it may need the files beside the original" * (self.path.parent != self.repro.path.parent)

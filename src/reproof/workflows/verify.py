@@ -96,7 +96,7 @@ def _sides(
         commit = git.commit_of(checkout, base, "--base")
         with scratch_folder(workshop.cache) as folder:
             tree = git.clone(checkout, folder / checkout.name)
-            git.check_out(folder / checkout.name, commit.sha)
+            git.check_out(folder / checkout.name, commit.sha, checkout)
             yield replace(overrides, checkout=tree, patch=None), overrides
 
 

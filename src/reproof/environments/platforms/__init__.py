@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -26,10 +25,10 @@ class Platform(Protocol):
     def create(self, python: Path, version: str, root: Path, workshop: Workshop) -> tuple[Path, list[str | Path]]:
         """Make an empty environment. Gives its site-packages, and the options that have uv install there."""
 
-    def starting(
-        self, python: Path, variables: Mapping[str, str], workshop: Workshop
-    ) -> AbstractContextManager[tuple[list[str | Path], Mapping[str, str]]]:
-        """The command and the variables for one process."""
+    def command(
+        self, python: Path, variables: Mapping[str, str], scratch: Path, workshop: Workshop
+    ) -> tuple[list[str | Path], Mapping[str, str]]:
+        """The command and the variables for one process. `scratch` is that process's own."""
 
     def inside(self, path: str | Path) -> str:
         """A path of this machine, as the repro's Python spells it."""

@@ -1,7 +1,6 @@
 """This machine, with virtual environments."""
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from reproof.environments.workshop import Workshop
@@ -32,11 +31,10 @@ class Native:
         site = next(root.glob("Lib/site-packages" if self.name == "windows" else "lib/*/site-packages"))
         return site, ["--python", self.python_in(root)]
 
-    @contextlib.contextmanager
-    def starting(
-        self, python: Path, variables: Mapping[str, str], workshop: Workshop
-    ) -> Iterator[tuple[list[str | Path], Mapping[str, str]]]:
-        yield [python], variables
+    def command(
+        self, python: Path, variables: Mapping[str, str], scratch: Path, workshop: Workshop
+    ) -> tuple[list[str | Path], Mapping[str, str]]:
+        return [python], variables
 
     def inside(self, path: str | Path) -> str:
         return str(path)

@@ -7,7 +7,7 @@ import platform
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from reproof.environments.cache import MANIFEST, digest
@@ -49,28 +49,25 @@ class Wine:
         (site := root / "Lib/site-packages").mkdir()
         return site, ["--python", sys.executable, "--python-version", version, *self.uv_target, "--target", site]
 
-    @contextlib.contextmanager
-    def starting(
-        self, python: Path, variables: Mapping[str, str], workshop: Workshop
-    ) -> Iterator[tuple[list[str | Path], Mapping[str, str]]]:
+    def command(
+        self, python: Path, variables: Mapping[str, str], scratch: Path, workshop: Workshop
+    ) -> tuple[list[str | Path], Mapping[str, str]]:
         """Each process gets a prefix, and so a Wine server, of its own, which can end with it and harm no other."""
-        template = _template(workshop)[0]
-        with scratch_folder(workshop.cache) as prefix:
-            for file in (*template.glob("*.reg"), template / ".update-timestamp"):
-                shutil.copy(file, prefix)
-            for folder in ("Temp", "AppData/Local/Temp", "AppData/Roaming"):
-                (prefix / "drive_c/users" / _USER / folder).mkdir(parents=True)
-            (prefix / "drive_c/windows").symlink_to(template / "drive_c/windows")
-            (prefix / "dosdevices").mkdir()
-            (prefix / "dosdevices/c:").symlink_to("../drive_c")
-            (prefix / "dosdevices/z:").symlink_to("/")
-            own = {
-                "WINEPREFIX": str(prefix),
-                "WINEPATH": ";".join(map(self.inside, [python.parent, python.parent / "Library/bin"])),
-                "PYTHONPATH": ";".join(map(self.inside, variables["PYTHONPATH"].split(os.pathsep))),
-                "TMPDIR": variables["TMPDIR"],
-            }
-            yield [_program(), python], {**variables, **_SETTINGS, **own}
+        template, prefix = _template(workshop)[0], scratch / "wine"
+        for folder in ("Temp", "AppData/Local/Temp", "AppData/Roaming"):
+            (prefix / "drive_c/users" / _USER / folder).mkdir(parents=True)
+        for file in (*template.glob("*.reg"), template / ".update-timestamp"):
+            shutil.copy(file, prefix)
+        (prefix / "drive_c/windows").symlink_to(template / "drive_c/windows")
+        (prefix / "dosdevices").mkdir()
+        (prefix / "dosdevices/c:").symlink_to("../drive_c")
+        (prefix / "dosdevices/z:").symlink_to("/")
+        own = {
+            "WINEPREFIX": str(prefix),
+            "WINEPATH": ";".join(map(self.inside, [python.parent, python.parent / "Library/bin"])),
+            "PYTHONPATH": ";".join(map(self.inside, variables.get("PYTHONPATH", "").split(os.pathsep))),
+        }
+        return [_program(), python], {**variables, **_SETTINGS, **own}
 
     def inside(self, path: str | Path) -> str:
         return ("Z:" if Path(path).is_absolute() else "") + str(path).replace("/", "\\")

@@ -1,6 +1,7 @@
 """Work in a forked copy of this process, so that it leaves no state behind: not on objects, classes or modules."""
 
 import contextlib
+import faulthandler
 import os
 import pickle
 import select
@@ -12,6 +13,7 @@ from typing import Any, Callable, Iterable, List, NamedTuple, Optional, Tuple
 
 from ..crashes import signal_of
 from ..raised import Raised, describe
+from ..runner import failures
 from .values import difference, freeze
 
 CALL_LIMIT = 20  # seconds, after which a call counts as hung
@@ -59,6 +61,8 @@ def in_child(work: Callable[[], Iterable[Any]], deadline: float = float("inf")) 
     pid = os.fork()
     if pid == 0:
         os.close(reader)
+        faulthandler.disable()  # its failures are results, and not the run's own
+        failures.muted = True
         _serve(work, writer)
     os.close(writer)
     items: List[Any] = []

@@ -5,8 +5,11 @@ from typing import Any, Dict, Generator, List
 
 import pytest
 
-from .raised import describe
-from .report import requested_checkout, send
+from ..raised import describe
+from ..report import requested_checkout, send
+from . import failures
+from .hooks import around
+from .marks import add_marks
 
 BUG_MARKER = "bug: asserts the correct behaviour, which the bug breaks; tests without this mark are controls"
 
@@ -16,12 +19,33 @@ def run_tests(job: Dict[str, Any]) -> None:
     with open(settings, "w") as file:  # our own, so that a project's addopts cannot deselect or reorder tests
         file.write(f"[pytest]\nmarkers = {BUG_MARKER}\n")
     os.environ.pop("PYTEST_ADDOPTS", None)
-    arguments = ["-c", settings, "--rootdir", job["root"], "--confcutdir", job["root"], "--import-mode=append"]
+    arguments = ["-c", settings, "--rootdir", job["root"], "--confcutdir", job["root"]]
+    dotted = "." in os.path.splitext(os.path.basename(job["repro"]))[0]  # no `import` statement could name it
+    arguments += ["--import-mode=importlib" if dotted else "--import-mode=append"]
     arguments += ["--capture=no", "--tb=native", "--color=no", "-v", "-p", "no:cacheprovider"]
     arguments += ["-p", "no:faulthandler", "-p", "no:threadexception"]  # the guest's own hooks do these jobs
+    arguments += ["-p", "no:unraisableexception"]
+    _mark_on_import(job)
+    recorder = Recorder(job)
     # pytest reads "[" in an argument as a test's parameters, so the folders above the file are kept out of it.
     os.chdir(os.path.dirname(job["repro"]))
-    pytest.main([*arguments, os.path.basename(job["repro"])], [Recorder(job)])
+    pytest.main([*arguments, os.path.basename(job["repro"])], [recorder])
+
+
+def _mark_on_import(job: Dict[str, Any]) -> None:
+    from _pytest.assertion import rewrite
+
+    def is_the_repro(path: Any) -> bool:
+        return os.path.normcase(str(path)) == os.path.normcase(job["repro"])
+
+    @around(rewrite, "rewrite_asserts")
+    def _(rewrite_asserts: Any, module: Any, source: bytes, path: str, *rest: Any) -> None:
+        if is_the_repro(path):
+            add_marks(module, job.get("reach", ()), is_script=False)
+        rewrite_asserts(module, source, path, *rest)
+
+    # Bytecode that the user's own pytest left has no marks.
+    around(rewrite, "_read_pyc")(lambda read, path, *rest: None if is_the_repro(path) else read(path, *rest))
 
 
 def name_of(item: pytest.Item) -> str:
@@ -34,7 +58,7 @@ def is_bug(item: pytest.Item) -> bool:
 
 class Recorder:
     def __init__(self, job: Dict[str, Any]) -> None:
-        self.job = job
+        self.job, self.folder = job, os.getcwd()
 
     @pytest.fixture(scope="session")
     def checkout(self) -> Any:
@@ -43,7 +67,7 @@ class Recorder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
         early_config.known_args_namespace.file_or_dir = [self.job["repro"]]  # where pytest 7 looks for conftests
-        os.chdir(self.job["scratch"])  # before any of the user's code runs
+        os.chdir(self.folder)  # before any of the user's code runs
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: List[pytest.Item]) -> Generator[None, Any, None]:
@@ -76,6 +100,10 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         send("begin", test=name_of(item), bug=is_bug(item))
+        # pytest keeps only the reason of a failure that unittest expected.
+        around(item, "addExpectedFailure")(
+            lambda add, test, info, *rest: (failures.fail(info[1]), add(test, info, *rest))
+        )
         outcome = yield
         if outcome.excinfo is None:  # pytest.exit() and Ctrl-C leave the test unfinished
             send("end")

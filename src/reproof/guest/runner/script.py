@@ -6,26 +6,28 @@ import os
 import sys
 import traceback
 import types
-from typing import Any, Iterator, List, Sequence
+from typing import Any, Dict, Iterator, List, Sequence
 
-from . import report
-from .raised import describe
+from .. import report
+from ..raised import describe
+from ..statements import does_work
+from . import failures
+from .marks import add_marks
 
-_CLOCK = "__reproof_clock__"
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _SKIPS = ("unittest.case.SkipTest", "builtins.Skipped", "_pytest.outcomes.Skipped")
+_ENDERS = ("_sitebuiltins", "/unittest/main.py")  # the builtin exit(), and a test run that is over
 
 
-def run_script(path: str, module: ast.Module, with_values: bool = False) -> None:
+def run_script(job: Dict[str, Any], source: bytes) -> None:
+    path, module = job["repro"], ast.parse(source, job["repro"])
     last_lines = [line for statement in _last_statements(module) for line in _own_lines(statement)]
-    _pause_clock_for_imports(module)
-    code = compile(ast.fix_missing_locations(module), path, "exec", dont_inherit=True)
+    add_marks(module, job.get("reach", ()), is_script=True)
+    code = compile(module, path, "exec", dont_inherit=True)
     script = types.ModuleType("__main__")
     script.__file__ = path
     vars(script).update(__builtins__=builtins)
-    setattr(builtins, _CLOCK, lambda running: report.send("clock", running=running))
     sys.modules["reproof.guest.__main__"], sys.modules["__main__"] = sys.modules["__main__"], script
-    sys.argv = [path]
+    sys.argv = [path, *job.get("arguments", ())]
     parent = os.getpid()
 
     report.send("begin", test=os.path.basename(path), bug=True)
@@ -35,10 +37,10 @@ def run_script(path: str, module: ast.Module, with_values: bool = False) -> None
         if os.getpid() != parent:
             raise  # a forked child, whose exit code the script may be waiting for
         _report(error, path, last_lines)
-        if with_values and isinstance(error, (AssertionError, SystemExit)):
-            from .witness import witness
+        if job.get("values"):
+            from .checked_values import digest_of
 
-            report.send("witness", mark=witness(error, path, module))
+            report.send("values", digest=digest_of(error, path, ast.parse(source)))
     report.send("end")
 
 
@@ -46,24 +48,26 @@ def _report(error: BaseException, path: str, last_lines: Sequence[int]) -> None:
     chain = describe(error)
     if isinstance(error, SystemExit) and error.code in (None, 0):
         # `sys.exit(main())` on the last line is how scripts end. Any other exit may have jumped over the check.
-        frames = [frame for frame in chain[0].frames if "_sitebuiltins" not in frame.path]  # the builtin exit()
+        frames = [frame for frame in chain[0].frames if not any(part in frame.path for part in _ENDERS)]
         if not all(frame.path == path.replace("\\", "/") and frame.line in last_lines for frame in frames):
             report.send("exited", frames=frames)
     elif any(name in _SKIPS for name in chain[0].types):
         report.send("skipped", reason=chain[0].message)
     else:
-        report.send("failed", chain=chain)
+        failures.fail(error)
         own = error.__traceback__
         traceback.print_exception(type(error), error, own.tb_next if own else None)
 
 
 def _last_statements(module: ast.Module) -> Iterator[ast.stmt]:
-    """The statements after which their module or function has nothing left to do."""
+    """The statements after which their module or function has nothing left to do, and has skipped nothing."""
 
     def tails(block: List[ast.stmt]) -> Iterator[ast.stmt]:
         last = block[-1] if block else None
         if isinstance(last, ast.If):
-            blocks = [last.body, last.orelse]
+            # A branch that only exits has jumped over the other one's work.
+            working = [branch for branch in (last.body, last.orelse) if any(map(does_work, branch))]
+            blocks = working or [last.body, last.orelse]
         elif isinstance(last, ast.With):
             blocks = [last.body]
         elif isinstance(last, ast.Try):
@@ -83,28 +87,3 @@ def _last_statements(module: ast.Module) -> Iterator[ast.stmt]:
 
 def _own_lines(statement: ast.stmt) -> List[int]:
     return [node.lineno for node in ast.walk(statement) if hasattr(node, "lineno")]
-
-
-def _pause_clock_for_imports(parent: Any) -> None:
-    """Surround each top-level import with calls that stop and restart the clock for hangs."""
-    for field, value in ast.iter_fields(parent):
-        if not isinstance(value, list):
-            continue
-        block = []
-        for node in value:
-            if isinstance(node, (ast.Import, ast.ImportFrom)) and getattr(node, "module", "") != "__future__":
-                block.append(_paused(node))
-                continue
-            if isinstance(node, ast.AST) and not isinstance(node, (*_SCOPES, ast.expr)):
-                _pause_clock_for_imports(node)
-            block.append(node)
-        setattr(parent, field, block)
-
-
-def _paused(statement: ast.stmt) -> ast.stmt:
-    wrapper: Any = ast.parse(f"try: {_CLOCK}(False)\nfinally: {_CLOCK}(True)").body[0]
-    for node in ast.walk(wrapper):
-        ast.copy_location(node, statement)
-    wrapper.body.append(statement)
-    paused: ast.stmt = wrapper
-    return paused

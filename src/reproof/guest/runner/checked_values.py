@@ -6,7 +6,7 @@ import re
 from typing import Any, Iterator, List
 
 
-def witness(error: BaseException, path: str, module: ast.Module) -> str:
+def digest_of(error: BaseException, path: str, module: ast.Module) -> str:
     """A mark of them. They are computed a second time, in the frame that failed."""
     trace, own = error.__traceback__, None
     while trace is not None:

@@ -1,0 +1,1 @@
+"""Keeps a run's writes private, and notes which files it reads."""

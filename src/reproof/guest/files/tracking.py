@@ -1,0 +1,52 @@
+"""Reports the user's files that a run depends on, so that its verdict is not reused after they change."""
+
+import importlib.machinery
+import os
+import re
+import sys
+from typing import Any, Sequence, Set, Tuple
+
+from .. import report
+from ..runner.hooks import after_import, is_installed
+from .calls import listen
+
+_USES = {"read": "read", "list": "list", "scan": "list", "write": "read", "look": "look"}
+_SEARCHING = re.compile(r"[/\\](_pytest|importlib(_metadata)?|pkg_resources)[/\\]|pkgutil")  # list all of sys.path
+
+
+def track_files(ignored: Sequence[str]) -> None:
+    prefixes = tuple(os.path.normcase(os.path.join(folder, "")) for folder in (*ignored, "/proc", "/sys", "/dev"))
+    seen: Set[Tuple[str, str]] = set()
+
+    def note(action: str, path: str) -> None:
+        if not path.startswith(prefixes) and (action, path) not in seen:
+            seen.add((action, path))
+            name = os.path.abspath(path)
+            caller: Any = sys._getframe()
+            while action in ("list", "scan") and caller and not _SEARCHING.search(caller.f_code.co_filename):
+                caller = caller.f_back if is_installed(caller.f_code.co_filename) else None
+            if action in ("list", "scan") and caller:
+                return
+            if not os.path.normcase(os.path.join(name, "")).startswith(prefixes):
+                report.send("used", path=name, use=_USES.get(action, "write"))
+
+    def noting_import(self: Any, fullname: str) -> Any:
+        note("read", self.path)  # the import system has its own ways to open a file
+        return get_code(self, fullname)
+
+    def note_calls(owner: Any, name: str, place: int) -> None:
+        function = getattr(owner, name)
+
+        def noting(*arguments: Any, **options: Any) -> Any:
+            if arguments[place:] and isinstance(arguments[place], (str, os.PathLike)):
+                note("read", os.fspath(arguments[place]))
+            return function(*arguments, **options)
+
+        setattr(owner, name, noting)
+
+    loader: Any = importlib.machinery.SourceFileLoader
+    get_code, loader.get_code = loader.get_code, noting_import
+    note_calls(importlib.machinery.ExtensionFileLoader, "__init__", 2)
+    after_import("sqlite3", lambda module: note_calls(module, "connect", 0))
+    after_import("ctypes", lambda module: note_calls(module.CDLL, "__init__", 1))
+    listen(note)

@@ -1,0 +1,1 @@
+"""Runs one repro, and reports what happens in each of its processes. It judges nothing."""

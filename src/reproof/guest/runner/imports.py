@@ -1,0 +1,108 @@
+"""Sees to it that the code which runs is the code that was meant, whatever the script does to `sys.path`."""
+
+import importlib.machinery
+import os
+import re
+import sys
+from typing import Any, Dict, List, Optional
+
+from .. import report
+from . import failures
+from .hooks import SITES, around, is_installed
+
+_FIND = importlib.machinery.PathFinder.find_spec
+# Wheels ship these by mistake, and users have their own.
+_COMMON = {"tests", "test", "testing", "utils", "examples", "docs", "scripts", "tools", "benchmarks", "src", "data"}
+_OF_THE_REPRO = ("fixtures", "repros", "conftest")
+
+
+def keep_bytecode_for_installed_code() -> None:
+    """Frameworks import three times as fast from bytecode. The user's own files get none: bytecode hides an edit that
+    keeps a file's size and second."""
+
+    @around(importlib.machinery.SourceFileLoader, "get_code")
+    def _(load: Any, loader: Any, fullname: str) -> Any:
+        sys.dont_write_bytecode = not is_installed(loader.path)
+        try:
+            return load(loader, fullname)
+        finally:
+            sys.dont_write_bytecode = True
+
+    sys.dont_write_bytecode = True
+
+
+class RightCode:
+    """A finder for top-level modules. An installed package wins over the user's folders, and a commit's files over
+    those of the working tree."""
+
+    def __init__(self, job: Dict[str, Any]) -> None:
+        self.repro, self.packages = job["repro"], set(job["packages"])
+        self.tree, self.work_tree = job["tree"], job["work_tree"]  # the checkout under test, and the one it stands for
+        self.application = os.environ.get("REPROOF_CHECKOUT")
+
+    def install(self) -> None:
+        sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), self)
+
+        @around(importlib.machinery.SourceFileLoader, "get_code")
+        def _(load: Any, loader: Any, fullname: str) -> Any:
+            self._check_loaded(loader.path)
+            return load(loader, fullname)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if path is not None or name in _OF_THE_REPRO:
+            return None
+        found = _FIND(name)
+        place = _place_of(found)
+        if place and (is_installed(place) or _is_in(place, self.application) or place == self.repro):
+            return found
+        installed = None if name in _COMMON or not place else _FIND(name, SITES)
+        if installed:
+            report.send("note", text=f"{name} came from the environment, not from the folder that the script names")
+            return installed
+        if self.tree and (not place or _is_in(place, self.work_tree)):
+            in_tree = _FIND(name, self._folders_of_the_tree(place))
+            if in_tree:
+                return in_tree
+            if place and found.loader and is_installed(_importer()):
+                self._refuse(place, "the commit has no such module")
+        if place and found.loader and not self.tree and re.sub(r"[-_.]+", "-", name).lower() in self.packages:
+            self._refuse(place, f"the installed {name} has no such module")
+        return found
+
+    def _folders_of_the_tree(self, place: Optional[str]) -> List[str]:
+        if not place:
+            return [os.path.join(self.tree, name) for name in ("src", "")]
+        folder = os.path.dirname(os.path.dirname(place) if os.path.basename(place).startswith("__init__.") else place)
+        return [os.path.normpath(os.path.join(self.tree, os.path.relpath(folder, self.work_tree)))]
+
+    def _check_loaded(self, path: str) -> None:
+        """A package's file can also be loaded by its path, or under another name, such as src.lib."""
+        if is_installed(path) or path == self.repro or _is_in(path, self.application):
+            return
+        parts = os.path.abspath(path).split(os.sep)
+        for start in range(1, len(parts) - 1):
+            if parts[start] not in (*_COMMON, *_OF_THE_REPRO):
+                for twin in (os.path.join(site, *parts[start:]) for site in SITES):
+                    if os.path.isfile(twin) and not (self.tree and _is_in(path, self.tree)):
+                        self._refuse(path, f"the environment has its own {'/'.join(parts[start:])}")
+
+    def _refuse(self, path: str, why: str) -> None:
+        if not failures.muted:
+            report.send("wrong code", path=os.path.abspath(path), why=why)
+
+
+def _place_of(spec: Any) -> Optional[str]:
+    if spec is None:
+        return None
+    return os.path.abspath(spec.origin if spec.loader else next(iter(spec.submodule_search_locations)))
+
+
+def _is_in(path: str, folder: Optional[str]) -> bool:
+    return bool(folder) and os.path.abspath(path).startswith(os.path.join(str(folder), ""))
+
+
+def _importer() -> str:
+    frame: Any = sys._getframe(2)
+    while frame.f_back and "importlib" in frame.f_code.co_filename:
+        frame = frame.f_back
+    return str(frame.f_code.co_filename)

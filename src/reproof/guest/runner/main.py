@@ -1,0 +1,145 @@
+"""Runs one repro as its job file says, and reports what happens."""
+
+import ast
+import atexit
+import faulthandler
+import json
+import os
+import signal
+import sys
+import threading
+from typing import Any, Dict
+
+from .. import report
+from ..signature import Signature
+from . import children, failures, imports, marks
+from .hooks import INSTALLED
+
+
+def main() -> None:
+    job = _read(sys.argv[1])
+    # Last on the path: a source tree beside the repro must not take the place of the pinned package.
+    usual = job.get("path", sys.path[1:])
+    sys.path[:] = usual + [folder for folder in job["folders"] if folder not in usual]
+    _control_files(job)
+    if job.get("serve"):
+        from .serving import serve
+
+        job = serve(job)
+    report.open_report(job["report"])
+    report.send("started", python="{}.{}.{}".format(*sys.version_info))
+    _watch(job)
+    if job.get("trace"):
+        from .tracing import Tracer
+    tracer = Tracer(job["trace"]) if job.get("trace") else None
+    _run(job)
+    if tracer:
+        tracer.finish()
+    children.report_cuda()
+    report.send("finished")
+    if job.get("forked"):  # tearing a framework down takes longer than most tries
+        threading._shutdown()  # type: ignore[attr-defined]
+        failures.report_uncollected()
+        os._exit(0)
+
+
+def join() -> None:
+    """In a new Python that the repro has started."""
+    import runpy
+
+    if not os.path.exists(os.environ[report.JOB_VARIABLE]):
+        return
+    job = _read(os.environ[report.JOB_VARIABLE])
+    failures.muted = children.MUTED_VARIABLE in os.environ or bool(job.get("fuzz"))
+    report.open_report(job["report"], main=False)
+    _control_files(job)
+    _watch(job)
+    atexit.register(children.report_cuda)
+    # Python leaves an uncaught exception here, whoever has replaced sys.excepthook.
+    atexit.register(lambda: failures.fail(_if_error(getattr(sys, "last_value", None))))
+
+    def compile_marked(source: Any, path: str, *rest: Any, **options: Any) -> Any:
+        if path == job["repro"]:
+            source = ast.parse(source, path)
+            marks.add_marks(source, job.get("reach", ()), is_script=True)
+        return compile(source, path, *rest, **options)
+
+    vars(runpy)["compile"] = compile_marked  # by which a spawned worker loads the script
+
+
+def _if_error(error: Any) -> Any:
+    return error if isinstance(error, Exception) and "pytest" not in sys.modules else None
+
+
+def _read(path: str) -> Dict[str, Any]:
+    with open(path, encoding="utf-8") as file:
+        return dict(json.load(file), job=path)
+
+
+def _control_files(job: Dict[str, Any]) -> None:
+    imports.keep_bytecode_for_installed_code()
+    if job.get("packages") is not None:
+        imports.RightCode(job).install()
+    if job.get("guard"):
+        from ..files.guard import stand_guard
+
+        stand_guard(**job["guard"])
+
+
+def _watch(job: Dict[str, Any]) -> None:
+    if not failures.muted:
+        _record_crashes(job)
+    marks.provide()
+    failures.watch([Signature(**each) for each in job.get("signatures", ())], job["script"])
+    children.follow(job["job"])
+    if job.get("track"):
+        from ..files.tracking import track_files
+
+        track_files([*INSTALLED, os.path.dirname(os.path.dirname(report.PATH_ENTRY)), *job["untracked"]])
+
+
+def _run(job: Dict[str, Any]) -> None:
+    with open(job["repro"], "rb") as file:
+        source = file.read()
+    try:
+        compile(source, job["repro"], "exec", dont_inherit=True)
+    except SyntaxError as error:
+        version = "{}.{}".format(*sys.version_info)
+        report.send("untestable", reason=f"Python {version} cannot compile the repro: {error}")
+        return
+    if job.get("fuzz"):
+        try:
+            from ..fuzzing.engine import run_campaign
+        except ImportError as error:
+            report.send("untestable", reason=f"hypothesis cannot be imported in this environment: {error}")
+            return
+        run_campaign(job["repro"], job["fuzz"])
+    elif job["script"]:
+        from .script import run_script
+
+        run_script(job, source)
+    else:
+        try:
+            from .recorder import run_tests
+        except ImportError as error:
+            report.send("untestable", reason=f"pytest cannot be imported in this environment: {error}")
+            return
+        run_tests(job)
+
+
+def _record_crashes(job: Dict[str, Any]) -> None:
+    descriptor, hang = os.open(job["stack"], os.O_WRONLY | os.O_CREAT | os.O_APPEND), job.get("hang")
+    faulthandler.enable(descriptor)
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if report.is_open():
+            faulthandler.register(signal.SIGUSR2, descriptor)  # the harness asks where we are before it kills us
+    elif hang:  # Windows has no signal to ask by, so we say it unasked, just after the harness has decided
+
+        def restart_timer(event: str) -> None:
+            if event in ("begin", "clock", "end"):
+                faulthandler.dump_traceback_later(hang + 0.5, file=descriptor)
+
+        report.listeners.append(restart_timer)
