@@ -21,8 +21,8 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from reproof.environments.cache import Cache
-from reproof.environments.interpreters import candidates
+from reproof.environments.cache.store import Cache
+from reproof.environments.python.interpreters import candidates
 
 PEER = "pypi-version-bisect==0.1.0"
 BUG = "import numpy\nnumpy.float\n"

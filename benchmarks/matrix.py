@@ -23,7 +23,7 @@ from tests.packages import Index
 
 # The harness's own time and peak, without those of uv and the repros.
 MEASURED = (
-    "import resource, sys; from reproof.presentation.cli import main; code = main(sys.argv[1:]); "
+    "import resource, sys; from reproof.cli.main import main; code = main(sys.argv[1:]); "
     "own = resource.getrusage(resource.RUSAGE_SELF); "
     "print(own.ru_utime + own.ru_stime, own.ru_maxrss / (2**20 if sys.platform == 'darwin' else 2**10)); sys.exit(code)"
 )

@@ -24,7 +24,7 @@ FILES = {
 FLOOD = "import sys\nfor _ in range(1000):\n    sys.stdout.write('x' * 10**6)\n"
 # The harness's own peak. wait4 would report its largest descendant, which is the repro.
 PEAK = (
-    "import resource, sys; from reproof.presentation.cli import main; main(sys.argv[1:]); "
+    "import resource, sys; from reproof.cli.main import main; main(sys.argv[1:]); "
     "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == 'darwin' else 2**10))"
 )
 
@@ -89,7 +89,7 @@ def main():
         (folder / "flood.py").write_text(FLOOD)
         options = {"cwd": folder, "env": variables | {"REPROOF_CACHE_DIR": str(folder / "flood")}}
         peak = megabytes(PEAK, "run", "flood.py", **options)
-        bare = megabytes(PEAK.replace("from reproof.presentation.cli import main; main(sys.argv[1:]); ", ""))
+        bare = megabytes(PEAK.replace("from reproof.cli.main import main; main(sys.argv[1:]); ", ""))
         print(json.dumps({"file": "1 GB of output", "peak_mb": round(peak), "ratio_to_python": round(peak / bare, 1)}))
 
 

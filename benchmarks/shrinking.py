@@ -20,9 +20,9 @@ from pathlib import Path
 from uv import find_uv_bin
 
 import reproof
-from reproof.algorithms.shrinking.code import without_comments
+from reproof.commands.shrink.code import without_comments
 from reproof.processes.tree import ProcessTree
-from reproof.workflows.standalone import body_of
+from reproof.commands.output_file import body_of
 
 PEER = "picire==21.8"
 SCRIPTS = Path(__file__).with_name("scripts")

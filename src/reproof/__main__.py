@@ -1,3 +1,3 @@
-from reproof.presentation.cli import main
+from reproof.cli.main import main
 
 raise SystemExit(main())

@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reproof.environments.cache import digest
-from reproof.environments.installing import identify, provide
-from reproof.environments.workshop import Workshop
+from reproof.environments.cache.store import digest
+from reproof.environments.install.installing import identify, provide
+from reproof.environments.context import Context
 from reproof.errors import IndexUnreachable, Untestable, UsageError
-from reproof.model import requirements
-from reproof.model.environment import Environment, EnvironmentSpec, OwnCode
-from reproof.model.repro import Application
+from reproof.repro import requirements
+from reproof.repro.environment import Environment, EnvironmentSpec, OwnCode
+from reproof.repro.values import Application
 
 if TYPE_CHECKING:
-    from reproof.environments.copies import Copy
+    from reproof.environments.cache.copies import Copy
 
 
 @dataclass(frozen=True)
 class Recipe:
     spec: EnvironmentSpec
-    workshop: Workshop
+    context: Context
     refresh: bool = False
     change: Callable[["Copy"], tuple[str, ...]] | None = None  # made in a private copy; gives notes
     change_identity: object = None
@@ -33,30 +33,30 @@ class Recipe:
 
     def identity(self) -> str:
         """Equal for equal environments. It may resolve, but installs nothing."""
-        from reproof.environments import trees
+        from reproof.environments.checkout import trees
 
         tree = self.tree and trees.fingerprint(self.tree, trees.files_in(self.tree))
-        return digest(identify(self.spec, self.workshop, self.refresh), self.change_identity, tree)
+        return digest(identify(self.spec, self.context, self.refresh), self.change_identity, tree)
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Environment]:
-        with provide(self.spec, self.workshop, self.refresh) as shared:
+        with provide(self.spec, self.context, self.refresh) as shared:
             environment = replace(shared, source=self.source, replaced=self.package, tree=self.tree)
             environment = replace(environment, checkout=self.checkout, work_tree=self.work_tree)
             if self.change is None:
                 yield environment
                 return
-            from reproof.environments.copies import private_copy
-            from reproof.environments.existing import packages_in
+            from reproof.environments.cache.copies import private_copy
+            from reproof.environments.python.existing import packages_in
 
-            with private_copy(environment, self.workshop.cache) as copy:
+            with private_copy(environment, self.context.cache) as copy:
                 notes = self.change(copy)
                 yield replace(copy.environment, packages=packages_in([copy.site]), notes=environment.notes + notes)
 
 
 @contextlib.contextmanager
-def recipe_for(spec: EnvironmentSpec, own: OwnCode, workshop: Workshop, refresh: bool) -> Iterator[Recipe]:
-    recipe = Recipe(spec, workshop, refresh)
+def recipe_for(spec: EnvironmentSpec, own: OwnCode, context: Context, refresh: bool) -> Iterator[Recipe]:
+    recipe = Recipe(spec, context, refresh)
     if own.checkout is None:
         yield _patched(recipe, own.patch, own.package) if own.patch else recipe
         return
@@ -69,9 +69,11 @@ def recipe_for(spec: EnvironmentSpec, own: OwnCode, workshop: Workshop, refresh:
     if own.patch is None:
         yield _from_tree(recipe, own.checkout.resolve(), own)
         return
-    from reproof.environments import copies, patches, trees
+    from reproof.environments.cache import copies
+    from reproof.environments.checkout import patches
+    from reproof.environments.checkout import trees
 
-    with copies.scratch_folder(workshop.cache) as folder:
+    with copies.scratch_folder(context.cache) as folder:
         tree = trees.copy_tree(own.checkout.resolve(), folder / own.checkout.resolve().name)
         patches.patch_tree(patches.read_patch(own.patch), tree)
         yield _from_tree(replace(recipe, source=f"{recipe.source} with {own.patch.name}"), tree, own)
@@ -83,7 +85,7 @@ def require_files(application: Application, tree: Path) -> None:
 
 
 def _patched(recipe: Recipe, path: Path, package: str | None) -> Recipe:
-    from reproof.environments import patches
+    from reproof.environments.checkout import patches
 
     patch, name = patches.read_patch(path), package or _only_requirement(recipe.spec)
     if name is None:
@@ -99,7 +101,8 @@ def _patched(recipe: Recipe, path: Path, package: str | None) -> Recipe:
 def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
     if own.application:
         return replace(recipe, tree=tree, package=own.application.name)
-    from reproof.environments import checkouts, trees
+    from reproof.environments.checkout import building
+    from reproof.environments.checkout import trees
 
     recipe = replace(recipe, checkout=tree)
     spec, notes = recipe.spec, tuple[str, ...]()
@@ -113,7 +116,7 @@ def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
         if compiles and package not in spec.build:
             raise Untestable(f"the checkout needs compiling; add --build {package}, or --build-command")
         try:
-            return _with_wheel(recipe, checkouts.wheel_of(tree, spec.python, recipe.workshop), own.package)
+            return _with_wheel(recipe, building.wheel_of(tree, spec.python, recipe.context), own.package)
         except (Untestable, IndexUnreachable) as error:
             if compiles or isinstance(error, _OtherProject):
                 raise
@@ -123,9 +126,9 @@ def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
 
     def change(copy: "Copy") -> tuple[str, ...]:
         if own.build_command:
-            checkouts.build_with(own.build_command, tree, copy, package, recipe.workshop)
+            building.build_with(own.build_command, tree, copy, package, recipe.context)
         else:
-            checkouts.lay_over(tree, copy, package)
+            building.lay_over(tree, copy, package)
         return notes
 
     identity = [package, own.build_command, trees.fingerprint(tree, trees.files_in(tree))]

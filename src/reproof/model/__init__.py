@@ -1,1 +1,1 @@
-"""Frozen values, and the pure functions that make them. Nothing here touches a disk or a process."""
+"""Released import paths. Nothing in Reproof imports them."""

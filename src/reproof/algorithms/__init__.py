@@ -1,1 +1,0 @@
-"""Pure algorithms. They know nothing of packages or processes."""

@@ -1,1 +1,0 @@
-"""Makes Python source smaller while a test holds. What stays keeps its own spelling."""

@@ -1,0 +1,122 @@
+"""The flags that commands share, in both directions: from the command line, and back into one."""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from reproof.errors import UsageError
+from reproof.guest.header import suggest
+from reproof.guest.signature import Signature
+from reproof.repro.credentials import redact
+from reproof.repro.overrides import DEVICES, Overrides
+from reproof.repro.values import PLATFORMS
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{redact(message).removeprefix('argument ')}; see `{self.prog} --help`")
+
+    def read(self, words: Sequence[str]) -> argparse.Namespace:
+        options, unknown = self.parse_known_intermixed_args(words)
+        for word in unknown:
+            flag = word.partition("=")[0]
+            if flag.startswith("-"):
+                raise UsageError(f"{flag}: unknown flag; {suggest(flag, list(self._option_string_actions))}")
+            self.error(f"{word}: one argument too many")
+        return options
+
+
+def add_overrides(parser: Parser) -> None:
+    add = parser.add_argument_group("environment").add_argument
+    add("--with", dest="requirements", action="append", default=[], metavar="REQ", help="add or replace a requirement")
+    add("--python", metavar="X.Y", help="use this Python")
+    add("--env", metavar="NAME", help="use one of the header's named environments")
+    add("--interpreter", type=Path, metavar="PATH", help="use an existing environment as it is")
+    add("--checkout", type=Path, metavar="PATH", help="use this source tree in place of the package")
+    add("--patch", type=Path, metavar="FILE", help="apply this diff to the package, or to the checkout")
+    add("--package", metavar="NAME", help="the package to act on, in place of the header's")
+    add("--build-command", metavar="COMMAND", help="how to build the source tree")
+    add("--build", action="append", default=[], metavar="NAME", help="build this package from source")
+    add("--refresh", action="store_true", help="look for newer releases of what is not pinned")
+    add = parser.add_argument_group("running").add_argument
+    add("--platform", type=str.lower, choices=PLATFORMS, help="windows runs Windows builds, under Wine on Linux")
+    add("--device", choices=DEVICES, default="auto")
+    add("--repeat", type=int, metavar="N", help="run N times, each with another hash seed")
+    add("--timeout", type=float, metavar="SECONDS", help="limit for one repeat (default: 900)")
+    add("--memory", type=float, metavar="GB", help="limit on resident memory (default: half the machine's)")
+    add("--pass-env", action="append", default=[], metavar="NAME", help="let the repro see this variable")
+    add = parser.add_argument_group("signature, in place of the header's").add_argument
+    add("--raises", metavar="CLASS", help="the exception's class, or a base of it")
+    add("--match", metavar="REGEX", help="searched in the exception's message")
+    add("--where", metavar="REGEX", help="searched in each frame's 'path:function: source line'")
+    add("--signal", metavar="NAME", help="the process dies of this signal")
+    add("--hang", type=float, metavar="SECONDS", help="still running this long after its imports")
+
+
+def add_output(parser: Parser) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the file to write")
+    parser.add_argument("--force", action="store_true", help="replace that file if it exists")
+
+
+def read_overrides(options: argparse.Namespace) -> Overrides:
+    signature = Signature(*(getattr(options, key) for key in Signature._fields))
+    return Overrides(
+        requirements=tuple(options.requirements),
+        python=options.python,
+        env=options.env,
+        interpreter=options.interpreter.expanduser() if options.interpreter else None,
+        checkout=options.checkout,
+        patch=options.patch,
+        package=options.package,
+        build=tuple(options.build),
+        build_command=options.build_command,
+        refresh=options.refresh,
+        device=options.device,
+        platform=options.platform,
+        repeat=options.repeat,
+        timeout=options.timeout,
+        memory=options.memory,
+        pass_env=tuple(options.pass_env),
+        signature=None if signature == Signature() else signature,
+    )
+
+
+def override_words(overrides: Overrides) -> list[str]:
+    device = None if overrides.device == "auto" else overrides.device
+    pairs: list[tuple[str, object]] = [("env", overrides.env), ("python", overrides.python)]
+    pairs += [("platform", overrides.platform)]
+    pairs += [("with", redact(requirement)) for requirement in overrides.requirements]
+    pairs += [("checkout", overrides.checkout), ("patch", overrides.patch), ("package", overrides.package)]
+    pairs += [("build-command", overrides.build_command and redact(overrides.build_command))]
+    pairs += [("build", name) for name in overrides.build]
+    pairs += [("interpreter", overrides.interpreter), ("device", device), ("repeat", overrides.repeat)]
+    pairs += [("timeout", overrides.timeout), ("memory", overrides.memory)]
+    pairs += [("pass-env", name) for name in overrides.pass_env]
+    return flag_words(pairs) + signature_words(overrides.signature or Signature())
+
+
+def signature_words(signature: Signature) -> list[str]:
+    return flag_words(list(signature._asdict().items()))
+
+
+def flag_words(pairs: Sequence[tuple[str, object]]) -> list[str]:
+    words = []
+    for flag, value in pairs:
+        if value is not None:
+            text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+            words += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
+    return words
+
+
+def shell_line(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    """shlex spells an apostrophe in five characters, and messages are full of them."""
+    return f'"{word}"' if "'" in word and not re.search(r'["$`!\n]|\\(\\|$)', word) else shlex.quote(word)

@@ -1,0 +1,84 @@
+import dataclasses
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from reproof.search.probe import Probe
+from reproof.cli import codes
+from reproof.cli.arguments import Parser, add_overrides, flag_words, override_words, read_overrides
+from reproof.cli.documents import emit, signature_document
+from reproof.cli.markdown import bisection_report
+from reproof.cli.scopes import add_release_flags, read_release_flags, scope_words
+from reproof.cli.strip import showing_strip
+from reproof.cli.summary import target_word
+from reproof.commands.bisect import bisect
+from reproof.search.bisection import Bisection, Scope
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add("target", metavar="TARGET")
+    add("name", nargs="?", metavar="PACKAGE", help="default: the header's")
+    add("--from", dest="first", metavar="VERSION", help="the oldest release or commit to look at")
+    add("--to", dest="last", metavar="VERSION", help="the newest")
+    add("--bad", metavar="VERSION", help="one that has the bug (default: the repro's pinned release)")
+    add("--git", type=Path, metavar="PATH", help="search this repository's commits")
+    add("--pre", action="store_true", help="include pre-releases and nightlies")
+    add(
+        "--budget",
+        type=int,
+        default=Scope().budget,
+        metavar="N",
+        help="probes for finding a first bad one (default: 32)",
+    )
+    add_release_flags(parser)
+    add_overrides(parser)
+
+
+def execute(options: Namespace) -> int:
+    overrides, ends = read_overrides(options), {"first": options.first, "last": options.last, "bad": options.bad}
+    scope = replace(read_release_flags(options), pre=options.pre, budget=options.budget, **ends)
+    with showing_strip() as (progress, watcher):
+        if options.git:
+            from reproof.search.axes.commits import bisect_commits
+
+            named = replace(overrides, package=options.name or overrides.package)
+            result = bisect_commits(options.target, options.git, scope, named, progress, watcher)
+        else:
+            result = bisect(options.target, options.name, scope, overrides, progress, watcher)
+    command = ["reproof", "bisect", target_word(result.repro), *filter(None, [options.name])]
+    command += flag_words([("git", options.git)]) + scope_words(scope) + override_words(overrides)
+    report = bisection_report(result, command)
+    if options.json:
+        emit(_document(result) | {"markdown": report})
+    else:
+        print(report)
+    return codes.for_answer(result.found)
+
+
+def _document(result: Bisection) -> dict[str, Any]:
+    def describe(probe: Probe) -> dict[str, Any]:
+        facts = {key: getattr(probe, key) for key in ("version", "verdict", "python", "cached", "reason", "failure")}
+        label = (
+            {"subject": result.labels[probe.version]}
+            if result.of_commits
+            else {"yanked": probe.version in result.labels}
+        )
+        return facts | label | {key: getattr(probe, key) for key in ("matches", "repeats", "packages", "log")}
+
+    windows = [] if result.problem else result.windows
+    signatures = (result.learned,) if result.learned else result.overrides.signatures_of(result.repro)
+    return {
+        "repro": result.repro.name,
+        "package": result.package,
+        "windows": [dataclasses.asdict(window) for window in windows],
+        "probes": list(map(describe, result.probes.values())),
+        "ruled_out": list(map(describe, result.ruled_out.values())),
+        "not_run": result.not_run,
+        "deps": result.deps,
+        "signature": list(map(signature_document, signatures)),
+        "problem": result.problem,
+        "notes": result.notes,
+        "seconds": round(result.seconds, 3),
+    }

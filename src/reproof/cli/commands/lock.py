@@ -1,0 +1,37 @@
+from argparse import Namespace
+
+from reproof.errors import UsageError
+from reproof.cli import codes
+from reproof.cli.arguments import Parser
+from reproof.cli.documents import emit
+from reproof.cli.progress import showing_progress
+from reproof.cli.text import one_line
+from reproof.commands.lock import check_lock, lock
+from reproof.repro.targets import load, own_paths
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help="default: all of the nearest repros/ folder")
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; exit 1 if a lock is missing or out of date"
+    )
+    parser.add_argument("--refresh", action="store_true", help="take the newest releases that the header allows")
+
+
+def execute(options: Namespace) -> int:
+    if options.check and options.refresh:
+        raise UsageError("--check: writes nothing; leave out --refresh")
+    repros = [load(target) for target in options.targets or own_paths()]
+    if not repros:
+        raise UsageError("there are no repros in a repros/ folder here or above; name a file to lock")
+    code = codes.EXPECTED
+    for repro in repros:
+        with showing_progress() as progress:
+            result = check_lock(repro) if options.check else lock(repro, options.refresh, progress)
+        if options.json:
+            emit({"repro": repro.name, "path": repro.lock_path, "written": result.written, "problems": result.problems})
+        else:
+            problems = "; ".join(result.problems) + "; run `reproof lock`" * bool(result.problems)
+            print(one_line(f"{repro.name}: {problems or ('locked' if result.written else 'up to date')}"))
+        code = codes.OPPOSITE if result.problems else code
+    return code

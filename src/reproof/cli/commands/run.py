@@ -1,0 +1,54 @@
+from argparse import Namespace
+
+from reproof.errors import UsageError
+from reproof.guest.header import EXPECTATIONS
+from reproof.repro.overrides import Overrides
+from reproof.repro.values import Repro
+from reproof.verdict.judge import Verdict
+from reproof.cli import codes
+from reproof.cli.arguments import Parser, add_overrides, flag_words, read_overrides
+from reproof.cli.documents import emit, run_document
+from reproof.cli.progress import showing_progress
+from reproof.cli.summary import summary
+from reproof.execution.running import run
+from reproof.repro.targets import load
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("targets", nargs="+", metavar="TARGET", help="a repro's name or a file's path")
+    parser.add_argument("--expect", choices=EXPECTATIONS, help="the verdict that exits with 0")
+    parser.add_argument("--git-bisect", action="store_true", help="exit as `git bisect run` expects")
+    about = 'run a repro with expect = "absent" against the project that holds it, as its nox session does'
+    parser.add_argument("--own-tree", action="store_true", help=about)
+    add_overrides(parser)
+
+
+def execute(options: Namespace) -> int:
+    if options.git_bisect and options.expect:
+        raise UsageError("--git-bisect: has exit codes of its own; leave out --expect")
+    overrides, repros = read_overrides(options), [load(target) for target in options.targets]
+    for repro in repros:  # a mistake should not wait behind a long run
+        repro.setup(overrides.env)
+    answers = []
+    for repro in repros:
+        with showing_progress() as progress:
+            result = run(repro, _own_tree(repro, overrides) if options.own_tree else overrides, progress)
+        expected = options.expect or repro.expect
+        if options.json:
+            emit(run_document(result))
+        else:
+            print(*summary(result, expected, flag_words([("expect", options.expect)])), sep="\n")
+        answers.append(exit_code(result.verdict, Verdict.ABSENT if options.git_bisect else expected))
+    return codes.overall(answers)
+
+
+def _own_tree(repro: Repro, overrides: Overrides) -> Overrides:
+    from reproof.commands.own_tree import against_own_tree
+
+    return against_own_tree(repro, overrides)
+
+
+def exit_code(verdict: Verdict, expected: str) -> int:
+    if verdict in (Verdict.DIFFERENT, Verdict.UNTESTABLE):
+        return codes.CANNOT_TELL
+    return codes.EXPECTED if verdict == expected else codes.OPPOSITE

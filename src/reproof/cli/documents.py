@@ -1,0 +1,62 @@
+"""Results as JSON. Keys may be added; none is ever removed or given another meaning."""
+
+import json
+from typing import Any
+
+from reproof.guest.signature import Signature
+from reproof.commands.fuzz.results import Finding
+from reproof.verdict.learning import signature_for
+from reproof.execution.result import RunResult
+
+SCHEMA = 1
+
+
+def emit(document: dict[str, Any]) -> None:
+    print(json.dumps({"schema": SCHEMA} | document, default=str), flush=True)
+
+
+def run_document(result: RunResult) -> dict[str, Any]:
+    failure, raised = result.judgement.failure, result.judgement.raised
+    offered = signature_for(failure) if failure and not result.signatures else None
+    return {
+        "schema": SCHEMA,
+        "repro": result.repro.name,
+        "verdict": result.verdict,
+        "reason": result.reason,
+        "failure": failure
+        and {
+            "type": raised.name if raised else None,
+            "message": raised.message if raised else failure.ending,
+            "frames": [str(frame) for frame in result.judgement.frames],
+            "signal": failure.signal,
+        },
+        "environment": {
+            "python": result.python,
+            "platform": result.platform,
+            "device": result.device,
+            "simulated": result.simulated,
+            "packages": result.packages,
+            "source": (result.environment and result.environment.source) or None,
+            "code": result.code,
+            "through": result.through,
+            "card": result.observation.card,
+        },
+        "seconds": round(result.seconds, 3),
+        "tests": [
+            {"name": each.test, "bug": each.bug, "status": each.status, "skipped": each.skipped}
+            for each in result.observation.outcomes
+        ],
+        "repeats": result.repeats,
+        "offered_signature": offered and signature_document(offered),
+        "notes": result.notes,
+        "log": result.log,
+    }
+
+
+def signature_document(signature: Signature) -> dict[str, Any]:
+    return {key: value for key, value in signature._asdict().items() if value is not None}
+
+
+def finding_document(finding: Finding) -> dict[str, Any]:
+    keys = ("steps", "script", "detail", "attributes", "shrunk", "seconds")
+    return {"property": finding.broken} | {key: getattr(finding, key) for key in keys}

@@ -1,0 +1,157 @@
+"""Answers as Markdown, to paste into an issue. Whatever comes from a repro, an index or a commit goes in code spans."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from reproof.guest.signature import Signature
+from reproof.search.probe import Probe, differences
+from reproof.verdict.judge import Verdict
+from reproof.cli.arguments import shell_line, signature_words
+from reproof.cli.text import counted, excerpt, one_line, printable
+from reproof.commands.explain.explain import Explanation
+from reproof.search.bisection import Bisection, Window
+
+_DEPS = {
+    "dated": "Each ran with the dependencies of its own date.",
+    "latest": "Each ran with today's dependencies.",
+    "pinned": "Each ran with the repro's own dependencies.",
+}
+
+
+def code(text: str) -> str:
+    line = one_line(text)
+    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def fenced(text: str, language: str = "text") -> str:
+    ticks = "`" * (max(2, *map(len, re.findall("`+", text)), 2) + 1)
+    return f"{ticks}{language}\n{printable(text.replace(chr(13) + chr(10), chr(10))).rstrip(chr(10))}\n{ticks}"
+
+
+def prose(text: str) -> str:
+    """A sentence of ours that may quote a repro."""
+    escaped = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
+    return re.sub(r"[@#](?=\w)", "\\g<0>\u200b", escaped)  # no mention of a person or an issue
+
+
+def bisection_report(result: Bisection, command: Sequence[str]) -> str:
+    unit = "commit" if result.of_commits else "release"
+    blocks = [f"### {code(result.repro.name)} across the {unit}s of {code(result.package or 'the project')}"]
+    if result.problem:
+        blocks.append(f"**Cannot tell:** {prose(result.problem)}.")
+    elif result.found is None:
+        blocks.append(f"**Cannot tell:** no {unit} could be judged.")
+    elif not result.found:
+        blocks.append(f"**No bad {unit} was found**, in {len(result.probes)} of {len(result.versions)}.")
+    else:
+        blocks += [_window(result, window, unit) for window in result.windows]
+    blocks += _learned(result.learned)
+    bad = next((probe for probe in result.probes.values() if probe.verdict == Verdict.REPRODUCED), None)
+    blocks += [fenced(excerpt(_without_paths(bad.failure)))] if bad else []
+    blocks += [_table(result, unit)] if result.probes else []
+
+    simulated = dict.fromkeys(what for probe in result.probes.values() for what in probe.simulated)
+    remarks = [f"Simulated: {prose(what)}." for what in simulated] + [sentence(note) for note in result.notes]
+    if not result.problem:
+        remarks.append(_DEPS[result.deps])
+        remarks += [f"Not run: {_ranges(result, result.not_run)}."] if result.not_run else []
+        for reason in dict.fromkeys(probe.reason for probe in result.ruled_out.values()):
+            versions = [version for version, probe in result.ruled_out.items() if probe.reason == reason]
+            remarks.append(f"Untestable, as {prose(reason)}: {_ranges(result, versions)}.")
+    return joined([*blocks, bullets(remarks), fenced(shell_line(command), "sh")])
+
+
+def explanation_report(result: Explanation, command: Sequence[str]) -> str:
+    blocks = [f"### What mends {code(result.repro.name)} in {code(result.package)}"]
+    if result.problem or not (result.bad and result.good):
+        blocks.append(f"**Cannot tell:** {prose(result.problem or '')}.")
+    else:
+        bad, good = result.bad, result.good
+        blocks.append(f"{code(bad.version)} has the bug and {code(good.version)} does not, on Python {bad.python}.")
+        causes = [f"**The dependency {code(name)}**: {_change(name, bad, good)}" for name in result.dependencies]
+        causes += [f"**The file {code(path)}**" for path in result.files[:15]]
+        causes += [f"and {len(result.files) - 15} more files"] * (len(result.files) > 15)
+        blocks += [f"These changes alone mend {code(bad.version)} ({counted(result.runs, 'run')}):", bullets(causes)]
+        if result.files:
+            blocks.append(fenced(result.diff, "diff") if result.diff else "Compiled code has no hunks to show.")
+    remarks = [sentence(note) for note in result.notes]
+    return joined([*blocks, *_learned(result.learned), bullets(remarks), fenced(shell_line(command), "sh")])
+
+
+def _window(result: Bisection, window: Window, unit: str) -> str:
+    def name(version: str) -> str:
+        return _name(result, version, labelled=True)
+
+    def beside(bad: str, good: str) -> str:
+        changes = differences(result.probes[bad].packages, result.probes[good].packages)
+        others = [code(each) for each in changes if each != result.package]
+        return f" Also differing there: {', '.join(others[:6])}{' and more' * (len(others) > 6)}." if others else ""
+
+    if window.last_good:
+        start = f"**First bad: {name(window.first_bad)}.** Last good: {name(window.last_good)}."
+        start += beside(window.first_bad, window.last_good)
+    else:
+        start = f"**Bad from {name(window.first_bad)}**, the oldest {unit} that was judged."
+    if window.first_fixed:
+        end = f"**First fixed: {name(window.first_fixed)}.** Last bad: {name(window.last_bad)}."
+        end += beside(window.last_bad, window.first_fixed)
+    else:
+        end = f"**Still bad in {name(window.last_bad)}**, the newest {unit} that was judged."
+    gaps = [f"Not judged, so an edge may lie there: {_ranges(result, window.untested)}."] if window.untested else []
+    return bullets([start, end, *gaps])
+
+
+def _table(result: Bisection, unit: str) -> str:
+    lines = [f"| {unit} | verdict | Python | detail |", "| --- | --- | --- | --- |"]
+    for version, probe in result.probes.items():
+        details = [f"failed {probe.matches} of {probe.repeats} runs"] if probe.repeats > 1 else []
+        if probe.verdict in (Verdict.DIFFERENT, Verdict.UNTESTABLE):
+            details = [code(_without_paths(probe.failure or probe.reason).partition("\n")[0][:160])]
+        cells = [_name(result, version, labelled=True), probe.verdict, probe.python or "", "".join(details)]
+        lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+    return "\n".join(lines)
+
+
+def _name(result: Bisection, version: str, labelled: bool = False) -> str:
+    label = result.labels.get(version) if labelled else None
+    if result.of_commits:
+        return code(f"{version[:10]} {label[:60]}" if label else version[:10])
+    return code(version) + (f" ({label})" if label else "")
+
+
+def _ranges(result: Bisection, versions: Iterable[str]) -> str:
+    places = {version: place for place, version in enumerate(result.versions)}
+    runs: list[list[str]] = []
+    for version in versions:
+        if runs and places[runs[-1][-1]] == places[version] - 1:
+            runs[-1].append(version)
+        else:
+            runs.append([version])
+    ends = [dict.fromkeys([run[0], run[-1]]) for run in runs]
+    return ", ".join(" to ".join(_name(result, version) for version in pair) for pair in ends)
+
+
+def _change(name: str, bad: Probe, good: Probe) -> str:
+    return " to ".join(code(side.packages[name]) if name in side.packages else "none" for side in (bad, good))
+
+
+def _learned(signature: Signature | None) -> list[str]:
+    return [f"Learned signature: {code(shell_line(signature_words(signature)))}"] if signature else []
+
+
+def _without_paths(text: str) -> str:
+    """Where our cache is means nothing to the readers of an issue."""
+    return re.sub(r"""[^\s'"(]*/site-packages/""", "", text)
+
+
+def sentence(text: str) -> str:
+    return prose(text[0].upper() + text[1:]) + "."
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def joined(blocks: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, blocks))

@@ -1,0 +1,136 @@
+"""results.json. It is a released format: keys may be added, and none is ever removed or given another meaning."""
+
+import functools
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from reproof.search import boundary
+from reproof.repro import requirements
+from reproof.commands.matrix.results import Cell, Matrix, Row
+from reproof.repro.overrides import Overrides
+from reproof.search.probe import Probe
+from reproof.repro.values import DEFAULT_ENV
+from reproof.cli.arguments import override_words, shell_line
+from reproof.cli.documents import SCHEMA, signature_document
+from reproof.cli.scopes import scope_words
+from reproof.cli.summary import target_word
+from reproof.repro.experiment import plan, read_requirements
+from reproof.commands.matrix.redaction import public_text
+from reproof.search.bisection import Scope, answers
+
+Document = dict[str, Any]
+
+
+def matrix_document(result: Matrix, scope: Scope) -> Document:
+    return {
+        "schema": SCHEMA,
+        "generator": f"reproof {metadata.version('reproof')}",
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "complete": result.complete,
+        "seconds": round(result.seconds, 3),
+        "compared_with": None,
+        "repros": [_row(row, result.overrides, scope) for row in result.rows],
+    }
+
+
+def _row(row: Row, overrides: Overrides, scope: Scope) -> Document:
+    repro, commands = row.repro, _Commands(row, overrides, scope)
+    signatures = (row.learned,) if row.learned else overrides.signatures_of(repro)
+    return {
+        "repro": repro.name,
+        "package": row.package,
+        "env": overrides.env or DEFAULT_ENV,
+        "platform": overrides.platform_of(repro) if overrides.env in (None, *repro.setups) else overrides.platform,
+        "summary": repro.outline.summary,
+        "issue": repro.issue and re.sub(r"(?<=//)[^/]*@", "", repro.issue),
+        "expect": repro.expect,
+        "pinned": row.pinned,
+        "deps": row.deps,
+        "signature": list(map(signature_document, signatures)),
+        "problem": row.problem,
+        "error": row.error,
+        "notes": row.notes,
+        "windows": _windows(row),
+        "changes": [],
+        "cells": [_cell(cell) | {"command": shell_line(commands.repeating(cell))} for cell in row.cells],
+    }
+
+
+def _windows(row: Row) -> list[Document]:
+    versions = [cell.version for cell in row.cells]
+    known = answers(versions, {cell.version: cell.probe for cell in row.cells if cell.probe})
+    # With every gap marked, none is taken for bad because its neighbours are.
+    known = dict.fromkeys(range(len(versions)), boundary.Answer.UNKNOWN) | known
+    edges = ("last_good", "first_bad", "last_bad", "first_fixed")
+    return [
+        {edge: None if (index := getattr(window, edge)) is None else versions[index] for edge in edges}
+        | {"untested": [versions[index] for index in window.untested], "came_back": number > 0}
+        for number, window in enumerate(boundary.windows(len(versions), known))
+    ]
+
+
+def _cell(cell: Cell) -> Document:
+    probe = cell.probe
+    return {
+        "version": cell.version,
+        "verdict": cell.verdict,
+        "not_run": cell.gap,
+        "reason": probe.reason if probe else cell.why,
+        "yanked": cell.yanked,
+        "failure": (probe and probe.failure) or None,
+        "traceback": (probe and probe.traceback) or None,
+        "environment": _environment(probe) if probe and probe.python else None,
+        "matches": probe.matches if probe else 0,
+        "repeats": probe.repeats if probe else 0,
+        "notes": probe.notes if probe else (),
+        "cached": bool(probe and probe.cached),
+    }
+
+
+def _environment(probe: Probe) -> Document:
+    return {key: getattr(probe, key) for key in ("python", "platform", "device", "simulated", "packages")}
+
+
+class _Commands:
+    """The command that repeats each cell of one row."""
+
+    def __init__(self, row: Row, overrides: Overrides, scope: Scope) -> None:
+        self._row, self._given = row, overrides
+        self._overrides = replace(overrides, signature=row.learned or overrides.signature, refresh=False)
+        self._scope = replace(scope, index=scope.index and self._location(scope.index), pre=False)
+
+    def repeating(self, cell: Cell) -> list[str]:
+        if cell.probe and cell.probe.packages and not self._scope.index:
+            exact = replace(self._overrides, python=cell.probe.minor, requirements=self._pins(cell.probe), package=None)
+            return ["reproof", "run", self._target, *override_words(exact)]
+        # With no environment to name, or one from an index that `run` does not know.
+        scope = replace(self._scope, first=cell.version, last=cell.version)
+        shown = replace(self._overrides, requirements=tuple(map(self._location, self._overrides.requirements)))
+        return ["reproof", "matrix", self._target, *scope_words(scope), *override_words(shown), "--out", "cell"]
+
+    def _pins(self, probe: Probe) -> tuple[str, ...]:
+        """All that the lock does not already give, and the release itself first."""
+        urls, locked = self._planned
+        names = sorted(probe.packages, key=lambda name: (name != self._row.package, name))
+        versions = {name: requirements.public(probe.packages[name]) for name in names if name not in urls}
+        pins = [f"{name}=={v}" for name, v in versions.items() if name == self._row.package or locked.get(name) != v]
+        own = [each for each in read_requirements(self._given.requirements) if requirements.url_of(each)]
+        return (*pins, *(self._location(each) for each in own if requirements.name_of(each) != self._row.package))
+
+    @functools.cached_property
+    def _planned(self) -> tuple[set[str], dict[str, str]]:
+        spec = plan(self._row.repro, self._given)[0]
+        urls = {requirements.name_of(each) for each in spec.requirements if requirements.url_of(each)}
+        return urls - {self._row.package}, dict(spec.pins)
+
+    @functools.cached_property
+    def _target(self) -> str:
+        word = target_word(self._row.repro)
+        return Path(word).name if Path(word).is_absolute() else word
+
+    def _location(self, text: str) -> str:
+        return text if re.search("https?://", text) else public_text(text, self._row.repro.root)

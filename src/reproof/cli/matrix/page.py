@@ -1,0 +1,96 @@
+"""A matrix as one HTML page, which needs no other file and no network."""
+
+import base64
+import hashlib
+import itertools
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from importlib import resources
+
+import jinja2
+from packaging.version import Version
+
+from reproof.cli.matrix import wording
+from reproof.cli.matrix.document import Document
+from reproof.cli.text import printable
+
+_FOLDED = 5  # neighbouring releases that no bug of a package ran, from which they share one column
+
+
+@dataclass(frozen=True)
+class Square:
+    """One cell as it is drawn."""
+
+    place: int  # among its row's cells
+    state: str
+    name: str
+    flags: tuple[str, ...]
+    folded: tuple[str, ...] = ()  # the releases that it stands for, where they are several
+
+
+@dataclass(frozen=True)
+class Grid:
+    package: str
+    columns: list[list[str]]  # each one's releases
+    lines: list[tuple[int, Document, list[Square | None]]]
+
+
+def matrix_page(document: Document) -> str:
+    style, script, page = (
+        resources.files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("css", "js", "html")
+    )
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.finalize = lambda value: printable(value) if type(value) is str else value
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    by_package = defaultdict(list)
+    for number, row in enumerate(document["repros"]):
+        by_package[row["package"] or "no package"].append((number, row))
+    return environment.from_string(page).render(
+        document=document,
+        grids=[_grid(package, rows) for package, rows in sorted(by_package.items())],
+        wording=wording,
+        is_link=re.compile(r"https?://\S+").fullmatch,
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}",
+    )
+
+
+def _grid(package: str, rows: list[tuple[int, Document]]) -> Grid:
+    cells = [cell for _, row in rows for cell in row["cells"]]
+    asked = {cell["version"] for cell in cells if cell["not_run"] != "not-selected"}
+    columns: list[list[str]] = []
+    for is_asked, group in itertools.groupby(
+        sorted({cell["version"] for cell in cells}, key=Version), asked.__contains__
+    ):
+        versions = list(group)
+        columns += [versions] if not is_asked and len(versions) >= _FOLDED else [[version] for version in versions]
+    return Grid(package, columns, [(number, row, _squares(row, columns)) for number, row in rows])
+
+
+def _squares(row: Document, columns: list[list[str]]) -> list[Square | None]:
+    flags: dict[str, list[str]] = defaultdict(list)
+    for window in row["windows"]:
+        opens, closes = wording.sharp_edges(row, window)
+        flags[window["first_bad"]] += ["first bad" if opens else "first seen"] * bool(window["last_good"])
+        flags[window["first_bad"]] += ["came back"] * window["came_back"]
+        flags[window["last_bad"]] += ["last bad" if closes else "last seen"] * bool(window["first_fixed"])
+    for change in row["changes"]:
+        flags[change["version"]] += ["regression"] * change["regression"]
+    flags[row["pinned"]].append("pinned")
+    places = {cell["version"]: place for place, cell in enumerate(row["cells"])}
+
+    def square(column: list[str]) -> Square | None:
+        if not (own := [version for version in column if version in places]):
+            return None
+        place, name = places[own[-1]], " to ".join(dict.fromkeys([own[0], own[-1]]))
+        return Square(place, wording.status(row["cells"][place]), name, tuple(flags[name]), tuple(own) * (len(own) > 1))
+
+    return list(map(square, columns))
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

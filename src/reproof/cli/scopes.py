@@ -1,0 +1,30 @@
+"""The flags that `bisect` and `explain` share."""
+
+from argparse import Namespace
+
+from reproof.repro.credentials import redact
+from reproof.cli.arguments import Parser, flag_words
+from reproof.search.bisection import DEPS, Scope
+
+
+def add_release_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add(
+        "--deps",
+        choices=DEPS,
+        help="dependencies of each release's date, or today's (default: whichever shows the bug)",
+    )
+    add("--index", metavar="URL", help="the index that has the package's builds")
+    add("--companion", action="append", default=[], metavar="NAME", help="a package that moves along with it")
+    add("--fresh", action="store_true", help="reuse no earlier verdict")
+
+
+def read_release_flags(options: Namespace) -> Scope:
+    return Scope(deps=options.deps, index=options.index, companions=tuple(options.companion), fresh=options.fresh)
+
+
+def scope_words(scope: Scope) -> list[str]:
+    budget = None if scope.budget == Scope().budget else scope.budget
+    pairs: list[tuple[str, object]] = [("from", scope.first), ("to", scope.last), ("bad", scope.bad)]
+    pairs += [("deps", scope.deps), ("index", scope.index and redact(scope.index, keep_path=True)), ("budget", budget)]
+    return flag_words(pairs + [("companion", name) for name in scope.companions]) + ["--pre"] * scope.pre

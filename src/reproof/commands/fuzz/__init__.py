@@ -1,0 +1,1 @@
+"""`reproof fuzz`. The campaign itself runs in `guest.fuzzing`."""

@@ -1,0 +1,81 @@
+"""Writes and checks a repro's pins."""
+
+import contextlib
+from dataclasses import dataclass, replace
+
+from packaging.requirements import Requirement
+
+from reproof.environments.cache.store import write_atomically
+from reproof.repro.lock import Lock, inputs_of, read_locks, render_locks
+from reproof.environments.install.resolving import resolve, versions
+from reproof.environments.context import Context
+from reproof.errors import Untestable, UsageError
+from reproof.repro.overrides import Overrides
+from reproof.progress import Progress, quiet
+from reproof.repro.values import Repro
+from reproof.repro.requirements import name_of, public, url_of
+from reproof.repro.experiment import spec_for
+from reproof.repro.targets import Target, load
+
+
+@dataclass(frozen=True)
+class LockResult:
+    repro: Repro
+    written: bool = False
+    problems: tuple[str, ...] = ()
+
+
+def check_lock(target: Target) -> LockResult:
+    """Whether the lock is the header's. Needs no network."""
+    repro = load(target)
+    locks = read_locks(repro)
+    problems = [f"{env}: {problem}" for env in repro.setups if (problem := _problem(repro, env, locks.get(env)))]
+    problems += [f"{env}: is locked, but no longer in the header" for env in locks if env not in repro.setups]
+    return LockResult(repro, problems=tuple(problems))
+
+
+def lock(target: Target, refresh: bool = False, progress: Progress = quiet) -> LockResult:
+    """Bring the lock up to date, keeping the pins that still fit; with `refresh`, take the newest releases."""
+    repro, context = load(target), Context.default(progress)
+    old, new = read_locks(repro), {}
+    for env in repro.setups:
+        kept = None if refresh else old.get(env)
+        try:
+            new[env] = kept if kept and not _problem(repro, env, kept) else _resolve(repro, env, kept, context)
+        except Untestable as reason:
+            raise UsageError(f"{repro.path}: the environment {env} {reason}") from None
+    if new != old:
+        write_atomically(repro.lock_path, render_locks(new))
+    return LockResult(repro, written=new != old)
+
+
+def _problem(repro: Repro, env: str, lock: Lock | None) -> str | None:
+    if lock is None:
+        return "is not locked"
+    if lock.inputs != inputs_of(repro, env):
+        return "the header has changed since it was locked"
+    for wanted in map(Requirement, repro.setup(env).dependencies):
+        version = lock.packages.get(wanted.name)
+        fits = version and all(spec.contains(version, True) or "+" in spec.version for spec in wanted.specifier)
+        if not fits and not wanted.marker:
+            return f"the lock has {version or 'nothing'} for {wanted}"
+    return None
+
+
+def _resolve(repro: Repro, env: str, old: Lock | None, context: Context) -> Lock:
+    for requirement in filter(url_of, repro.setup(env).dependencies):
+        raise UsageError(f"{repro.path}: dependencies: {name_of(requirement)} is a URL, which no lock holds; pin it")
+    spec = spec_for(repro, Overrides(env=env), old, stale=True)
+    resolution = resolve(spec, context)
+    packages = versions(resolution.pins)
+    if repro.setup(env).checkout:
+        python, pins = f"=={resolution.interpreter.minor}.*", tuple((dict(spec.pins) | packages).items())
+        for_tree = spec_for(repro, Overrides(env=env, checkout=repro.root), old, stale=True)
+        packages = versions(resolve(replace(for_tree, python=python, pins=pins), context).pins) | packages
+    # A +cpu build needs fewer packages than the index's own. Those who get that one need them locked too.
+    if plain := tuple(public(pin).replace("==", "===") for pin in resolution.pins.values() if "+" in pin):
+        python, pins = f"=={resolution.interpreter.minor}.*", tuple((dict(spec.pins) | packages).items())
+        with contextlib.suppress(Untestable):
+            wider = replace(spec, python=python, requirements=spec.requirements + plain, pins=pins)
+            packages = versions(resolve(wider, context).pins) | packages
+    return Lock(resolution.interpreter.minor, inputs_of(repro, env), packages)

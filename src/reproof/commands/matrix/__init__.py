@@ -1,0 +1,1 @@
+"""`reproof matrix`."""

@@ -1,0 +1,92 @@
+"""A repro with the local files that it uses, for a machine that shares no disk with ours."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from reproof.environments.cache.store import Entry, digest
+from reproof.errors import ReproofError
+from reproof.progress import quiet
+from reproof.repro.values import Repro
+from reproof.repro.requirements import normalise
+
+LARGEST = 50 * 2**20  # bytes
+
+
+@dataclass(frozen=True)
+class Bundle:
+    main: str  # the repro, among the files
+    files: dict[str, tuple[bytes, bool]]  # by relative path: the content, and whether it is executable
+
+    @cached_property
+    def identity(self) -> str:
+        return digest(
+            self.main, {name: (hashlib.sha256(data).hexdigest(), x) for name, (data, x) in self.files.items()}
+        )
+
+    def base_for(self, repro: Repro) -> Path:
+        """The folder that the paths start from."""
+        return repro.path.parents[self.main.count("/")]
+
+    def unpack(self, repro: Repro, entry: Entry) -> Repro:
+        def write() -> dict[str, str]:
+            for name, (data, executable) in self.files.items():
+                path = entry.path / "files" / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+                path.chmod(0o755 if executable else 0o644)
+            return {"repro": self.main}
+
+        entry.ensure(write, quiet)
+        return replace(repro, path=entry.path / "files" / self.main)
+
+
+def bundle(repro: Repro, package: str | None, more: Iterable[Path] = ()) -> Bundle:
+    """The repro, its lock, its preloads, and all that their Python files import or name in a string, in turn."""
+    folders = [repro.path.parent, repro.root]
+    preloads = [repro.path.parent / name for setup in repro.setups.values() for name in setup.preload]
+    waiting = [repro.path, repro.lock_path, *(folder / "conftest.py" for folder in folders), *preloads, *more]
+    files: dict[Path, tuple[bytes, bool]] = {}
+    size = 0
+    while waiting:
+        path = Path(os.path.normpath(waiting.pop()))
+        if path in files or not os.path.isfile(path):  # noqa: PTH113
+            continue
+        if (size := size + path.stat().st_size) > LARGEST:
+            raise ReproofError(
+                f"{repro.name} uses more than {LARGEST // 2**20} MB of local files, with {path.name};"
+                " put large data on the workers, under an absolute path"
+            )
+        files[path] = path.read_bytes(), os.access(path, os.X_OK)
+        if path.suffix == ".py":
+            waiting += _named_in(files[path][0].decode(errors="replace"), {path.parent, *folders}, repro.root, package)
+    base = os.path.commonpath([repro.root, *(path.parent for path in files)])
+    names = {path: path.relative_to(base).as_posix() for path in files}
+    return Bundle(names[Path(os.path.normpath(repro.path))], {names[path]: files[path] for path in sorted(files)})
+
+
+def _named_in(source: str, folders: set[Path], root: Path, package: str | None) -> Iterator[Path]:
+    strings = {
+        text for text in re.findall(r"""(?=["']([^"'\n\0]{1,200})["'])""", source) if not Path(text).is_absolute()
+    }
+    imports = re.findall(r"^\s*(?:from\s+\.*([\w.]*)\s+)?import\s+(\([^)]*\)|[^\n#]*)", source, re.MULTILINE)
+    modules = {name for each in imports for name in re.findall(r"[\w.]+", " ".join(each))}
+    modules = {name.partition(".")[0] for name in modules | {text for text in strings if re.fullmatch(r"[\w.]+", text)}}
+    # A source tree of the package itself is never imported: the installed release comes first on the path.
+    names = strings | modules | {f"{name}.py" for name in modules}
+    for path in (Path(os.path.normpath(folder / name)) for folder in folders for name in names):
+        if not os.path.isdir(path):  # noqa: PTH112
+            yield path
+        elif root in path.parents and path not in folders and normalise(path.name) != package:
+            yield from _files_under(path)
+
+
+def _files_under(top: Path) -> Iterator[Path]:
+    for folder, subfolders, names in os.walk(top):
+        skipped = "pyvenv.cfg" in names or Path(folder).name in (".git", "__pycache__")
+        subfolders[:] = [] if skipped else subfolders
+        yield from (Path(folder, name) for name in names if not skipped and not name.startswith("."))

@@ -1,0 +1,94 @@
+"""Decides when a cell may start. It works through lock files, so it holds for all commands and Dask workers that
+share a cache on one machine, and a killed one leaves no claim behind."""
+
+import contextlib
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import filelock
+import psutil
+
+from reproof.environments.cache.store import digest
+from reproof.environments.context import Context
+from reproof.errors import ReproofError
+from reproof.execution.process import default_memory
+
+_LONGEST_PAUSE = 0.1  # seconds
+
+
+@contextlib.contextmanager
+def beside_others(context: Context, gigabytes: float | None) -> Iterator[None]:
+    """Start once the memory is there. A cell that could never fit starts when it is the only one."""
+    wanted = int(gigabytes * 2**30) if gigabytes else _likely_memory()
+    with _turn(context) as folder:
+        _wait(lambda: not (claims := _claims(folder)) or sum(claims) + wanted <= _free_memory(), context)
+        claim = filelock.FileLock(folder / f"{wanted}-{os.urandom(6).hex()}.claim")
+        claim.acquire()
+    try:
+        yield
+    finally:
+        claim.release()
+
+
+@contextlib.contextmanager
+def alone(context: Context) -> Iterator[None]:
+    """Wait for the running cells to end, and let no other start."""
+    with _turn(context) as folder:
+        _wait(lambda: not _claims(folder), context)
+        yield
+
+
+@contextlib.contextmanager
+def _turn(context: Context) -> Iterator[Path]:
+    folder = context.cache.folder("running") / digest(platform.node())  # a cache may be on a shared disk
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / "turn.lock")
+    _wait(lambda: _try(lock), context)
+    try:
+        yield folder
+    finally:
+        lock.release()
+
+
+def _claims(folder: Path) -> list[int]:
+    """The bytes that each running cell has claimed."""
+    claims = []
+    for path in folder.glob("*.claim"):
+        if _try(lock := filelock.FileLock(path)):
+            lock.release()
+            path.unlink(missing_ok=True)
+        else:
+            claims.append(int(path.name.partition("-")[0]))
+    return claims
+
+
+def _try(lock: filelock.BaseFileLock) -> bool:
+    with contextlib.suppress(filelock.Timeout):
+        lock.acquire(timeout=0)
+    return lock.is_locked
+
+
+def _wait(condition: Callable[[], bool], context: Context) -> None:
+    pause = 0.002
+    while not condition():
+        if context.cancelled.is_set():
+            raise ReproofError("the cell was called off")
+        time.sleep(pause := min(1.5 * pause, _LONGEST_PAUSE))
+
+
+def _free_memory() -> float:
+    return min(psutil.virtual_memory().available, 2 * default_memory() * 2**30)
+
+
+def _likely_memory() -> int:
+    """For a repro that names no limit: as much as the largest process of any earlier cell, and at least 256 MB."""
+    if sys.platform == "win32":
+        return 2**30
+    import resource
+
+    largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return max(2**28, largest)

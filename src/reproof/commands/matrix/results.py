@@ -1,0 +1,83 @@
+"""Repros by releases: what a matrix is asked for, and what it answers."""
+
+import enum
+from dataclasses import dataclass
+
+from reproof.errors import UsageError
+from reproof.guest.signature import Signature
+from reproof.repro.overrides import Overrides
+from reproof.search.probe import Probe
+from reproof.repro.values import Repro
+from reproof.verdict.judge import Verdict
+
+JUDGED = (Verdict.REPRODUCED, Verdict.ABSENT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload:
+    """How much of a matrix to run, and where."""
+
+    newest: int | None = None  # releases of each package, besides the pinned one
+    max_download: float = 1.0  # gigabytes, on each machine
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        for flag, count in (("--newest", self.newest), ("--jobs", self.jobs)):
+            if count is not None and count < 1:
+                raise UsageError(f"{flag}: {count} is too few; give 1 or more")
+        if not self.max_download >= 0:
+            raise UsageError(f"--max-download: {self.max_download} is not a size; give gigabytes, such as 10")
+
+
+class Gap(enum.StrEnum):
+    """Why a cell has no verdict."""
+
+    NOT_SELECTED = "not-selected"
+    TOO_LARGE = "too-large"
+    UNFINISHED = "unfinished"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Cell:
+    version: str
+    probe: Probe | None = None
+    gap: Gap | None = None
+    why: str = ""  # the gap, in words
+    yanked: bool = False
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.probe.verdict if self.probe else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One repro across the releases of its package."""
+
+    repro: Repro
+    package: str | None = None
+    pinned: str | None = None
+    cells: tuple[Cell, ...] = ()  # in version order
+    deps: str = "dated"
+    learned: Signature | None = None
+    problem: str | None = None  # why the row says nothing about the bug
+    error: str | None = None  # of the run, before any cell
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: tuple[Row, ...]
+    overrides: Overrides
+    complete: bool = True
+    seconds: float = 0.0
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the cells that were finished by then."""
+
+    def __init__(self, so_far: Matrix) -> None:
+        super().__init__()
+        self.so_far = so_far

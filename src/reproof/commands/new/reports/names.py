@@ -1,0 +1,110 @@
+"""Which distribution gives which module. A report's own package list decides wherever it can."""
+
+from reproof.repro.requirements import normalise
+
+# The usual distribution comes first.
+_DISTRIBUTIONS = {
+    "absl": ["absl-py"],
+    "attr": ["attrs"],
+    "Bio": ["biopython"],
+    "bs4": ["beautifulsoup4"],
+    "Crypto": ["pycryptodome"],
+    "cv2": ["opencv-python", "opencv-python-headless", "opencv-contrib-python", "opencv-contrib-python-headless"],
+    "dateutil": ["python-dateutil"],
+    "docx": ["python-docx"],
+    "dotenv": ["python-dotenv"],
+    "faiss": ["faiss-cpu", "faiss-gpu"],
+    "fitz": ["pymupdf"],
+    "git": ["gitpython"],
+    "google.protobuf": ["protobuf"],
+    "grpc": ["grpcio"],
+    "hydra": ["hydra-core"],
+    "jwt": ["pyjwt"],
+    "mpl_toolkits": ["matplotlib"],
+    "onnxruntime": ["onnxruntime", "onnxruntime-gpu"],
+    "open_clip": ["open-clip-torch"],
+    "paddle": ["paddlepaddle", "paddlepaddle-gpu"],
+    "PIL": ["pillow"],
+    "pkg_resources": ["setuptools"],
+    "pyro": ["pyro-ppl"],
+    "serial": ["pyserial"],
+    "skimage": ["scikit-image"],
+    "sklearn": ["scikit-learn"],
+    "tensorflow": ["tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-macos", "tf-nightly"],
+    "umap": ["umap-learn"],
+    "whisper": ["openai-whisper"],
+    "yaml": ["pyyaml"],
+    "zmq": ["pyzmq"],
+}
+# What people and conda call them.
+_NICKNAMES = {
+    "pytorch": "torch",
+    "opencv": "cv2",
+    "py-opencv": "cv2",
+    "tf": "tensorflow",
+    "np": "numpy",
+    "pd": "pandas",
+}
+# An import of any other name may be the reporter's own module, and a stranger's package on the index.
+_WELL_KNOWN = (
+    "accelerate aiohttp bitsandbytes dask datasets deepspeed diffusers einops fastapi flax gradio h5py httpx "
+    "huggingface_hub jax keras librosa lightgbm lightning matplotlib networkx numba numpy onnx optax pandas peft "
+    "polars pyarrow pydantic pytorch_lightning ray requests safetensors scipy seaborn soundfile sympy timm tokenizers "
+    "torch torchaudio torchvision tqdm transformers triton trl vllm xarray xgboost"
+)
+_MODULES = (
+    {normalise(module): module for module in (*_WELL_KNOWN.split(), *_DISTRIBUTIONS)}
+    | {name: module for module, names in _DISTRIBUTIONS.items() for name in names if module != "mpl_toolkits"}
+    | _NICKNAMES
+)
+# They ran the code, and took no part in the failure.
+RUNNERS = {
+    "_pytest",
+    "pytest",
+    "pluggy",
+    "xdist",
+    "IPython",
+    "ipykernel",
+    "debugpy",
+    "_pydevd_bundle",
+    "pip",
+    "reproof",
+}
+# Their old releases break under a NumPy of today.
+BUILT_ON_NUMPY = {
+    "cv2",
+    "h5py",
+    "jax",
+    "matplotlib",
+    "numba",
+    "paddle",
+    "pandas",
+    "scipy",
+    "skimage",
+    "sklearn",
+    "tensorflow",
+}
+
+
+def known_module(word: str) -> str | None:
+    """The module that a well-known name stands for."""
+    return _MODULES.get(normalise(word))
+
+
+def distributions(module: str) -> list[str]:
+    """Those that are known to give it, or else its own name."""
+    return _DISTRIBUTIONS.get(module) or [normalise(module).strip("-")]
+
+
+def spellings(module: str) -> list[str]:
+    """The names under which a report may give its version."""
+    nicknames = [name for name, meant in _NICKNAMES.items() if meant == module]
+    return list(dict.fromkeys([*distributions(module), normalise(module), *nicknames]))
+
+
+def lookalikes(module: str) -> list[str]:
+    """Names that count only where a report lists them."""
+    name = normalise(module)
+    endings = ("python", "py", "gpu", "cpu", "binary", "headless", "nightly", "full", "cuda11x", "cuda12x")
+    guesses = [f"py{name}", f"python-{name}", *(f"{name}-{ending}" for ending in endings)]
+    return [guess for guess in guesses if guess not in _NICKNAMES]

@@ -1,0 +1,1 @@
+"""`reproof shrink`. What stays of a script keeps its own spelling."""

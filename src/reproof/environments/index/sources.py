@@ -1,0 +1,181 @@
+"""Where packages come from: uv's own settings, completed by pip's, which uv does not read."""
+
+import configparser
+import os
+import sys
+import tomllib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from reproof.environments.cache.store import digest
+from reproof.errors import UsageError
+
+# uv's variables that can change which files a requirement gets. Timeouts, credentials and its cache cannot.
+_DECISIVE = (
+    *("INDEX", "DEFAULT_INDEX", "INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS", "INDEX_STRATEGY", "TORCH_BACKEND"),
+    *("CONSTRAINT", "OVERRIDE", "EXCLUDE", "EXCLUDE_NEWER", "PRERELEASE", "RESOLUTION"),
+)
+
+
+@dataclass(frozen=True, repr=False)  # URLs here may hold credentials
+class Sources:
+    index: str | None = None  # None for the libraries' default
+    extra_indexes: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    no_index: bool = False
+    trusted_hosts: tuple[str, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)  # what uv must be told, kept off its command line
+    uv_settings: tuple[dict[str, Any], ...] = ()
+
+    @property
+    def certificates(self) -> str | None:
+        return self.variables.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_FILE")
+
+    def with_index(self, location: str) -> "Sources":
+        """With one more index, ahead of the others, whose builds are merged with theirs."""
+        url = _as_url(location)
+        first = {
+            "UV_INDEX": f"{url} {os.environ.get('UV_INDEX', '')}".strip(),
+            "UV_INDEX_STRATEGY": "unsafe-best-match",
+        }
+        return replace(self, extra_indexes=(url, *self.extra_indexes), variables=self.variables | first)
+
+    def only_index(self, location: str) -> "Sources":
+        """For listing what one index has."""
+        url = _as_url(location)
+        return replace(self.with_index(url), index=url, extra_indexes=(), find_links=(), no_index=False)
+
+    def local_files(self) -> list[Path]:
+        folders = [folder for link in self.find_links if (folder := local_path(link))]
+        return [file for folder in folders for file in sorted(folder.glob("*")) if file.is_file()]
+
+    def fingerprint(self) -> str:
+        """Changes when the same requirement could give other files."""
+        files = [(str(file), stamp(file)) for file in self.local_files()]
+        decisive = [(os.environ | self.variables).get(f"UV_{name}") for name in _DECISIVE]
+        return digest(decisive, self.index, self.no_index, self.uv_settings, files)
+
+
+def stamp(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def local_path(location: str) -> Path | None:
+    if location.startswith("file:"):
+        return Path(unquote(urlsplit(location).path).removeprefix("/" if sys.platform == "win32" else ""))
+    return None if "://" in location else Path(location).expanduser().absolute()
+
+
+def read_sources() -> Sources:
+    settings, pip = _uv_settings(), _pip_settings()
+    index, extras, links, no_index = _uv_sources(settings)
+    variables = {}
+
+    if not index and not no_index:
+        no_index = pip.get("no-index", "").lower() in ("1", "true", "yes", "on")
+        if pip.get("index-url"):
+            index = variables["UV_DEFAULT_INDEX"] = _as_url(pip["index-url"])
+    if pip_extras := _locations(pip.get("extra-index-url", "")):
+        variables["UV_EXTRA_INDEX_URL"] = " ".join([*os.environ.get("UV_EXTRA_INDEX_URL", "").split(), *pip_extras])
+        chosen = "UV_INDEX_STRATEGY" in os.environ or any("index-strategy" in table for table in settings)
+        if not extras and not chosen:  # pip merges its indexes, where uv stops at the first that has the name
+            variables["UV_INDEX_STRATEGY"] = "unsafe-best-match"
+    if pip_links := _locations(pip.get("find-links", "")):
+        variables["UV_FIND_LINKS"] = ",".join(filter(None, [os.environ.get("UV_FIND_LINKS"), *pip_links]))
+    hosts = [*os.environ.get("UV_INSECURE_HOST", "").split(), *pip.get("trusted-host", "").split()]
+    if hosts:
+        variables["UV_INSECURE_HOST"] = " ".join(hosts)
+    if bundle := pip.get("cert") or os.environ.get("SSL_CERT_FILE") or os.environ.get("REQUESTS_CA_BUNDLE"):
+        variables["SSL_CERT_FILE"] = str(Path(bundle).expanduser())
+    for key, names in (("client-cert", ["SSL_CLIENT_CERT"]), ("proxy", ["HTTP_PROXY", "HTTPS_PROXY"])):
+        variables |= {name: pip[key] for name in names if pip.get(key) and name not in os.environ}
+
+    hosts += [host for table in settings for host in table.get("allow-insecure-host", [])]
+    return Sources(index, (*extras, *pip_extras), (*links, *pip_links), no_index, tuple(hosts), variables, settings)
+
+
+def _uv_sources(settings: tuple[dict[str, Any], ...]) -> tuple[str | None, list[str], list[str], bool]:
+    def words(name: str) -> list[str]:
+        # Each is a URL, or name=URL.
+        typed = os.environ.get(name, "").split()
+        return [word.partition("=")[2] if "=" in word.partition("/")[0] else word for word in typed]
+
+    defaults = words("UV_DEFAULT_INDEX") + words("UV_INDEX_URL")
+    extras = words("UV_INDEX") + words("UV_EXTRA_INDEX_URL")
+    links = [link for link in os.environ.get("UV_FIND_LINKS", "").split(",") if link]
+    for table in settings:
+        for index in table.get("index", []):
+            if not index.get("explicit"):
+                (links if index.get("format") == "flat" else defaults if index.get("default") else extras).append(
+                    index.get("url", "")
+                )
+        defaults += [table["index-url"]] if "index-url" in table else []
+        extras += table.get("extra-index-url", [])
+        links += table.get("find-links", [])
+    return next(iter(defaults), None), extras, links, any(table.get("no-index") for table in settings)
+
+
+def _uv_settings() -> tuple[dict[str, Any], ...]:
+    """uv's configuration tables, the strongest first."""
+    if named := os.environ.get("UV_CONFIG_FILE"):
+        tables = [_toml(Path(named))]
+    elif os.environ.get("UV_NO_CONFIG", "").lower() in ("1", "true", "yes", "on"):
+        tables = []
+    else:
+        projects = (
+            _toml(folder / "uv.toml") or _toml(folder / "pyproject.toml").get("tool", {}).get("uv", {})
+            for folder in (Path.cwd(), *Path.cwd().parents)
+        )
+        *system, user = _config_folders()
+        tables = [next(filter(None, projects), {})] + [_toml(folder / "uv" / "uv.toml") for folder in (user, *system)]
+    return tuple(part for table in tables for part in (table.get("pip"), table) if part)
+
+
+def _toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):  # uv names the mistake, if the file matters to it
+        return {}
+
+
+def _config_folders() -> list[Path]:
+    """The system's, then the user's."""
+    if sys.platform == "win32":
+        return [Path(os.environ.get(name, "")) for name in ("PROGRAMDATA", "APPDATA")]
+    shared = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
+    return [*map(Path, shared), Path("/etc"), Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")]
+
+
+def _pip_settings() -> dict[str, str]:
+    name = "pip.ini" if sys.platform == "win32" else "pip.conf"
+    *system, user = _config_folders()
+    files = [folder / "pip" / name for folder in (*system, Path("/Library/Application Support"))] + [Path("/etc", name)]
+    named = os.environ.get("PIP_CONFIG_FILE")
+    if not (named and Path(named).exists()):
+        files += [Path.home() / folder / name for folder in (".pip", "pip", "Library/Application Support/pip")]
+        files.append(user / "pip" / name)
+    files += [Path(sys.prefix, name), *([Path(named)] if named else [])]
+
+    parser = configparser.RawConfigParser(strict=False)
+    for file in [] if named == os.devnull else files:
+        try:
+            parser.read(file, encoding="utf-8-sig")
+        except (configparser.Error, UnicodeError):  # its message would quote the line, password and all
+            raise UsageError(f"{file}: cannot be read as pip's settings; check it with `pip config list`") from None
+    found = [item for section in ("global", "install") if parser.has_section(section) for item in parser.items(section)]
+    found += [(key[4:], value) for key, value in os.environ.items() if key.startswith("PIP_") and value]
+    return {key.lower().replace("_", "-"): value for key, value in found}
+
+
+def _locations(setting: str) -> list[str]:
+    """As URLs. pip passes over a folder that is missing, where uv would stop."""
+    typed = [setting] if setting and os.path.isdir(setting) else setting.split()  # noqa: PTH112
+    return [_as_url(location) for location in typed if (path := local_path(location)) is None or path.exists()]
+
+
+def _as_url(location: str) -> str:
+    path = local_path(location)
+    return path.as_uri() if path else location

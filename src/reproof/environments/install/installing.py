@@ -1,0 +1,144 @@
+"""Gives a spec its environment: the cached one, with no network, or a new one."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reproof.environments.cache import eviction
+from reproof.environments.cache.store import Entry, digest, read_record, write_atomically
+from reproof.environments.python.platforms import Platform, platform_named
+from reproof.environments.index.sources import local_path, stamp
+from reproof.environments.context import Context
+from reproof.errors import IndexUnreachable, ReproofError
+from reproof.repro.environment import Environment, EnvironmentSpec
+from reproof.repro.requirements import normalise, url_of
+
+if TYPE_CHECKING:
+    from reproof.environments.install.resolving import Resolution
+
+
+@contextlib.contextmanager
+def provide(spec: EnvironmentSpec, context: Context, refresh: bool = False) -> Iterator[Environment]:
+    """The spec's environment, safe from pruning while the block lasts."""
+    for _ in range(3):
+        entry, is_new, notes = _find_or_build(spec, context, refresh)
+        with entry.in_use() as present:
+            if present and (manifest := entry.manifest()):
+                if is_new:
+                    eviction.make_room(context)
+                python, facts = (
+                    platform_named(spec.platform).python_in(entry.path),
+                    (manifest["python"], manifest["packages"]),
+                )
+                yield Environment(python, *facts, notes=notes, platform=spec.platform)
+                return
+    raise ReproofError("the environment keeps being removed; wait for `reproof cache prune` to end")
+
+
+def identify(spec: EnvironmentSpec, context: Context, refresh: bool = False) -> str:
+    """The name of the spec's environment, whether or not it is built."""
+    return _remembered(spec, context, refresh).get(context.sources.fingerprint()) or _resolve(spec, context)[1]
+
+
+def resolution_of(spec: EnvironmentSpec, context: Context) -> "Resolution":
+    from reproof.environments.install.resolving import resolve  # a warm run does without it
+
+    resolution: Resolution = context.resolved.get(spec) or context.resolved.setdefault(spec, resolve(spec, context))
+    return resolution
+
+
+def _find_or_build(spec: EnvironmentSpec, context: Context, refresh: bool) -> tuple[Entry, bool, tuple[str, ...]]:
+    names = _remembered(spec, context, refresh)
+    entries = {sources: context.cache.entry("environments", name) for sources, name in names.items()}
+    platform = platform_named(spec.platform)
+    built = {key: each for key, each in entries.items() if each.manifest() and platform.python_in(each.path).exists()}
+    if entry := built.get(context.sources.fingerprint()):
+        return entry, False, ()
+    try:
+        return _build(*_resolve(spec, context), platform, context), True, ()
+    except IndexUnreachable:
+        if not built:
+            raise
+        note = "the index is out of reach; this environment is from earlier index settings"
+        return list(built.values())[-1], False, (note,)
+
+
+def _wheel_stamps(spec: EnvironmentSpec) -> list[tuple[int, int] | None]:
+    """For each requirement that is a URL. None where it is not on this machine, and so can change unseen."""
+    urls = [url for requirement in spec.requirements if (url := url_of(requirement))]
+    return [stamp(path) if (path := local_path(url)) and path.is_file() else None for url in urls]
+
+
+def _memo(spec: EnvironmentSpec, context: Context) -> Path:
+    return context.cache.folder("specs") / f"{digest(dataclasses.asdict(spec), _wheel_stamps(spec))}.json"
+
+
+def _remembered(spec: EnvironmentSpec, context: Context, refresh: bool) -> dict[str, str]:
+    """The environment that the spec resolved to, under each set of index settings."""
+    return {} if refresh or None in _wheel_stamps(spec) else read_record(_memo(spec, context)) or {}
+
+
+def _resolve(spec: EnvironmentSpec, context: Context) -> tuple["Resolution", str]:
+    from reproof.environments.python.interpreters import obtain
+
+    resolution, sources, memo = resolution_of(spec, context), context.sources.fingerprint(), _memo(spec, context)
+    # Named by content, so that all specs with the same answer share one environment.
+    python = obtain(resolution.interpreter, context)
+    name = digest(python, resolution.pins, resolution.build, sources, _wheel_stamps(spec))
+    write_atomically(memo, json.dumps((read_record(memo) or {}) | {sources: name}))
+    return resolution, name
+
+
+def _build(resolution: "Resolution", name: str, platform: Platform, context: Context) -> Entry:
+    from reproof.environments.install import bytecode
+    from reproof.environments.python import interpreters
+    from reproof.environments.python.existing import packages_in
+    from reproof.environments.install.uv import index_options, run_uv
+
+    eviction.limit()  # a mistake in it should not wait behind a download
+    python, version = interpreters.obtain(resolution.interpreter, context)
+    entry = context.cache.entry("environments", name)
+
+    def install() -> dict[str, Any]:
+        site, into = platform.create(python, version, entry.path, context)
+        if resolution.pins:
+            context.progress(f"installing {len(resolution.pins)} packages for Python {version}")
+            with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
+                pins = Path(folder, "pins.txt")
+                # With "==", a plain version would be met by a +cpu build that the resolution passed over.
+                exact = (pin if url_of(pin) else pin.replace("==", "===") for pin in resolution.pins.values())
+                pins.write_text("\n".join(exact), encoding="utf-8")
+                command: list[str | Path] = ["pip", "install", *into, "--no-deps", "-r", pins]
+                with _rebuilt_locally(resolution, context) as names:
+                    command += [f"--refresh-package={name}" for name in names]
+                    run_uv([*command, "--no-sources", *index_options(resolution.build, context)], context)
+        packages = packages_in([site])
+        if missing := resolution.pins.keys() - packages.keys():
+            raise ReproofError(f"uv's settings kept {min(missing)} from being installed; run again with UV_NO_CONFIG=1")
+        manifest: dict[str, Any] = {"python": version, "packages": packages, "site": str(site.relative_to(entry.path))}
+        manifest["sizes"] = eviction.sizes_in(site)
+        bytecode.inherit(entry, manifest, context.cache)
+        return manifest
+
+    entry.ensure(install, context.progress, sound=platform.python_in(entry.path).exists)
+    return entry
+
+
+@contextlib.contextmanager
+def _rebuilt_locally(resolution: "Resolution", context: Context) -> Iterator[set[str]]:
+    """The packages whose find-links file has changed since we last installed it. uv would use its old copy."""
+    record = context.cache.folder("find-links.json")
+    seen, pins = read_record(record) or {}, set(resolution.pins.values())
+    changed = {}
+    for file in context.sources.local_files():
+        found = re.match(r"(.+?)-(\d[^-]*?)(?:-.*\.whl|\.tar\.gz|\.zip)$", file.name)
+        if found and f"{normalise(found[1])}=={found[2]}" in pins and seen.get(str(file)) != list(stamp(file)):
+            changed[str(file)] = (normalise(found[1]), stamp(file))
+    yield {name for name, _ in changed.values()}
+    if changed:
+        write_atomically(record, json.dumps(seen | {file: mark for file, (_, mark) in changed.items()}))

@@ -1,0 +1,1 @@
+"""Interpreters, and the platforms that they run on."""

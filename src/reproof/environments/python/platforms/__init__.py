@@ -1,0 +1,48 @@
+"""Where a repro's Python runs: on this machine as it is, or as a Windows program under Wine."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+from reproof.environments.context import Context
+
+HOST = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
+
+
+class Platform(Protocol):
+    name: str
+    conda_subdir: str  # of its Pythons; empty where this machine's own will do
+    uv_target: tuple[str, ...]  # what has uv choose its wheels
+
+    def prepare(self, context: Context) -> str | None:
+        """Get ready to run, and name what stands in for the system, if anything. Raises `Untestable`."""
+
+    def wheel_tags(self) -> frozenset[str]: ...
+
+    def python_in(self, root: Path) -> Path: ...
+
+    def create(self, python: Path, version: str, root: Path, context: Context) -> tuple[Path, list[str | Path]]:
+        """Make an empty environment. Gives its site-packages, and the options that have uv install there."""
+
+    def command(
+        self, python: Path, variables: Mapping[str, str], scratch: Path, context: Context
+    ) -> tuple[list[str | Path], Mapping[str, str]]:
+        """The command and the variables for one process. `scratch` is that process's own."""
+
+    def inside(self, path: str | Path) -> str:
+        """A path of this machine, as the repro's Python spells it."""
+
+    def outside(self, path: str) -> str:
+        """The reverse."""
+
+
+def platform_named(name: str | None) -> Platform:
+    """This machine itself, for any name that nothing else serves."""
+    if name == "windows" != HOST:
+        from reproof.environments.python.platforms.wine import Wine
+
+        return Wine()
+    from reproof.environments.python.platforms.native import Native
+
+    return Native(HOST)

@@ -1,0 +1,128 @@
+"""Windows CPython and Windows wheels, under the system's Wine."""
+
+import contextlib
+import functools
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from reproof.environments.cache.store import MANIFEST, digest
+from reproof.environments.cache.copies import link_or_copy, scratch_folder
+from reproof.environments.context import Context
+from reproof.errors import ReproofError, Untestable
+from reproof.processes.tree import ProcessTree
+
+_USER = "reproof"
+_SETTINGS = {
+    "USER": _USER,
+    "WINEDEBUG": "-all",
+    # No prompts to install Mono or Gecko, no desktop entries, no debugger that waits after a crash. The C runtime is
+    # Microsoft's own, from conda-forge: Wine's lacks functions that numpy calls. No WMI: from Python 3.12 on,
+    # `platform` sends a query that aborts the process in Wine 8, and does without where the service is missing.
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe,wbemprox=d;ucrtbase=n,b",
+}
+_SERVER_LIMIT = 600  # seconds for making the prefix, which takes about ten
+
+
+class Wine:
+    name = "windows"
+    conda_subdir = "win-64"
+    uv_target: tuple[str, ...] = ("--python-platform", "windows")
+
+    def prepare(self, context: Context) -> str | None:
+        return _template(context)[1]
+
+    def wheel_tags(self) -> frozenset[str]:
+        return frozenset(["win_amd64"])
+
+    def python_in(self, root: Path) -> Path:
+        return root / "python.exe"
+
+    def create(self, python: Path, version: str, root: Path, context: Context) -> tuple[Path, list[str | Path]]:
+        """A whole Python, made of hard links: uv cannot run a Windows one to make a virtual environment of it."""
+        unused = shutil.ignore_patterns(MANIFEST, "conda-meta", "include", "*.pdb", "site-packages")
+        shutil.copytree(python.parent, root, ignore=unused, copy_function=link_or_copy)
+        (site := root / "Lib/site-packages").mkdir()
+        return site, ["--python", sys.executable, "--python-version", version, *self.uv_target, "--target", site]
+
+    def command(
+        self, python: Path, variables: Mapping[str, str], scratch: Path, context: Context
+    ) -> tuple[list[str | Path], Mapping[str, str]]:
+        """Each process gets a prefix, and so a Wine server, of its own, which can end with it and harm no other."""
+        template, prefix = _template(context)[0], scratch / "wine"
+        for folder in ("Temp", "AppData/Local/Temp", "AppData/Roaming"):
+            (prefix / "drive_c/users" / _USER / folder).mkdir(parents=True)
+        for file in (*template.glob("*.reg"), template / ".update-timestamp"):
+            shutil.copy(file, prefix)
+        (prefix / "drive_c/windows").symlink_to(template / "drive_c/windows")
+        (prefix / "dosdevices").mkdir()
+        (prefix / "dosdevices/c:").symlink_to("../drive_c")
+        (prefix / "dosdevices/z:").symlink_to("/")
+        own = {
+            "WINEPREFIX": str(prefix),
+            "WINEPATH": ";".join(map(self.inside, [python.parent, python.parent / "Library/bin"])),
+            "PYTHONPATH": ";".join(map(self.inside, variables.get("PYTHONPATH", "").split(os.pathsep))),
+        }
+        return [_program(), python], {**variables, **_SETTINGS, **own}
+
+    def inside(self, path: str | Path) -> str:
+        return ("Z:" if Path(path).is_absolute() else "") + str(path).replace("/", "\\")
+
+    def outside(self, path: str) -> str:
+        return _as_on_disk(path[2:].replace("\\", "/")) if path[:2].upper() == "Z:" else path
+
+
+@functools.cache
+def _as_on_disk(path: str) -> str:
+    """Windows ignores letter case, and Python there says lib for Lib."""
+    if Path(path).exists():
+        return path
+    folder = Path(_as_on_disk(str(Path(path).parent)))
+    with contextlib.suppress(OSError):
+        return str(next((each for each in folder.iterdir() if each.name.lower() == Path(path).name.lower()), path))
+    return path
+
+
+def _program() -> str:
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise Untestable("Windows builds run only on Windows, or under Wine on x86-64 Linux")
+    if found := shutil.which("wine") or shutil.which("wine64"):
+        return found
+    raise Untestable("Windows builds need Wine here; install it with `apt-get install wine wine64`")
+
+
+@functools.cache
+def _version(program: str) -> str:
+    variables = {"PATH": os.environ.get("PATH", ""), **_SETTINGS}
+    said = subprocess.run([program, "--version"], env=variables, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    if not said.startswith(b"wine-"):
+        raise Untestable(f"{program} does not run; install it with `apt-get install wine wine64`")
+    return said.decode(errors="replace").strip()
+
+
+def _template(context: Context) -> tuple[Path, str]:
+    """The prefix that the others borrow from, and Wine's name and version."""
+    program = _program()
+    entry = context.cache.entry("wine", digest(program, _version(program)))
+
+    def boot() -> dict[str, str]:
+        context.progress("setting up Wine")
+        with scratch_folder(context.cache) as home:
+            own = {"WINEPREFIX": str(entry.path), "HOME": str(home), "TMPDIR": str(home), "LANG": "C.UTF-8"}
+            output, variables = bytearray(), {"PATH": os.environ.get("PATH", ""), **_SETTINGS, **own}
+            # The server writes the registry as it ends. Wine 8 passes for Windows 7, which recent wheels refuse.
+            script = '"$0" wineboot --init && "$0" winecfg -v win10 && "$1" --wait'
+            server = shutil.which("wineserver", path=Path(program).parent) or "wineserver"
+            with ProcessTree(["/bin/sh", "-c", script, program, server], home, variables, output.extend) as tree:
+                tree.wait(_SERVER_LIMIT)
+        if tree.returncode != 0 or not (entry.path / "system.reg").exists():
+            said = output.decode(errors="replace").strip().rpartition("\n")[2]
+            raise ReproofError(f"Wine could not set up its prefix: {said}; check `wine --version` and the free space")
+        return {"wine": _version(program)}
+
+    entry.ensure(boot, context.progress)
+    return entry.path, "Wine " + _version(program).split()[0].removeprefix("wine-")

@@ -1,0 +1,1 @@
+"""Runs an experiment in an environment, under limits, and has it judged."""

@@ -1,0 +1,1 @@
+"""A repro's file, header, lock and overrides, parsed once into values."""

@@ -1,0 +1,85 @@
+"""What a command changes about a repro. The same fields mean the same thing in every command."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from reproof.errors import UsageError
+from reproof.guest.header import HeaderError, read_positive, read_signature
+from reproof.guest.signature import Signature
+from reproof.repro.environment import OwnCode
+from reproof.repro.values import PLATFORMS, Application, Repro
+from reproof.repro.requirements import normalise
+
+DEVICES = ("auto", "cpu", "cuda")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overrides:
+    requirements: tuple[str, ...] = ()  # --with
+    python: str | None = None
+    env: str | None = None
+    interpreter: Path | str | None = None
+    checkout: Path | str | None = None
+    patch: Path | str | None = None
+    package: str | None = None  # what --checkout and --patch act on
+    build: tuple[str, ...] = ()
+    build_command: str | None = None
+    refresh: bool = False
+    device: str = "auto"
+    repeat: int | None = None
+    timeout: float | None = None
+    memory: float | None = None
+    pass_env: tuple[str, ...] = ()
+    signature: Signature | None = None  # takes the place of the header's
+    platform: str | None = None
+    arguments: tuple[str, ...] = ()  # the script's, in place of the header's
+
+    def __post_init__(self) -> None:
+        if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
+            raise UsageError(f"--python: {self.python!r} is not a version; write X.Y, or use --interpreter for a path")
+        changes = {"with": self.requirements, "python": self.python, "build": self.build}
+        for flag, value in (changes | {"checkout": self.checkout, "patch": self.patch}).items():
+            if value and self.interpreter is not None:
+                raise UsageError(f"--interpreter: uses an environment as it is; leave out --{flag}")
+        if self.device not in DEVICES:
+            raise UsageError(f"--device: {self.device!r} is not known; choose from {', '.join(DEVICES)}")
+        if self.platform not in (None, *PLATFORMS):
+            raise UsageError(f"--platform: {self.platform!r} is not known; choose from {', '.join(PLATFORMS)}")
+        if self.repeat is not None and self.repeat < 1:
+            raise UsageError(f"--repeat: {self.repeat} is too few; give 1 or more")
+        if any(not re.fullmatch(r"\w+", name) for name in self.pass_env):
+            raise UsageError("--pass-env: takes a variable's name alone; set its value in your shell")
+        try:
+            if self.timeout is not None:
+                read_positive(self.timeout, "--timeout", "seconds")
+            if self.memory is not None:
+                read_positive(self.memory, "--memory", "gigabytes")
+            if self.signature is not None:
+                given = {key: value for key, value in self.signature._asdict().items() if value is not None}
+                object.__setattr__(self, "signature", read_signature(given, "--"))
+        except HeaderError as error:
+            raise UsageError(str(error)) from None
+
+    def signatures_of(self, repro: Repro) -> tuple[Signature, ...]:
+        return (self.signature,) if self.signature else repro.signatures
+
+    def package_of(self, repro: Repro) -> str | None:
+        return normalise(self.package) if self.package else repro.setup(self.env).package
+
+    def platform_of(self, repro: Repro) -> str | None:
+        """An existing environment is this machine's, whatever the header says."""
+        return self.platform or (None if self.interpreter else repro.setup(self.env).platform)
+
+    def application_of(self, repro: Repro) -> Application | None:
+        """What the checkout is, unless it takes a package's place."""
+        application = repro.setup(self.env).checkout if self.checkout else None
+        return (
+            application
+            if application and normalise(self.package or application.name) == normalise(application.name)
+            else None
+        )
+
+    def own_code(self, repro: Repro) -> OwnCode:
+        checkout, patch = (Path(path).expanduser() if path else None for path in (self.checkout, self.patch))
+        return OwnCode(self.package_of(repro), checkout, patch, self.build_command, self.application_of(repro))

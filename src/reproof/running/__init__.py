@@ -1,1 +1,0 @@
-"""Runs a repro under limits, and turns what happened into an `Observation`."""

@@ -1,0 +1,1 @@
+"""What can be searched along. Each file has one subclass of `Axis`."""

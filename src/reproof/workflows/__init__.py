@@ -1,1 +1,0 @@
-"""One plain function for each question. They are the Python API, and they never print."""
