@@ -1,3 +1,17 @@
-from reproof.cli.main import main
+"""The `reproof` command."""
 
-raise SystemExit(main())
+
+def main() -> int:
+    try:
+        from reproof.cli.main import main as run_command
+
+        return run_command()
+    except KeyboardInterrupt:  # while the imports are still going on
+        import sys
+
+        print("reproof: interrupted", file=sys.stderr)
+        return 130
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

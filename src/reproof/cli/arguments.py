@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from reproof.errors import UsageError
-from reproof.guest.header import suggest
+from reproof.guest.keys import suggest
+from reproof.guest.kinds import KEYS
 from reproof.guest.signature import Signature
 from reproof.repro.credentials import redact
 from reproof.repro.overrides import DEVICES, Overrides
@@ -18,11 +19,15 @@ from reproof.repro.values import PLATFORMS
 
 
 class Parser(argparse.ArgumentParser):
+    takes_arguments = False
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{redact(message).removeprefix('argument ')}; see `{self.prog} --help`")
 
     def read(self, words: Sequence[str]) -> argparse.Namespace:
-        options, unknown = self.parse_known_intermixed_args(words)
+        cut = words.index("--") if self.takes_arguments and "--" in words else len(words)
+        options, unknown = self.parse_known_intermixed_args(words[:cut])
+        options.arguments = tuple(words[cut + 1 :])
         for word in unknown:
             flag = word.partition("=")[0]
             if flag.startswith("-"):
@@ -51,11 +56,9 @@ def add_overrides(parser: Parser) -> None:
     add("--memory", type=float, metavar="GB", help="limit on resident memory (default: half the machine's)")
     add("--pass-env", action="append", default=[], metavar="NAME", help="let the repro see this variable")
     add = parser.add_argument_group("signature, in place of the header's").add_argument
-    add("--raises", metavar="CLASS", help="the exception's class, or a base of it")
-    add("--match", metavar="REGEX", help="searched in the exception's message")
-    add("--where", metavar="REGEX", help="searched in each frame's 'path:function: source line'")
-    add("--signal", metavar="NAME", help="the process dies of this signal")
-    add("--hang", type=float, metavar="SECONDS", help="still running this long after its imports")
+    for key in KEYS.values():
+        add(f"--{key.name}", type=float if key.is_number else str, metavar=key.metavar, help=key.help)
+    parser.takes_arguments, parser.epilog = True, "What follows `--` are the script's own arguments."
 
 
 def add_output(parser: Parser) -> None:
@@ -64,7 +67,7 @@ def add_output(parser: Parser) -> None:
 
 
 def read_overrides(options: argparse.Namespace) -> Overrides:
-    signature = Signature(*(getattr(options, key) for key in Signature._fields))
+    signature = Signature(*(getattr(options, key) for key in Signature()._fields))
     return Overrides(
         requirements=tuple(options.requirements),
         python=options.python,
@@ -83,10 +86,12 @@ def read_overrides(options: argparse.Namespace) -> Overrides:
         memory=options.memory,
         pass_env=tuple(options.pass_env),
         signature=None if signature == Signature() else signature,
+        arguments=options.arguments,
     )
 
 
 def override_words(overrides: Overrides) -> list[str]:
+    """They go last in a command, since the script's arguments end them."""
     device = None if overrides.device == "auto" else overrides.device
     pairs: list[tuple[str, object]] = [("env", overrides.env), ("python", overrides.python)]
     pairs += [("platform", overrides.platform)]
@@ -97,11 +102,12 @@ def override_words(overrides: Overrides) -> list[str]:
     pairs += [("interpreter", overrides.interpreter), ("device", device), ("repeat", overrides.repeat)]
     pairs += [("timeout", overrides.timeout), ("memory", overrides.memory)]
     pairs += [("pass-env", name) for name in overrides.pass_env]
-    return flag_words(pairs) + signature_words(overrides.signature or Signature())
+    arguments = ["--", *map(redact, overrides.arguments)] if overrides.arguments else []
+    return flag_words(pairs) + signature_words(overrides.signature or Signature()) + arguments
 
 
 def signature_words(signature: Signature) -> list[str]:
-    return flag_words(list(signature._asdict().items()))
+    return flag_words(list(signature.table.items()))
 
 
 def flag_words(pairs: Sequence[tuple[str, object]]) -> list[str]:

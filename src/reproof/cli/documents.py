@@ -3,9 +3,7 @@
 import json
 from typing import Any
 
-from reproof.guest.signature import Signature
 from reproof.commands.fuzz.results import Finding
-from reproof.verdict.learning import signature_for
 from reproof.execution.result import RunResult
 
 SCHEMA = 1
@@ -17,7 +15,7 @@ def emit(document: dict[str, Any]) -> None:
 
 def run_document(result: RunResult) -> dict[str, Any]:
     failure, raised = result.judgement.failure, result.judgement.raised
-    offered = signature_for(failure) if failure and not result.signatures else None
+    offered = None if result.signatures else result.offered
     return {
         "schema": SCHEMA,
         "repro": result.repro.name,
@@ -47,14 +45,10 @@ def run_document(result: RunResult) -> dict[str, Any]:
             for each in result.observation.outcomes
         ],
         "repeats": result.repeats,
-        "offered_signature": offered and signature_document(offered),
+        "offered_signature": offered and offered.table,
         "notes": result.notes,
         "log": result.log,
     }
-
-
-def signature_document(signature: Signature) -> dict[str, Any]:
-    return {key: value for key, value in signature._asdict().items() if value is not None}
 
 
 def finding_document(finding: Finding) -> dict[str, Any]:

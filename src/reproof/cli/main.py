@@ -7,12 +7,13 @@ import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
-from reproof.errors import ReproofError, UsageError
 from reproof.cli import codes
 from reproof.cli.commands import COMMANDS
 from reproof.cli.text import printable
+from reproof.errors import ReproofError, UsageError, WeakConfinement
 from reproof.processes import keepers
 
 
@@ -27,7 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
         keepers.start_ahead()
     try:
-        return _dispatch(words)
+        with warnings.catch_warnings(action="once", category=WeakConfinement):
+            warnings.showwarning = lambda message, *_, **__: print(f"reproof: {message}", file=sys.stderr)
+            return _dispatch(words)
     except KeyboardInterrupt:
         print("reproof: interrupted", file=sys.stderr, flush=True)
         if argv is None:  # all is cleaned up, and if the interrupt fell in an eval(), Python would end by SIGINT
@@ -54,7 +57,7 @@ def _dispatch(words: list[str]) -> int:
         return 0 if words else codes.ERROR
     name, *rest = words
     if name not in COMMANDS:
-        from reproof.guest.header import suggest
+        from reproof.guest.keys import suggest
 
         raise UsageError(f"{name}: unknown command; {suggest(name, list(COMMANDS))}")
     from reproof.cli.arguments import Parser

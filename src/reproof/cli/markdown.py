@@ -3,19 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from reproof.guest.signature import Signature
-from reproof.search.probe import Probe, differences
-from reproof.verdict.judge import Verdict
 from reproof.cli.arguments import shell_line, signature_words
 from reproof.cli.text import counted, excerpt, one_line, printable
+from reproof.cli.windows import DEPS, in_full, ranges
 from reproof.commands.explain.explain import Explanation
+from reproof.guest.signature import Signature
 from reproof.search.bisection import Bisection, Window
-
-_DEPS = {
-    "dated": "Each ran with the dependencies of its own date.",
-    "latest": "Each ran with today's dependencies.",
-    "pinned": "Each ran with the repro's own dependencies.",
-}
+from reproof.search.probe import Probe, differences
+from reproof.verdict.judge import Verdict
 
 
 def code(text: str) -> str:
@@ -36,7 +31,7 @@ def prose(text: str) -> str:
 
 
 def bisection_report(result: Bisection, command: Sequence[str]) -> str:
-    unit = "commit" if result.of_commits else "release"
+    unit = result.unit
     blocks = [f"### {code(result.repro.name)} across the {unit}s of {code(result.package or 'the project')}"]
     if result.problem:
         blocks.append(f"**Cannot tell:** {prose(result.problem)}.")
@@ -54,7 +49,7 @@ def bisection_report(result: Bisection, command: Sequence[str]) -> str:
     simulated = dict.fromkeys(what for probe in result.probes.values() for what in probe.simulated)
     remarks = [f"Simulated: {prose(what)}." for what in simulated] + [sentence(note) for note in result.notes]
     if not result.problem:
-        remarks.append(_DEPS[result.deps])
+        remarks.append(f"Each ran with {DEPS[result.deps].replace('release', unit)}.")
         remarks += [f"Not run: {_ranges(result, result.not_run)}."] if result.not_run else []
         for reason in dict.fromkeys(probe.reason for probe in result.ruled_out.values()):
             versions = [version for version, probe in result.ruled_out.items() if probe.reason == reason]
@@ -80,24 +75,14 @@ def explanation_report(result: Explanation, command: Sequence[str]) -> str:
 
 
 def _window(result: Bisection, window: Window, unit: str) -> str:
-    def name(version: str) -> str:
-        return _name(result, version, labelled=True)
-
     def beside(bad: str, good: str) -> str:
         changes = differences(result.probes[bad].packages, result.probes[good].packages)
         others = [code(each) for each in changes if each != result.package]
         return f" Also differing there: {', '.join(others[:6])}{' and more' * (len(others) > 6)}." if others else ""
 
-    if window.last_good:
-        start = f"**First bad: {name(window.first_bad)}.** Last good: {name(window.last_good)}."
-        start += beside(window.first_bad, window.last_good)
-    else:
-        start = f"**Bad from {name(window.first_bad)}**, the oldest {unit} that was judged."
-    if window.first_fixed:
-        end = f"**First fixed: {name(window.first_fixed)}.** Last bad: {name(window.last_bad)}."
-        end += beside(window.last_bad, window.first_fixed)
-    else:
-        end = f"**Still bad in {name(window.last_bad)}**, the newest {unit} that was judged."
+    start, end = in_full(window, unit, lambda version: _name(result, version, labelled=True))
+    start += beside(window.first_bad, window.last_good) if window.last_good else ""
+    end += beside(window.last_bad, window.first_fixed) if window.first_fixed else ""
     gaps = [f"Not judged, so an edge may lie there: {_ranges(result, window.untested)}."] if window.untested else []
     return bullets([start, end, *gaps])
 
@@ -121,15 +106,7 @@ def _name(result: Bisection, version: str, labelled: bool = False) -> str:
 
 
 def _ranges(result: Bisection, versions: Iterable[str]) -> str:
-    places = {version: place for place, version in enumerate(result.versions)}
-    runs: list[list[str]] = []
-    for version in versions:
-        if runs and places[runs[-1][-1]] == places[version] - 1:
-            runs[-1].append(version)
-        else:
-            runs.append([version])
-    ends = [dict.fromkeys([run[0], run[-1]]) for run in runs]
-    return ", ".join(" to ".join(_name(result, version) for version in pair) for pair in ends)
+    return ranges(versions, result.versions, lambda version: _name(result, version))
 
 
 def _change(name: str, bad: Probe, good: Probe) -> str:

@@ -6,8 +6,8 @@ import threading
 import time
 from collections.abc import Iterator
 
-from reproof.progress import Progress
 from reproof.cli.text import one_line
+from reproof.progress import Progress
 
 _PATIENCE = 0.7  # seconds before a step is worth showing
 _REMINDER = 30  # seconds between lines about one step, where the output is not a terminal

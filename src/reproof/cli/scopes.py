@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from reproof.repro.credentials import redact
 from reproof.cli.arguments import Parser, flag_words
-from reproof.search.bisection import DEPS, Scope
+from reproof.repro.credentials import redact
+from reproof.search.scope import DEPS, Scope
 
 
 def add_release_flags(parser: Parser) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import nox
 
+from reproof.cli.commands import COMMANDS
 from reproof.guest.header import read_table
 from reproof.repro.requirements import name_of
-from reproof.cli.commands import COMMANDS
 
 _FRAMEWORKS = {"torch", "paddle", "tensorflow", "tensorflow-cpu", "jax", "jaxlib"}  # hundreds of megabytes at least
 Python = Callable[[nox.Session], str]

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from reproof.progress import Progress
 from reproof.cli.arguments import shell_line, signature_words
 from reproof.cli.progress import showing_progress
 from reproof.cli.text import one_line
+from reproof.progress import Progress
 from reproof.search.bisection import Bisection, Watcher
 
 if TYPE_CHECKING:

@@ -5,17 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from reproof.commands.fuzz.results import Finding
-from reproof.guest.observation import Outcome
-from reproof.verdict.learning import signature_for
-from reproof.repro.values import Repro
-from reproof.repro.requirements import name_of
-from reproof.execution.result import RunResult
-from reproof.verdict.judge import Verdict
 from reproof.cli.arguments import override_words, shell_line, signature_words
 from reproof.cli.text import MESSAGE_LINES, coloured, excerpt, frame_line, one_line, rows, short_path
-from reproof.repro.experiment import read_requirements
+from reproof.commands.fuzz.results import Finding
+from reproof.execution.result import RunResult
+from reproof.guest.observation import Outcome
+from reproof.repro.requirements import name_of
 from reproof.repro.targets import named_paths
+from reproof.repro.values import Repro
+from reproof.verdict.judge import Verdict
 
 _LISTED = 4
 
@@ -24,7 +22,7 @@ def summary(result: RunResult, expected: str, extra_words: Sequence[str] = ()) -
     verdict = result.verdict
     aside = f" (expected {expected})" if verdict in (Verdict.REPRODUCED, Verdict.ABSENT) and verdict != expected else ""
     headline = f"{one_line(result.repro.name)}: {coloured(verdict, verdict)}{aside} in {result.seconds:.1f} s"
-    command = ["reproof", "run", target_word(result.repro), *override_words(result.overrides), *extra_words]
+    command = ["reproof", "run", target_word(result.repro), *extra_words, *override_words(result.overrides)]
     closing = [("again", shell_line(command)), ("log", short_path(result.log) if result.log else "")]
     return [headline, *rows(details(result) + closing)]
 
@@ -68,8 +66,8 @@ def versions_text(result: RunResult) -> str:
     """Python, the packages that were asked for by name, and those that the failure went through."""
     if result.python is None:
         return ""
-    setup = result.repro.setup(result.overrides.env)
-    asked = map(name_of, read_requirements(result.overrides.requirements) + setup.dependencies)
+    setup = result.experiment.setup
+    asked = map(name_of, result.experiment.added + setup.dependencies)
     paths = (frame.path.partition("/site-packages/")[2] for frame in result.judgement.frames if not frame.is_runner)
     names = dict.fromkeys([setup.package or "", *asked, *(name_of(path.partition("/")[0]) for path in paths)])
     versions, own = dict(result.packages), result.environment.replaced if result.environment else None
@@ -99,8 +97,7 @@ def target_word(repro: Repro) -> str:
 
 
 def _offer(result: RunResult) -> str:
-    failure = result.judgement.failure
-    offered = signature_for(failure) if failure and result.bug_test_failed and not result.signatures else None
+    offered = None if result.signatures else result.offered
     return f"if this is the bug, add {shell_line(signature_words(offered))}" if offered else ""
 
 

@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from reproof.environments.cache.store import Cache, Entry
 from reproof.environments.cache.copies import sweep_scratch
+from reproof.environments.cache.store import Cache, Entry
 
 _DAY = 24 * 3600
 _FOLDERS = ("environments", "pythons", "libraries")

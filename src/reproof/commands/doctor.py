@@ -8,15 +8,15 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from reproof.environments.index import listing
-from reproof.environments.python import interpreters
-from reproof.environments.install import preload
-from reproof.environments.python.platforms import HOST
 from reproof.environments.context import Context
+from reproof.environments.index import listing
+from reproof.environments.install import preload
+from reproof.environments.python import interpreters
 from reproof.errors import IndexUnreachable
+from reproof.execution.process import default_memory
 from reproof.guest import cuda
 from reproof.repro.credentials import redact
-from reproof.execution.process import default_memory
+from reproof.repro.values import HOST
 
 
 @dataclass(frozen=True)

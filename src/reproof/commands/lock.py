@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 from packaging.requirements import Requirement
 
 from reproof.environments.cache.store import write_atomically
-from reproof.repro.lock import Lock, inputs_of, read_locks, render_locks
-from reproof.environments.install.resolving import resolve, versions
 from reproof.environments.context import Context
+from reproof.environments.install.resolving import resolve, versions
 from reproof.errors import Untestable, UsageError
-from reproof.repro.overrides import Overrides
 from reproof.progress import Progress, quiet
-from reproof.repro.values import Repro
+from reproof.repro import experiment
+from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.experiment import with_lock
+from reproof.repro.lock import Lock, inputs_of, read_locks, render_locks
+from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of, public, url_of
-from reproof.repro.experiment import spec_for
 from reproof.repro.targets import Target, load
+from reproof.repro.values import Repro
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,16 @@ def _problem(repro: Repro, env: str, lock: Lock | None) -> str | None:
 def _resolve(repro: Repro, env: str, old: Lock | None, context: Context) -> Lock:
     for requirement in filter(url_of, repro.setup(env).dependencies):
         raise UsageError(f"{repro.path}: dependencies: {name_of(requirement)} is a URL, which no lock holds; pin it")
-    spec = spec_for(repro, Overrides(env=env), old, stale=True)
+
+    def spec_with(overrides: Overrides) -> EnvironmentSpec:
+        return with_lock(experiment.resolve(repro, overrides, locked=False).spec, old, True, frozenset(), True)
+
+    spec = spec_with(Overrides(env=env))
     resolution = resolve(spec, context)
     packages = versions(resolution.pins)
     if repro.setup(env).checkout:
         python, pins = f"=={resolution.interpreter.minor}.*", tuple((dict(spec.pins) | packages).items())
-        for_tree = spec_for(repro, Overrides(env=env, checkout=repro.root), old, stale=True)
+        for_tree = spec_with(Overrides(env=env, checkout=repro.root))
         packages = versions(resolve(replace(for_tree, python=python, pins=pins), context).pins) | packages
     # A +cpu build needs fewer packages than the index's own. Those who get that one need them locked too.
     if plain := tuple(public(pin).replace("==", "===") for pin in resolution.pins.values() if "+" in pin):

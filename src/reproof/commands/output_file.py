@@ -1,6 +1,5 @@
 """What `shrink` and `export` share: a new file, whose header holds all that it was run with."""
 
-import importlib.util
 import os
 import re
 from collections.abc import Iterable
@@ -10,9 +9,9 @@ from typing import Any
 from reproof.errors import UsageError
 from reproof.repro.credentials import redact
 from reproof.repro.environment import Environment
-from reproof.repro.overrides import Overrides
+from reproof.repro.experiment import Experiment
+from reproof.repro.requirements import minor_of, name_of, public, python_range, retarget, url_of
 from reproof.repro.values import Repro
-from reproof.repro.requirements import name_of, public, retarget, url_of
 
 _HEADER = re.compile(r"(?ims)^#\s*///\s*script\s*$.*?^#\s*///[ \t]*$\n?")
 _FIRST_LINES = re.compile(r"\A(#!.*\n)?([ \t]*#.*coding[:=].*\n)?")  # what we write is UTF-8
@@ -28,16 +27,15 @@ def check_destination(repro: Repro, output: Path | str, force: bool) -> Path:
 
 
 def body_of(repro: Repro) -> str:
-    source = importlib.util.decode_source(repro.path.read_bytes())
-    return _FIRST_LINES.sub("", _HEADER.sub("", source, count=1)).strip("\n") + "\n"
+    return _FIRST_LINES.sub("", _HEADER.sub("", repro.source, count=1)).strip("\n") + "\n"
 
 
 def header_for(
-    repro: Repro, overrides: Overrides, environment: Environment, requirements: Iterable[str], destination: Path
+    experiment: Experiment, environment: Environment, requirements: Iterable[str], destination: Path
 ) -> dict[str, Any]:
     """As a table, with each requirement pinned to the version that ran."""
-    setup, spec, wanted = repro.setup(overrides.env), environment.spec, tuple(requirements)
-    names, application = set(map(name_of, wanted)), overrides.application_of(repro)
+    repro, setup, spec, wanted = experiment.repro, experiment.setup, experiment.spec, tuple(requirements)
+    names, application = set(map(name_of, wanted)), experiment.own_code.application
 
     def pinned(requirement: str) -> str:
         name, marker = name_of(requirement), "".join(requirement.partition(";")[1:])
@@ -49,20 +47,24 @@ def header_for(
     own = {
         "issue": repro.issue,
         "package": setup.package if setup.package in environment.packages else None,
-        "platform": overrides.platform_of(repro),
-        "no-deps": [name for name in (spec or setup).no_deps if name in names],
-        "build": [name for name in (spec or setup).build if name in environment.packages],
+        "platform": experiment.overrides.platform_of(repro),
+        "no-deps": [name for name in spec.no_deps if name in names],
+        "build": [name for name in spec.build if name in environment.packages],
         "preload": preload,
-        "exclude-newer": setup.exclude_newer if not overrides.requirements else None,
-        "timeout": overrides.timeout or repro.timeout,
-        "memory": overrides.memory or repro.memory,
-        "repeat": overrides.repeat or repro.repeat,
+        "exclude-newer": setup.exclude_newer if not experiment.added else None,
+        "timeout": experiment.timeout,
+        "memory": experiment.memory,
+        "repeat": experiment.bug.repeats if experiment.bug.repeats > 1 else None,
+        "args": experiment.arguments,
         "variables": dict(setup.variables),
         "checkout": application and {"name": application.name, "files": application.files},
-        "signature": [each._asdict() for each in overrides.signatures_of(repro)],
+        "signature": [each.table for each in experiment.bug.signatures],
     }
     return {
-        "requires-python": f"=={'.'.join(environment.python.split('.')[:2])}.*",
+        "requires-python": python_range(minor_of(environment.python)),
         "dependencies": list(map(pinned, wanted)),
-        "tool": {"reproof": {key: value for key, value in own.items() if value}},
+        "tool": {
+            "uv": {"constraint-dependencies": spec.constraints} if spec.constraints else None,
+            "reproof": {key: value for key, value in own.items() if value},
+        },
     }

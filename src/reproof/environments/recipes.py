@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reproof.environments.cache.store import digest
-from reproof.environments.install.installing import identify, provide
 from reproof.environments.context import Context
+from reproof.environments.install.installing import identify, provide
 from reproof.errors import IndexUnreachable, Untestable, UsageError
 from reproof.repro import requirements
 from reproof.repro.environment import Environment, EnvironmentSpec, OwnCode
@@ -70,8 +70,7 @@ def recipe_for(spec: EnvironmentSpec, own: OwnCode, context: Context, refresh: b
         yield _from_tree(recipe, own.checkout.resolve(), own)
         return
     from reproof.environments.cache import copies
-    from reproof.environments.checkout import patches
-    from reproof.environments.checkout import trees
+    from reproof.environments.checkout import patches, trees
 
     with copies.scratch_folder(context.cache) as folder:
         tree = trees.copy_tree(own.checkout.resolve(), folder / own.checkout.resolve().name)
@@ -101,8 +100,7 @@ def _patched(recipe: Recipe, path: Path, package: str | None) -> Recipe:
 def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
     if own.application:
         return replace(recipe, tree=tree, package=own.application.name)
-    from reproof.environments.checkout import building
-    from reproof.environments.checkout import trees
+    from reproof.environments.checkout import building, trees
 
     recipe = replace(recipe, checkout=tree)
     spec, notes = recipe.spec, tuple[str, ...]()

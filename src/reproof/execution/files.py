@@ -39,6 +39,10 @@ class Access:
     def roots(self) -> tuple[Path, ...]:
         return _outermost(self.private)
 
+    def writable(self, scratch: Path) -> list[Path]:
+        """Not an environment that holds a private folder."""
+        return [scratch, *(each for each in self.shared if not any(root.is_relative_to(each) for root in self.roots))]
+
 
 class Overlay:
     """The user's folders themselves, each under a layer that takes the writes. Linux 5.12 or later."""
@@ -65,14 +69,8 @@ class Overlay:
             (work := scratch / f"work-{upper.name}").mkdir()
             needed = any(each.is_relative_to(folder) for each in self.access.roots)
             layers.append((str(folder), str(upper), str(work), needed))
-        shared = [
-            each for each in self.access.shared if not any(root.is_relative_to(each) for root in self.access.roots)
-        ]
-        return {
-            "layers": layers,
-            "writable": list(map(str, [self._scratch, *shared])),
-            "confined": self.access.confined,
-        }
+        writable = list(map(str, self.access.writable(self._scratch)))
+        return {"layers": layers, "writable": writable, "confined": self.access.confined}
 
     def guard(self) -> dict[str, Any] | None:
         return None
@@ -126,11 +124,11 @@ class Mirror:
             self.inside(path).write_text(text, encoding="utf-8")
 
     def plan(self, scratch: Path) -> dict[str, Any]:
-        writable = list(map(str, [self._writable, *self._shared()]))
+        writable = list(map(str, self.access.writable(self._writable)))
         return {"layers": None, "writable": writable, "confined": self.access.confined and self._landlock}
 
     def guard(self) -> dict[str, Any] | None:
-        places = {"mirror": self._root, "writable": [self._writable, *self._shared()]}
+        places = {"mirror": self._root, "writable": self.access.writable(self._writable)}
         return places | {"confined": self.access.confined, "without_kernel": not self._landlock}
 
     def inside(self, path: Path) -> Path:
@@ -148,10 +146,6 @@ class Mirror:
         for file, name in _files_in(self.inside(folder)):
             if not ((folder / name).is_file() and filecmp.cmp(file, folder / name)):
                 yield file, name
-
-    def _shared(self) -> list[Path]:
-        """Landlock cannot allow a folder without those inside it."""
-        return [each for each in self.access.shared if not any(root.is_relative_to(each) for root in self.access.roots)]
 
     def _copy_some(self) -> bool:
         """Nearest first. Tells whether that was all, apart from hidden folders and environments."""

@@ -11,12 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from reproof.execution.files import Overlay, run_folder, view_of
+from reproof.execution.launch import Launch
+from reproof.execution.log import Log
+from reproof.execution.process import start, write_job
+from reproof.execution.variables import for_one_repeat
 from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import ProcessTree
-from reproof.execution.files import Overlay, run_folder, view_of
-from reproof.execution.log import Log
-from reproof.execution.process import Launch, start, write_job
-from reproof.execution.variables import for_one_repeat
 
 
 class ForkFailed(Exception):

@@ -9,14 +9,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from reproof.guest.observation import Doubt, Failure, Observation, Outcome
-from reproof.repro.values import Outline
-from reproof.processes.tree import KernelRefused
 from reproof.execution.files import Overlay, View, give_up_overlays, keep_files, run_folder, view_of
+from reproof.execution.launch import Launch
 from reproof.execution.log import Log
-from reproof.execution.process import Launch, run_guest
-from reproof.guest.transcript import Transcript
+from reproof.execution.process import run_guest, start
 from reproof.execution.variables import for_one_repeat
+from reproof.guest.failure import Failure
+from reproof.guest.observation import Doubt, Observation, Outcome
+from reproof.guest.transcript import Transcript
+from reproof.processes.tree import KernelRefused
+from reproof.repro.values import Outline
 
 IMPORT = "the import"
 _NEARLY_FULL = 2**20  # free bytes
@@ -50,6 +52,18 @@ def observe(launch: Launch, outline: Outline, repeat: int, log: Log, keep: Path 
         return replace(seen, notes=(*seen.notes, *view.notes), disk_full=shutil.disk_usage(scratch).free < _NEARLY_FULL)
 
     return in_new_view(launch, repeat, work)
+
+
+def run_unwatched(launch: Launch, script: Path, log: Log) -> int | None:
+    """The exit code of `python SCRIPT` with nothing of ours in it. None where it reaches the time limit."""
+
+    def work(launch: Launch, view: View, scratch: Path) -> int | None:
+        ours = re.compile(r"PYTHON(PATH|HASHSEED)|REPROOF_\w+|\w+_NUM_THREADS|TZ")
+        plain = replace(launch, variables={k: v for k, v in launch.variables.items() if not ours.fullmatch(k)})
+        with start(plain, [view.inside(script)], view, view.plan(scratch), scratch, log) as tree:
+            return tree.returncode if tree.wait(launch.limits.timeout) else None
+
+    return in_new_view(launch, 0, work)
 
 
 def in_new_view(launch: Launch, repeat: int, work: Callable[[Launch, View, Path], Result]) -> Result:

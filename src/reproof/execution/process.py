@@ -4,49 +4,23 @@ import contextlib
 import json
 import os
 import signal
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reproof.environments.python.platforms import Platform
-from reproof.environments.context import Context
-from reproof.guest.crashes import crash_in, signal_behind
-from reproof.guest.report import PATH_ENTRY
-from reproof.guest.observation import Failure
-from reproof.processes.tree import ProcessTree
-from reproof.execution.files import Access, View, watched_folders
+from reproof.execution.files import View, watched_folders
+from reproof.execution.launch import Launch, Limits
 from reproof.execution.log import Log
+from reproof.guest.failure import Failure
+from reproof.guest.report import PATH_ENTRY
 from reproof.guest.transcript import Transcript, read_stack
+from reproof.processes.tree import ProcessTree
 
 if TYPE_CHECKING:
     from reproof.execution.forks import Forks
 
-DEFAULT_TIMEOUT = 900.0  # seconds
 _POLL = 0.1  # seconds
-
-
-@dataclass(frozen=True)
-class Limits:
-    timeout: float
-    memory: float | None = None  # gigabytes; None for half of the machine's
-    hang: float | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Launch:
-    """All that it takes to start a repro's process."""
-
-    python: Path
-    variables: Mapping[str, str]
-    limits: Limits
-    access: Access
-    platform: Platform
-    context: Context
-    job: Mapping[str, Any] = field(default_factory=dict)  # for `guest.runner`. Paths in it are `Path`s
-    checkout: Path | None = None  # an application's tree
-    forks: "Forks | None" = None  # to run in, in place of new processes
 
 
 def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Log) -> tuple[Transcript, list[Failure]]:
@@ -67,18 +41,13 @@ def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Lo
         stopped = _watch(tree, transcript, launch.limits, deadline)
         if stopped and transcript.python:
             _ask_for_stack(tree, stack, launch.platform)
-    transcript.catch_up(files_only=bool(stopped))  # what a process says while we kill it does not count
-
     dump = stack.read_text(encoding="utf-8", errors="replace")
     windows = launch.platform.name == "windows"
-    died_of = None if stopped else signal_behind(tree.returncode, dump + log.last_line, windows)
-    endings = list(filter(None, [stopped or _ending(tree.returncode, died_of, transcript)]))
-    if not died_of and (crash := crash_in(dump)):
-        endings.insert(0, Failure(signal=crash, ending=f"had a child process die of {crash}", marked=False))
+    endings = transcript.endings(stopped, 0 if stopped else tree.returncode, dump + log.last_line * windows, windows)
     frames = read_stack(dump, outside, launch.access.edits) if endings else ()
     for ending in endings:
         log.note("\n".join([f"\n[reproof: {ending}]", *(f"  {frame} (line {frame.line})" for frame in frames)]))
-    return transcript, [replace(ending, stack=frames) for ending in endings]
+    return transcript, [ending._replace(stack=frames) for ending in endings]
 
 
 def write_job(launch: Launch, view: View, folder: Path, more: Mapping[str, Any]) -> Path:
@@ -106,12 +75,8 @@ def start(
 def _watch(tree: "ProcessTree | Forks", transcript: Transcript, limits: Limits, deadline: float) -> Failure | None:
     """Wait for the process, or for the first limit that it passes."""
     while not tree.wait(_POLL):
-        now = time.monotonic()
-        transcript.catch_up()
-        if limits.hang is not None and transcript.clock is not None and now - transcript.clock > limits.hang:
-            return Failure(hung=True, ending=f"was still running after {limits.hang:g} s")
-        if now > deadline:
-            return Failure(ending=f"timed out after {limits.timeout:g} s (see --timeout)")
+        if overdue := transcript.overdue(limits.hang, limits.timeout, deadline):
+            return overdue
         gigabytes = limits.memory or default_memory()
         if tree.holds_more_than(int(gigabytes * 2**30)):
             return Failure(ending=f"used more than {gigabytes:.3g} GB of memory (see --memory)")
@@ -138,11 +103,3 @@ def _ask_for_stack(tree: "ProcessTree | Forks", stack: Path, platform: Platform)
         written = stack.stat().st_size > before
         if tree.wait(0.01) or written:
             return
-
-
-def _ending(returncode: int, died_of: str | None, transcript: Transcript) -> Failure | None:
-    if died_of:
-        return Failure(signal=died_of, ending=f"died of {died_of}")
-    if not transcript.finished or transcript.current:
-        return Failure(ending=f"exited with code {returncode} before it was over")
-    return Failure(ending=f"exited with code {returncode} while shutting down") if returncode else None

@@ -1,11 +1,13 @@
-"""What the workflows answer."""
+"""One experiment in one environment, judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from reproof.guest.signature import Signature
-from reproof.repro.environment import Environment
 from reproof.guest.observation import Observation
+from reproof.guest.signature import Signature, signature_for
+from reproof.repro.bug import Evidence
+from reproof.repro.environment import Environment
+from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro
 from reproof.verdict.judge import Judgement, Verdict
@@ -26,6 +28,7 @@ class RunResult:
     notes: tuple[str, ...] = ()
     log: Path | None = None
     seconds: float = 0.0
+    experiment: Experiment = field(default=None, repr=False)  # type: ignore[assignment]  # released without it
 
     @property
     def verdict(self) -> Verdict:
@@ -37,12 +40,33 @@ class RunResult:
 
     @property
     def signatures(self) -> tuple[Signature, ...]:
-        return self.overrides.signatures_of(self.repro)
+        return self.experiment.bug.signatures
 
     @property
     def bug_test_failed(self) -> bool:
         """Whether the judgement's failure is a bug test's."""
         return self.judgement.test is not None
+
+    @property
+    def offered(self) -> Signature | None:
+        """The signature that would match. None where the failure is no bug test's, or is for want of an input."""
+        failure, package = self.judgement.failure, self.experiment.spec.subject
+        can_offer = failure and self.bug_test_failed and not self.judgement.lacked
+        return signature_for(failure, self.packages.get(package or "", "")) if failure and can_offer else None
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """What a pass must be seen to run, where this run had the bug."""
+        from reproof.verdict.evidence import evidence_of
+
+        if self.verdict != Verdict.REPRODUCED or self.judgement.failure is None:
+            return None
+        several = sum(outcome.bug for outcome in self.observation.outcomes) > 1
+        return evidence_of(self.repro, self.judgement.failure, self.judgement.test if several else None)
+
+    @property
+    def tally(self) -> tuple[int, int]:
+        return self.repeats.count(Verdict.REPRODUCED), len(self.repeats)
 
     @property
     def python(self) -> str | None:
@@ -61,7 +85,7 @@ class RunResult:
     @property
     def code(self) -> str | None:
         """Whose code ran, for a repro of an application."""
-        application = self.repro.setup(self.overrides.env).checkout
+        application = self.experiment.setup.checkout
         if application is None or self.environment is None:
             return None
         if self.environment.tree:

@@ -1,20 +1,15 @@
 """Finds a file's PEP 723 header and reads the part that both the harness and plain pytest need."""
 
 import re
-import signal
 import sys
-from typing import Any, Dict, Iterable, List, Mapping, Tuple
+from typing import Any, Dict, Tuple
 
-from .signature import Signature
+from .keys import HeaderError
+from .signature import Signature, read_signature
 
 EXPECTATIONS = ("reproduced", "absent")
 _OPENING = re.compile(r"#\s*///\s*script\s*", re.IGNORECASE)
 _CLOSING = re.compile(r"#\s*///\s*")
-_WINDOWS_LACKS = ("SIGBUS", "SIGKILL", "SIGPIPE", "SIGSYS", "SIGTRAP")  # a header must open on every host
-
-
-class HeaderError(ValueError):
-    """A mistake in a header, as "key: what is wrong; the mend"."""
 
 
 def read_table(source: str) -> Dict[str, Any]:
@@ -42,65 +37,10 @@ def read_signatures(value: Any) -> Tuple[Signature, ...]:
     return tuple(read_signature(table, "signature.") for table in tables)
 
 
-def read_signature(table: Mapping[str, Any], prefix: str) -> Signature:
-    """Check one signature, from a header (prefix "signature.") or from flags (prefix "--")."""
-    refuse_unknown(table, Signature._fields, prefix)
-    if not table:
-        raise HeaderError("signature: is empty; give raises, match, where, signal or hang")
-    for key, value in table.items():
-        if key in ("signal", "hang") and len(table) > 1:
-            raise HeaderError(f"{prefix}{key}: cannot be combined with other keys; make it a signature of its own")
-        if key == "hang":
-            read_positive(value, prefix + key, "seconds")
-        elif not isinstance(value, str) or not value.strip():
-            raise HeaderError(f"{prefix}{key}: must be a string that is not empty; put it in quotes")
-        elif key == "raises" and not all(part.isidentifier() for part in value.split(".")):
-            raise HeaderError(f"{prefix}raises: {value!r} is not a class name; put the message under match")
-        elif key in ("match", "where"):
-            try:
-                re.compile(value)
-            except re.error as error:
-                raise HeaderError(f"{prefix}{key}: not a regex ({error}); put a \\ before a literal ( [ or *") from None
-    if "signal" in table:
-        return Signature(signal=_signal_name(table["signal"], prefix))
-    return Signature(**table)
-
-
 def read_expectation(value: Any) -> str:
     if value not in EXPECTATIONS:
         raise HeaderError(f'expect: {value!r} is not known; write "reproduced" or "absent"')
     return str(value)
-
-
-def read_positive(value: Any, key: str, unit: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, (int, float)) or not 0 < value < float("inf"):
-        raise HeaderError(f"{key}: {value!r} is not a number above 0; give {unit}, without quotes")
-    return float(value)
-
-
-def refuse_unknown(table: Iterable[str], known: Iterable[str], prefix: str) -> None:
-    names = list(known)
-    for key in table:
-        if key not in names:
-            raise HeaderError(f"{prefix}{key}: unknown key; {suggest(key, names)}")
-
-
-def suggest(word: str, known: List[str]) -> str:
-    import difflib
-
-    close = difflib.get_close_matches(word.lower(), [name.lower() for name in known], n=1)
-    if close:
-        return f"did you mean {next(name for name in known if name.lower() == close[0])}?"
-    return "choose from " + ", ".join(known) if known else "there are none"
-
-
-def _signal_name(typed: str, prefix: str) -> str:
-    name = typed.upper() if typed.upper().startswith("SIG") else "SIG" + typed.upper()
-    if name in signal.Signals.__members__:
-        return signal.Signals[name].name
-    if name in _WINDOWS_LACKS:
-        return name
-    raise HeaderError(f"{prefix}signal: {typed!r} is not a signal; {suggest(name, list(signal.Signals.__members__))}")
 
 
 def _parse_toml(text: str) -> Dict[str, Any]:

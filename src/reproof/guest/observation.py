@@ -1,33 +1,11 @@
-"""What happened in one run of a repro, before any judgement."""
+"""What happened in one run of a repro, before any judgement. Python 3.7 and up."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
 
-from reproof.guest.raised import Frame, Raised, original
-
-
-@dataclass(frozen=True)
-class Failure:
-    """An exception chain, or one of the ways in which a process ends."""
-
-    chain: tuple[Raised, ...] = ()
-    signal: str | None = None  # never a kill of ours
-    hung: bool = False
-    ending: str = ""  # in words, for all but an exception
-    stack: tuple[Frame, ...] = ()
-    caught: bool = False  # by the script, which only printed it
-    marked: bool = True  # its process would have reported the statements that it reached
-
-    @property
-    def raised(self) -> Raised | None:
-        """A worker's own exception, where the outermost only reports it."""
-        return original(self.chain) if self.chain else None
-
-    def __str__(self) -> str:
-        if self.raised is None:
-            return self.ending
-        message = self.raised.message.strip().partition("\n")[0]
-        return f"{self.raised.name}: {message}" if message else self.raised.name
+from .failure import Failure
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from typing import Any, Generator, NamedTuple, Optional, Tuple
 import pytest
 
 from . import header, report
+from .failure import Failure
 from .isolation import run_alone
+from .keys import HeaderError
 from .raised import describe
 from .runner.recorder import BUG_MARKER, is_bug, name_of
 from .scripts_as_tests import ScriptTest, as_script, is_collected_anyway, is_repro
-from .signature import Signature, ends_the_process, first_match, hang_limit
+from .signature import Signature, ends_the_process, first_match
 
 
 class Declared(NamedTuple):
@@ -31,7 +33,7 @@ def _read(path: str) -> Declared:
             table = header.read_table(file.read()).get("tool", {}).get("reproof", {})
         fixed = header.read_expectation(table.get("expect", "reproduced")) == "absent"
         return Declared(header.read_signatures(table.get("signature", [])), fixed)
-    except header.HeaderError as error:
+    except HeaderError as error:
         raise pytest.UsageError(f"{path}: {error}") from None
 
 
@@ -74,11 +76,11 @@ def pytest_runtest_protocol(item: pytest.Item, nextitem: Optional[pytest.Item]) 
         return None
 
     def run() -> None:
-        fate = run_alone(str(item.path), test, str(item.config.rootpath), hang_limit(declared.signatures))
-        if not declared.fixed and first_match(declared.signatures, fate.chain, fate.signal, fate.hung):
-            raise Reproduced(fate.problem)
-        if fate.problem:
-            pytest.fail(f"{fate.problem}\n{fate.output}", pytrace=False)
+        fate = run_alone(str(item.path), test, str(item.config.rootpath), declared.signatures)
+        if not declared.fixed and any(first_match(declared.signatures, failure) for failure in fate.failures):
+            raise Reproduced(str(fate.failures[0]))
+        if fate.failures:
+            pytest.fail(f"{fate.failures[0]}\n{fate.output}", pytrace=False)
         if fate.skipped is not None:
             pytest.skip(fate.skipped)
 
@@ -102,7 +104,7 @@ def pytest_runtest_makereport(item: pytest.Item, call: Any) -> Generator[None, A
         return
     if result.failed and call.excinfo:
         error = call.excinfo.value
-        if isinstance(error, Reproduced) or first_match(declared.signatures, describe(error)):
+        if isinstance(error, Reproduced) or first_match(declared.signatures, Failure(tuple(describe(error)))):
             result.outcome, result.wasxfail = "skipped", "reproduced: the failure matches the signature"
     elif result.passed and call.when == "call":
         result.outcome = "failed"

@@ -15,6 +15,10 @@ _WRAPPERS = (_GUEST + "files/", _GUEST + "runner/")  # a traceback is the same w
 _HEADING = "Traceback (most recent call last):"
 _QUOTED = re.compile(r"^((?: .*\n)+)([\w.<>]+)(?:: ?|$)", re.MULTILINE)  # frames, then a class
 _QUOTED_FRAME = re.compile(r'^ +File "(.*)", line (\d+), in (.*)(?:\n    +(?!File ")(.*))?', re.MULTILINE)
+# Addresses, paths and long numbers differ from one run or machine to the next.
+VARYING = re.compile(
+    r"0x[0-9a-fA-F]+|(?<![\w.])(?:[A-Za-z]:)?(?:[/\\][\w.@+~-]+){2,}[/\\]?(?::\d+)?|\d{5,}|\d+\.\d{3,}"
+)
 
 
 class Frame(NamedTuple):
@@ -81,6 +85,11 @@ def without_runner(frames: Sequence[Frame]) -> Tuple[Frame, ...]:
     """Drop the frames that led up to the repro's own code."""
     start = next((index for index, frame in enumerate(frames) if not frame.is_runner), 0)
     return tuple(frames[start:])
+
+
+def escape(text: str) -> str:
+    """Like re.escape, but it leaves spaces and dashes readable."""
+    return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)
 
 
 def _quoted_in(message: str, chain: Sequence[Raised]) -> List[Raised]:

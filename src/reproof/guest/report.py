@@ -13,7 +13,7 @@ PATH_ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")
 JOB_VARIABLE = "REPROOF_JOB"  # the job's file, by which a child process joins the run
 
 # A forked child runs on through its parent's code, and must not speak for it.
-_FROM_THE_MAIN_PROCESS = ("begin", "clock", "end", "exited", "skipped", "finished", "collected", "untestable", "fuzz")
+_FROM_THE_MAIN_PROCESS = {"begin", "clock", "end", "exited", "skipped", "fuzz", "finished", "collected", "untestable"}
 # As they are now: a script may replace them, and the end of the interpreter clears them.
 _open, _write, _close, _getpid, _dumps = os.open, os.write, os.close, os.getpid, json.dumps
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
@@ -33,7 +33,10 @@ def is_open() -> bool:
 
 
 def send(event: str, **facts: Any) -> None:
-    if _destination is not None and (_destination[1] == _getpid() or event not in _FROM_THE_MAIN_PROCESS):
+    """`guest.transcript` has a method for each event."""
+    if _destination is not None and (
+        _destination[1] == _getpid() or _FROM_THE_MAIN_PROCESS.isdisjoint([event, *facts])
+    ):
         for listener in listeners:
             listener(event)
         report = _open(_destination[0], _APPEND)
@@ -64,5 +67,5 @@ def requested_checkout() -> "Optional[Path]":
         return None
     from pathlib import Path
 
-    send("checkout")
+    send("fact", asked_for_checkout=True)
     return Path(os.environ["REPROOF_CHECKOUT"]).absolute()

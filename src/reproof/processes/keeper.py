@@ -1,56 +1,71 @@
 """Stands between the harness and one command, and ends the command's whole tree.
 
 It is a process of its own so that it can clean up after a harness that was killed: the end of its
-standard input is the order to stop. It reads the command from there, prints the command's process id,
+standard input is the order to stop. It reads the command from there, prints the command's process id and its own,
 and prints its return code once nothing of its tree is left. The command's output goes to standard error.
 It takes on the command's view of the files itself, so that the command inherits it.
 """
 
 import contextlib
+import ctypes
 import marshal
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+sys.path.insert(0, os.path.join(os.path.dirname(__file__), "..", "guest", "path"))  # noqa: PTH118, PTH120
+
+from reproof.guest import report
+from reproof.guest.files import kernel
 
 PR_SET_CHILD_SUBREAPER = 36
-REFUSED = "refused: "
+
+
+def fork_on_request() -> None:
+    """Returns in each fork, with the three pipes of its request as its standard streams."""
+    requests = socket.socket(fileno=os.dup(0))
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a keeper
+    while pipes := socket.recv_fds(requests, 1, 3)[1]:
+        is_keeper = os.fork() == 0
+        for number, pipe in enumerate(pipes):
+            if is_keeper:
+                os.dup2(pipe, number)
+            os.close(pipe)
+        if is_keeper:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            requests.close()
+            return
+    os._exit(0)
 
 
 def main() -> None:
     if sys.platform == "linux":
-        import ctypes
-
         # Orphans now become our children, even a daemon that has left the command's session.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    if "ahead" in sys.argv:
-        _kernel()
     try:
-        command, folder, variables, files = marshal.load(sys.stdin.buffer)
-    except EOFError:  # started ahead, and never needed
+        command, folder, variables, files = marshal.load(os.fdopen(0, "rb", closefd=False))
+    except EOFError:  # the harness is gone
         return
     openings = None
     if files:
         try:
-            _kernel().enter(files)
+            kernel.enter(files)
         except OSError as error:
-            _say(f"{REFUSED}{error}")
+            _say(f"refused: {error}")
             return
         with contextlib.suppress(OSError):
-            openings = _kernel().Openings(files["watched"]) if files.get("watched") else None
+            openings = kernel.Openings(files["watched"]) if files.get("watched") else None
     try:
         child = subprocess.Popen(
-            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=sys.stderr, start_new_session=True
+            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=2, start_new_session=True
         )
     except OSError as error:
         _say(str(error))
         return
-    _say(str(child.pid))
+    _say(f"{child.pid} {os.getpid()}")
     threading.Thread(target=_stop_on_order, args=(child,), daemon=True).start()
     returncode = child.wait()
     _kill_group(child.pid)
@@ -62,16 +77,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _kernel() -> "Any":
-    sys.path[:0] = [os.path.join(os.path.dirname(__file__), "..", "guest", "path")]  # noqa: PTH118, PTH120
-    from reproof.guest.files import kernel
-
-    return kernel
-
-
-def _note(openings: "Any", path: str) -> None:
-    from reproof.guest import report
-
+def _note(openings: kernel.Openings, path: str) -> None:
     report.open_report(path)
     try:
         paths = openings.paths()
@@ -118,4 +124,6 @@ def _kill_descendants() -> None:
 
 
 if __name__ == "__main__":
+    if sys.argv[1] == "forking":
+        fork_on_request()
     main()

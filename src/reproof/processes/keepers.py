@@ -1,29 +1,43 @@
-"""Starts keeper processes. One can be started ahead of need, while the harness is still importing."""
+"""Gives each command its keeper. They are forks of one process, since starting a Python would cost 50 ms each."""
 
+import _socket  # the module above it takes 5 ms to import
+import array
 import os
 import subprocess
 import sys
+import threading
+from typing import IO
 
 _KEEPER = os.path.join(os.path.dirname(__file__), "keeper.py")  # noqa: PTH118, PTH120
-_idle: list[subprocess.Popen[bytes]] = []
+_lock = threading.Lock()
+_forker: tuple[subprocess.Popen[bytes], _socket.socket] | None = None
 
 
 def start_ahead() -> None:
-    _idle.append(_start("ahead"))
+    """While the harness is still importing."""
+    global _forker
+    if sys.platform != "win32" and (_forker is None or _forker[0].poll() is not None):
+        ours, theirs = _socket.socketpair()
+        _forker = _start("forking", stdin=theirs.fileno(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), ours
+        theirs.close()
 
 
-def take() -> subprocess.Popen[bytes]:
-    try:
-        return _idle.pop()
-    except IndexError:
-        return _start()
+def take() -> tuple[IO[bytes], IO[bytes], IO[bytes]]:
+    """A new keeper's orders, its answers, and its command's output."""
+    pipes = [os.pipe() for _ in range(3)]
+    theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
+    with _lock:
+        start_ahead()
+        if _forker:
+            _forker[1].sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, array.array("i", theirs))])
+        else:
+            _start("alone", *theirs)
+    for descriptor in theirs:
+        os.close(descriptor)
+    return os.fdopen(pipes[0][1], "wb"), os.fdopen(pipes[1][0], "rb"), os.fdopen(pipes[2][0], "rb", buffering=0)
 
 
-def _start(*words: str) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-P", _KEEPER, *words],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,  # Ctrl-C is for us; a repro that saw it would be judged by it
-    )
+def _start(how: str, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
+    # In a session of its own: Ctrl-C is for us, and a repro that saw it would be judged by it.
+    command, root = [sys.executable, "-P", _KEEPER, how], os.path.abspath(os.sep)  # noqa: PTH100
+    return subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=root, start_new_session=True)

@@ -5,11 +5,10 @@ import marshal
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, Self, cast
+from typing import Any, Self
 
 from reproof.errors import ReproofError
 from reproof.processes import keepers
-from reproof.processes.keeper import REFUSED
 
 
 class KernelRefused(ReproofError):
@@ -28,18 +27,16 @@ class ProcessTree:
         files: dict[str, Any] | None = None,
     ) -> None:
         """`files` is a plan for `guest.files.kernel`. Raises `KernelRefused` where that cannot be carried out."""
-        self._keeper = keepers.take()
-        self._orders, self._answers, self._output = cast(
-            list[IO[bytes]], [self._keeper.stdin, self._keeper.stdout, self._keeper.stderr]
-        )
+        self._orders, self._answers, self._output = keepers.take()
         self._orders.write(marshal.dumps(([str(word) for word in command], str(folder), dict(variables), files)))
         self._orders.flush()
         first = self._answers.readline().decode().strip()
-        if not first.isdigit():
-            details = self._keeper.communicate()[1].decode(errors="replace").strip().splitlines()[-1:]
-            kind = KernelRefused if first.startswith(REFUSED) else ReproofError
+        if not first[:1].isdigit():
+            with self._orders, self._answers, self._output:
+                details = self._output.read().decode(errors="replace").strip().splitlines()[-1:]
+            kind = KernelRefused if first.startswith("refused") else ReproofError
             raise kind(f"cannot start {command[0]}: {first or ''.join(details)}")
-        self.pid = int(first)
+        self.pid, self._keeper = map(int, first.split())
         self._returncode: int | None = None
         self._sink_error: OSError | None = None
         self._waiter = threading.Thread(target=self._await_answer, daemon=True)
@@ -53,7 +50,6 @@ class ProcessTree:
     def __exit__(self, *_: object) -> None:
         self._orders.close()
         self._waiter.join()
-        self._keeper.wait()
         self._answers.close()
         self._pump.join(timeout=5)  # off Linux, a daemon that escaped may hold the pipe open
         if self._sink_error:
@@ -82,7 +78,7 @@ class ProcessTree:
             return sizes
 
         try:
-            tree = psutil.Process(self._keeper.pid).children(recursive=True)
+            tree = psutil.Process(self._keeper).children(recursive=True)
         except psutil.Error:
             return False
         if total(lambda process: process.memory_info().rss) <= limit:
@@ -95,10 +91,9 @@ class ProcessTree:
         self._returncode = int(answer) if answer else None
 
     def _copy_output(self, sink: Callable[[bytes], None]) -> None:
-        with open(self._output.fileno(), "rb", buffering=0, closefd=False) as pipe:
-            while chunk := pipe.read(1 << 16):
+        with self._output:
+            while chunk := self._output.read(1 << 16):
                 try:
                     sink(chunk)
                 except OSError as error:  # keep draining, or a full disk would look like a hang
                     self._sink_error = error
-        self._output.close()

@@ -16,7 +16,7 @@ class EnvironmentSpec:
     build: tuple[str, ...] = ()
     exclude_newer: str | None = None
     undated: tuple[str, ...] = ()  # names that are not held to the date either
-    subject: str | None = None  # the package whose release the date is taken from. Such a date bends where it must
+    subject: str | None = None  # the package whose release gives the date. A dependency with no wheel by then is newer
     companions: tuple[str, ...] = ()  # released with the subject, so perhaps a little after it
     pins: tuple[tuple[str, str], ...] = ()  # name and version, from a lock
     pins_give_way: bool = False  # to a requirement that they conflict with
@@ -38,6 +38,11 @@ class Environment:
     tree: Path | None = None  # an application's source, which the repro drives by itself
     checkout: Path | None = None  # the tree that `replaced` came from
     work_tree: Path | None = None  # the user's own, where `checkout` is a commit or a patched copy of it
+
+    @property
+    def root(self) -> Path:
+        folder = self.executable.parent
+        return folder.parent if folder.name in ("bin", "Scripts") else folder
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from reproof.errors import UsageError
 from reproof.guest import header
-from reproof.guest.header import HeaderError
+from reproof.guest.keys import HeaderError, read_positive, refuse_unknown, suggest
 from reproof.repro import requirements
 from reproof.repro.outline import outline
 from reproof.repro.values import DEFAULT_ENV, PLATFORMS, Application, Repro, Setup
@@ -32,7 +32,7 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
     for key in top:
         if key in (*_REPRO_KEYS, *_SETUP_KEYS) and key not in _STANDARD_KEYS:
             raise HeaderError(f"{key}: is in the wrong place; move it below [tool.reproof]")
-    header.refuse_unknown(top, (*_STANDARD_KEYS, "tool"), "")
+    refuse_unknown(top, (*_STANDARD_KEYS, "tool"), "")
     tools = _table(top.get("tool", {}), "tool")
     for name in tools.keys() - {"reproof"}:
         if re.fullmatch(r"re-?p[ro]+f*", name, re.IGNORECASE):
@@ -40,7 +40,7 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
     own = _table(tools.get("reproof", {}), "tool.reproof")
     for key in own.keys() & set(_STANDARD_KEYS):
         raise HeaderError(f"{key}: is in the wrong place; move it above [tool.reproof]")
-    header.refuse_unknown(own, (*_REPRO_KEYS, *_SETUP_KEYS), "")
+    refuse_unknown(own, (*_REPRO_KEYS, *_SETUP_KEYS), "")
 
     for_uv, ignored = _uv_setup(_table(tools.get("uv", {}), "tool.uv"))
     default = _setup(for_uv, top | own, "")
@@ -48,7 +48,7 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
     for name, table in _table(own.get("envs", {}), "envs").items():
         if name == DEFAULT_ENV:
             raise HeaderError(f"envs.{name}: is the name of the header's own environment; choose another")
-        header.refuse_unknown(_table(table, f"envs.{name}"), _SETUP_KEYS, f"envs.{name}.")
+        refuse_unknown(_table(table, f"envs.{name}"), _SETUP_KEYS, f"envs.{name}.")
         setups[name] = _setup(default, table, f"envs.{name}.")
 
     return Repro(
@@ -57,8 +57,8 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
         issue=_text(own["issue"], "issue") if "issue" in own else None,
         signatures=header.read_signatures(own.get("signature", [])),
         expect=header.read_expectation(own.get("expect", "reproduced")),
-        timeout=header.read_positive(own["timeout"], "timeout", "seconds") if "timeout" in own else None,
-        memory=header.read_positive(own["memory"], "memory", "gigabytes") if "memory" in own else None,
+        timeout=read_positive(own["timeout"], "timeout", "seconds") if "timeout" in own else None,
+        memory=read_positive(own["memory"], "memory", "gigabytes") if "memory" in own else None,
         repeat=_count(own["repeat"], "repeat") if "repeat" in own else None,
         setups=setups,
         source=source,
@@ -163,12 +163,12 @@ def _date(value: Any, key: str) -> str:
 
 def _platform(value: Any, key: str) -> str:
     if (name := _text(value, key).lower()) not in PLATFORMS:
-        raise HeaderError(f"{key}: {value!r} is not a platform; {header.suggest(name, list(PLATFORMS))}")
+        raise HeaderError(f"{key}: {value!r} is not a platform; {suggest(name, list(PLATFORMS))}")
     return name
 
 
 def _application(value: Any, key: str) -> Application:
-    header.refuse_unknown(_table(value, key), ("name", "files", "dependencies", "no-deps"), f"{key}.")
+    refuse_unknown(_table(value, key), ("name", "files", "dependencies", "no-deps"), f"{key}.")
     files = _texts(value.get("files", []), f"{key}.files")
     if not files or "name" not in value:
         raise HeaderError(f"{key}: needs a name and files; give the project's name, and the files that the repro uses")

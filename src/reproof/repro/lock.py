@@ -1,13 +1,12 @@
 """A repro's lock file: the exact version of every package, for each environment."""
 
-import json
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from reproof.errors import UsageError
-from reproof.repro.values import Repro
 from reproof.repro.requirements import name_of, normalise
+from reproof.repro.values import Repro
 
 FORMAT = 1
 _VERSION = re.compile(r"[0-9][A-Za-z0-9.!+_-]*")
@@ -47,19 +46,10 @@ def read_locks(repro: Repro) -> dict[str, Lock]:
 
 
 def render_locks(locks: dict[str, Lock]) -> str:
-    def quoted(text: str) -> str:
-        return json.dumps(text, ensure_ascii=False)
+    import tomli_w
 
-    def key(text: str) -> str:
-        return text if re.fullmatch(r"[A-Za-z0-9_-]+", text) else quoted(text)
-
-    lines = ["# Written by `reproof lock`.", f"format = {FORMAT}"]
-    for env, lock in locks.items():
-        lines += ["", f"[envs.{key(env)}]", f"python = {quoted(lock.python)}", "inputs = ["]
-        lines += [f"    {quoted(each)}," for each in lock.inputs]
-        lines += ["]", "", f"[envs.{key(env)}.packages]"]
-        lines += [f"{key(name)} = {quoted(version)}" for name, version in sorted(lock.packages.items())]
-    return "\n".join(lines) + "\n"
+    envs = {env: asdict(lock) | {"packages": dict(sorted(lock.packages.items()))} for env, lock in locks.items()}
+    return "# Written by `reproof lock`.\n" + tomli_w.dumps({"format": FORMAT, "envs": envs})
 
 
 def _lock(python: str, inputs: list[str], packages: dict[str, str]) -> Lock:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reproof.errors import UsageError
-from reproof.guest.header import HeaderError, read_positive, read_signature
-from reproof.guest.signature import Signature
+from reproof.guest.keys import HeaderError, read_positive
+from reproof.guest.signature import Signature, read_signature
 from reproof.repro.environment import OwnCode
-from reproof.repro.values import PLATFORMS, Application, Repro
 from reproof.repro.requirements import normalise
+from reproof.repro.values import PLATFORMS, Application, Repro
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -56,8 +56,7 @@ class Overrides:
             if self.memory is not None:
                 read_positive(self.memory, "--memory", "gigabytes")
             if self.signature is not None:
-                given = {key: value for key, value in self.signature._asdict().items() if value is not None}
-                object.__setattr__(self, "signature", read_signature(given, "--"))
+                object.__setattr__(self, "signature", read_signature(self.signature.table, "--"))
         except HeaderError as error:
             raise UsageError(str(error)) from None
 

@@ -40,6 +40,20 @@ def is_exact(requirement: str) -> bool:
     return bool(parsed.url) or any(s.operator in ("==", "===") and "*" not in s.version for s in parsed.specifier)
 
 
+def version_of(requirement: str) -> str | None:
+    """The one release that it names, if it does."""
+    return next((s.version for s in Requirement(requirement).specifier if is_exact(f"x{s}")), None)
+
+
+def minor_of(python: str) -> str:
+    """3.11 for 3.11.2."""
+    return ".".join(python.split(".")[:2])
+
+
+def python_range(python: str) -> str:
+    return f"=={python}" + ".*" * (python.count(".") == 1)
+
+
 def replace(requirements: tuple[str, ...], replacements: tuple[str, ...]) -> tuple[str, ...]:
     names = {name_of(requirement) for requirement in replacements}
     return tuple(requirement for requirement in requirements if name_of(requirement) not in names) + replacements

@@ -1,15 +1,17 @@
 """A repro: one file, and what its header says."""
 
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from reproof.errors import UsageError
-from reproof.guest.header import suggest
+from reproof.guest.keys import suggest
 from reproof.guest.signature import Signature
 
 DEFAULT_ENV = "default"
 REPROS_FOLDER = "repros"
 PLATFORMS = ("linux", "windows", "macos")
+HOST = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
 
 
 @dataclass(frozen=True)

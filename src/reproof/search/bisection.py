@@ -1,40 +1,25 @@
-"""What bisecting releases and bisecting commits share: the question, the loop and the answer."""
+"""Bisects along any axis, and says what was found."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import contextlib
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from reproof.search import boundary
-from reproof.search.boundary import Answer, Search
-from reproof.errors import UsageError
+from reproof.environments.cache import eviction
+from reproof.errors import Untestable
+from reproof.execution.running import check_machine
 from reproof.guest.signature import Signature
 from reproof.repro.overrides import Overrides
-from reproof.search.probe import Probe
 from reproof.repro.values import Repro
-from reproof.verdict.judge import Verdict
+from reproof.search.axis import Axis, Conditions
+from reproof.search.boundary import Answer, Halving, spans
+from reproof.search.engine import Search
+from reproof.search.lookahead import Lookahead
+from reproof.search.probe import Probe
+from reproof.search.prober import Prober
+from reproof.verdict.judge import JUDGED, Verdict
 
-DEPS = ("dated", "latest")
 _ANSWERS = {Verdict.REPRODUCED: Answer.BAD, Verdict.ABSENT: Answer.GOOD}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scope:
-    """Which releases or commits to look at, and how."""
-
-    first: str | None = None  # --from
-    last: str | None = None  # --to
-    bad: str | None = None
-    deps: str | None = None  # None: dated, unless the bug shows only with the latest
-    pre: bool = False
-    index: str | None = None
-    companions: tuple[str, ...] = ()
-    budget: int = 32
-    fresh: bool = False
-
-    def __post_init__(self) -> None:
-        if self.deps not in (None, *DEPS):
-            raise UsageError(f"--deps: {self.deps!r} is not known; choose from {', '.join(DEPS)}")
-        if self.budget < 2:
-            raise UsageError(f"--budget: {self.budget} is too small; give 2 or more")
 
 
 @dataclass(frozen=True)
@@ -44,6 +29,25 @@ class Window:
     last_bad: str
     first_fixed: str | None
     untested: tuple[str, ...]
+
+
+def windows_in(points: Sequence[str], probes: Mapping[str, Probe], infer: bool = True) -> list[Window]:
+    """With `infer`, a point between two bad ones that was never run is taken to be bad."""
+    known = (
+        _answers(points, probes)
+        if infer
+        else dict.fromkeys(range(len(points)), Answer.UNKNOWN) | _answers(points, probes)
+    )
+    return [
+        Window(
+            None if span.last_good is None else points[span.last_good],
+            points[span.first_bad],
+            points[span.last_bad],
+            None if span.first_fixed is None else points[span.first_fixed],
+            tuple(points[index] for index in span.untested),
+        )
+        for span in spans(len(points), known)
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,24 +66,11 @@ class Bisection:
     notes: tuple[str, ...] = ()
     of_commits: bool = False
     seconds: float = 0.0
+    unit: str = "release"
 
     @property
     def windows(self) -> list[Window]:
-        found = boundary.windows(len(self.versions), answers(self.versions, self.ruled_out | self.probes))
-
-        def name(index: int | None) -> str | None:
-            return None if index is None else self.versions[index]
-
-        return [
-            Window(
-                name(each.last_good),
-                self.versions[each.first_bad],
-                self.versions[each.last_bad],
-                name(each.first_fixed),
-                tuple(self.versions[index] for index in each.untested),
-            )
-            for each in found
-        ]
+        return windows_in(self.versions, self.ruled_out | self.probes)
 
     @property
     def not_run(self) -> list[str]:
@@ -89,9 +80,7 @@ class Bisection:
     def found(self) -> bool | None:
         """Whether a bad release was found. None where nothing could be judged."""
         verdicts = {probe.verdict for probe in self.probes.values()}
-        if self.problem or not verdicts & _ANSWERS.keys():
-            return None
-        return Verdict.REPRODUCED in verdicts
+        return None if self.problem or verdicts.isdisjoint(JUDGED) else Verdict.REPRODUCED in verdicts
 
 
 Watcher = Callable[[Bisection], None]
@@ -101,21 +90,65 @@ def unwatched(_: Bisection) -> None:
     """A bisection that nobody follows as it goes."""
 
 
-def answers(versions: Sequence[str], probes: dict[str, Probe]) -> dict[int, Answer]:
-    places = enumerate(versions)
-    return {i: _ANSWERS.get(probes[version].verdict, Answer.UNKNOWN) for i, version in places if version in probes}
+def next_points(search: Search, seed: str | None, budget: int) -> list[str]:
+    """The point to run next, and then those that are likely to follow it. Empty when every edge is found."""
+    points = [point for point in search.axis.points if search.pythons(point)]
+    halving = Halving(len(points), points.index(seed) if seed in points else None, budget)
+    if (index := halving.next_probe(known := _answers(points, search.probes))) is None:
+        return []
+    guesses = [halving.next_probe(known | {index: answer}) for answer in (Answer.BAD, Answer.GOOD)]
+    return [points[each] for each in dict.fromkeys([index, *guesses]) if each is not None]
 
 
-def search(
-    versions: Sequence[str],
-    probes: dict[str, Probe],
-    seed: str | None,
-    budget: int,
-    probe: Callable[[str, list[str]], Probe],
-) -> None:
-    """Add to `probes` until every edge is found. `probe` also gets the versions that are likely to come next."""
-    plan = Search(len(versions), versions.index(seed) if seed in versions else None, budget)
-    while (index := plan.next_probe(known := answers(versions, probes))) is not None:
-        guesses = [plan.next_probe(known | {index: answer}) for answer in (Answer.BAD, Answer.GOOD)]
-        likely = [versions[guess] for guess in dict.fromkeys(guesses) if guess is not None]
-        probes[versions[index]] = probe(versions[index], likely)
+def bisect_along(axis: Axis, prober: Prober, seed: str | None, budget: int, watcher: Watcher) -> Bisection:
+    """With no `seed` and no signature, the bug is learned from the one end of the axis that fails."""
+    started, experiment = time.monotonic(), prober.experiment
+
+    def probe(point: str, conditions: Conditions) -> Probe:
+        watcher(so_far(running=point))
+        upcoming = next_points(search, seed, budget)
+        lookahead.prepare(point, conditions, upcoming[1:] if upcoming[:1] == [point] and search.probes else [])
+        return prober.along(axis)(point, conditions)
+
+    def so_far(running: str | None = None) -> Bisection:
+        probes = search.probes
+        unprobed = (point for point in axis.points if point not in probes)
+        return Bisection(
+            repro=experiment.repro,
+            overrides=experiment.overrides,
+            package=axis.package,
+            versions=tuple(axis.points),
+            labels=dict(axis.labels),
+            probes={point: probes[point] for point in axis.points if point in probes},
+            ruled_out={point: verdict for point in unprobed if (verdict := search.ruled_out(point))},
+            running=running,
+            deps=search.conditions.deps,
+            learned=search.bug.learned,
+            problem=search.problem,
+            notes=tuple(search.notes),
+            of_commits=axis.unit == "commit",
+            unit=axis.unit,
+        )
+
+    search = Search(axis, probe, experiment.bug)
+    with contextlib.closing(Lookahead(search, prober)) as lookahead:
+        try:
+            check_machine(experiment, prober.context)
+            bad = seed or (None if experiment.bug.signatures else _failing_end(search))
+            search.run(bad, lambda: next_points(search, seed, budget)[:1])
+        except Untestable as reason:
+            search.problem = str(reason)
+    if not all(each.cached for each in search.probes.values()):
+        eviction.make_room(prober.context)
+    return replace(so_far(), seconds=time.monotonic() - started)
+
+
+def _failing_end(search: Search) -> str:
+    ends = search.axis.points[-1], search.axis.points[0]
+    if len(failing := [point for point in ends if search.judge(point).verdict != Verdict.ABSENT]) != 1:
+        raise Untestable("there is no signature, and the two ends do not show which failure is the bug; add --bad")
+    return failing[0]
+
+
+def _answers(points: Sequence[str], probes: Mapping[str, Probe]) -> dict[int, Answer]:
+    return {i: _ANSWERS.get(probes[point].verdict, Answer.UNKNOWN) for i, point in enumerate(points) if point in probes}

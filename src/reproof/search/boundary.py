@@ -16,7 +16,7 @@ Known = Mapping[int, Answer]
 
 
 @dataclass(frozen=True)
-class Window:
+class Span:
     last_good: int | None
     first_bad: int
     last_bad: int
@@ -25,7 +25,7 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Search:
+class Halving:
     count: int
     seed: int | None = None  # an item that is said to be bad
     budget: int = 32  # probes for finding a first bad item
@@ -61,7 +61,7 @@ class Search:
         return _middle(runs) if sum(low < index < high for index in known) < self.gap_budget else None
 
 
-def windows(count: int, known: Known) -> list[Window]:
+def spans(count: int, known: Known) -> list[Span]:
     """Each run of bad items. An item between two bad ones that was never tried is taken to be bad."""
     judged, found = _judged(known), []
     for answer, group in itertools.groupby(judged, key=known.__getitem__):
@@ -71,7 +71,7 @@ def windows(count: int, known: Known) -> list[Window]:
             after = min((index for index in judged if index > run[-1]), default=None)
             span = range(0 if before is None else before + 1, count if after is None else after)
             untested = [i for i in span if known.get(i) is Answer.UNKNOWN or not run[0] <= i <= run[-1]]
-            found.append(Window(before, run[0], run[-1], after, tuple(untested)))
+            found.append(Span(before, run[0], run[-1], after, tuple(untested)))
     return found
 
 

@@ -1,18 +1,29 @@
-"""One release or commit, judged."""
+"""One point of an axis, judged."""
 
+import enum
 import re
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from reproof.execution.result import RunResult
+from reproof.guest.failure import Failure
 from reproof.guest.raised import Frame
 from reproof.guest.signature import Signature
-from reproof.guest.observation import Failure
-from reproof.verdict.learning import signature_for
-from reproof.execution.result import RunResult
+from reproof.repro.bug import Evidence
+from reproof.repro.requirements import minor_of
 from reproof.verdict.judge import Verdict
 
 _FRAMES, _EXCEPTIONS, _MESSAGE = 40, 4, 4000  # how much of a traceback is kept
 _STRAIN = re.compile(r"^timed out|SIGKILL|MemoryError|out of memory|Cannot allocate memory", re.IGNORECASE)
+
+
+class Gap(enum.StrEnum):
+    """Why a point has no verdict."""
+
+    NOT_SELECTED = "not-selected"
+    TOO_LARGE = "too-large"
+    UNFINISHED = "unfinished"
+    ERROR = "error"
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,10 @@ class Probe:
     traceback: str = ""
     platform: str | None = None
     device: str | None = None
+    evidence: Evidence | None = None  # what a pass must show, where this run had the bug
+    held_to: Evidence | None = None  # what this run had to show
+    lacked: str | None = None  # the input that was missing
+    gap: Gap | None = None  # the run itself broke, or was held back
 
     @classmethod
     def of(cls, version: str, result: RunResult) -> Self:
@@ -45,18 +60,19 @@ class Probe:
             reason=result.reason,
             python=result.python,
             failure=f"{raised.name}: {raised.message.strip()}"[:2000] if raised else str(failure or ""),
-            matches=result.repeats.count(Verdict.REPRODUCED),
-            repeats=len(result.repeats),
+            matches=result.tally[0],
+            repeats=result.tally[1],
             packages=result.packages,
             simulated=result.simulated,
             notes=result.notes,
-            offered=signature_for(failure, version)
-            if failure and result.bug_test_failed and not result.judgement.lacked
-            else None,
+            offered=result.offered,
             log=str(result.log) if result.log else None,
             traceback=_traceback(failure) if failure else "",
             platform=result.platform,
             device=result.device,
+            evidence=result.evidence,
+            held_to=result.experiment.bug.evidence,
+            lacked=result.judgement.lacked,
         )
 
     @classmethod
@@ -65,7 +81,19 @@ class Probe:
         facts = facts | {"verdict": Verdict(facts["verdict"]), "cached": True}
         facts |= {"simulated": tuple(facts["simulated"]), "notes": tuple(facts["notes"])}
         facts["offered"] = facts["offered"] and Signature(*facts["offered"])
+        for key in ("evidence", "held_to"):
+            facts[key] = facts[key] and Evidence(facts[key]["test"], tuple(map(tuple, facts[key]["statements"])))
         return cls(**facts)
+
+    def stands_under(self, evidence: Evidence | None) -> bool:
+        """Whether a run that was held to this evidence would have had the same verdict."""
+        if self.held_to == evidence or self.python is None or self.verdict in (Verdict.REPRODUCED, Verdict.DIFFERENT):
+            return True
+        return self.verdict == Verdict.ABSENT and self.held_to is None and evidence == Evidence()
+
+    @property
+    def tally(self) -> tuple[int, int]:
+        return self.matches, self.repeats
 
     @property
     def strained(self) -> bool:
@@ -74,7 +102,7 @@ class Probe:
 
     @property
     def minor(self) -> str | None:
-        return ".".join(self.python.split(".")[:2]) if self.python else None
+        return minor_of(self.python) if self.python else None
 
 
 def differences(one: dict[str, str], other: dict[str, str]) -> list[str]:
@@ -87,7 +115,7 @@ def _traceback(failure: Failure) -> str:
         return "\n".join([*_stack(failure.stack), f"The process {failure.ending}"])
     blocks = [
         "\n".join([*_stack(raised.frames), f"{raised.name}: {raised.message.strip()[:_MESSAGE]}".removesuffix(": ")])
-        for raised in reversed(failure.chain[:_EXCEPTIONS])
+        for raised in reversed([each for each in failure.chain if not each.quoted][:_EXCEPTIONS])
     ]
     return "\n\nThis led to:\n\n".join(blocks)
 

@@ -1,88 +1,61 @@
-"""Runs a repro for a search, and reuses a verdict only where nothing that it rested on has changed."""
+"""Runs an experiment for a search, unless its verdict is stored."""
 
-import dataclasses
-import functools
-import json
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import reproof
-from reproof.environments.cache.store import digest, read_record, write_atomically
-from reproof.environments.recipes import Recipe
 from reproof.environments.context import Context
+from reproof.environments.recipes import Recipe
+from reproof.execution.launch import Mode, launch_for
+from reproof.execution.running import run_in
+from reproof.repro.bug import KnownBug
 from reproof.repro.environment import Environment
-from reproof.repro.overrides import Overrides
+from reproof.repro.experiment import Experiment
+from reproof.search.axis import Axis, Conditions, ProbeFunction
 from reproof.search.probe import Probe
-from reproof.repro.values import Repro
-from reproof.verdict.judge import Verdict
-from reproof.search.used_files import files_used, mark_of
-from reproof.execution.running import experiment_for, run_in
+from reproof.search.stored import EXISTS, StoredProbe, files_used
 
 
 @dataclass(frozen=True)
 class Prober:
-    repro: Repro
-    overrides: Overrides
+    experiment: Experiment
     context: Context
     fresh: bool = False
-    crowded: bool = False  # other runs share the machine, so a time-out or a kill is not remembered
+    crowded: bool = False  # other runs share the machine, so a time-out or a kill is not stored
     confined: bool = False
 
-    def probe(self, version: str, recipe: Recipe) -> Probe:
-        """Raises `Untestable` where the environment cannot be made, which is never remembered."""
-        record = self._record(recipe)
-        if earlier := self._read(record):
-            return replace(earlier, version=version)
-        with recipe.opened() as environment:
-            started = time.time_ns()
-            result = run_in(environment, self.repro, self.overrides, self.context, {"track": True}, self.confined)
-        probe, files = Probe.of(version, result), files_used(self.repro, Path.cwd(), result.observations)
-        marks = {path: mark_of(path) for path in files or ()}
-        edited = files is None or any(
-            mark and path[0] != "?" and Path(path).stat().st_mtime_ns >= started for path, mark in marks.items()
-        )
-        if probe.verdict != Verdict.UNTESTABLE and not edited and not (self.crowded and probe.strained):
-            write_atomically(record, json.dumps({"files": marks, "probe": dataclasses.asdict(probe)}))
+    def probe(self, version: str, recipe: Recipe, bug: KnownBug) -> Probe:
+        """Raises `Untestable` where the environment cannot be made, which is never stored."""
+        return self.probe_with_files(version, recipe, bug)[0]
+
+    def along(self, axis: Axis) -> ProbeFunction:
+        def probe(point: str, conditions: Conditions) -> Probe:
+            with axis.recipe(point, conditions) as recipe:
+                return self.probe(point, recipe, conditions.bug)
+
         return probe
 
-    def remembers(self, recipe: Recipe) -> bool:
-        return self._read(self._record(recipe)) is not None
+    def probe_with_files(self, version: str, recipe: Recipe, bug: KnownBug) -> tuple[Probe, set[Path]]:
+        """Also gives the user's files that the run used or looked for, unless its verdict was stored."""
+        if earlier := self.stored(recipe, bug):
+            return replace(earlier, version=version), set()
+        experiment = replace(self.experiment, spec=recipe.spec, bug=bug)
+        with recipe.opened() as environment:
+            started = time.time_ns()
+            result = run_in(environment, experiment, self.context, Mode(job={"track": True}, confined=self.confined))
+        probe, files = Probe.of(version, result), files_used(result)
+        if files is not None and not (self.crowded and probe.strained):
+            self._record(recipe, bug).write(probe, files, started)
+        return probe, {Path(file.removeprefix(EXISTS)) for file in files or ()}
 
-    def missed(self, recipe: Recipe) -> list[str]:
-        """The files that the remembered run looked for, and did not find."""
-        record = read_record(self._record(recipe))
-        return [file for file, mark in record["files"].items() if mark is None] if record else []
+    def stored(self, recipe: Recipe, bug: KnownBug) -> Probe | None:
+        return None if self.fresh else self._record(recipe, bug).read(bug.evidence)
 
-    def _record(self, recipe: Recipe) -> Path:
-        return self.context.cache.folder("verdicts") / f"{digest(self._conditions, recipe.identity())}.json"
-
-    def _read(self, path: Path) -> Probe | None:
-        record = None if self.fresh else read_record(path)
-        if record is None or any(mark_of(file) != mark for file, mark in record["files"].items()):
-            return None
-        return Probe.remembered(record["probe"])
-
-    @functools.cached_property
-    def _conditions(self) -> str:
-        """All that a verdict depends on, but for the environment and the files that the repro reads."""
-        experiment = experiment_for(Environment(Path(), "", {}), self.repro, self.overrides, self.context)
-        variables = {name: value for name, value in experiment.variables.items() if name != "PATH"}
-        package = Path(reproof.__file__).parent
-        judges = [
-            mark_of(str(path))
-            for layer in ("guest", "model", "running")
-            for path in sorted(package.glob(f"{layer}/**/*.py"))
-        ]
-        signatures, repeats = self.overrides.signatures_of(self.repro), self.overrides.repeat or self.repro.repeat or 1
-        return digest(
-            Path.cwd(),
-            self.overrides.arguments,
-            self.repro.path,
-            mark_of(str(self.repro.path)),
-            signatures,
-            repeats,
-            experiment.limits,
-            variables,
-            judges,
-        )
+    def _record(self, recipe: Recipe, bug: KnownBug) -> StoredProbe:
+        """By all that a verdict depends on, but for the files that the repro reads."""
+        experiment = replace(self.experiment, bug=replace(bug, evidence=None))
+        launch = launch_for(Environment(Path(), "", {}), experiment, self.context)
+        variables = {name: value for name, value in launch.variables.items() if name != "PATH"}
+        where = experiment.folder, experiment.overrides.platform, self.confined
+        how = launch.job, launch.limits, variables, bug.repeats, bug.until_match
+        return StoredProbe(self.context.cache, experiment.repro.source, where, how, recipe.identity())

@@ -2,11 +2,11 @@
 
 import ast
 import itertools
-from dataclasses import dataclass
 
+from reproof.guest.failure import Failure
 from reproof.guest.raised import Frame
 from reproof.guest.statements import gives_up, is_main_guard, statements_of
-from reproof.guest.observation import Failure
+from reproof.repro.bug import Evidence
 from reproof.repro.outline import parse
 from reproof.repro.values import Repro
 
@@ -14,14 +14,6 @@ from reproof.repro.values import Repro
 _COMPILERS = ("/_dynamo/", "/_export/", "/export/", "/fx/", "/jit/", "/jax/", "/numba/", "/autograph/")
 _BRANCHING = (ast.If, ast.Try, ast.TryStar, ast.For, ast.AsyncFor, ast.While, ast.Match)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """Only what a pass does not imply by itself, so for most repros it is empty."""
-
-    test: str | None = None  # the bug test that must pass
-    statements: tuple[tuple[int, int], ...] = ()  # each one's number, as `statements_of` counts, and its line
 
 
 def evidence_of(repro: Repro, failure: Failure, test: str | None) -> Evidence:

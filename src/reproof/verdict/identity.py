@@ -23,13 +23,13 @@ def is_self_checking(judgement: Judgement, script: Path) -> bool:
     )
 
 
-def likeness(judgement: Judgement, observation: Observation, script: Path, by_values: bool) -> tuple[object, ...]:
+def identity_of(judgement: Judgement, observation: Observation, script: Path, by_values: bool) -> tuple[object, ...]:
     """Equal for two failures of one kind in one place. Numbers may differ, unless `by_values`."""
     frames, raised = [frame for frame in judgement.frames if not frame.is_runner], judgement.raised
     own = [frame.source for frame in frames if frame.path == script.as_posix()]
     if raised is None:  # where a hang is caught varies, but the script's line that led there does not
         return (re.sub(r"\d+|^.*?\s=\s", "", own[-1]) if own else None,)
-    inside = [(_VARYING.sub("", each.path), each.function) for each in frames[-1:] if each.path != script.as_posix()]
+    inside = [(_VARYING.sub("", each.path), each.line) for each in frames[-1:] if each.path != script.as_posix()]
     message = _VARYING.sub("", raised.message.strip())
     if by_values:
         return raised.name, inside, message, observation.checked_values

@@ -4,11 +4,12 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from reproof.guest.failure import Failure
+from reproof.guest.observation import Observation, Outcome
 from reproof.guest.raised import Frame, Raised
 from reproof.guest.signature import Signature, first_match
-from reproof.verdict.evidence import Evidence
+from reproof.repro.bug import Evidence
 from reproof.verdict.missing_inputs import is_full_disk, missing_input
-from reproof.guest.observation import Failure, Observation, Outcome
 
 
 class Verdict(enum.StrEnum):
@@ -71,8 +72,8 @@ def judge(observation: Observation, criteria: Criteria) -> Judgement:
     judgement = _by_failures(observation, criteria.signatures) or _by_passes(observation, criteria)
     if observation.wrong_code:
         return Judgement(Verdict.UNTESTABLE, observation.wrong_code)
-    failure, matched = judgement.failure, judgement.signature and judgement.raised
-    if observation.disk_full or (failure and is_full_disk(failure) and not (matched and judgement.signature.match)):  # type: ignore[union-attr]
+    failure, matched = judgement.failure, judgement.signature
+    if observation.disk_full or (failure and is_full_disk(failure) and not (matched and matched.match)):
         return Judgement(Verdict.UNTESTABLE, "the disk filled up during the run; free some space")
     if judgement.verdict in JUDGED and criteria.needs_checkout and not observation.asked_for_checkout:
         return Judgement(Verdict.UNTESTABLE, "a checkout was given, but the repro never asked for it")
@@ -88,10 +89,6 @@ def prevailing(judgements: Sequence[Judgement]) -> int:
     return min(range(len(judgements)), key=lambda index: list(Verdict).index(judgements[index].verdict))
 
 
-def matching(failure: Failure, signatures: Sequence[Signature]) -> Signature | None:
-    return first_match(signatures, failure.chain, failure.signal, failure.hung)
-
-
 def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> Judgement | None:
     controls = [outcome for outcome in observation.outcomes if not outcome.bug]
     # In the order of time, since one worker's failure brings down the others. What the script caught comes last.
@@ -104,7 +101,7 @@ def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> J
         if control.failures:
             return Judgement(Verdict.DIFFERENT, f"the control {control.test} failed", control.failures[0])
     for test, failure in failures:
-        if signature := matching(failure, signatures):
+        if signature := first_match(signatures, failure):
             if unrun := [control.test for control in controls if not control.ran]:
                 reason = f"{test} matches the signature, but the control {unrun[0]} could not run"
                 return Judgement(Verdict.DIFFERENT, reason, failure, signature, test)

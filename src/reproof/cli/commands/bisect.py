@@ -4,16 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reproof.search.probe import Probe
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, flag_words, override_words, read_overrides
-from reproof.cli.documents import emit, signature_document
+from reproof.cli.documents import emit
 from reproof.cli.markdown import bisection_report
 from reproof.cli.scopes import add_release_flags, read_release_flags, scope_words
 from reproof.cli.strip import showing_strip
 from reproof.cli.summary import target_word
-from reproof.commands.bisect import bisect
-from reproof.search.bisection import Bisection, Scope
+from reproof.commands.bisect import bisect, bisect_commits
+from reproof.search.bisection import Bisection
+from reproof.search.probe import Probe
+from reproof.search.scope import Scope
 
 
 def add_arguments(parser: Parser) -> None:
@@ -41,8 +42,6 @@ def execute(options: Namespace) -> int:
     scope = replace(read_release_flags(options), pre=options.pre, budget=options.budget, **ends)
     with showing_strip() as (progress, watcher):
         if options.git:
-            from reproof.search.axes.commits import bisect_commits
-
             named = replace(overrides, package=options.name or overrides.package)
             result = bisect_commits(options.target, options.git, scope, named, progress, watcher)
         else:
@@ -77,7 +76,7 @@ def _document(result: Bisection) -> dict[str, Any]:
         "ruled_out": list(map(describe, result.ruled_out.values())),
         "not_run": result.not_run,
         "deps": result.deps,
-        "signature": list(map(signature_document, signatures)),
+        "signature": [each.table for each in signatures],
         "problem": result.problem,
         "notes": result.notes,
         "seconds": round(result.seconds, 3),

@@ -1,12 +1,12 @@
 import dataclasses
 from argparse import Namespace
 
-from reproof.errors import UsageError
 from reproof.cli import codes
 from reproof.cli.arguments import Parser
 from reproof.cli.documents import emit
 from reproof.cli.text import counted, rows, size
 from reproof.commands.cache import cache_info, prune_cache
+from reproof.errors import UsageError
 
 
 def add_arguments(parser: Parser) -> None:

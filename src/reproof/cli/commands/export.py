@@ -1,6 +1,5 @@
 from argparse import Namespace
 
-from reproof.verdict.judge import Verdict
 from reproof.cli.arguments import Parser, add_output, add_overrides, read_overrides, shell_line
 from reproof.cli.commands.run import exit_code
 from reproof.cli.documents import emit, run_document
@@ -8,6 +7,7 @@ from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, failure_text
 from reproof.cli.text import one_line, rows
 from reproof.commands.export.export import export
+from reproof.verdict.judge import Verdict
 
 
 def add_arguments(parser: Parser) -> None:

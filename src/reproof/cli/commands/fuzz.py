@@ -2,7 +2,6 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from reproof.commands.fuzz.results import Effort
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, flag_words, override_words, read_overrides, shell_line
 from reproof.cli.documents import emit, finding_document
@@ -10,6 +9,7 @@ from reproof.cli.progress import showing_progress
 from reproof.cli.summary import finding_lines, target_word
 from reproof.cli.text import coloured, counted, one_line, rows, short_path
 from reproof.commands.fuzz.fuzz import fuzz
+from reproof.commands.fuzz.results import Effort
 
 _HEADLINES = {True: ("nothing found", "absent"), False: ("found", "reproduced"), None: ("cannot tell", "different")}
 

@@ -1,11 +1,11 @@
 import sys
 from argparse import Namespace
 
-from reproof.errors import UsageError
 from reproof.cli import codes
 from reproof.cli.arguments import Parser
 from reproof.cli.documents import emit
 from reproof.cli.text import one_line
+from reproof.errors import UsageError
 from reproof.repro.targets import load, named_paths
 
 

@@ -1,12 +1,12 @@
 from argparse import Namespace
 
-from reproof.errors import UsageError
 from reproof.cli import codes
 from reproof.cli.arguments import Parser
 from reproof.cli.documents import emit
 from reproof.cli.progress import showing_progress
 from reproof.cli.text import one_line
 from reproof.commands.lock import check_lock, lock
+from reproof.errors import UsageError
 from reproof.repro.targets import load, own_paths
 
 

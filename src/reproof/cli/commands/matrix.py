@@ -3,8 +3,6 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from reproof.errors import ReproofError
-from reproof.commands.matrix.results import Interrupted, Workload
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, read_overrides
 from reproof.cli.documents import emit
@@ -16,6 +14,8 @@ from reproof.cli.progress import showing_progress
 from reproof.cli.scopes import add_release_flags, read_release_flags
 from reproof.cli.text import counted, one_line
 from reproof.commands.matrix.matrix import matrix
+from reproof.commands.matrix.results import Interrupted, Workload
+from reproof.errors import ReproofError
 
 
 def add_arguments(parser: Parser) -> None:

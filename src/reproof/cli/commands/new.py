@@ -3,13 +3,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import BinaryIO
 
-from reproof.errors import UsageError
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, shell_line
-from reproof.cli.documents import emit, signature_document
+from reproof.cli.documents import emit
 from reproof.cli.progress import showing_progress
 from reproof.cli.text import one_line, rows, short_path
 from reproof.commands.new.new import NewRepro, new
+from reproof.errors import UsageError
 
 
 def add_arguments(parser: Parser) -> None:
@@ -43,7 +43,7 @@ def _document(result: NewRepro) -> dict[str, object]:
     return {
         "repro": result.path.stem,
         "path": result.path,
-        "signature": list(map(signature_document, report.signatures)),
+        "signature": [each.table for each in report.signatures],
         "python": report.python,
         "platform": report.platform,
         "packages": {each.name: each.version for each in report.dependencies if each.version},
@@ -57,7 +57,7 @@ def _document(result: NewRepro) -> dict[str, object]:
 
 def _lines(result: NewRepro) -> list[str]:
     report, name = result.report, result.path.stem
-    keys = [f"{key}: {value}" for each in report.signatures for key, value in signature_document(each).items()]
+    keys = [f"{key}: {value}" for each in report.signatures for key, value in each.table.items()]
     facts = [
         ("signature", "\n".join(map(one_line, keys))),
         ("python", report.python or ""),

@@ -1,17 +1,19 @@
 from argparse import Namespace
+from pathlib import Path
 
-from reproof.errors import UsageError
-from reproof.guest.header import EXPECTATIONS
-from reproof.repro.overrides import Overrides
-from reproof.repro.values import Repro
-from reproof.verdict.judge import Verdict
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, flag_words, read_overrides
 from reproof.cli.documents import emit, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import summary
-from reproof.execution.running import run
+from reproof.commands.run import run
+from reproof.errors import UsageError
+from reproof.guest.header import EXPECTATIONS
+from reproof.repro.experiment import resolve
+from reproof.repro.overrides import Overrides
 from reproof.repro.targets import load
+from reproof.repro.values import Repro
+from reproof.verdict.judge import Verdict
 
 
 def add_arguments(parser: Parser) -> None:
@@ -20,6 +22,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--git-bisect", action="store_true", help="exit as `git bisect run` expects")
     about = 'run a repro with expect = "absent" against the project that holds it, as its nox session does'
     parser.add_argument("--own-tree", action="store_true", help=about)
+    about = "copy the files that the run writes into this new folder"
+    parser.add_argument("--keep-files", type=Path, metavar="DIR", help=about)
     add_overrides(parser)
 
 
@@ -32,7 +36,10 @@ def execute(options: Namespace) -> int:
     answers = []
     for repro in repros:
         with showing_progress() as progress:
-            result = run(repro, _own_tree(repro, overrides) if options.own_tree else overrides, progress)
+            keep = options.keep_files and options.keep_files / (repro.name if repros[1:] else "")
+            result = run(
+                repro, _own_tree(repro, overrides) if options.own_tree else overrides, progress, keep_files=keep
+            )
         expected = options.expect or repro.expect
         if options.json:
             emit(run_document(result))
@@ -45,7 +52,7 @@ def execute(options: Namespace) -> int:
 def _own_tree(repro: Repro, overrides: Overrides) -> Overrides:
     from reproof.commands.own_tree import against_own_tree
 
-    return against_own_tree(repro, overrides)
+    return against_own_tree(resolve(repro, overrides))
 
 
 def exit_code(verdict: Verdict, expected: str) -> int:

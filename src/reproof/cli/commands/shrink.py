@@ -1,14 +1,14 @@
 import sys
 from argparse import Namespace
 
-from reproof.verdict.judge import Verdict
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_output, add_overrides, read_overrides, shell_line, signature_words
 from reproof.cli.commands.run import exit_code
-from reproof.cli.documents import emit, signature_document
+from reproof.cli.documents import emit
 from reproof.cli.progress import showing_progress
 from reproof.cli.text import one_line, rows, short_path
 from reproof.commands.shrink.shrink import shrink
+from reproof.verdict.judge import Verdict
 
 
 def add_arguments(parser: Parser) -> None:
@@ -31,7 +31,7 @@ def execute(options: Namespace) -> int:
     if options.json:
         keys = ("path", "verdict", "problem", "lines_before", "lines_after", "dropped", "tries", "notes")
         learned = {
-            "learned": result.learned and signature_document(result.learned),
+            "learned": result.learned and result.learned.table,
             "seconds": round(result.seconds, 3),
         }
         emit({"repro": result.repro.name} | {key: getattr(result, key) for key in keys} | learned)

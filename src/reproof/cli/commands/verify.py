@@ -1,14 +1,22 @@
 from argparse import Namespace
 
-from reproof.repro.credentials import redact
-from reproof.execution.result import RunResult
 from reproof.cli import codes
-from reproof.cli.arguments import Parser, add_overrides, flag_words, override_words, read_overrides, shell_line
+from reproof.cli.arguments import (
+    Parser,
+    add_overrides,
+    flag_words,
+    override_words,
+    read_overrides,
+    shell_line,
+    signature_words,
+)
 from reproof.cli.documents import emit, finding_document, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, finding_lines, target_word
 from reproof.cli.text import coloured, one_line, rows, short_path
 from reproof.commands.verify.verify import Verification, verify
+from reproof.execution.result import RunResult
+from reproof.repro.credentials import redact
 
 _HEADLINES = {True: ("verified", "absent"), False: ("not verified", "reproduced"), None: ("cannot tell", "different")}
 
@@ -26,13 +34,20 @@ def execute(options: Namespace) -> int:
     repro = result.before.repro
     if options.json:
         sides = {"before": run_document(result.before), "after": run_document(result.after)}
-        facts = {"repro": repro.name, "verified": result.verified, "reason": result.reason}
+        facts: dict[str, object] = {"repro": repro.name, "verified": result.verified, "reason": result.reason}
         findings = list(map(finding_document, result.findings))
+        facts["learned"] = result.learned and result.learned.table
         emit(facts | sides | {"changed": result.changed, "notes": result.notes, "findings": findings})
     else:
         base = flag_words([("base", options.base and redact(options.base))])
         command = ["reproof", "verify", target_word(repro), *base, *override_words(overrides)]
-        facts_shown = [("why", result.reason), ("changed", _changes(result)), ("note", "\n".join(result.notes))]
+        learned = shell_line(signature_words(result.learned)) if result.learned else ""
+        facts_shown = [
+            ("why", result.reason),
+            ("learned", learned),
+            ("changed", _changes(result)),
+            ("note", "\n".join(result.notes)),
+        ]
         print(f"{one_line(repro.name)}: {coloured(*_HEADLINES[result.answer])}")
         print(*rows([*facts_shown, ("again", shell_line(command))]), sep="\n")
         for finding in result.findings:

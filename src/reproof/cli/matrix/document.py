@@ -2,25 +2,25 @@
 
 import functools
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from reproof.search import boundary
-from reproof.repro import requirements
-from reproof.commands.matrix.results import Cell, Matrix, Row
-from reproof.repro.overrides import Overrides
-from reproof.search.probe import Probe
-from reproof.repro.values import DEFAULT_ENV
 from reproof.cli.arguments import override_words, shell_line
-from reproof.cli.documents import SCHEMA, signature_document
+from reproof.cli.documents import SCHEMA
 from reproof.cli.scopes import scope_words
 from reproof.cli.summary import target_word
-from reproof.repro.experiment import plan, read_requirements
 from reproof.commands.matrix.redaction import public_text
-from reproof.search.bisection import Scope, answers
+from reproof.commands.matrix.results import Cell, Matrix, Row
+from reproof.repro import requirements
+from reproof.repro.experiment import resolve
+from reproof.repro.overrides import Overrides
+from reproof.repro.values import DEFAULT_ENV
+from reproof.search.bisection import windows_in
+from reproof.search.probe import Probe
+from reproof.search.scope import Scope
 
 Document = dict[str, Any]
 
@@ -50,7 +50,7 @@ def _row(row: Row, overrides: Overrides, scope: Scope) -> Document:
         "expect": repro.expect,
         "pinned": row.pinned,
         "deps": row.deps,
-        "signature": list(map(signature_document, signatures)),
+        "signature": [each.table for each in signatures],
         "problem": row.problem,
         "error": row.error,
         "notes": row.notes,
@@ -61,16 +61,9 @@ def _row(row: Row, overrides: Overrides, scope: Scope) -> Document:
 
 
 def _windows(row: Row) -> list[Document]:
-    versions = [cell.version for cell in row.cells]
-    known = answers(versions, {cell.version: cell.probe for cell in row.cells if cell.probe})
-    # With every gap marked, none is taken for bad because its neighbours are.
-    known = dict.fromkeys(range(len(versions)), boundary.Answer.UNKNOWN) | known
-    edges = ("last_good", "first_bad", "last_bad", "first_fixed")
-    return [
-        {edge: None if (index := getattr(window, edge)) is None else versions[index] for edge in edges}
-        | {"untested": [versions[index] for index in window.untested], "came_back": number > 0}
-        for number, window in enumerate(boundary.windows(len(versions), known))
-    ]
+    probes = {cell.version: cell.probe for cell in row.cells if cell.probe}
+    windows = windows_in([cell.version for cell in row.cells], probes, infer=False)
+    return [asdict(window) | {"came_back": number > 0} for number, window in enumerate(windows)]
 
 
 def _cell(cell: Cell) -> Document:
@@ -99,7 +92,7 @@ class _Commands:
     """The command that repeats each cell of one row."""
 
     def __init__(self, row: Row, overrides: Overrides, scope: Scope) -> None:
-        self._row, self._given = row, overrides
+        self._row = row
         self._overrides = replace(overrides, signature=row.learned or overrides.signature, refresh=False)
         self._scope = replace(scope, index=scope.index and self._location(scope.index), pre=False)
 
@@ -110,22 +103,18 @@ class _Commands:
         # With no environment to name, or one from an index that `run` does not know.
         scope = replace(self._scope, first=cell.version, last=cell.version)
         shown = replace(self._overrides, requirements=tuple(map(self._location, self._overrides.requirements)))
-        return ["reproof", "matrix", self._target, *scope_words(scope), *override_words(shown), "--out", "cell"]
+        return ["reproof", "matrix", self._target, *scope_words(scope), "--out", "cell", *override_words(shown)]
 
     def _pins(self, probe: Probe) -> tuple[str, ...]:
         """All that the lock does not already give, and the release itself first."""
-        urls, locked = self._planned
+        experiment = self._row.experiment or resolve(self._row.repro, self._overrides)
+        urls = {requirements.name_of(each) for each in experiment.spec.requirements if requirements.url_of(each)}
+        urls, locked = urls - {self._row.package}, dict(experiment.spec.pins)
         names = sorted(probe.packages, key=lambda name: (name != self._row.package, name))
         versions = {name: requirements.public(probe.packages[name]) for name in names if name not in urls}
         pins = [f"{name}=={v}" for name, v in versions.items() if name == self._row.package or locked.get(name) != v]
-        own = [each for each in read_requirements(self._given.requirements) if requirements.url_of(each)]
+        own = [each for each in experiment.added if requirements.url_of(each)]
         return (*pins, *(self._location(each) for each in own if requirements.name_of(each) != self._row.package))
-
-    @functools.cached_property
-    def _planned(self) -> tuple[set[str], dict[str, str]]:
-        spec = plan(self._row.repro, self._given)[0]
-        urls = {requirements.name_of(each) for each in spec.requirements if requirements.url_of(each)}
-        return urls - {self._row.package}, dict(spec.pins)
 
     @functools.cached_property
     def _target(self) -> str:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from reproof.errors import UsageError
-from reproof.commands.matrix.changes import Verdicts, changes
-from reproof.verdict.judge import Verdict
 from reproof.cli.documents import SCHEMA
 from reproof.cli.matrix.document import Document
+from reproof.commands.matrix.changes import Verdicts, changes
+from reproof.errors import UsageError
+from reproof.verdict.judge import Verdict
 
 Key = tuple[str, ...]  # what makes two rows the same
 

@@ -4,12 +4,12 @@ import json
 import tempfile
 from pathlib import Path
 
-from reproof.environments.cache.store import write_atomically
-from reproof.errors import UsageError
 from reproof.cli.matrix.document import Document
 from reproof.cli.matrix.junit import junit_report
 from reproof.cli.matrix.page import matrix_page
 from reproof.cli.matrix.summary import matrix_report
+from reproof.environments.cache.store import write_atomically
+from reproof.errors import UsageError
 
 RESULTS, PAGE = "results.json", "index.html"
 _WRITERS = {

@@ -4,10 +4,10 @@ from collections import Counter
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from reproof.commands.matrix.results import JUDGED
 from reproof.cli.matrix import wording
 from reproof.cli.matrix.document import Document
 from reproof.cli.text import printable
+from reproof.verdict.judge import JUDGED
 
 
 def junit_report(document: Document) -> str:

@@ -14,6 +14,7 @@ from packaging.version import Version
 from reproof.cli.matrix import wording
 from reproof.cli.matrix.document import Document
 from reproof.cli.text import printable
+from reproof.cli.windows import DEPS, sharp_edges
 
 _FOLDED = 5  # neighbouring releases that no bug of a package ran, from which they share one column
 
@@ -52,6 +53,7 @@ def matrix_page(document: Document) -> str:
         document=document,
         grids=[_grid(package, rows) for package, rows in sorted(by_package.items())],
         wording=wording,
+        deps=DEPS,
         is_link=re.compile(r"https?://\S+").fullmatch,
         style=style,
         script=script,
@@ -74,7 +76,7 @@ def _grid(package: str, rows: list[tuple[int, Document]]) -> Grid:
 def _squares(row: Document, columns: list[list[str]]) -> list[Square | None]:
     flags: dict[str, list[str]] = defaultdict(list)
     for window in row["windows"]:
-        opens, closes = wording.sharp_edges(row, window)
+        opens, closes = sharp_edges(wording.window_of(window), [cell["version"] for cell in row["cells"]])
         flags[window["first_bad"]] += ["first bad" if opens else "first seen"] * bool(window["last_good"])
         flags[window["first_bad"]] += ["came back"] * window["came_back"]
         flags[window["last_bad"]] += ["last bad" if closes else "last seen"] * bool(window["first_fixed"])

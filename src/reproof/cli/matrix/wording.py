@@ -1,13 +1,12 @@
 """The phrases that the page, the Markdown and the XML share. `quote` marks up a version."""
 
-import itertools
 from collections import Counter
 from collections.abc import Callable
 
 from reproof.cli.matrix.document import Document
 from reproof.cli.text import counted
-
-Quote = Callable[[str], str]
+from reproof.cli.windows import Quote, in_brief, ranges
+from reproof.search.bisection import Window
 
 MARKS = {"reproduced": "✕", "absent": "✓", "different": "≠", "untestable": "∅", "not-run": "·", "error": "!"}
 MEANINGS = {
@@ -17,11 +16,6 @@ MEANINGS = {
     "untestable": "it cannot run here",
     "not-run": "nothing is known",
     "error": "the run broke, which says nothing about the bug",
-}
-DEPS = {
-    "dated": "dependencies of each release's date",
-    "latest": "today's dependencies",
-    "pinned": "the repro's own dependencies",
 }
 _KINDS = {"revived": "revived", "unjudgeable": "no longer judgeable", "fixed": "fixed", "changed": "changed"}
 
@@ -50,27 +44,12 @@ def findings(row: Document, quote: Quote = str) -> list[str]:
     if not row["windows"]:
         passes = sum(cell["verdict"] == "absent" for cell in row["cells"])
         return [f"Absent from the {counted(passes, 'release')} judged."] * bool(passes and not row["problem"])
-    sentences = []
-    for window in row["windows"]:
-        first, last, fixed = (window[edge] and quote(window[edge]) for edge in ("first_bad", "last_bad", "first_fixed"))
-        opens, closes = sharp_edges(row, window)
-        if window["came_back"]:
-            parts = [f"Came back {'in' if opens else 'by'} {first}"]
-        else:
-            parts = [f"First bad {first}" if opens else f"Seen in {first}"]
-        parts += [f"still in {last}"] * (last != first and not closes)
-        parts += [f"fixed in {fixed}" if closes else f"gone by {fixed}"] * bool(fixed)
-        sentences.append(", ".join(parts) + f" ({len(window['untested'])} not judged)" * bool(window["untested"]) + ".")
-    return sentences
+    points = [cell["version"] for cell in row["cells"]]
+    return [in_brief(window_of(each), points, each["came_back"], quote) for each in row["windows"]]
 
 
-def sharp_edges(row: Document, window: Document) -> tuple[bool, bool]:
-    """For each end of a window, whether the very next release passed. If not, the edge may lie further out."""
-    neighbours = set(itertools.pairwise(cell["version"] for cell in row["cells"]))
-    return (window["last_good"], window["first_bad"]) in neighbours, (
-        window["last_bad"],
-        window["first_fixed"],
-    ) in neighbours
+def window_of(window: Document) -> Window:
+    return Window(**{key: value for key, value in window.items() if key != "came_back"})
 
 
 def news(document: Document) -> list[tuple[Document, Document]]:
@@ -86,8 +65,6 @@ def change_text(change: Document, quote: Quote = str) -> str:
 
 def stretches(cells: list[Document], key: Callable[[Document], str], quote: Quote) -> dict[str, str]:
     """For each value of `key`, its releases as ranges of neighbours."""
-    found: dict[str, list[str]] = {}
-    for value, group in itertools.groupby(cells, key):
-        versions = [cell["version"] for cell in group]
-        found.setdefault(value, []).append(" to ".join(map(quote, dict.fromkeys([versions[0], versions[-1]]))))
-    return {value: ", ".join(ranges) for value, ranges in found.items()}
+    points = [cell["version"] for cell in cells]
+    values = dict.fromkeys(map(key, cells))
+    return {value: ranges((cell["version"] for cell in cells if key(cell) == value), points, quote) for value in values}

@@ -5,29 +5,31 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reproof.search.delta_debugging import minimise
+from reproof.commands.explain.mixtures import Mixtures
 from reproof.environments.cache.copies import Installed, private_copy
+from reproof.environments.context import Context
 from reproof.environments.install.installing import provide, resolution_of
 from reproof.environments.recipes import Recipe
-from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
-from reproof.guest.signature import Signature
-from reproof.repro.environment import Environment, EnvironmentSpec
-from reproof.guest.observation import Coverage
-from reproof.repro.overrides import Overrides
-from reproof.search.probe import Probe, differences
-from reproof.progress import Progress, quiet
-from reproof.environments.index.release import Release
-from reproof.repro.values import Repro
+from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
-from reproof.verdict.judge import Verdict
-from reproof.commands.bisect import release_prober
-from reproof.commands.explain.mixtures import Mixtures
-from reproof.search.prober import Prober
-from reproof.search.axes.releases import ReleaseProber, find_release, list_releases, not_bad
 from reproof.execution.running import check_machine, run_in
-from reproof.search.bisection import Scope
-from reproof.repro.targets import Target, load
+from reproof.guest.observation import Coverage
+from reproof.guest.signature import Signature
+from reproof.progress import Progress, quiet
+from reproof.repro.environment import Environment, EnvironmentSpec
+from reproof.repro.experiment import resolve
+from reproof.repro.overrides import Overrides
+from reproof.repro.targets import Target
+from reproof.repro.values import Repro
+from reproof.search.axes.releases import Releases
+from reproof.search.delta_debugging import minimise
+from reproof.search.engine import Search
+from reproof.search.probe import Probe, differences
+from reproof.search.prober import Prober
+from reproof.search.scope import Scope
+from reproof.verdict.judge import Verdict
+from reproof.verdict.learning import TOO_RARE, confirming
 
 MOST_RUNS = 400
 
@@ -58,56 +60,51 @@ def explain(
     progress: Progress = quiet,
 ) -> Explanation:
     """Of `scope`, only `deps`, `index`, `companions` and `fresh` apply."""
-    started = time.monotonic()
-    repro, scope, overrides = load(target), scope or Scope(), overrides or Overrides()
-    judge = release_prober(Prober(repro, overrides, Context.default(progress), scope.fresh), package, scope)
-    everything = list_releases(judge.prober, judge.package, scope.index)
-    releases = find_release(everything, bad, "BAD"), find_release(everything, good, "GOOD")
-    if releases[0] is releases[1]:
+    started, experiment, scope = time.monotonic(), resolve(target, overrides), scope or Scope()
+    axis = Releases(
+        experiment, package, replace(scope, first=None, last=None, bad=None, pre=True), Context.default(progress)
+    )
+    ends = axis.find(bad, "BAD"), axis.find(good, "GOOD")
+    if ends[0] == ends[1]:
         raise UsageError(f"GOOD: {good} is the bad release too; give two different releases")
-    inquiry = _Inquiry(judge, Explanation(repro=repro, package=judge.package))
+    explainer = _Explainer(axis, Prober(experiment, axis.context, scope.fresh))
     try:
-        check_machine(repro, overrides, judge.prober.context)
-        inquiry.find_cause(*inquiry.confirm(*releases, may_switch=scope.deps is None))
+        check_machine(experiment, axis.context)
+        explainer.find_cause(*explainer.confirm(*ends))
     except Untestable as reason:
-        inquiry.record(problem=str(reason))
-    signature = judge.prober.overrides.signature
-    inquiry.record(learned=signature if signature != overrides.signature else None, notes=tuple(judge.notes))
-    return replace(inquiry.found, runs=inquiry.runs, seconds=time.monotonic() - started)
+        explainer.record(problem=str(reason))
+    explainer.record(learned=explainer.search.bug.learned, notes=(*explainer.search.notes, *explainer.notes))
+    return replace(explainer.found, runs=explainer.runs, seconds=time.monotonic() - started)
 
 
-@dataclass
-class _Inquiry:
-    judge: ReleaseProber
-    found: Explanation
-    runs: int = 0
+class _Explainer:
+    def __init__(self, axis: Releases, prober: Prober) -> None:
+        self.axis, self.prober, self.runs = axis, prober, 0
+        self.search, self.bug = Search(axis, prober.along(axis), prober.experiment.bug), prober.experiment.bug
+        self.found = Explanation(repro=prober.experiment.repro, package=axis.package)
+        self.notes: dict[str, None] = {}
 
     def record(self, **facts: object) -> None:
         self.found = replace(self.found, **facts)  # type: ignore[arg-type]
 
-    def confirm(self, bad: Release, good: Release, may_switch: bool) -> tuple[EnvironmentSpec, EnvironmentSpec]:
+    def confirm(self, bad: str, good: str) -> tuple[EnvironmentSpec, EnvironmentSpec]:
         """Run both on one Python, and give their specs."""
-        judge = self.judge
-        common = [python for python in judge.pythons(bad) if python in judge.pythons(good)]
-        if not common:
-            raise Untestable(f"no Python has wheels for both {bad.version} and {good.version}; choose closer releases")
-        has_signature = bool(judge.prober.overrides.signatures_of(judge.prober.repro))
-        failing = judge.establish(bad, may_switch, common)
-        self.record(bad=failing)
-        if failing.verdict != Verdict.REPRODUCED:
-            raise Untestable(not_bad(failing, f"{judge.package} {bad.version}", has_signature))
-        python = judge.prober.overrides.python or judge.anchor
-        passing = judge.probe(good, [python])
-        self.record(good=passing)
+        search = self.search
+        if not (common := [python for python in search.pythons(bad) if python in search.pythons(good)]):
+            raise Untestable(f"no Python has wheels for both {bad} and {good}; choose closer releases")
+        self.record(bad=(failing := search.establish(bad, common)))
+        if search.problem or (bug := confirming(search.bug, [failing])) is None:
+            raise Untestable(search.problem or TOO_RARE)
+        python = self.prober.experiment.overrides.python or search.conditions.python
+        self.bug, conditions = bug, replace(search.conditions, python=python, bug=bug)
+        self.record(good=(passing := search.judge(good, [python], conditions)))
         if passing.verdict != Verdict.ABSENT:
-            raise Untestable(
-                f"{judge.package} {good.version} was to be good, but it is {passing.verdict}: {passing.reason}"
-            )
+            raise Untestable(f"{self.axis.name(good)} was to be good, but it is {passing.verdict}: {passing.reason}")
         self.runs = 2
-        return judge.spec(bad, python), judge.spec(good, python)
+        return self.axis.spec(bad, conditions), self.axis.spec(good, conditions)
 
     def find_cause(self, bad: EnvironmentSpec, good: EnvironmentSpec) -> None:
-        package, context = self.judge.package, self.judge.prober.context
+        package, context = self.axis.package, self.prober.context
         old, new = resolution_of(bad, context), resolution_of(good, context)
 
         def mixture(updated: Collection[str]) -> EnvironmentSpec:
@@ -125,8 +122,8 @@ class _Inquiry:
         def mends(updated: list[str]) -> bool:
             self.runs += 1
             try:
-                probe = replace(self.judge.prober, confined=True).probe(
-                    ", ".join(updated), Recipe(mixture(updated), context)
+                probe = replace(self.prober, confined=True).probe(
+                    ", ".join(updated), Recipe(mixture(updated), context), self.bug
                 )
             except Untestable:
                 return False
@@ -143,19 +140,19 @@ class _Inquiry:
                 self._find_files(before, after)
 
     def _find_files(self, before: Environment, after: Environment) -> None:
-        prober, package = self.judge.prober, self.judge.package
+        prober, package = self.prober, self.axis.package
         bad, good = Installed(before), Installed(after)
-        with private_copy(before, prober.context.cache) as bench:
-            mixtures = Mixtures(package, bad, good, bench, lambda what: self._mends(bench.environment, what))
+        with private_copy(before, prober.context.cache) as copy:
+            mixtures = Mixtures(package, bad, good, copy, lambda what: self._mends(copy.environment, what))
             changed = mixtures.changed_files()
-            watched = {"trace": [good.site / path for path in changed]}
+            watched = Mode(job={"trace": [good.site / path for path in changed]})
             traced = self._run(after, "the good release, to see which lines run", watched)
             ran: dict[str, Coverage] = {}
             for each in (each for observation in traced.observations for each in observation.coverage):
                 path = Path(each.path).relative_to(good.site).as_posix()
                 known = ran.get(path, each)
                 ran[path] = Coverage(path, known.lines | each.lines, known.after_imports | each.after_imports)
-            failing = self._run(bench.environment, "the bad release's files")
+            failing = self._run(copy.environment, "the bad release's files")
             if failing.verdict == Verdict.ABSENT:
                 raise Untestable("the bad release failed once and then passed, so the bug is flaky; use --repeat")
             in_traceback = {
@@ -170,15 +167,14 @@ class _Inquiry:
 
     def _mends(self, environment: Environment, what: str) -> bool | None:
         if self.runs >= MOST_RUNS:
-            note = f"the search stopped after {MOST_RUNS} runs: this is enough to mend the bug, but may not be minimal"
-            self.judge.notes += [note] * (note not in self.judge.notes)
+            self.notes[f"the search stopped after {MOST_RUNS} runs: this mends the bug, but may not be minimal"] = None
             return False
         return {Verdict.ABSENT: True, Verdict.REPRODUCED: False}.get(self._run(environment, what).verdict)
 
-    def _run(self, environment: Environment, what: str, watch: dict[str, object] | None = None) -> RunResult:
-        prober = self.judge.prober
+    def _run(self, environment: Environment, what: str, mode: Mode = Mode(confined=True)) -> RunResult:
         self.runs += 1
-        prober.context.progress(f"run {self.runs}: {what}")
-        return run_in(
-            environment, prober.repro, prober.overrides, replace(prober.context, progress=quiet), watch, True
-        )
+        self.prober.context.progress(f"run {self.runs}: {what}")
+        experiment, silent = replace(self.prober.experiment, bug=self.bug), replace(self.prober.context, progress=quiet)
+        result = run_in(environment, experiment, silent, mode)
+        self.notes |= dict.fromkeys(result.observation.notes)
+        return result

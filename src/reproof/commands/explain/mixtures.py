@@ -4,12 +4,12 @@ import filecmp
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from reproof.environments.cache.copies import Copy, Installed
 from reproof.environments.checkout import hunks
 from reproof.environments.checkout.hunks import Hunk
-from reproof.search.delta_debugging import find_group, minimise
-from reproof.environments.cache.copies import Copy, Installed
 from reproof.environments.checkout.trees import is_compiled
 from reproof.guest.observation import Coverage
+from reproof.search.delta_debugging import find_group, minimise
 
 Part = tuple[str, Hunk]
 _MANY = 12  # files in use that have changed, above which they rarely work when swapped whole
@@ -21,10 +21,10 @@ class Mixtures:
     package: str
     bad: Installed
     good: Installed
-    bench: Copy  # starts as a copy of `bad`
-    # Runs the repro on the bench: True if the bug is gone, False if it is there, None if something else broke.
+    copy: Copy  # starts as a copy of `bad`
+    # Runs the repro on the copy: True if the bug is gone, False if it is there, None if something else broke.
     mends: Callable[[str], bool | None]
-    _on_bench: dict[str, Installed | bytes | None] = field(default_factory=dict)
+    _swapped: dict[str, Installed | bytes | None] = field(default_factory=dict)
     _hunks_of: dict[str, list[Hunk]] = field(default_factory=dict)
 
     def changed_files(self) -> list[str]:
@@ -52,14 +52,14 @@ class Mixtures:
         return files, self._smallest_diff(files, ran)
 
     def _without_bundled_libraries(self, changed: list[str]) -> list[str]:
-        """They get a new name with each build. The new ones go on the bench, where they lie idle until linked to."""
+        """They get a new name with each build. The new ones go on the copy, where they lie idle until linked to."""
         bundled = [path for path in changed if is_compiled(path) and "libs/" in path and ".cpython-" not in path]
         renamed = [
             path for path in bundled if not ((self.bad.site / path).exists() and (self.good.site / path).exists())
         ]
         for path in renamed:
             if (content := _read(self.good, path)) is not None:
-                self.bench.put(path, content)
+                self.copy.put(path, content)
         return [path for path in changed if path not in renamed]
 
     def _first_that_mends(self, guesses: list[list[str]]) -> list[str] | None:
@@ -109,11 +109,11 @@ class Mixtures:
 
     def _arrange(self, wanted: Mapping[str, Installed | bytes | None]) -> None:
         """Give these files these contents, or those of that install, and all others the bad release's."""
-        for path in self._on_bench.keys() | wanted.keys():
+        for path in self._swapped.keys() | wanted.keys():
             content = wanted.get(path, self.bad)
-            if content != self._on_bench.get(path, self.bad):
-                self.bench.put(path, _read(content, path) if isinstance(content, Installed) else content)
-        self._on_bench = dict(wanted)
+            if content != self._swapped.get(path, self.bad):
+                self.copy.put(path, _read(content, path) if isinstance(content, Installed) else content)
+        self._swapped = dict(wanted)
 
     def _hunks(self, path: str) -> list[Hunk]:
         if path not in self._hunks_of:

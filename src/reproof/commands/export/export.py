@@ -4,30 +4,35 @@ import ast
 import importlib.util
 import itertools
 import re
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from reproof.commands.export.inlining import KIT, Bundle, bundle, imports_of
+from reproof.commands.export import prelude
+from reproof.commands.export.inlining import KIT, Inlined, imports_of, inline
+from reproof.commands.output_file import body_of, check_destination, header_for
 from reproof.commands.shrink.code import Code
 from reproof.environments.cache.store import write_atomically
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
-from reproof.commands.export import prelude
-from reproof.repro.environment import Environment, EnvironmentSpec
-from reproof.verdict.learning import signature_for
-from reproof.repro.overrides import Overrides
-from reproof.progress import Progress, quiet
-from reproof.repro.values import Repro
-from reproof.repro.requirements import name_of, public, url_of
+from reproof.execution.files import run_folder
+from reproof.execution.launch import Mode, launch_for
+from reproof.execution.log import Log
+from reproof.execution.observing import run_unwatched
 from reproof.execution.result import RunResult
-from reproof.verdict.judge import Verdict
-from reproof.repro.header_writer import render_header
-from reproof.repro.experiment import plan
 from reproof.execution.running import environment_for, run_in, untestable
-from reproof.commands.output_file import body_of, check_destination, header_for
+from reproof.execution.variables import THREAD_COUNTS
+from reproof.guest.kinds.exception import describing
+from reproof.progress import Progress, quiet
+from reproof.repro.environment import Environment
+from reproof.repro.experiment import Experiment, resolve
+from reproof.repro.header_writer import render_header
+from reproof.repro.overrides import Overrides
+from reproof.repro.requirements import name_of, public, url_of
 from reproof.repro.targets import Target, load
+from reproof.repro.values import Repro
+from reproof.verdict.judge import Verdict
+from reproof.verdict.learning import confirming, establish
 
 _MUST_BE_FIRST = re.compile(r"""[rRuU]?["']|from __future__""")
 
@@ -47,45 +52,92 @@ def export(
     *,
     force: bool = False,
 ) -> Export:
-    """Write the file only after it has been seen to fail with the bug."""
-    repro, overrides, context = load(target), overrides or Overrides(), Context.default(progress)
-    path, spec = check_destination(repro, output, force), plan(repro, overrides)[0]
-    _refuse_what_cannot_travel(repro, overrides, spec)
-    bundled = _bundle(repro)
+    """Write the file only after it has been seen to fail with the bug, under Reproof and without."""
+    experiment, context = resolve(target, overrides), Context.default(progress)
+    path = check_destination(experiment.repro, output, force)
+    _refuse_what_cannot_travel(experiment)
+    inlined = _inline(experiment.repro)
     try:
-        with environment_for(repro, overrides, context, None) as environment:
-
-            def render(chosen: Overrides, seed: int | None = None) -> str:
-                return _text(repro, chosen, environment, bundled, seed)
-
-            check = _check(render(overrides), repro, overrides, environment, context)
-            offered = (
-                signature_for(check.judgement.failure) if check.judgement.failure and check.bug_test_failed else None
-            )
-            if offered and not check.signatures and "No module named" not in str(check.judgement.failure):
-                overrides = replace(overrides, signature=offered)
-                check = _check(render(overrides), repro, overrides, environment, context)
+        with environment_for(experiment, context) as environment, run_folder() as folder:
+            if not experiment.bug.signatures:  # from the original, where all its files are
+                bug, seen = establish(
+                    lambda b: run_in(environment, replace(experiment, bug=b), context), experiment.bug
+                )
+                if seen.verdict != Verdict.REPRODUCED:
+                    return Export(seen)
+                experiment = replace(experiment, bug=replace(bug, evidence=None))
+            draft = _Draft(experiment, environment, inlined, folder / experiment.repro.path.name, context)
+            check = replace(run_in(environment, draft.written(), context), repro=experiment.repro)
+            if check.verdict != Verdict.REPRODUCED:
+                return Export(check)
+            write_atomically(path, draft.failing_by_itself(check))
     except Untestable as reason:
-        return Export(untestable(repro, overrides, reason))
-    if check.verdict != Verdict.REPRODUCED:
-        return Export(check)
-    write_atomically(
-        path, render(overrides, check.repeats.index(Verdict.REPRODUCED) if len(check.repeats) > 1 else None)
-    )
-    return Export(check, path, tuple(bundled.files))
+        return Export(untestable(experiment, reason))
+    return Export(check, path, tuple(inlined.files))
 
 
-def _refuse_what_cannot_travel(repro: Repro, overrides: Overrides, spec: EnvironmentSpec) -> None:
+@dataclass(frozen=True)
+class _Draft:
+    experiment: Experiment
+    environment: Environment
+    inlined: Inlined
+    path: Path  # alone in a folder
+    context: Context
+
+    def written(self, seed: int = 0, shown: str | None = None) -> Experiment:
+        """`seed` is that of a repeat which showed the bug."""
+        variables = dict(self.experiment.setup.variables)
+        fixed = {"TZ": "UTC"} | dict.fromkeys(THREAD_COUNTS[:3], variables.get("OMP_NUM_THREADS", "1"))
+        seeds = {
+            "PYTHONHASHSEED": str((int(variables.get("PYTHONHASHSEED", 0)) + seed) % 2**32),
+            "REPROOF_SEED": str(seed),
+        }
+        restart = prelude.restart(fixed | variables | seeds, self.experiment.arguments, shown)
+        code, files = Code(self.inlined.text), self.inlined.files
+        first = list(itertools.takewhile(lambda node: _MUST_BE_FIRST.match(code.of(node)), code.tree.body))
+        cut = code.text.index("\n", code.end(first[-1])) + 1 if first else 0
+        parts = [
+            render_header(_header(self.experiment, self.environment)),
+            code.text[:cut] + "\n" * bool(cut),
+            prelude.prelude(restart, bool(files), self.inlined.plugins, self.experiment.repro.outline.is_script),
+            code.text[cut:].lstrip("\n"),
+            prelude.appendix(files),
+        ]
+        self.path.write_text("".join(parts), encoding="utf-8")
+        return replace(self.experiment, repro=load(self.path), folder=self.path.parent)
+
+    def failing_by_itself(self, check: RunResult) -> str:
+        """The text, once plain Python has run it and shown the same failure with an exit code other than 0."""
+        raised, hung = check.judgement.raised, bool(check.judgement.failure and check.judgement.failure.hung)
+        pattern = raised and (describing(raised, "").get("match") or raised.name)
+        bug, shown = confirming(self.experiment.bug, [check]) or self.experiment.bug, None
+        self.context.progress("running the file without Reproof")
+        for _ in range(bug.repeats + 1):
+            written = self.written(check.repeats.index(Verdict.REPRODUCED), shown)
+            launch = launch_for(self.environment, written, self.context, Mode(timeout=check.seconds if hung else None))
+            code = run_unwatched(launch, self.path, log := Log(self.context.cache.folder("logs"), self.path.stem))
+            said = log.path.read_text("utf-8", "replace")
+            is_shown = (
+                not raised or raised.name in said or raised.name == "SystemExit" or re.search(pattern or "", said)
+            )
+            if code is None if hung else code and is_shown:
+                return written.repro.source
+            shown = pattern if code == 0 and pattern and re.search(pattern, said) else shown
+        raise Untestable(f"without Reproof the file does not fail with the bug; its output is in {log.path}")
+
+
+def _refuse_what_cannot_travel(experiment: Experiment) -> None:
+    repro, overrides = experiment.repro, experiment.overrides
     if overrides.interpreter or overrides.checkout or overrides.patch:
         raise UsageError("export: the file must run on other machines; leave out --interpreter, --checkout and --patch")
-    for requirement in filter(url_of, spec.requirements):
+    for requirement in filter(url_of, experiment.spec.requirements):
         raise UsageError(f"export: {name_of(requirement)} is a file or a URL, which others cannot get; pin a release")
-    if repro.setup(overrides.env).preload:
+    if experiment.setup.preload:
         others = [f"; use --env {env}" for env, setup in repro.setups.items() if not setup.preload]
         raise UsageError(f"{repro.path}: preload: `uv run` cannot preload a library{''.join(others[:1])}")
 
 
-def _bundle(repro: Repro) -> Bundle:
+def _inline(repro: Repro) -> Inlined:
     folders = list(dict.fromkeys([repro.path.parent, repro.root]))
 
     def text_of(file: Path) -> str:
@@ -100,43 +152,24 @@ def _bundle(repro: Repro) -> Bundle:
     pinned = {"reproof", *(name_of(each) for setup in repro.setups.values() for each in setup.dependencies)}
     conftests = [text_of(file) for folder in folders[::-1] if (file := folder / "conftest.py").is_file()]
     try:
-        bundled = bundle(body_of(repro), [] if repro.outline.is_script else conftests, read)
+        inlined = inline(body_of(repro), [] if repro.outline.is_script else conftests, read)
     except (SyntaxError, UnicodeError) as error:
         raise UsageError(f"{repro.path}: it or a file that it imports cannot be parsed: {error}; mend it") from None
-    names = imports_of(bundled)
+    names = imports_of(inlined)
     if any(name.startswith(KIT) for name in names):
         raise UsageError(f"{repro.path}: uses the fuzz kit outside campaign(); write the calls out as a plain script")
     if any(name.startswith("reproof.") for name in names):
-        bundled = replace(bundled, files=bundled.files | {"reproof/guest.py": prelude.GUEST})
-    if any(isinstance(node, ast.arg) and node.arg == "checkout" for node in ast.walk(Code(bundled.text).tree)):
-        files = bundled.files | {"no_checkout.py": prelude.CHECKOUT_FIXTURE}
-        bundled = replace(bundled, files=files, plugins=(*bundled.plugins, "no_checkout"))
-    return bundled
+        inlined = replace(inlined, files=inlined.files | {"reproof/guest.py": prelude.GUEST})
+    if any(isinstance(node, ast.arg) and node.arg == "checkout" for node in ast.walk(Code(inlined.text).tree)):
+        files = inlined.files | {"no_checkout.py": prelude.CHECKOUT_FIXTURE}
+        inlined = replace(inlined, files=files, plugins=(*inlined.plugins, "no_checkout"))
+    return inlined
 
 
-def _text(repro: Repro, overrides: Overrides, environment: Environment, bundled: Bundle, seed: int | None) -> str:
-    """`seed` is that of a repeat which showed a flaky bug."""
-    variables = dict(repro.setup(overrides.env).variables)
-    if variables or seed is not None:
-        hash_seed = (int(variables.get("PYTHONHASHSEED", 0)) + (seed or 0)) % 2**32
-        variables |= {"PYTHONHASHSEED": str(hash_seed), "REPROOF_SEED": str(seed or 0)}
-    code = Code(bundled.text)
-    first = list(itertools.takewhile(lambda node: _MUST_BE_FIRST.match(code.of(node)), code.tree.body))
-    cut = code.text.index("\n", code.end(first[-1])) + 1 if first else 0
-    prelude = prelude.prelude(variables, bool(bundled.files), bundled.plugins, repro.outline.is_script)
-    parts = [
-        code.text[:cut] + "\n" * bool(cut),
-        prelude,
-        code.text[cut:].lstrip("\n"),
-        prelude.appendix(bundled.files),
-    ]
-    return render_header(_header(repro, overrides, environment)) + "".join(parts)
-
-
-def _header(repro: Repro, overrides: Overrides, environment: Environment) -> dict[str, Any]:
-    spec = environment.spec or EnvironmentSpec()
-    wanted = spec.requirements + ("pytest",) * (not repro.outline.is_script)
-    table = header_for(repro, overrides, environment, dict.fromkeys(wanted), repro.path)
+def _header(experiment: Experiment, environment: Environment) -> dict[str, Any]:
+    spec = experiment.spec
+    wanted = spec.requirements + ("pytest",) * (not experiment.repro.outline.is_script)
+    table = header_for(experiment, environment, dict.fromkeys(wanted), experiment.repro.path)
     versions = {name: public(version) for name, version in environment.packages.items()}
     if versions != environment.packages:  # others get the index's own build, which needs more than a +cpu one
         versions = dict(spec.pins) | versions
@@ -145,13 +178,5 @@ def _header(repro: Repro, overrides: Overrides, environment: Environment) -> dic
         "constraint-dependencies": [f"{name}=={versions[name]}" for name in sorted(versions.keys() - named)],
         "dependency-metadata": [{"name": name, "version": versions[name]} for name in spec.no_deps if name in versions],
     }
-    table["tool"] = {"uv": {key: value for key, value in own.items() if value} or None} | table["tool"]
+    table["tool"] = table["tool"] | {"uv": {key: value for key, value in own.items() if value} or None}
     return table
-
-
-def _check(text: str, repro: Repro, overrides: Overrides, environment: Environment, context: Context) -> RunResult:
-    with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
-        path = Path(folder).resolve() / repro.path.name
-        path.write_text(text, encoding="utf-8")
-        result = run_in(environment, load(path), replace(overrides, env=None), context)
-    return replace(result, repro=repro, overrides=overrides)

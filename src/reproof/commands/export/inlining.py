@@ -2,11 +2,12 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from reproof.commands.shrink.code import Code, names_bound_by
+from reproof.repro.files import imports_in
 
 Read = Callable[[str], str | None]  # a local file's text, by its path from the import path
 KIT = "reproof.guest.fuzzing"
@@ -14,13 +15,13 @@ CONFTEST = "repro_conftest"  # pytest would not take a plugin called conftest
 
 
 @dataclass(frozen=True)
-class Bundle:
+class Inlined:
     text: str
     files: dict[str, str]
     plugins: tuple[str, ...]  # the modules that hold its pytest fixtures
 
 
-def bundle(text: str, conftests: list[str], read: Read) -> Bundle:
+def inline(text: str, conftests: list[str], read: Read) -> Inlined:
     text = _without_campaign(text)
     plugins = {f"{CONFTEST}{number or ''}.py": source for number, source in enumerate(conftests)}
     for name in (name for source in (text, *conftests) for name in _plugins_of(source)):
@@ -28,16 +29,16 @@ def bundle(text: str, conftests: list[str], read: Read) -> Bundle:
     files = _with_used_fixtures(text, plugins)
     modules = tuple(re.sub(r"(/__init__)?\.py$", "", path).replace("/", ".") for path in files)
 
-    waiting = [*_imports(text, ""), *modules, *(name for path in files for name in _imports(files[path], path))]
+    waiting = [*imports_in(text, ""), *modules, *(name for path in files for name in imports_in(files[path], path))]
     for path in (path for name in waiting for path in _paths_of(name)):
         if path not in files and (source := read(path)) is not None:
             files[path] = source
-            waiting += _imports(source, path)
-    return Bundle(_without(Code(text), _names_plugins), dict(sorted(files.items())), modules)
+            waiting += imports_in(source, path)
+    return Inlined(_without(Code(text), _names_plugins), dict(sorted(files.items())), modules)
 
 
-def imports_of(bundled: Bundle) -> set[str]:
-    return {name for path, text in {"": bundled.text, **bundled.files}.items() for name in _imports(text, path)}
+def imports_of(inlined: Inlined) -> set[str]:
+    return {name for path, text in {"": inlined.text, **inlined.files}.items() for name in imports_in(text, path)}
 
 
 def _without_campaign(text: str) -> str:
@@ -92,16 +93,6 @@ def _names_plugins(node: ast.stmt) -> bool:
 def _plugins_of(source: str) -> list[str]:
     nodes = (node for statement in filter(_names_plugins, Code(source).tree.body) for node in ast.walk(statement))
     return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-
-
-def _imports(source: str, path: str) -> Iterator[str]:
-    """Dotted names. One that `from` imports may be a module or not."""
-    for node in ast.walk(Code(source).tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = [*(path.split("/")[: -node.level] if node.level else []), *filter(None, [node.module])]
-            yield from (".".join([*base, alias.name]) for alias in node.names)
 
 
 def _paths_of(module: str) -> list[str]:

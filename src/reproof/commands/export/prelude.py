@@ -25,7 +25,21 @@ CHECKOUT_FIXTURE = "import pytest\n\n\n@pytest.fixture\ndef checkout():\n    ret
 
 _RESTART = """\
 if __name__ == "__main__" and "REPROOF_SEED" not in os.environ:  # these must be set before Python starts
-    os.execve(sys.executable, [sys.executable, __file__], {{**os.environ, **{variables}}})
+    import subprocess
+
+    os.environ.update({variables})
+    again = [sys.executable, __file__, *(sys.argv[1:] or {arguments})]
+"""
+_HAND_OVER = """\
+    sys.exit(subprocess.call(again)) if os.name == "nt" else os.execv(sys.executable, again)
+"""
+_WATCH = """\
+    import re
+
+    # The failure leaves the exit code at 0, so it is looked for in the output.
+    ran = subprocess.run(again, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace")
+    print(ran.stdout, end="")
+    sys.exit(ran.returncode or bool(re.search({shown}, ran.stdout)))
 """
 _UNPACK = '''\
 def _unpack():
@@ -47,16 +61,23 @@ if __name__ == "__main__":  # tests marked "bug" assert the right behaviour, and
     import pytest
 
     options = ["-c", os.devnull, "-o", "markers=bug", "-p", "no:cacheprovider", "--noconftest", "--tb=short", "-v"]
+    options += ["--runxfail", "-s"]
     os.chdir(os.path.dirname(os.path.abspath(__file__)))
     sys.exit(pytest.main([os.path.basename(__file__), "--rootdir=.", "--import-mode=importlib", *options]))
 """
 
 
-def prelude(variables: Mapping[str, str], unpacks: bool, plugins: Sequence[str], is_script: bool) -> str:
+def restart(variables: Mapping[str, str], arguments: Sequence[str], shown: str | None) -> str:
+    """Gives the script what it had under Reproof. `shown` is a regex for a failure that only shows in the output."""
+    start = _RESTART.format(variables=repr(dict(variables)), arguments=repr(list(arguments)))
+    return start + (_WATCH.format(shown=repr(shown)) if shown else _HAND_OVER)
+
+
+def prelude(restarting: str, unpacks: bool, plugins: Sequence[str], is_script: bool) -> str:
     """What goes before the repro's own code."""
-    parts = [_RESTART.format(variables=repr(dict(variables)))] * bool(variables) + [_PYTEST] * (not is_script)
+    parts = [restarting, *[_PYTEST] * (not is_script)]
     parts += [_UNPACK + f"pytest_plugins = {json.dumps(plugins)}\n" * bool(plugins)] * unpacks
-    return "\n".join(["import os\nimport sys\n", *parts, ""]) if parts else ""
+    return "\n".join(["import os\nimport sys\n", *parts, ""])
 
 
 def appendix(files: Mapping[str, str]) -> str:

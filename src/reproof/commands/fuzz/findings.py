@@ -4,14 +4,15 @@ import json
 from pathlib import Path
 from typing import Any
 
+from reproof.commands.fuzz.results import Finding
 from reproof.environments.cache.store import digest, read_record, write_atomically
 from reproof.guest.fuzzing.forking import CALL_LIMIT
 from reproof.repro.credentials import redact
 from reproof.repro.environment import Environment
-from reproof.commands.fuzz.results import Finding
-from reproof.repro.values import Repro, Setup
-from reproof.repro.requirements import name_of, public, url_of
+from reproof.repro.experiment import Experiment
 from reproof.repro.header_writer import render_header
+from reproof.repro.requirements import minor_of, name_of, public, python_range, url_of
+from reproof.repro.values import Repro, Setup
 
 FORMAT = 1
 
@@ -22,7 +23,8 @@ def saved_in(folder: Path, repro: Repro) -> list[dict[str, Any]]:
     return sorted((each for each in own if each.get("format") == FORMAT), key=lambda each: len(each["steps"]))
 
 
-def save(record: dict[str, Any], folder: Path, repro: Repro, setup: Setup, environment: Environment) -> Finding:
+def save(record: dict[str, Any], folder: Path, experiment: Experiment, environment: Environment) -> Finding:
+    repro, setup = experiment.repro, experiment.setup
     use = ["from reproof.guest.fuzzing import use_repro", "", f"use_repro({str(repro.path)!r})", ""]
     lines = [_header(record, repro, setup, environment), *use, *record["imports"], "", *record["lines"]]
     # Named by its text, so that no other file is overwritten.
@@ -58,5 +60,5 @@ def _header(record: dict[str, Any], repro: Repro, setup: Setup, environment: Env
         "variables": {name: value for name, value in setup.variables if "NUM_THREADS" not in name} or None,
         "signature": signatures,
     }
-    python = f"=={'.'.join(environment.python.split('.')[:2])}.*"
+    python = python_range(minor_of(environment.python))
     return render_header({"requires-python": python, "dependencies": sorted(pins.values()), "tool": {"reproof": own}})

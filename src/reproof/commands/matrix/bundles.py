@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +10,8 @@ from pathlib import Path
 from reproof.environments.cache.store import Entry, digest
 from reproof.errors import ReproofError
 from reproof.progress import quiet
+from reproof.repro.files import named_in
 from reproof.repro.values import Repro
-from reproof.repro.requirements import normalise
 
 LARGEST = 50 * 2**20  # bytes
 
@@ -45,11 +44,11 @@ class Bundle:
         return replace(repro, path=entry.path / "files" / self.main)
 
 
-def bundle(repro: Repro, package: str | None, more: Iterable[Path] = ()) -> Bundle:
+def bundle(repro: Repro, package: str | None, more: Iterable[Path] = (), working: Path | None = None) -> Bundle:
     """The repro, its lock, its preloads, and all that their Python files import or name in a string, in turn."""
-    folders = [repro.path.parent, repro.root]
+    folders = {repro.path.parent, repro.root, working or repro.root}
     preloads = [repro.path.parent / name for setup in repro.setups.values() for name in setup.preload]
-    waiting = [repro.path, repro.lock_path, *(folder / "conftest.py" for folder in folders), *preloads, *more]
+    waiting = [repro.path, repro.lock_path, *preloads, *more]
     files: dict[Path, tuple[bytes, bool]] = {}
     size = 0
     while waiting:
@@ -63,30 +62,11 @@ def bundle(repro: Repro, package: str | None, more: Iterable[Path] = ()) -> Bund
             )
         files[path] = path.read_bytes(), os.access(path, os.X_OK)
         if path.suffix == ".py":
-            waiting += _named_in(files[path][0].decode(errors="replace"), {path.parent, *folders}, repro.root, package)
-    base = os.path.commonpath([repro.root, *(path.parent for path in files)])
+            source = files[path][0].decode("utf-8-sig", "replace")
+            # What the repro names by an absolute path is the worker's own.
+            waiting += (
+                each for each in named_in(source, {path.parent, *folders}, [package]) if str(each) not in source
+            )
+    base = os.path.commonpath([*folders, *(path.parent for path in files)])
     names = {path: path.relative_to(base).as_posix() for path in files}
     return Bundle(names[Path(os.path.normpath(repro.path))], {names[path]: files[path] for path in sorted(files)})
-
-
-def _named_in(source: str, folders: set[Path], root: Path, package: str | None) -> Iterator[Path]:
-    strings = {
-        text for text in re.findall(r"""(?=["']([^"'\n\0]{1,200})["'])""", source) if not Path(text).is_absolute()
-    }
-    imports = re.findall(r"^\s*(?:from\s+\.*([\w.]*)\s+)?import\s+(\([^)]*\)|[^\n#]*)", source, re.MULTILINE)
-    modules = {name for each in imports for name in re.findall(r"[\w.]+", " ".join(each))}
-    modules = {name.partition(".")[0] for name in modules | {text for text in strings if re.fullmatch(r"[\w.]+", text)}}
-    # A source tree of the package itself is never imported: the installed release comes first on the path.
-    names = strings | modules | {f"{name}.py" for name in modules}
-    for path in (Path(os.path.normpath(folder / name)) for folder in folders for name in names):
-        if not os.path.isdir(path):  # noqa: PTH112
-            yield path
-        elif root in path.parents and path not in folders and normalise(path.name) != package:
-            yield from _files_under(path)
-
-
-def _files_under(top: Path) -> Iterator[Path]:
-    for folder, subfolders, names in os.walk(top):
-        skipped = "pyvenv.cfg" in names or Path(folder).name in (".git", "__pycache__")
-        subfolders[:] = [] if skipped else subfolders
-        yield from (Path(folder, name) for name in names if not skipped and not name.startswith("."))

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from reproof.commands.matrix.results import JUDGED
-from reproof.verdict.judge import Verdict
+from reproof.verdict.judge import JUDGED, Verdict
 
 Verdicts = Mapping[Version, Verdict | None]  # None for a release that was listed, and not run
 

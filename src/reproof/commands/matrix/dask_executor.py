@@ -1,37 +1,36 @@
 """Runs a matrix's jobs on Dask, which places them, and runs a lost worker's again."""
 
 import dataclasses
-import json
 import logging
 import os
 import pickle
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reproof.environments.cache.store import digest, read_record, write_atomically
+from reproof.commands.matrix.bundles import Bundle, bundle
+from reproof.commands.matrix.dask_worker import Order, Reply, carry_out
+from reproof.commands.matrix.executor import Job, Settings
 from reproof.environments.context import Context
 from reproof.errors import ReproofError, Untestable, UsageError
 from reproof.repro.credentials import redact
 from reproof.repro.overrides import Overrides
-from reproof.search.probe import Probe
 from reproof.repro.requirements import url_of
-from reproof.verdict.judge import Verdict
-from reproof.commands.matrix.bundles import Bundle, bundle
-from reproof.commands.matrix.executor import Job, Settings
-from reproof.commands.matrix.dask_worker import Answer, Order, carry_out, harness
+from reproof.search.probe import Probe
+from reproof.search.stored import StoredProbe, harness_digest
 
 PATIENCE = 60  # seconds for which there may be no worker that can take a job
 _RESENDS = 20  # of one job, each with more files
 
 
-class Cluster:
-    def __init__(self, address: str, terms: Settings, overrides: Overrides, context: Context) -> None:
-        self._address, self._settings, self._context = address, terms, context
+class DaskExecutor:
+    def __init__(self, address: str, settings: Settings, overrides: Overrides, context: Context) -> None:
+        self._address, self._settings, self._context = address, settings, context
         self._needs = {"GPU": 1} if overrides.device == "cuda" else {}
         self._name, self._lock = os.urandom(8).hex(), threading.Lock()
-        self._bundles: dict[Path, Bundle] = {}
+        self._bundles: dict[Path, tuple[int, Bundle]] = {}
         self._lost: str | None = None
         self._seen = self._asked = time.monotonic()
         self._client = _connect(address)
@@ -51,19 +50,27 @@ class Cluster:
     def judge(self, job: Job) -> Probe:
         if not self._able:
             raise Untestable("--device cuda: no worker has a GPU; start one with `dask worker --resources GPU=1`")
-        if any((url_of(each) or "").startswith("file:") for each in job.spec.requirements):
+        experiment = job.experiment
+        if any((url_of(each) or "").startswith("file:") for each in experiment.spec.requirements):
             raise ReproofError("a local wheel does not reach the workers; put it on an index, or leave out --scheduler")
+        values = [os.environ.get(name) for name in experiment.overrides.pass_env]
+        facts = dataclasses.asdict(replace(experiment, bug=replace(experiment.bug, evidence=None, learned=None)))
+        stored = StoredProbe(self._context.cache, self._address, self._settings.index, facts, values)
+        if not self._settings.fresh and not job.refresh and (probe := stored.read(experiment.bug.evidence)):
+            return probe
+        self._context.progress(f"running {experiment.repro.name} with {job.version} on a worker")
         for _ in range(_RESENDS):
-            sent = self._bundle(job)
-            answer = self._answer(job, sent)
-            if isinstance(answer.outcome, ReproofError):
-                raise answer.outcome
+            started, sent = self._bundle(job)
+            reply, base = self._send(job, sent), sent.base_for(experiment.repro)
+            if isinstance(reply.outcome, ReproofError):
+                raise reply.outcome
             # A name that the repro computes shows only when it runs. A verdict without that file does not count.
-            missed = [sent.base_for(job.repro) / name for name in answer.missed if ".." not in name.split("/")]
+            missed = [base / name for name in reply.missed if ".." not in name.split("/")]
             if not (found := [path for path in missed if os.path.isfile(path)]):  # noqa: PTH113
-                return answer.outcome
+                stored.write(reply.outcome, map(str, [*missed, *(base / name for name in sent.files)]), started)
+                return reply.outcome
             self._bundle(job, found)
-        raise ReproofError(f"{job.repro.name} keeps asking for more files; name their folder in a string")
+        raise ReproofError(f"{experiment.repro.name} keeps asking for more files; name their folder in a string")
 
     def call_off(self) -> None:
         self._context.cancelled.set()
@@ -71,42 +78,30 @@ class Cluster:
     def close(self) -> None:
         self._client.close(timeout=5)
 
-    def _bundle(self, job: Job, more: list[Path] | None = None) -> Bundle:
+    def _bundle(self, job: Job, more: list[Path] | None = None) -> tuple[int, Bundle]:
+        """With the time at which its files were read."""
+        repro = job.experiment.repro
         with self._lock:
-            known = self._bundles.get(job.repro.path)
+            _, known = self._bundles.get(repro.path, (0, None))
             if known is None or more:
-                had = [known.base_for(job.repro) / name for name in known.files] if known else []
-                self._bundles[job.repro.path] = bundle(job.repro, job.spec.subject, [*had, *(more or ())])
-            return self._bundles[job.repro.path]
+                files = [*(known.base_for(repro) / name for name in known.files), *(more or ())] if known else []
+                self._bundles[repro.path] = time.time_ns(), bundle(repro, job.package, files, job.experiment.folder)
+            return self._bundles[repro.path]
 
-    def _answer(self, job: Job, sent: Bundle) -> Answer:
-        """Verdicts are kept here too, because a resumed job may go to another worker."""
-        values = [os.environ.get(name) for name in job.overrides.pass_env]
-        facts = [dataclasses.asdict(each) for each in (job.overrides, job.spec)]
-        name = digest(self._address, self._settings.index, harness(), sent.identity, facts, values)
-        path = self._context.cache.folder("verdicts") / f"{name}.json"
-        if not self._settings.fresh and not job.refresh and (record := read_record(path)):
-            return Answer(Probe.remembered(record["outcome"]), tuple(record["missed"]))
-        self._context.progress(f"running {job.repro.name} with {job.version} on a worker")
-        answer = self._send(job, sent)
-        if isinstance(answer.outcome, Probe) and answer.outcome.verdict != Verdict.UNTESTABLE:
-            write_atomically(path, json.dumps(dataclasses.asdict(answer)))
-        return answer
-
-    def _send(self, job: Job, sent: Bundle) -> Answer:
-        variables = tuple(name for name in job.overrides.pass_env if name in os.environ)
+    def _send(self, job: Job, sent: Bundle) -> Reply:
+        variables = tuple(name for name in job.experiment.overrides.pass_env if name in os.environ)
         order, over = pickle.dumps(Order(self._name, self._settings, job, sent, variables)), threading.Event()
         self._check_alive()
-        future = self._client.submit(carry_out, harness(), order, pure=False, resources=self._needs or None)
+        future = self._client.submit(carry_out, harness_digest(), order, pure=False, resources=self._needs or None)
         future.add_done_callback(lambda _: over.set())
         while not over.wait(0.1):
             self._check_alive()
         try:
-            answer: Answer = future.result(timeout=PATIENCE)
+            reply: Reply = future.result(timeout=PATIENCE)
         except Exception as error:
             said = str(error).strip().partition("\n")[0]
             raise ReproofError(f"Dask could not run the cell: {type(error).__name__}: {said}") from None
-        return answer
+        return reply
 
     def _check_alive(self) -> None:
         """Dask itself would wait for a worker for ever."""
@@ -125,10 +120,10 @@ class Cluster:
 
     def _check_workers(self) -> None:
         try:
-            theirs = self._client.run(harness)
+            theirs = self._client.run(harness_digest)
         except Exception:
             theirs = {"": None}
-        if set(theirs.values()) - {harness()}:
+        if set(theirs.values()) - {harness_digest()}:
             raise ReproofError("--scheduler: install this same version of Reproof for the scheduler and every worker")
 
     def _workers(self) -> list[dict[str, Any]]:

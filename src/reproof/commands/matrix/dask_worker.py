@@ -5,16 +5,15 @@ import os
 import pickle
 import threading
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-import reproof
-from reproof.environments.cache.store import Cache, digest
+from reproof.commands.matrix.bundles import Bundle
+from reproof.commands.matrix.executor import Job, LocalExecutor, Settings
+from reproof.commands.matrix.redaction import public_text
+from reproof.environments.cache.store import Cache
 from reproof.environments.context import Context
 from reproof.errors import ReproofError
 from reproof.search.probe import Probe
-from reproof.commands.matrix.bundles import Bundle
-from reproof.commands.matrix.executor import Job, Machine, Settings
-from reproof.commands.matrix.redaction import public_text
+from reproof.search.stored import harness_digest
 
 _OPENING = threading.Lock()
 
@@ -22,48 +21,44 @@ _OPENING = threading.Lock()
 @dataclass(frozen=True)
 class Order:
     matrix: str  # the same for all orders of one command
-    terms: Settings
+    settings: Settings
     job: Job
     bundle: Bundle
     variables: tuple[str, ...]  # those of --pass-env that the client has. Their values do not travel
 
 
 @dataclass(frozen=True)
-class Answer:
+class Reply:
     outcome: Probe | ReproofError
     missed: tuple[str, ...] = ()  # files that the run looked for beside the bundle's, by relative path
 
 
-@functools.cache
-def harness() -> str:
-    """Equal where two machines would judge alike."""
-    package = Path(reproof.__file__).parent
-    layers = ("guest", "model", "running", "environments", "workflows")
-    return digest([path.read_text("utf-8") for layer in layers for path in sorted(package.glob(f"{layer}/*.py"))])
-
-
-def carry_out(clients_harness: str, pickled: bytes) -> Answer:
-    if clients_harness != harness():
-        return Answer(ReproofError("a worker has another version of Reproof; install the same one everywhere"))
+def carry_out(clients_harness: str, pickled: bytes) -> Reply:
+    if clients_harness != harness_digest():
+        return Reply(ReproofError("a worker has another version of Reproof; install the same one everywhere"))
     order: Order = pickle.loads(pickled)
     if unset := [name for name in order.variables if name not in os.environ]:
-        return Answer(ReproofError(f"--pass-env: a worker does not have {unset[0]}; set it where the workers start"))
+        return Reply(ReproofError(f"--pass-env: a worker does not have {unset[0]}; set it where the workers start"))
     with _OPENING:
-        machine = _machine(order.matrix, order.terms)
+        executor = _executor(order.matrix, order.settings)
     entry = Cache.default().entry("bundles", order.bundle.identity)
-    job = replace(order.job, repro=order.bundle.unpack(order.job.repro, entry))
+    sent = order.job.experiment
+    repro = order.bundle.unpack(sent.repro, entry)
+    base = order.bundle.base_for(repro)
+    (folder := base / sent.folder.relative_to(order.bundle.base_for(sent.repro))).mkdir(parents=True, exist_ok=True)
     try:
         with entry.in_use():
-            probe = machine.judge(job)
+            probe, files = executor.judge_with_files(
+                replace(order.job, experiment=replace(sent, repro=repro, folder=folder))
+            )
     except (ReproofError, OSError) as error:
         kind = type(error) if isinstance(error, ReproofError) else ReproofError
-        return Answer(kind(public_text(str(error), job.repro.root, job.overrides.pass_env)))
-    base = order.bundle.base_for(job.repro)
-    missed = [Path(path).relative_to(base).as_posix() for path in machine.missed(job) if base in Path(path).parents]
-    return Answer(replace(probe, log=None), tuple(missed))
+        return Reply(kind(public_text(str(error), repro.root, sent.overrides.pass_env)))
+    missed = [path.relative_to(base).as_posix() for path in files if base in path.parents and not path.exists()]
+    return Reply(replace(probe, log=None), tuple(missed))
 
 
 @functools.lru_cache(maxsize=8)
-def _machine(_matrix: str, terms: Settings) -> Machine:
-    """One for each command: it has that command's allowance, and what today's dependencies were then."""
-    return Machine(terms, Context.default())
+def _executor(_matrix: str, settings: Settings) -> LocalExecutor:
+    """One for each command: it has that command's download budget. The client stores the verdicts."""
+    return LocalExecutor(replace(settings, fresh=True), Context.default())

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from packaging.version import Version
 
 from reproof.environments.cache import eviction
+from reproof.environments.context import Context
 from reproof.environments.index.listing import File, files_of
 from reproof.environments.install.installing import identify, resolution_of
 from reproof.environments.python.platforms import platform_named
 from reproof.environments.recipes import Recipe
-from reproof.environments.context import Context
 from reproof.errors import ReproofError
 from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.requirements import url_of
@@ -32,9 +32,8 @@ class DownloadBudget:
         self._files: dict[str, list[File]] = {}
         self._lock = threading.Lock()
 
-    def check(self, spec: EnvironmentSpec, version: str, size: int) -> None:
+    def check(self, spec: EnvironmentSpec, pin: str, size: int) -> None:
         """For the release itself, before resolving: on some indexes, that alone downloads it."""
-        pin = f"{spec.subject}=={version}"
         if size > self._left and pin not in self._paid and pin not in self._installed():
             self._refuse(self._size_on_index(pin, spec))
 

@@ -8,30 +8,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from reproof.environments.cache import eviction
-from reproof.environments.recipes import Recipe
-from reproof.environments.context import Context
-from reproof.errors import ReproofError
-from reproof.guest.signature import hang_limit
-from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.overrides import Overrides
-from reproof.search.probe import Probe
-from reproof.repro.values import Repro
 from reproof.commands.matrix import memory_slots
 from reproof.commands.matrix.download_budget import DownloadBudget
-from reproof.search.prober import Prober
 from reproof.commands.matrix.redaction import public_probe
+from reproof.environments.cache import eviction
+from reproof.environments.context import Context
+from reproof.environments.recipes import Recipe
+from reproof.errors import ReproofError
 from reproof.execution.running import check_machine
+from reproof.guest.signature import needs_quiet
+from reproof.repro.experiment import Experiment
+from reproof.search.probe import Probe
+from reproof.search.prober import Prober
 
 
 @dataclass(frozen=True)
 class Job:
     """One repro in one environment."""
 
-    repro: Repro
-    overrides: Overrides
+    experiment: Experiment  # with the release's spec
+    package: str
     version: str
-    spec: EnvironmentSpec
     refresh: bool
     size: int  # of the release's own download
 
@@ -57,24 +54,20 @@ class Executor(Protocol):
     def close(self) -> None: ...
 
 
-class Machine:
-    def __init__(self, terms: Settings, context: Context) -> None:
-        self._settings = terms
-        self._context = (
-            replace(context, sources=context.sources.with_index(terms.index)) if terms.index else context
-        )
-        self._budget = DownloadBudget(terms.max_download, self._context)
-        self._probers: dict[tuple[Path, Overrides], Prober] = {}
+class LocalExecutor:
+    def __init__(self, settings: Settings, context: Context) -> None:
+        self._settings, self._context = settings, context.with_index(settings.index)
+        self._budget = DownloadBudget(settings.max_download, self._context)
         self._threads: set[int] = set()
         self._lock = threading.Lock()
 
     def judge(self, job: Job) -> Probe:
-        with self._interruptible():
-            probe = public_probe(self._probe(job), job.repro.root, job.overrides.pass_env)
-        return probe
+        return self.judge_with_files(job)[0]
 
-    def missed(self, job: Job) -> list[str]:
-        return self._prober(job).missed(Recipe(job.spec, self._context, job.refresh))
+    def judge_with_files(self, job: Job) -> tuple[Probe, set[Path]]:
+        with self._interruptible():
+            probe, files = self._probe(job)
+        return public_probe(probe, job.experiment.repro.root, job.experiment.overrides.pass_env), files
 
     def call_off(self) -> None:
         """Python gives Ctrl-C to the main thread alone. Each job gets its own, and cleans up as a single run does."""
@@ -88,28 +81,26 @@ class Machine:
         if not self._context.cancelled.is_set():
             eviction.make_room(self._context)
 
-    def _probe(self, job: Job) -> Probe:
-        prober, recipe = self._prober(job), Recipe(job.spec, self._context, job.refresh)
-        with memory_slots.beside_others(self._context, job.overrides.memory or job.repro.memory):
-            check_machine(job.repro, job.overrides, self._context)
-            self._budget.check(job.spec, job.version, job.size)
-            if prober.remembers(recipe):
-                return prober.probe(job.version, recipe)
+    def _probe(self, job: Job) -> tuple[Probe, set[Path]]:
+        experiment, bug = job.experiment, job.experiment.bug
+        prober = Prober(experiment, self._context, self._settings.fresh, self._settings.crowded)
+        recipe = Recipe(experiment.spec, self._context, job.refresh)
+        with memory_slots.beside_others(self._context, experiment.memory):
+            check_machine(experiment, self._context)
+            self._budget.check(experiment.spec, f"{job.package}=={job.version}", job.size)
+            if stored := prober.stored(recipe, bug):
+                return replace(stored, version=job.version), set()
             with self._budget.spending(recipe):
-                if hang_limit(job.overrides.signatures_of(job.repro)) is None:
-                    probe = prober.probe(job.version, recipe)
+                if not needs_quiet(bug.signatures):
+                    probe, files = prober.probe_with_files(job.version, recipe, bug)
                     if not (probe.strained and prober.crowded):
-                        return probe
+                        return probe, files
                 else:
                     with recipe.opened():  # only the run itself needs the machine to itself
                         pass
         # Other work slows a run down, which is how a hang is told, and may take the memory that it needs.
         with memory_slots.alone(self._context):
-            return replace(prober, crowded=False).probe(job.version, recipe)
-
-    def _prober(self, job: Job) -> Prober:
-        made = Prober(job.repro, job.overrides, self._context, self._settings.fresh, self._settings.crowded)
-        return self._probers.setdefault((job.repro.path, job.overrides), made)
+            return replace(prober, crowded=False).probe_with_files(job.version, recipe, bug)
 
     @contextlib.contextmanager
     def _interruptible(self) -> Iterator[None]:

@@ -1,16 +1,14 @@
 """Repros by releases: what a matrix is asked for, and what it answers."""
 
-import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reproof.errors import UsageError
 from reproof.guest.signature import Signature
+from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
-from reproof.search.probe import Probe
 from reproof.repro.values import Repro
+from reproof.search.probe import Gap, Probe
 from reproof.verdict.judge import Verdict
-
-JUDGED = (Verdict.REPRODUCED, Verdict.ABSENT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,15 +26,6 @@ class Workload:
                 raise UsageError(f"{flag}: {count} is too few; give 1 or more")
         if not self.max_download >= 0:
             raise UsageError(f"--max-download: {self.max_download} is not a size; give gigabytes, such as 10")
-
-
-class Gap(enum.StrEnum):
-    """Why a cell has no verdict."""
-
-    NOT_SELECTED = "not-selected"
-    TOO_LARGE = "too-large"
-    UNFINISHED = "unfinished"
-    ERROR = "error"
 
 
 @dataclass(frozen=True)
@@ -65,6 +54,7 @@ class Row:
     problem: str | None = None  # why the row says nothing about the bug
     error: str | None = None  # of the run, before any cell
     notes: tuple[str, ...] = ()
+    experiment: Experiment | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

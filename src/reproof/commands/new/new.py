@@ -15,12 +15,12 @@ from reproof.commands.new.reports.drafting import draft
 from reproof.commands.new.reports.names import distributions
 from reproof.commands.new.reports.pins import Dependency
 from reproof.commands.new.reports.reading import Report, read
-from reproof.environments.python.interpreters import OLDEST
-from reproof.environments.index.releases import releases_of
 from reproof.environments.context import Context
+from reproof.environments.index.release import Release
+from reproof.environments.index.releases import releases_of
+from reproof.environments.python.interpreters import OLDEST
 from reproof.errors import ReproofError, UsageError
 from reproof.progress import Progress, quiet
-from reproof.environments.index.release import Release
 from reproof.repro.values import REPROS_FOLDER
 
 LARGEST = 20 * 2**20  # bytes of a report

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from reproof.search.delta_debugging import minimise
 from reproof.commands.shrink.code import Code, Edit, blocks_in, is_import, names_bound_by
 from reproof.commands.shrink.shortcuts import shortcuts
 from reproof.commands.shrink.simplifying import is_integer, simpler, walk
 from reproof.commands.shrink.slicing import needed_in, not_variables
+from reproof.search.delta_debugging import minimise
 
 _SMALL = 9  # up to this, every integer is tried: valid sizes are often far from contiguous
 _SHORTCUTS = 6  # tried in each round

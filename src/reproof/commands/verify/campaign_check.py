@@ -1,40 +1,39 @@
 """Holds a fix against the repro's campaign, so that one which only handles the example is refused."""
 
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from reproof.commands.fuzz.fuzz import fuzz_in, run_campaign
+from reproof.commands.fuzz.results import Effort, Finding
 from reproof.environments.context import Context
+from reproof.execution.result import RunResult
+from reproof.execution.running import environment_for
+from reproof.guest.failure import Failure
 from reproof.guest.raised import from_json
 from reproof.guest.signature import first_match
-from reproof.repro.environment import Environment
-from reproof.commands.fuzz.results import Effort, Finding
-from reproof.execution.result import RunResult
-from reproof.commands.fuzz.fuzz import fuzz_in, run_campaign
-from reproof.execution.running import environment_for
 
 EFFORT = Effort(seed=0, examples=60, seconds=600, keep_going=True, fresh=True)
 ON_WINDOWS = replace(EFFORT, examples=8, seconds=1800)  # with no fork, every sequence pays for the imports
 
 
 @dataclass(frozen=True)
-class Trial:
+class CampaignCheck:
     answer: bool | None
     reason: str = ""  # empty where the fix stands
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
 
 
-def try_campaign(before: RunResult, after: RunResult, context: Context) -> Trial:
-    repro, effort = after.repro, ON_WINDOWS if after.platform == "windows" else EFFORT
-    with _reopened(after, context) as candidate:
-        result = fuzz_in(candidate, repro, after.overrides, effort, context)
+def check_campaign(before: RunResult, after: RunResult, context: Context) -> CampaignCheck:
+    effort = ON_WINDOWS if after.platform == "windows" else EFFORT
+    with environment_for(after.experiment, context) as candidate:
+        result = fuzz_in(candidate, after.experiment, effort, context)
     replays: dict[str, dict[str, Any]] = {}
     if result.findings:
         records = [finding.record for finding in result.findings]
-        with _reopened(before, context) as baseline:
-            observation = run_campaign(baseline, repro, before.overrides, effort, records, context, explore=False)[0]
-        replays = {event["replayed"]: event for event in observation.fuzzed if "replayed" in event}
+        with environment_for(before.experiment, context) as baseline:
+            ran = run_campaign(baseline, before.experiment, effort, records, context, explore=False)
+        replays = {event["replayed"]: event for event in ran.observation.fuzzed if "replayed" in event}
 
     # A silent bug's signature is an assertion of the repro's own, which no finding can match.
     silent = any(signature.raises == "AssertionError" for signature in before.signatures)
@@ -44,16 +43,18 @@ def try_campaign(before: RunResult, after: RunResult, context: Context) -> Trial
         replay, name = replays.get(finding.record["key"]), finding.broken
         if replay is None:
             doubt = f"a {name} finding could not be replayed on the baseline"
-        elif name == result.about or any(first_match(before.signatures, from_json(c)) for c in replay["chains"]):
-            return Trial(False, f"the candidate passes the repro, but other inputs still break {name}", (), (finding,))
+        elif name == result.about or any(
+            first_match(before.signatures, Failure(from_json(c))) for c in replay["chains"]
+        ):
+            return CampaignCheck(
+                False, f"the candidate passes the repro, but other inputs still break {name}", (), (finding,)
+            )
         elif finding.record["key"] not in replay["keys"]:
-            return Trial(False, f"the candidate brings in a {name} bug that the baseline does not have", (), (finding,))
+            return CampaignCheck(
+                False, f"the candidate brings in a {name} bug that the baseline does not have", (), (finding,)
+            )
         elif silent and result.about is None:
             doubt = f"a {name} finding on both sides may be the repro's own bug; give the campaign an `about`"
         else:
             notes.append(f"the baseline has the {name} finding too, so it is another bug")
-    return Trial(None if doubt else True, doubt or "", tuple(notes), result.findings)
-
-
-def _reopened(side: RunResult, context: Context) -> AbstractContextManager[Environment]:
-    return environment_for(side.repro, side.overrides, context, side.environment.spec if side.environment else None)
+    return CampaignCheck(None if doubt else True, doubt or "", tuple(notes), result.findings)

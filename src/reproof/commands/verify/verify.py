@@ -6,23 +6,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reproof.environments.checkout import git
+from reproof.commands.fuzz.results import Finding
+from reproof.commands.verify.campaign_check import check_campaign
 from reproof.environments.cache.copies import scratch_folder
+from reproof.environments.checkout import git
 from reproof.environments.context import Context
 from reproof.errors import UsageError
-from reproof.commands.fuzz.results import Finding
-from reproof.repro.overrides import Overrides
-from reproof.search.probe import differences
-from reproof.progress import Progress, quiet
-from reproof.repro.values import Repro
-from reproof.repro.requirements import name_of, public
-from reproof.execution.result import RunResult
-from reproof.verdict.judge import Verdict, matching
 from reproof.execution.observing import IMPORT
-from reproof.repro.experiment import plan, read_requirements
-from reproof.execution.running import run_with
-from reproof.repro.targets import Target, load
-from reproof.commands.verify.campaign_check import try_campaign
+from reproof.execution.result import RunResult
+from reproof.execution.running import run_experiment
+from reproof.guest.signature import Signature, first_match
+from reproof.progress import Progress, quiet
+from reproof.repro.experiment import Experiment, read_requirements, resolve
+from reproof.repro.overrides import Overrides
+from reproof.repro.requirements import minor_of, name_of, public, python_range, url_of
+from reproof.repro.targets import Target
+from reproof.search.probe import differences
+from reproof.verdict.judge import Verdict
+from reproof.verdict.learning import TOO_RARE, confirming, establish
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Verification:
     changed: tuple[str, ...]
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # of the repro's campaign, on the candidate
+    learned: Signature | None = None  # from the baseline
 
     @property
     def verified(self) -> bool:
@@ -42,62 +44,62 @@ class Verification:
 
 def verify(target: Target, overrides: Overrides, base: str | None = None, progress: Progress = quiet) -> Verification:
     """`overrides` holds the candidate. `base` is a requirement, or a revision of the checkout."""
-    repro, context = load(target), Context.default(progress)
+    experiment, context = resolve(target, overrides), Context.default(progress)
     if not (overrides.requirements or overrides.checkout or overrides.patch):
         raise UsageError("verify: there is no candidate; give the fix with --with, --checkout or --patch")
-    if not overrides.signatures_of(repro):
-        raise UsageError(f"{repro.path}: signature: there is none to tell the bug by; `reproof run` offers one")
-    if overrides.checkout and overrides.application_of(repro) and not (base or overrides.patch):
-        base = _last_commit(Path(overrides.checkout).expanduser())
-    with _sides(repro, overrides, base, context) as (baseline, candidate):
-        before = run_with(repro, baseline, context)
-        after = _run_beside(before, candidate, context)
+    if experiment.own_code.application and experiment.own_code.checkout and not (base or overrides.patch):
+        base = _last_commit(experiment.own_code.checkout)
+    with _sides(experiment, base, context) as (baseline, candidate):
+        bug, before = establish(lambda bug: run_experiment(replace(baseline, bug=bug), context), baseline.bug)
+        sure = confirming(bug, [before])
+        after = _run_beside(before, replace(candidate, bug=sure or bug), context)
         if before.python and after.python and _minor(before) != _minor(after):
             # The candidate needs another Python, which must not get the credit.
-            moved = _run_beside(after, replace(baseline, python=_minor(after)), context)
-            before = moved if moved.environment else before
+            moved = replace(baseline.with_overrides(python=_minor(after)), own_code=baseline.own_code, bug=bug)
+            before = again if (again := _run_beside(after, moved, context)).environment else before
         changed = _changed(before, after)
         answer, reason = _answer(before, after, changed)
-        notes, findings = _doubts(before, after), tuple[Finding, ...]()
-        if answer and repro.outline.has_campaign:
-            trial = try_campaign(before, after, context)
-            answer, reason, notes, findings = trial.answer, trial.reason or reason, notes + trial.notes, trial.findings
+        answer, reason = (None, TOO_RARE) if answer and sure is None else (answer, reason)
+        flaky = f"the bug is flaky, so the candidate ran {len(after.repeats)} times, for luck to be below 1%"
+        notes, findings = (flaky,) * bool(answer and sure != bug), tuple[Finding, ...]()
+        if answer and experiment.repro.outline.has_campaign:
+            check = check_campaign(before, after, context)
+            answer, reason, notes, findings = check.answer, check.reason or reason, notes + check.notes, check.findings
     if before.environment and before.environment.replaced and base and not _is_requirement(base):
         before = replace(before, environment=replace(before.environment, source=f"checkout at {base}"))
-    return Verification(answer, reason, before, after, changed, notes, findings)
+    return Verification(answer, reason, before, after, changed, notes, findings, bug.learned)
 
 
 @contextlib.contextmanager
-def _sides(
-    repro: Repro, overrides: Overrides, base: str | None, context: Context
-) -> Iterator[tuple[Overrides, Overrides]]:
-    """The baseline's overrides and the candidate's. They differ in the fix alone."""
-    own_code = bool(overrides.checkout or overrides.patch)
-    without_code = replace(overrides, checkout=None, patch=None, build_command=None)
-    if overrides.application_of(repro):  # without its tree a stand-in would run, and that is no baseline
-        without_code = replace(overrides, patch=None)
+def _sides(given: Experiment, base: str | None, context: Context) -> Iterator[tuple[Experiment, Experiment]]:
+    """The baseline and the candidate. They differ in the fix alone."""
+    own, typed = given.own_code, given.overrides.requirements
+    has_code = bool(own.checkout or own.patch)
+    # Without an application's tree a stand-in would run, and that is no baseline.
+    no_code = {"patch": None} if own.application else {"checkout": None, "patch": None, "build_command": None}
     if base is None:
-        if overrides.checkout and overrides.patch:
-            yield replace(overrides, patch=None), overrides
-        else:
-            yield without_code if own_code else replace(overrides, requirements=()), overrides
-    elif _is_requirement(base) or not overrides.checkout:
-        package = overrides.package_of(repro)
-        (pinned,) = read_requirements((f"{package}=={base}" if package and re.match(r"\d", base) else base,), "--base")
+        baseline = {"patch": None} if own.checkout and own.patch else no_code if has_code else {"requirements": ()}
+        yield given.with_overrides(**baseline), given
+    elif _is_requirement(base) or not own.checkout:
+        (pinned,) = read_requirements(
+            (f"{own.package}=={base}" if own.package and re.match(r"\d", base) else base,), "--base"
+        )
         if not _is_requirement(pinned):
             raise UsageError(f"--base: {base!r} names no version; write name==1.2.3, or add --checkout for a revision")
         # Where --with replaces the base's package, the other --with are what the repro needs on both sides.
-        shared = own_code or name_of(pinned) in map(name_of, read_requirements(overrides.requirements))
-        baseline = replace(without_code, requirements=(*(overrides.requirements if shared else ()), pinned))
-        candidate = (*overrides.requirements, pinned) if own_code else (pinned, *overrides.requirements)
-        yield baseline, replace(overrides, requirements=candidate)
+        shared = typed if has_code or name_of(pinned) in map(name_of, given.added) else ()
+        candidate = (*typed, pinned) if has_code else (pinned, *typed)
+        yield (
+            given.with_overrides(**no_code, requirements=(*shared, pinned)),
+            given.with_overrides(requirements=candidate),
+        )
     else:
-        checkout = Path(overrides.checkout).expanduser().resolve()
+        checkout = own.checkout.resolve()
         commit = git.commit_of(checkout, base, "--base")
         with scratch_folder(context.cache) as folder:
-            tree = git.clone(checkout, folder / checkout.name)
+            old = given.with_overrides(checkout=git.clone(checkout, folder / checkout.name), patch=None)
             git.check_out(folder / checkout.name, commit.sha, checkout)
-            yield replace(overrides, checkout=tree, patch=None), overrides
+            yield replace(old, own_code=replace(old.own_code, work_tree=checkout)), given
 
 
 def _last_commit(checkout: Path) -> str:
@@ -111,26 +113,22 @@ def _is_requirement(base: str) -> bool:
     return re.search(r"[=<>]|\.whl$", base) is not None
 
 
-def _run_beside(other: RunResult, overrides: Overrides, context: Context) -> RunResult:
+def _run_beside(other: RunResult, side: Experiment, context: Context) -> RunResult:
     """Run with the other side's Python and versions, wherever this side's requirements allow them."""
-    repro = other.repro
-    spec = plan(repro, overrides)[0]
     if other.environment is None:
-        return run_with(repro, overrides, context, spec)
-    theirs = read_requirements(other.overrides.requirements)
-    own = {name_of(each) for each in read_requirements(overrides.requirements) if each not in theirs}
+        return run_experiment(side, context)
+    own = {name_of(each) for each in side.added if each not in other.experiment.added}
     pins = {name: public(version) for name, version in other.packages.items() if name not in own}
-    spec = replace(spec, pins=tuple(pins.items()), pins_give_way=True)
-    same = overrides.python is None and replace(spec, python=f"=={_minor(other)}.*")
-    result = run_with(repro, overrides, context, same or spec)
-    if result.environment or not same:
-        return result
-    elsewhere = run_with(repro, overrides, context, replace(spec, python=""))
-    return elsewhere if elsewhere.environment else result
+    spec, results = replace(side.spec, pins=tuple(pins.items()), pins_give_way=True), []
+    for python in [spec.python] if side.overrides.python else [python_range(_minor(other)), ""]:
+        results.append(run_experiment(replace(side, spec=replace(spec, python=python)), context))
+        if results[-1].environment:
+            return results[-1]
+    return results[0]
 
 
 def _minor(result: RunResult) -> str:
-    return ".".join((result.python or "").split(".")[:2])
+    return minor_of(result.python or "")
 
 
 def _changed(before: RunResult, after: RunResult) -> tuple[str, ...]:
@@ -138,11 +136,8 @@ def _changed(before: RunResult, after: RunResult) -> tuple[str, ...]:
         return ()
     names = {*differences(before.packages, after.packages), before.environment.replaced, after.environment.replaced}
     # A wheel of the user's may have the release's version, and other code.
-    wheels = [
-        {each for each in read_requirements(side.overrides.requirements) if "@" in each} for side in (before, after)
-    ]
-    names |= set(map(name_of, wheels[0] ^ wheels[1]))
-    return tuple(sorted(filter(None, names)))
+    wheels = set(filter(url_of, before.experiment.added)) ^ set(filter(url_of, after.experiment.added))
+    return tuple(sorted(filter(None, names | set(map(name_of, wheels)))))
 
 
 def _answer(before: RunResult, after: RunResult, changed: tuple[str, ...]) -> tuple[bool | None, str]:
@@ -151,12 +146,12 @@ def _answer(before: RunResult, after: RunResult, changed: tuple[str, ...]) -> tu
     if after.verdict == Verdict.REPRODUCED:
         return False, "the bug is still there with the candidate"
     if after.verdict == Verdict.DIFFERENT:
-        return False, f"with the candidate, {after.reason}"
+        return None if after.judgement.lacked else False, f"with the candidate, {after.reason}"
     if after.verdict == Verdict.UNTESTABLE:
         return None, f"the candidate could not be judged: {after.reason}"
     # What showed the bug, and the controls that vouched for it, must really run again.
     for outcome in (outcome for observation in before.observations for outcome in observation.outcomes):
-        showed = any(matching(failure, before.signatures) for failure in outcome.failures)
+        showed = any(first_match(before.signatures, failure) for failure in outcome.failures)
         if (showed and outcome.test != IMPORT) or (not outcome.bug and outcome.status == "passed"):
             for observation in after.observations:
                 again = next((each for each in observation.outcomes if each.test == outcome.test), None)
@@ -167,11 +162,3 @@ def _answer(before: RunResult, after: RunResult, changed: tuple[str, ...]) -> tu
     if not changed:
         return None, "both sides have the same packages, so the bug comes and goes by itself; use --repeat"
     return True, "reproduced without the candidate, and absent with it"
-
-
-def _doubts(before: RunResult, after: RunResult) -> tuple[str, ...]:
-    rate = before.repeats.count(Verdict.REPRODUCED) / (len(before.repeats) or 1)
-    luck = (1 - rate) ** len(after.repeats)
-    if after.verdict == Verdict.ABSENT and rate and luck > 0.01:
-        return (f"the bug is flaky: an unfixed candidate would pass {luck:.0%} of the time; raise --repeat",)
-    return ()

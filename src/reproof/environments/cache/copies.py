@@ -21,8 +21,7 @@ class Installed:
 
     @property
     def root(self) -> Path:
-        folder = self.environment.executable.parent
-        return folder if (folder / "Lib").is_dir() else folder.parent
+        return self.environment.root
 
     @property
     def site(self) -> Path:

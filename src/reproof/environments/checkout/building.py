@@ -5,15 +5,15 @@ import shutil
 import sys
 from pathlib import Path
 
-from reproof.environments.python import interpreters
-from reproof.environments.checkout import trees
-from reproof.environments.cache.store import digest
 from reproof.environments.cache.copies import Copy, scratch_folder
-from reproof.environments.install.uv import executable, run_uv
+from reproof.environments.cache.store import digest
+from reproof.environments.checkout import trees
 from reproof.environments.context import Context
+from reproof.environments.install.uv import executable, run_uv
+from reproof.environments.python import interpreters
 from reproof.errors import Untestable
-from reproof.repro.credentials import redact
 from reproof.processes.tree import ProcessTree
+from reproof.repro.credentials import redact
 
 
 def wheel_of(tree: Path, python: str, context: Context) -> Path:

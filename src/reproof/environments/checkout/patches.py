@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchedFile, PatchSet
 
+from reproof.environments.cache.copies import Copy
 from reproof.environments.checkout import hunks
 from reproof.environments.checkout.hunks import Hunk
-from reproof.environments.cache.copies import Copy
 from reproof.environments.checkout.trees import is_native
 from reproof.errors import Untestable, UsageError
 
@@ -18,7 +18,7 @@ _NOT_SHIPPED = {"test", "tests", "doc", "docs", "examples", "benchmarks"}
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     old: str | None  # None for a new file
     new: str | None  # None for a deleted one
     hunks: tuple[Hunk, ...]
@@ -32,7 +32,7 @@ class Change:
 @dataclass(frozen=True)
 class Patch:
     path: Path
-    changes: tuple[Change, ...]
+    changes: tuple[FileChange, ...]
 
 
 def read_patch(path: Path) -> Patch:
@@ -77,14 +77,14 @@ def patch_package(patch: Patch, copy: Copy, package: str) -> tuple[str, ...]:
         if not (old or new):
             left_out.append(change.path)
             continue
-        _apply(patch, Change(old, new, change.hunks, change.binary), copy.site, copy.put)
+        _apply(patch, FileChange(old, new, change.hunks, change.binary), copy.site, copy.put)
         applied = True
     if not applied:
         raise UsageError(f"--patch: {package} has no file {left_out[0]}; check the package and the patch's paths")
     return (f"not in the wheel, so not patched: {', '.join(left_out)}",) if left_out else ()
 
 
-def _change(file: PatchedFile) -> Change:
+def _change(file: PatchedFile) -> FileChange:
     def name(written: str, prefix: str) -> str | None:
         written = written.strip()
         if written.startswith('"'):  # git spells bytes above 127 in octal
@@ -99,7 +99,7 @@ def _change(file: PatchedFile) -> Change:
     for hunk in file:
         before, after = ([line.value for line in side] for side in (hunk.source_lines(), hunk.target_lines()))
         parts.append(Hunk(hunk.source_start - bool(before), tuple(before), tuple(after)))
-    return Change(old, new, tuple(parts), file.is_binary_file)
+    return FileChange(old, new, tuple(parts), file.is_binary_file)
 
 
 def _in_wheel(name: str, files: Collection[str]) -> str | None:
@@ -112,7 +112,7 @@ def _in_wheel(name: str, files: Collection[str]) -> str | None:
     return inside[-1] if inside and name.endswith(".py") else None
 
 
-def _apply(patch: Patch, change: Change, root: Path, put: Callable[[str, bytes | None], None]) -> None:
+def _apply(patch: Patch, change: FileChange, root: Path, put: Callable[[str, bytes | None], None]) -> None:
     def refusal(why: str) -> UsageError:
         return UsageError(f"--patch: {patch.path} does not apply: {why}; make it against the version being patched")
 

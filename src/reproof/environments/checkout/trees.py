@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from reproof.environments.checkout import git
 from reproof.environments.cache.store import digest
+from reproof.environments.checkout import git
 from reproof.environments.index.sources import stamp
 
 SOURCE_FOLDERS = ("src", "", "lib", "python")

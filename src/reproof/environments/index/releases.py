@@ -16,10 +16,10 @@ from packaging.tags import Tag
 from packaging.version import Version
 
 from reproof.environments.cache.store import digest, read_record, write_atomically
-from reproof.environments.python.platforms import platform_named
-from reproof.environments.index.sources import Sources
 from reproof.environments.context import Context
 from reproof.environments.index.release import Release, newest_python
+from reproof.environments.index.sources import Sources
+from reproof.environments.python.platforms import platform_named
 
 if TYPE_CHECKING:
     from reproof.environments.index.listing import File

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from reproof.environments.cache import eviction
 from reproof.environments.cache.store import Entry, digest, read_record, write_atomically
-from reproof.environments.python.platforms import Platform, platform_named
-from reproof.environments.index.sources import local_path, stamp
 from reproof.environments.context import Context
+from reproof.environments.index.sources import local_path, stamp
+from reproof.environments.python.platforms import Platform, platform_named
 from reproof.errors import IndexUnreachable, ReproofError
 from reproof.repro.environment import Environment, EnvironmentSpec
 from reproof.repro.requirements import normalise, url_of
@@ -96,9 +96,9 @@ def _resolve(spec: EnvironmentSpec, context: Context) -> tuple["Resolution", str
 
 def _build(resolution: "Resolution", name: str, platform: Platform, context: Context) -> Entry:
     from reproof.environments.install import bytecode
+    from reproof.environments.install.uv import index_options, run_uv
     from reproof.environments.python import interpreters
     from reproof.environments.python.existing import packages_in
-    from reproof.environments.install.uv import index_options, run_uv
 
     eviction.limit()  # a mistake in it should not wait behind a download
     python, version = interpreters.obtain(resolution.interpreter, context)

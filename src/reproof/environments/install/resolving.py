@@ -9,14 +9,14 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from reproof.environments.context import Context
+from reproof.environments.install.uv import NoSolution, index_options, run_uv
 from reproof.environments.python import interpreters
 from reproof.environments.python.interpreters import Interpreter
 from reproof.environments.python.platforms import platform_named
-from reproof.environments.install.uv import NoSolution, index_options, run_uv
-from reproof.environments.context import Context
 from reproof.errors import ReproofError, Untestable
 from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.requirements import is_exact, name_of, public, url_of
+from reproof.repro.requirements import is_exact, name_of, public, url_of, version_of
 
 Pins = dict[str, str]  # a package's name to "name==version" or "name @ url"
 _NO_DATE = "false"  # as uv spells it
@@ -52,7 +52,7 @@ def _constrained(spec: EnvironmentSpec, interpreter: Interpreter, context: Conte
     except NoSolution:
         if not exact or not spec.pins_give_way:
             raise
-    pins = {name_of(each): next(iter(Requirement(each).specifier)).version for each in exact if not url_of(each)}
+    pins = {name_of(each): version for each in exact if (version := version_of(each))}
     looser = replace(spec, constraints=tuple(set(spec.constraints) - set(exact)), pins=(*spec.pins, *pins.items()))
     return _constrained(looser, interpreter, context)
 

@@ -6,9 +6,9 @@ import zipfile
 
 from packaging.requirements import Requirement
 
+from reproof.environments.checkout.trees import is_native
 from reproof.environments.index import listing
 from reproof.environments.index.sources import Sources
-from reproof.environments.checkout.trees import is_native
 
 
 def is_pure(requirement: Requirement, sources: Sources) -> bool:

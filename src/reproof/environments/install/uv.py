@@ -7,9 +7,9 @@ from pathlib import Path
 
 from reproof.environments.context import Context
 from reproof.errors import IndexUnreachable, ReproofError, Untestable
+from reproof.processes.tree import ProcessTree
 from reproof.repro.credentials import redact
 from reproof.repro.requirements import normalise
-from reproof.processes.tree import ProcessTree
 
 # uv reports some of these as a package that was "not found", with the truth in a hint.
 _UNREACHABLE = re.compile(

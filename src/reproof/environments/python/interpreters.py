@@ -17,13 +17,13 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from reproof.environments.install import uv
 from reproof.environments.cache.store import Cache
 from reproof.environments.context import Context
-from reproof.errors import IndexUnreachable, ReproofError, Untestable
-from reproof.repro.credentials import redact
 from reproof.environments.index.release import newest_python
+from reproof.environments.install import uv
+from reproof.errors import IndexUnreachable, ReproofError, Untestable
 from reproof.processes.tree import ProcessTree
+from reproof.repro.credentials import redact
 
 OLDEST = 6  # the guest runs on Python 3.6 and up
 NEWEST = max(newest_python(date.today()), sys.version_info.minor)  # that is tried without being asked for

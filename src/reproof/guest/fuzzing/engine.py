@@ -18,7 +18,7 @@ from .oracles import Oracles, Steps, Unstable
 from .replaying import use_repro
 from .source import Source
 from .spawning import Spawner
-from .steps import Finding, Step, imports_for, script_of
+from .steps import Counterexample, Step, imports_for, script_of
 
 _PARTS = 20  # of a call, before any of which it may be interrupted
 _INTERRUPTS = strategies.integers(0, 3 * _PARTS - 1).map(lambda n: None if n < 2 * _PARTS else n - 2 * _PARTS)
@@ -61,7 +61,7 @@ class _Engine:
         self.started = time.monotonic()
         self.oracles = Oracles(campaign, subject, self.source, self.started + options["seconds"], spawner)
         self.settled: Set[str] = set()  # the keys of findings that are done with
-        self.best: Optional[Finding] = None
+        self.best: Optional[Counterexample] = None
         self.completed = 0
         self.returned: Set[str] = set()
 
@@ -175,7 +175,7 @@ class _Engine:
         point = step.interrupt * self.oracles.length(step) // _PARTS
         return step._replace(interrupt=point), step._replace(interrupt=None)
 
-    def _first(self, steps: Steps) -> Optional[Finding]:
+    def _first(self, steps: Steps) -> Optional[Counterexample]:
         """While shrinking, only the same bug counts."""
         found = (each for each in self.oracles.findings(steps) if each.key not in self.settled)
         return next((each for each in found if self.best is None or each.key == self.best.key), None)
@@ -187,7 +187,7 @@ class _Engine:
         self.completed += bool(returned) or failed
         report.send("fuzz", examples=self.completed)
 
-    def _improve(self, finding: Finding) -> None:
+    def _improve(self, finding: Counterexample) -> None:
         """Drop the steps that are not needed, and report the finding if it is the best so far."""
         if self.best is None:
             self.best = finding
@@ -206,7 +206,7 @@ class _Engine:
             with contextlib.suppress(TimeoutError):
                 self._report(finding, self.oracles.stale_names(finding.steps), shrunk)
 
-    def _report(self, finding: Finding, stale: List[str], shrunk: bool) -> None:
+    def _report(self, finding: Counterexample, stale: List[str], shrunk: bool) -> None:
         seen = self.oracles.run(finding.steps)
         refused = [bool(each.result and each.result.raised) for each in seen]
         lines = script_of(finding, self.build, f"rtol={self.campaign.rtol}, atol={self.campaign.atol}", refused)

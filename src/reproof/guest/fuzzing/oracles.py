@@ -9,7 +9,7 @@ from .performing import Seen, perform, state_after
 from .source import Source
 from .spawning import Spawner
 from .state import changed_names
-from .steps import Finding, Step, needed_by
+from .steps import Counterexample, Step, needed_by
 
 Steps = Tuple[Step, ...]
 
@@ -27,12 +27,12 @@ class Oracles:
         self._seen: Dict[Steps, Seen] = {}  # by the steps up to and including it
         self._stable: Set[Steps] = set()
 
-    def findings(self, steps: Steps) -> Iterator[Finding]:
+    def findings(self, steps: Steps) -> Iterator[Counterexample]:
         """What is wrong with the sequence, in the order in which it shows."""
         for count, seen in enumerate(self.run(steps), start=1):
             done, last = steps[:count], steps[count - 1]
             if seen.changed:
-                yield Finding("aliasing", done, seen.changed, "value")
+                yield Counterexample("aliasing", done, seen.changed, "value")
             if seen.result is None:
                 continue
             reference = needed_by(done)
@@ -42,16 +42,16 @@ class Oracles:
                 plain = tuple(step for step in done if not step.wraps)
                 alone = self.run(plain)[-1].result
                 if alone is None or not self._differs(alone, reference):
-                    yield Finding("wrapper", done, problem, seen.result.kind)
+                    yield Counterexample("wrapper", done, problem, seen.result.kind)
                 else:
-                    yield Finding("history", plain, self._differs(alone, reference) or "", alone.kind)
+                    yield Counterexample("history", plain, self._differs(alone, reference) or "", alone.kind)
             if last.must_return and expected.result and expected.result.kind != "value":
-                yield Finding("returns", reference, f"the call {expected.result}", expected.result.kind)
+                yield Counterexample("returns", reference, f"the call {expected.result}", expected.result.kind)
             for index, share in enumerate(expected.items):
                 single = last._replace(inputs=_with_item(last, index), batch=None)
                 problem = self._differs(share, (*reference[:-1], single))
                 if problem:
-                    yield Finding("batch", reference, f"item {index} of the batch: {problem}", "value", index)
+                    yield Counterexample("batch", reference, f"item {index} of the batch: {problem}", "value", index)
 
     def run(self, steps: Steps) -> List[Seen]:
         """Shorter than `steps` where one of them took the process down."""

@@ -30,7 +30,7 @@ class Step(NamedTuple):
         return f"obj = {self.expression()}" if self.wraps else self.expression()
 
 
-class Finding(NamedTuple):
+class Counterexample(NamedTuple):
     broken: str  # the property
     steps: Tuple[Step, ...]  # the last is where it shows
     detail: str
@@ -52,7 +52,7 @@ def needed_by(steps: Sequence[Step]) -> Tuple[Step, ...]:
     return (*(step for step in steps[:-1] if step.changes), steps[-1])
 
 
-def script_of(finding: Finding, build: str, tolerances: str, refused: Sequence[bool]) -> List[str]:
+def script_of(finding: Counterexample, build: str, tolerances: str, refused: Sequence[bool]) -> List[str]:
     *earlier, last = finding.steps
     kept = "keep({})" if finding.broken == "aliasing" else "{}"
     lines = [f"obj = {build}()"]

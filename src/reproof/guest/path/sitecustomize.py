@@ -3,7 +3,7 @@
 import os
 import sys
 
-if sys.version_info >= (3, 6):
+if sys.version_info >= (3, 6):  # noqa: UP036
     import importlib.machinery
     import importlib.util
 

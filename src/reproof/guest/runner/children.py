@@ -22,7 +22,11 @@ def follow(job_path: str) -> None:
     after_import("subprocess", lambda module: _follow_commands(module, job_path))
     if report.requested_device() == "cuda":
         after_import("multiprocessing.connection", _look_for_cuda_before_answers)
-        around(os, "_exit")(lambda leave, code: (report_cuda(), leave(code)))
+
+        @around(os, "_exit")
+        def _(leave: Any, code: int) -> None:
+            report_cuda()
+            leave(code)
 
 
 def report_cuda() -> None:
@@ -30,7 +34,7 @@ def report_cuda() -> None:
     if not _card and report.requested_device() != "cpu":
         _card = cuda.card_in_use()
         if _card:
-            report.send("cuda", card=_card)
+            report.send("fact", card=_card)
 
 
 def _follow_processes(module: Any) -> None:
@@ -82,7 +86,7 @@ def _follow_commands(module: Any, job_path: str) -> None:
         handle(child, *arguments, **options)
         code = child.returncode if getattr(child, "_of_the_script", False) and not failures.muted else 0
         if code < 0 and signal_of(code) in _CRASHES:
-            report.send("crashed", signal=signal_of(code))
+            report.send("failed", signal=signal_of(code), ending=f"had a child process die of {signal_of(code)}")
         elif code > 0 and re.search(r"python[\d.]*'?,?( '?-\w+'?,?)* '?-\w*[IES]", str(child.args)):
             failures.doubt(f"a child Python that ignores its environment exited with code {code}")
 

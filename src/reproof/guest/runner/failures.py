@@ -7,6 +7,7 @@ import warnings
 from typing import Any, Dict, List, Optional, Sequence, Set, Tuple
 
 from .. import report
+from ..failure import Failure
 from ..raised import describe
 from ..signature import Signature, first_match
 from .hooks import after_import, around, called_by_library, is_installed
@@ -24,17 +25,23 @@ def fail(error: Optional[BaseException], caught: bool = False, only_if_it_matche
     if error is None or muted:
         return
     chain = describe(error)
-    matches = first_match(signatures, chain) is not None
+    matches = first_match(signatures, Failure(tuple(chain))) is not None
     key = (chain[0].types[0], chain[0].frames[-1:], matches or chain[0].message[:200], caught)
     if key not in _sent and (matches or (not only_if_it_matches and len(_sent) < MOST)):
         _sent.add(key)
         report.send("failed", chain=chain, caught=caught, marked=marked)
 
 
+def notice(kind: str, what: str = "", chain: Sequence[Any] = ()) -> None:
+    """For a signature kind, by its first key: the bug showed, in these words or as this chain."""
+    if not muted:
+        report.send("failed", chain=chain, ending=what, noticed_by=kind, marked=marked)
+
+
 def handled(error: BaseException) -> bool:
     """The script itself has dealt with this error. If it is the bug, a pass would hide it. Tells whether it is."""
     chain = describe(error)
-    if muted or first_match(signatures, chain) is None or len(chain[0].frames) < 2:
+    if muted or first_match(signatures, Failure(tuple(chain))) is None or len(chain[0].frames) < 2:
         return False
     doubt(f"the script itself handles the failure of the signature, at line {chain[0].frames[0].line}; let it raise")
     return True
@@ -56,6 +63,8 @@ def watch(declared: Sequence[Signature], is_script: bool) -> None:
     after_import("multiprocessing.pool", _watch_pools)
     if is_script:
         after_import("unittest.result", _watch_test_results)
+    for signature in declared:
+        signature.kind.watch(signature)
 
     @around(sys, "excepthook")
     def _(show: Any, kind: Any, error: BaseException, trace: Any) -> None:

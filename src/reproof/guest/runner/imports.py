@@ -51,7 +51,7 @@ class RightCode:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if path is not None or name in _OF_THE_REPRO:
             return None
-        found = _FIND(name)
+        found: Any = _FIND(name)
         place = _place_of(found)
         if place and (is_installed(place) or _is_in(place, self.application) or place == self.repro):
             return found
@@ -88,13 +88,13 @@ class RightCode:
 
     def _refuse(self, path: str, why: str) -> None:
         if not failures.muted:
-            report.send("wrong code", path=os.path.abspath(path), why=why)
+            report.send("wrong_code", path=os.path.abspath(path), why=why)
 
 
 def _place_of(spec: Any) -> Optional[str]:
     if spec is None:
         return None
-    return os.path.abspath(spec.origin if spec.loader else next(iter(spec.submodule_search_locations)))
+    return os.path.abspath(str(spec.origin if spec.loader else next(iter(spec.submodule_search_locations))))
 
 
 def _is_in(path: str, folder: Optional[str]) -> bool:

@@ -27,7 +27,7 @@ def main() -> None:
 
         job = serve(job)
     report.open_report(job["report"])
-    report.send("started", python="{}.{}.{}".format(*sys.version_info))
+    report.send("fact", python="{}.{}.{}".format(*sys.version_info))
     _watch(job)
     if job.get("trace"):
         from .tracing import Tracer
@@ -36,7 +36,7 @@ def main() -> None:
     if tracer:
         tracer.finish()
     children.report_cuda()
-    report.send("finished")
+    report.send("fact", finished=True)
     if job.get("forked"):  # tearing a framework down takes longer than most tries
         threading._shutdown()  # type: ignore[attr-defined]
         failures.report_uncollected()
@@ -90,7 +90,7 @@ def _watch(job: Dict[str, Any]) -> None:
     if not failures.muted:
         _record_crashes(job)
     marks.provide()
-    failures.watch([Signature(**each) for each in job.get("signatures", ())], job["script"])
+    failures.watch([Signature.of(each) for each in job.get("signatures", ())], job["script"])
     children.follow(job["job"])
     if job.get("track"):
         from ..files.tracking import track_files
@@ -105,13 +105,13 @@ def _run(job: Dict[str, Any]) -> None:
         compile(source, job["repro"], "exec", dont_inherit=True)
     except SyntaxError as error:
         version = "{}.{}".format(*sys.version_info)
-        report.send("untestable", reason=f"Python {version} cannot compile the repro: {error}")
+        report.send("fact", untestable=f"Python {version} cannot compile the repro: {error}")
         return
     if job.get("fuzz"):
         try:
             from ..fuzzing.engine import run_campaign
         except ImportError as error:
-            report.send("untestable", reason=f"hypothesis cannot be imported in this environment: {error}")
+            report.send("fact", untestable=f"hypothesis cannot be imported in this environment: {error}")
             return
         run_campaign(job["repro"], job["fuzz"])
     elif job["script"]:
@@ -122,7 +122,7 @@ def _run(job: Dict[str, Any]) -> None:
         try:
             from .recorder import run_tests
         except ImportError as error:
-            report.send("untestable", reason=f"pytest cannot be imported in this environment: {error}")
+            report.send("fact", untestable=f"pytest cannot be imported in this environment: {error}")
             return
         run_tests(job)
 

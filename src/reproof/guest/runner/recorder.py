@@ -36,7 +36,7 @@ def _mark_on_import(job: Dict[str, Any]) -> None:
     from _pytest.assertion import rewrite
 
     def is_the_repro(path: Any) -> bool:
-        return os.path.normcase(str(path)) == os.path.normcase(job["repro"])
+        return os.path.normcase(str(path)) == os.path.normcase(str(job["repro"]))
 
     @around(rewrite, "rewrite_asserts")
     def _(rewrite_asserts: Any, module: Any, source: bytes, path: str, *rest: Any) -> None:
@@ -71,22 +71,22 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: List[pytest.Item]) -> Generator[None, Any, None]:
-        send("collected", tests=[(name_of(item), is_bug(item)) for item in items])
+        send("fact", collected={name_of(item): is_bug(item) for item in items})
         yield
-        only, done = self.job["only"], set(self.job["done"])
+        only, done = self.job.get("only"), set(self.job.get("done", ()))
         pending = [item for item in items if name_of(item) not in done and only in (None, name_of(item))]
-        if self.job["isolate"]:  # the controls together, then each bug test alone
+        if self.job.get("isolate"):  # the controls together, then each bug test alone
             pending = [item for item in pending if not is_bug(item)] or pending[:1]
         items[:] = pending
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
-            send("untestable", reason="the whole module was skipped: " + reason.replace("Skipped: ", "", 1))
+            send("fact", untestable="the whole module was skipped: " + reason.replace("Skipped: ", "", 1))
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Module):
-            send("importing")
+            send("fact", importing=True)
 
     def pytest_internalerror(self, excinfo: Any) -> None:
         send("failed", chain=describe(excinfo.value))  # sys.exit() during the import arrives here
@@ -100,10 +100,12 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         send("begin", test=name_of(item), bug=is_bug(item))
-        # pytest keeps only the reason of a failure that unittest expected.
-        around(item, "addExpectedFailure")(
-            lambda add, test, info, *rest: (failures.fail(info[1]), add(test, info, *rest))
-        )
+
+        @around(item, "addExpectedFailure")
+        def _(add: Any, test: Any, error: Any, *rest: Any) -> None:  # of which pytest would keep only the reason
+            failures.fail(error[1])
+            add(test, error, *rest)
+
         outcome = yield
         if outcome.excinfo is None:  # pytest.exit() and Ctrl-C leave the test unfinished
             send("end")

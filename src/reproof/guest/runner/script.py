@@ -40,7 +40,7 @@ def run_script(job: Dict[str, Any], source: bytes) -> None:
         if job.get("values"):
             from .checked_values import digest_of
 
-            report.send("values", digest=digest_of(error, path, ast.parse(source)))
+            report.send("fact", checked_values=digest_of(error, path, ast.parse(source)))
     report.send("end")
 
 

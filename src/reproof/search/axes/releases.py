@@ -1,182 +1,133 @@
-"""Judges single releases of a package, each on a Python and with dependencies that suit it."""
+"""The releases of a package, each on a Python and with dependencies that suit it."""
 
+import contextlib
 import sys
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from reproof.environments.recipes import Recipe
+from reproof.environments.context import Context
+from reproof.environments.index.release import pythons_for
 from reproof.environments.index.releases import releases_of
-from reproof.errors import Untestable, UsageError
+from reproof.environments.recipes import Recipe
+from reproof.errors import UsageError
 from reproof.repro import requirements
 from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.overrides import Overrides
+from reproof.repro.experiment import Experiment
+from reproof.repro.requirements import minor_of, name_of, normalise
+from reproof.search.axis import Axis, Conditions
 from reproof.search.probe import Probe
-from reproof.environments.index.release import Release, pythons_for
-from reproof.repro.values import Repro
-from reproof.repro.requirements import name_of, normalise
-from reproof.verdict.judge import Verdict
-from reproof.repro.experiment import plan, read_requirements
-from reproof.search.prober import Prober
-
-LATEST_ONLY = "the bug shows only with today's dependencies, not with those of the release's own date"
+from reproof.search.scope import Scope
 
 
-@dataclass
-class ReleaseProber:
-    prober: Prober
+class NoReleases(UsageError):
+    """The range is empty."""
+
+
+class Releases(Axis):
+    unit = "release"
     package: str
-    deps: str = "dated"
-    companions: tuple[str, ...] = ()
-    anchor: str = f"3.{sys.version_info.minor}"  # the Python to stay close to
-    blind: set[str] = field(default_factory=set)  # Pythons on which the bug was seen to hide
-    notes: list[str] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self._planned = plan(self.prober.repro, self.prober.overrides)[0]
-        wanted = SpecifierSet(self._planned.python)
-        allowed = [f"3.{minor}" for minor in range(6, 30) if any(f"3.{minor}.{p}" in wanted for p in range(30))]
-        self.anchor = self.anchor if self.anchor in allowed or not allowed else min(allowed, key=self._distance)
+    def __init__(self, experiment: Experiment, package: str | None, scope: Scope, context: Context) -> None:
+        self._experiment, self._scope, self.package = experiment, scope, _package_of(experiment, package)
+        self.context = context.with_index(scope.index)
+        self._companions = tuple(
+            sorted({*experiment.setup.companions, *map(normalise, scope.companions)} - {self.package})
+        )
+        self.deps = (scope.deps,) if scope.deps else ("dated", "latest", "pinned")
+        wanted, own = SpecifierSet(experiment.spec.python), sys.version_info.minor
+        allowed = [minor for minor in range(6, 30) if any(f"3.{minor}.{patch}" in wanted for patch in range(30))]
+        self.python = f"3.{min(allowed, key=lambda minor: abs(minor - own), default=own)}"
+        self.python_is_declared = bool(experiment.spec.python)
 
-    def pythons(self, release: Release) -> list[str]:
-        if forced := self.prober.overrides.python:
-            return [forced] if ".".join(forced.split(".")[:2]) in release.pythons else []
-        return [python for python in pythons_for(release, self.anchor) if python not in self.blind]
+        sources = context.sources.only_index(scope.index) if scope.index else context.sources
+        build, refresh = self.package in experiment.spec.build, experiment.overrides.refresh or scope.fresh
+        found = releases_of(self.package, sources, context, build, refresh, experiment.spec.platform)
+        if not found:
+            raise UsageError(f"{self.package}: the index has no such package; give the name that pip installs it by")
+        self.releases = {release.version: release for release in found}
+        self._versions = {read_version(point, ""): point for point in self.releases}
+        pinned = experiment.pinned(self.package)
+        self.pinned = self._versions.get(read_version(pinned, "dependencies")) if pinned else None
+        self.points = self._in_range(self.find(scope.bad, "--bad") if scope.bad else self.pinned)
+        self.labels = {point: "yanked" for point in self.points if self.releases[point].yanked}
 
-    def ruled_out(self, release: Release) -> Probe | None:
-        """The verdict that the index's metadata alone gives, if any."""
-        if self.pythons(release):
-            return None
-        if not release.pythons:
-            reason = "it has no wheel for this platform on Python 3.6 or later"
-        elif self.prober.overrides.python:
-            reason = f"it has no wheel for Python {self.prober.overrides.python}"
-        else:
-            reason = f"it runs only on Python {', '.join(release.pythons)}, where a bad release passes too"
-        return Probe(release.version, Verdict.UNTESTABLE, reason)
+    def find(self, typed: str, flag: str) -> str:
+        """The release as the index spells it."""
+        if (wanted := read_version(typed, flag)) in self._versions:
+            return self._versions[wanted]
+        near = [*[v for v in self._versions if v < wanted][-1:], *[v for v in self._versions if v > wanted][:1]]
+        raise UsageError(f"{flag}: the index has no release {typed}; the nearest are {' and '.join(map(str, near))}")
 
-    def probe(self, release: Release, pythons: list[str] | None = None) -> Probe:
-        """On the first of the Pythons where it can be installed."""
-        reasons = []
-        if self.deps == "dated" and release.pythons and not any(release.pythons.values()):
-            self.notes.append("where the index gives no upload time, a release ran with today's dependencies")
-        for python in pythons or self.pythons(release):
-            try:
-                return self.prober.probe(release.version, self.recipe(release, python))
-            except Untestable as reason:
-                reasons.append(str(reason))
-        return self.ruled_out(release) or Probe(release.version, Verdict.UNTESTABLE, reasons[0])
+    def pythons(self, point: str, near: str) -> list[str]:
+        if forced := self._experiment.overrides.python:
+            return [forced] if minor_of(forced) in self.releases[point].pythons else []
+        return pythons_for(self.releases[point], near)
 
-    def establish(self, release: Release, may_switch: bool, pythons: list[str] | None = None) -> Probe:
-        """Get the bug to show in a release that is said to have it, learning the signature if there is none."""
-        pythons = pythons or self.pythons(release)
-        if self._planned.python:  # the header's own Python is the one that it is known to show on
-            pythons = sorted(pythons, key=lambda python: python != self.anchor)
-        probe = self._learning(release, pythons)
-        if probe.verdict != Verdict.REPRODUCED and may_switch and self.deps == "dated":
-            self.deps = "latest"
-            if (today := self._learning(release, pythons)).verdict == Verdict.REPRODUCED:
-                why = f"today's dependencies were used: with those of its date, {release.version} is {probe.verdict}"
-                self.notes.append(LATEST_ONLY if probe.verdict == Verdict.ABSENT else why)
-                probe = today
-            else:
-                self.deps = "dated"
-        self.anchor = probe.minor or self.anchor
-        return probe
+    def why_no_python(self, point: str) -> str:
+        if self.releases[point].pythons:
+            return f"it has no wheel for Python {self._experiment.overrides.python}"
+        return "it has no wheel for this platform on Python 3.6 or later"
 
-    def recipe(self, release: Release, python: str) -> Recipe:
+    def download_size(self, point: str) -> int:
+        return self.releases[point].size
+
+    def notes(self, deps: str, probes: Mapping[str, Probe]) -> list[str]:
+        dates = [self.releases[point].pythons.values() for point in probes]
+        undated = deps == "dated" and any(each and not any(each) for each in dates)
+        return ["where the index gives no upload time, a release ran with today's dependencies"] * undated
+
+    def recipe(self, point: str, conditions: Conditions) -> contextlib.nullcontext[Recipe]:
         # What "latest" means changes from day to day, so it is resolved anew.
-        refresh = self.prober.overrides.refresh or self.deps == "latest"
-        return Recipe(self.spec(release, python), self.prober.context, refresh)
+        refresh = self._experiment.overrides.refresh or conditions.deps == "latest"
+        return contextlib.nullcontext(Recipe(self.spec(point, conditions), self.context, refresh))
 
-    def spec(self, release: Release, python: str) -> EnvironmentSpec:
-        planned, package = self._planned, self.package
+    def spec(self, point: str, conditions: Conditions) -> EnvironmentSpec:
+        own, moving = self._experiment.spec, (self.package, *self._companions)
         # A companion of a pre-release may be one too; ">=0.dev0" is how a requirement says so.
-        early = ">=0.dev0" if Version(release.version).is_prerelease else ""
-        moving = [requirements.retarget(planned.requirements, package, f"=={release.version}")]
-        moving += [requirements.retarget(planned.requirements, name, early) for name in self.companions]
-        wanted = requirements.replace(planned.requirements, tuple(moving))
-        uploaded = release.pythons[".".join(python.split(".")[:2])] if self.deps == "dated" else None
-        pinned = [name_of(each) for each in wanted if each not in moving and requirements.is_exact(each)]
-        return replace(
-            planned,
-            python=f"=={python}" + ".*" * (python.count(".") == 1),
-            requirements=wanted,
-            exclude_newer=uploaded and (datetime.fromisoformat(uploaded) + timedelta(hours=1)).isoformat(),
-            undated=(*pinned, *(self.companions if early else ())),  # nightly indexes often give no dates
-            subject=package,
-            companions=self.companions,
-            # The lock still serves for what no date decides: pytest, and what the user's own pins need.
-            pins=tuple(pin for pin in planned.pins if uploaded and pin[0] not in (package, *self.companions)),
+        early = ">=0.dev0" if Version(point).is_prerelease else ""
+        moved = [requirements.retarget(own.requirements, self.package, f"=={point}")]
+        moved += [requirements.retarget(own.requirements, name, early) for name in self._companions]
+        spec = replace(
+            own,
+            python=requirements.python_range(conditions.python),
+            requirements=requirements.replace(own.requirements, tuple(moved)),
+            constraints=tuple(each for each in own.constraints if name_of(each) not in moving),
+            companions=self._companions,
+            pins=tuple(pin for pin in own.pins if pin[0] not in moving),
             pins_give_way=True,
         )
+        if conditions.deps == "pinned":  # as `run --with` has it
+            return replace(spec, undated=(*own.undated, *moving))
+        uploaded = self.releases[point].pythons[minor_of(conditions.python)] if conditions.deps == "dated" else None
+        exact = [name_of(each) for each in spec.requirements if each not in moved and requirements.is_exact(each)]
+        return replace(
+            spec,
+            exclude_newer=uploaded and (datetime.fromisoformat(uploaded) + timedelta(hours=1)).isoformat(),
+            undated=(*exact, *(self._companions if early else ())),  # nightly indexes often give no dates
+            subject=self.package,
+            # The lock still serves for what no date decides: pytest, and what the user's own pins need.
+            pins=spec.pins if uploaded else (),
+        )
 
-    def _learning(self, release: Release, pythons: list[str]) -> Probe:
-        probe, prober = self.probe(release, pythons), self.prober
-        if prober.overrides.signatures_of(prober.repro) or not can_learn_from(probe):
-            return probe
-        # It runs again, which also shows that the learned signature holds from one run to the next.
-        self.prober = replace(prober, overrides=replace(prober.overrides, signature=probe.offered))
-        confirmed = self.probe(release, pythons)
-        if confirmed.verdict != Verdict.REPRODUCED:
-            self.prober = prober
-        return confirmed
-
-    def _distance(self, python: str) -> int:
-        return abs(int(python.split(".")[1]) - sys.version_info.minor)
-
-
-def can_learn_from(probe: Probe) -> bool:
-    """A missing module is a gap in the environment, however well it would match."""
-    return (
-        probe.offered is not None
-        and "No module named" not in probe.failure
-        and probe.offered.raises != "ModuleNotFoundError"
-    )
-
-
-def not_bad(probe: Probe, name: str, has_signature: bool) -> str:
-    """Why a search cannot start from this probe, and what to try."""
-    what = (probe.failure or probe.reason).partition("\n")[0]
-    said = f"{name} was to have the bug, but it is {probe.verdict}: {what}"
-    if "No module named" in probe.failure or probe.failure.startswith("ModuleNotFoundError"):
-        return f"{said}; add the missing package with --with"
-    if "timed out" in probe.failure and not has_signature:
-        return f"{said}; if the bug is a hang, add --hang SECONDS"
-    return said + "; it may need --python, --with or --repeat" * (probe.verdict == Verdict.ABSENT)
-
-
-def package_for(repro: Repro, overrides: Overrides, typed: str | None) -> str:
-    if overrides.interpreter or overrides.checkout or overrides.patch:
-        raise UsageError("--interpreter, --checkout and --patch fix the package's code, which this command varies")
-    if typed and name_of(typed) != normalise(typed):
-        raise UsageError(f"{typed}: is not a package's name; give the name alone")
-    package = normalise(typed) if typed else overrides.package_of(repro)
-    if package is None:
-        raise UsageError(f"{repro.path}: package: it is not clear which to vary; name it after the target")
-    return package
-
-
-def pinned_version(repro: Repro, overrides: Overrides, package: str) -> str | None:
-    """The release that the header, --with or the lock has."""
-    spec = plan(repro, overrides)[0]
-    for each in requirements.replace(spec.requirements, read_requirements(overrides.requirements)):
-        if name_of(each) == package and requirements.is_exact(each) and not requirements.url_of(each):
-            return each.partition("==")[2].partition(";")[0].partition(",")[0].strip("= ")
-    return dict(spec.pins).get(package)
-
-
-def list_releases(prober: Prober, package: str, index: str | None) -> list[Release]:
-    context, overrides = prober.context, prober.overrides
-    build = package in {*prober.repro.setup(overrides.env).build, *map(normalise, overrides.build)}
-    sources = context.sources.only_index(index) if index else context.sources
-    refresh, platform = overrides.refresh or prober.fresh, overrides.platform_of(prober.repro)
-    releases = releases_of(package, sources, context, build, refresh, platform)
-    if not releases:
-        raise UsageError(f"{package}: the index has no such package; give the name that pip installs it by")
-    return releases
+    def _in_range(self, wanted: str | None) -> list[str]:
+        """Pre-releases only with --pre, or where they are `wanted` or named as an end."""
+        scope, every = self._scope, list(self.releases)
+        first = read_version(scope.first, "--from") if scope.first else None
+        last = read_version(scope.last, "--to") if scope.last else None
+        points = [
+            point
+            for version, point in self._versions.items()
+            if (first or version) <= version <= (last or version)
+            and (scope.pre or not version.is_prerelease or point == wanted or version in (first, last))
+        ]
+        if not points:
+            span = f"the index has {every[0]} to {every[-1]}, and --pre adds pre-releases"
+            raise NoReleases(f"--from, --to: {self.package} has no release between them; {span}")
+        return points
 
 
 def read_version(typed: str, flag: str) -> Version:
@@ -186,10 +137,12 @@ def read_version(typed: str, flag: str) -> Version:
         raise UsageError(f"{flag}: {typed!r} is not a version; for commits, add --git PATH") from None
 
 
-def find_release(releases: list[Release], typed: str, flag: str) -> Release:
-    wanted = read_version(typed, flag)
-    ordered = {read_version(release.version, flag): release for release in releases}
-    if wanted in ordered:
-        return ordered[wanted]
-    near = [*[version for version in ordered if version < wanted][-1:], *[v for v in ordered if v > wanted][:1]]
-    raise UsageError(f"{flag}: the index has no release {typed}; the nearest are {' and '.join(map(str, near))}")
+def _package_of(experiment: Experiment, typed: str | None) -> str:
+    overrides = experiment.overrides
+    if overrides.interpreter or overrides.checkout or overrides.patch:
+        raise UsageError("--interpreter, --checkout and --patch fix the package's code, which this command varies")
+    if typed and name_of(typed) != normalise(typed):
+        raise UsageError(f"{typed}: is not a package's name; give the name alone")
+    if (package := normalise(typed) if typed else experiment.package) is None:
+        raise UsageError(f"{experiment.repro.path}: package: it is not clear which to vary; name it after the target")
+    return package

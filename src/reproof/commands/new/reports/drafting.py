@@ -5,8 +5,8 @@ import textwrap
 
 from reproof.commands.new.reports.code import Code
 from reproof.commands.new.reports.reading import Report
-from reproof.repro.outline import outline
 from reproof.repro.header_writer import render_header
+from reproof.repro.outline import outline
 
 _WIDTH = 120
 _TO_WRITE = """\
@@ -35,7 +35,7 @@ def draft(report: Report) -> str:
         "issue": report.issue,
         "package": report.package,
         "platform": report.platform if report.platform != "linux" else None,
-        "signature": [signature._asdict() for signature in report.signatures] or None,
+        "signature": [signature.table for signature in report.signatures] or None,
     }
     header = {
         "requires-python": report.python and f"=={report.python}.*",

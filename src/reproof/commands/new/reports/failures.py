@@ -4,9 +4,9 @@ import re
 
 from reproof.commands.new.reports.crashes import crashes_in
 from reproof.commands.new.reports.lines import streams
+from reproof.commands.new.reports.mentions import Mention
 from reproof.commands.new.reports.messages import headline
 from reproof.commands.new.reports.pytest_output import failures_in
-from reproof.commands.new.reports.mentions import Mention
 from reproof.commands.new.reports.tracebacks import exceptions_in, is_carrier
 
 # These only say that something else failed.

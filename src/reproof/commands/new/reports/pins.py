@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reproof.commands.new.reports import names
-from reproof.commands.new.reports.origins import Kind, Origin
 from reproof.commands.new.reports.mentions import Mention
+from reproof.commands.new.reports.origins import Kind, Origin
 from reproof.commands.new.reports.versions import Statement, Versions, Weight, agree
 from reproof.repro.requirements import normalise, public
 

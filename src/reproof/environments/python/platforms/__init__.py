@@ -1,13 +1,11 @@
 """Where a repro's Python runs: on this machine as it is, or as a Windows program under Wine."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
 from reproof.environments.context import Context
-
-HOST = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
+from reproof.repro.values import HOST
 
 
 class Platform(Protocol):

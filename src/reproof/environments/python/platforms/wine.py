@@ -10,8 +10,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from reproof.environments.cache.store import MANIFEST, digest
 from reproof.environments.cache.copies import link_or_copy, scratch_folder
+from reproof.environments.cache.store import MANIFEST, digest
 from reproof.environments.context import Context
 from reproof.errors import ReproofError, Untestable
 from reproof.processes.tree import ProcessTree

@@ -1,0 +1,35 @@
+"""`signal`: a process dies of this signal, and the harness did not send it."""
+
+import signal
+from typing import Any, Dict, Optional
+
+from ..failure import Failure
+from ..keys import HeaderError, read_text, suggest
+from . import Key, Kind
+
+_WINDOWS_LACKS = ("SIGBUS", "SIGKILL", "SIGPIPE", "SIGSYS", "SIGTRAP")  # a header must open on every host
+
+
+def _read_signal(value: Any, key: str) -> str:
+    typed = read_text(value, key).upper()
+    name = typed if typed.startswith("SIG") else "SIG" + typed
+    if name in signal.Signals.__members__:
+        return signal.Signals[name].name
+    if name in _WINDOWS_LACKS:
+        return name
+    raise HeaderError(f"{key}: {value!r} is not a signal; {suggest(name, list(signal.Signals.__members__))}")
+
+
+class _Crash(Kind):
+    place = 2
+    keys = (Key("signal", "NAME", "the process dies of this signal", _read_signal),)
+    own_process = True
+
+    def matches(self, signature: Any, failure: Failure) -> bool:
+        return bool(failure.signal == signature.signal)
+
+    def offer(self, failure: Failure, version: str) -> Optional[Dict[str, Any]]:
+        return {"signal": failure.signal} if failure.signal else None
+
+
+KIND = _Crash()

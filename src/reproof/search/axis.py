@@ -1,0 +1,59 @@
+"""What a search is handed: points in order, and the way to the environment at each."""
+
+import abc
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from reproof.environments.recipes import Recipe
+from reproof.repro.bug import KnownBug
+from reproof.search.probe import Probe
+
+ANY_PYTHON = ""  # whichever the environment resolves to
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """How a point is run."""
+
+    python: str
+    deps: str  # "dated", "latest" or "pinned"
+    bug: KnownBug
+
+
+ProbeFunction = Callable[[str, Conditions], Probe]  # raises `Untestable` where the environment cannot be made
+
+
+class Axis(abc.ABC):
+    unit: str  # "release", "commit"
+    points: list[str]  # oldest first
+    labels: dict[str, str]  # shown beside a point
+    package: str | None = None
+    deps: tuple[str, ...] = ("pinned",)  # the kinds of dependencies to try, until the bug shows
+    python: str = ANY_PYTHON  # to stay close to
+    python_is_declared = False  # the bug is said to show on that Python
+
+    @abc.abstractmethod
+    def recipe(self, point: str, conditions: Conditions) -> AbstractContextManager[Recipe]:
+        """Raises `Untestable` where there is none."""
+
+    def pythons(self, point: str, near: str) -> list[str]:
+        """Those that may run the point, best first."""
+        return [ANY_PYTHON]
+
+    def why_no_python(self, point: str) -> str:
+        return "no Python runs it"
+
+    def name(self, point: str) -> str:
+        return f"{self.package} {point}"
+
+    def download_size(self, point: str) -> int | None:
+        """In bytes, or 0 where it is not known. None where its recipe cannot be prepared beside another's."""
+        return None
+
+    def refine(self, probes: Mapping[str, Probe], judge: Callable[[str], Probe]) -> bool:
+        """Add points inside an edge that has been found, and tell whether there were any."""
+        return False
+
+    def notes(self, deps: str, probes: Mapping[str, Probe]) -> list[str]:
+        return []

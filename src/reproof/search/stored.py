@@ -1,0 +1,86 @@
+"""Verdicts on disk. One is reused only while each of the user's files that it rested on is unchanged."""
+
+import dataclasses
+import functools
+import hashlib
+import itertools
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import reproof
+from reproof.environments.cache.store import Cache, digest, read_record, write_atomically
+from reproof.execution.result import RunResult
+from reproof.repro.bug import Evidence
+from reproof.repro.files import named_in
+from reproof.search.probe import Probe
+from reproof.verdict.judge import Verdict
+
+EXISTS = "?"  # before a path of which the run only asked whether it is there
+_MOST_NAMED = 3000
+_HASHED = 1_000_000  # bytes, above which a file is known by its size and time
+
+
+class StoredProbe:
+    def __init__(self, cache: Cache, *conditions: object) -> None:
+        self._path = cache.folder("verdicts") / f"{digest(harness_digest(), *conditions)}.json"
+
+    def read(self, evidence: Evidence | None) -> Probe | None:
+        record = read_record(self._path)
+        if record is None or any(_digest_of(file) != known for file, known in record["files"].items()):
+            return None
+        probe = Probe.remembered(record["probe"])
+        # What another search asked of it is more than this one asks.
+        return probe if evidence is None or probe.stands_under(evidence) else None
+
+    def write(self, probe: Probe, files: Iterable[str], started: int) -> None:
+        """Not where a file has changed since the time `started`, in nanoseconds, nor where an input was missing."""
+        digests = {file: _digest_of(file) for file in files}
+        present = [Path(file) for file, known in digests.items() if known and not file.startswith(EXISTS)]
+        is_fact = probe.verdict != Verdict.UNTESTABLE and not probe.lacked
+        if is_fact and all(path.stat().st_mtime_ns < started for path in present):
+            write_atomically(self._path, json.dumps({"files": digests, "probe": dataclasses.asdict(probe)}))
+
+
+def files_used(result: RunResult) -> set[str] | None:
+    """Those that were opened, listed or looked for, and those that the repro names. None where that is not known."""
+    uses: dict[str, set[str]] = {use: set() for use in ("read", "list", "look", "write", "open")}
+    for observation in result.observations:
+        if observation.used is None:
+            return None
+        for use, path in observation.used:
+            uses[use].add(path)
+    repro = result.repro
+    folders = {repro.path.parent, repro.root, result.experiment.folder}
+    named = set(map(str, itertools.islice(named_in(repro.source, folders, result.packages), _MOST_NAMED)))
+    # Imports and pytest open these folders for their own ends, and any new file there, a log even, would count.
+    searched = {str(path) for folder in folders for path in (folder, *folder.parents)}
+    used = (uses["read"] | uses["open"] | (named - uses["write"])) - searched | uses["list"]
+    used |= {EXISTS + path for path in uses["look"] - uses["write"] - used}
+    return {path for path in used if "__pycache__" not in path}
+
+
+@functools.cache
+def harness_digest() -> str:
+    """Equal where two machines, or two days, would judge alike."""
+    package = Path(reproof.__file__).parent
+    layers = ("guest", "repro", "verdict", "execution", "search", "commands/matrix")
+    return digest([path.read_text("utf-8") for layer in layers for path in sorted(package.glob(f"{layer}/**/*.py"))])
+
+
+def _digest_of(name: str) -> str | None:
+    path = Path(name.removeprefix(EXISTS))
+    try:
+        if name.startswith(EXISTS):
+            return "there" if path.exists() else None
+        if path.is_dir():
+            content = repr(sorted(each.name for each in path.iterdir() if each.name != "__pycache__")).encode()
+        elif not path.is_file():
+            return None
+        elif (status := path.stat()).st_size > _HASHED:
+            content = repr((status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode()
+        else:
+            content = path.read_bytes()
+    except OSError:
+        return None
+    return hashlib.sha256(content).hexdigest()[:16]
