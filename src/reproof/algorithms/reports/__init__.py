@@ -1,4 +1,5 @@
 """Reads a bug report as people paste it. `reading.read` is the way in.
 
 A report may be one line of many megabytes, so every regex here is anchored, bounded or possessive.
+Repeat a group as `(?>(?:ab)*)`, never as `(?:ab)*+`: before 3.11.5, Python goes on from the middle of a failed repeat.
 """

@@ -12,7 +12,7 @@ _MOST_GAPS = 4  # each open-ended part multiplies the work of a search that fail
 _STEP = r"[^\s/\\'\"`:,;()<>\[\]]++"
 _PATH = (
     rf"(?<![\w./\\])(?:(?:[A-Za-z]:|~|\.\.?)[/\\]++|[/\\]++(?={_STEP}(?: {_STEP}){{0,3}}[/\\]))"
-    rf"(?:{_STEP}(?: {_STEP}){{0,3}}[/\\]++)*+(?:{_STEP})?(?::\d++)*+"
+    rf"(?>(?:{_STEP}(?: {_STEP}){{0,3}}[/\\]++)*)(?:{_STEP})?(?>(?::\d++)*)"
 )
 _COUNTED = r"line|rank|ranks|process|worker|pid|gpu|device|replica|thread|port|node|cuda|xpu|npu|mps|cudaplace"
 # What varies, and the regex that takes its place. Text in the group `keep` stays.
@@ -20,15 +20,15 @@ _KINDS = [
     (r"\b[a-z]{2,8}://[^\s'\"<>)]++", r"\S+"),
     (r"(?<=['\"])(?:[A-Za-z]:|~|\.\.?)?[/\\](?=[^'\"]{0,400}[/\\.])[^'\"]{1,400}+(?=['\"])", ".+"),
     (_PATH, ".+"),
-    (r"(?<![\w./\\-])(?:[\w.-]++[/\\]++)++[\w-]++\.[A-Za-z]\w{0,10}\b(?::\d++)*+", ".+"),
+    (r"(?<![\w./\\-])(?>(?:[\w.-]++[/\\]++)+)[\w-]++\.[A-Za-z]\w{0,10}\b(?>(?::\d++)*)", ".+"),
     (r"(?P<keep>\w\.(?:py|cc|cpp|cu|cuh|c|h|hpp)\"?:)\d++", r"\d+"),
     (r"\b0x[0-9a-fA-F]++", "0x[0-9a-fA-F]+"),
-    (r"\b(?=[a-f-]{0,40}\d)[0-9a-f]{8}(?:-?[0-9a-f]{4}){2,}+[0-9a-f]*+\b|\b(?:hf_|sk-|ghp_)[\w-]{16,}+", r"\S+"),
+    (r"\b(?=[a-f-]{0,40}\d)[0-9a-f]{8}(?>(?:-?[0-9a-f]{4}){2,})[0-9a-f]*+\b|\b(?:hf_|sk-|ghp_)[\w-]{16,}+", r"\S+"),
     (r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.,\d]*+", r"[\d-]+.[\d:.,]+"),
     (r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d++)?\b|(?<=localhost:)\d++", r"[\d.:]+"),
     (r"(?<![\w.])\d++(?:\.\d++)? ?(?:[KMGT]i?B|bytes)\b", r"[\d.]+ ?\w+"),
     (rf"(?P<keep>(?i:(?<![a-z])(?:{_COUNTED}))(?:\(s\))?[ :=(#]{{0,2}})\d++", r"\d+"),
-    (r"(?<![\w.])\d++\.\d++\.\d[\w+]*+(?:\.\w++)*+", r"\S+"),
+    (r"(?<![\w.])\d++\.\d++\.\d[\w+]*+(?>(?:\.\w++)*)", r"\S+"),
     (rf"(?<!\d)(?:{VARYING.pattern})", r"\S+"),
     (r"[‘’“”]", "."),  # a forum may have curled plain quotes
     (r"\s{2,}+|[\t\n]", r"\s+"),
@@ -36,8 +36,13 @@ _KINDS = [
 _VARIES = re.compile(
     "|".join(f"(?P<k{n}>{kind.replace('<keep>', f'<keep{n}>')})" for n, (kind, _) in enumerate(_KINDS))
 )
-# Python adds its hints when it prints, pytest cuts with dots, and the rest is the place in C++ or the paste's end.
-_TAIL = re.compile(r"\.? Did you (?:mean:|forget to import) '.*|\s?\(at \S+:\d+\).*|\s?(?:\.\.\.|…)$|\s?`*+\s?$")
+# What Python adds to a message when it prints it. The exception itself does not have these.
+_HINT = (
+    r"\.? Did you (?:mean: '|mean '\.|mean to use an? '\w++' object\?|forget to import ')"
+    r"|\. (?:Use 'x in list'\.|Use d\[k\] = v\.|Site initialization is disabled,|Although a module with this name was)"
+)
+# pytest cuts with dots, and the rest is the place in C++ or the paste's end.
+_TAIL = re.compile(rf"(?:{_HINT}).*|\s?\(at \S+:\d+\).*|\s?(?:\.\.\.|…)$|\s?`*+\s?$")
 _PROSE = re.compile(
     r"(?<=[a-z)'\]][.!?]) |(?<=[!-&(-~]) ?[，。\u4e00-\u9fff](?![^ ]*['\"/\\])"
     r"| (?:(?:when|while|but) )?I[ ']| (?:Any|Thanks?|Please|How|What|Why|Can|Could|Does|Environment|Versions?)\b"

@@ -7,7 +7,7 @@ from reproof.guest.raised import Frame
 
 LONGEST_LINE = 4000  # characters that are kept of a line in a traceback
 
-_MODULES = r"(?:[A-Za-z_]\w{0,60}+\.(?:<locals>\.)?){0,12}+"
+_MODULES = r"(?>(?:[A-Za-z_]\w{0,60}+\.(?:<locals>\.)?){0,12})"
 _ENDINGS = "Error|Exception|ExceptionGroup|Warning|Interrupt|SystemExit|StopIteration"
 CLASS_NAME = rf"{_MODULES}[A-Za-z_]\w{{0,80}}+"
 # A name that can only be an exception's.
