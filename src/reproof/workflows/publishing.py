@@ -13,10 +13,12 @@ from reproof.model.credentials import redact
 from reproof.model.probes import Probe
 
 _INSTALLED = re.compile(
-    r"""(?:<\w+>|~|(?<![\w.:/~-]))/[^\s'"()]*?/(?:(?:site|dist)-packages|lib/python3\.\d+(?!/site-|/dist-))/"""
+    r"""(?:<\w+>|~|(?<![\w.:/~-]))(?:/[^\s'"()]*?)??/(?:(?:site|dist)-packages|lib/python3\.\d+(?!/site-|/dist-))/"""
 )
 _WINDOWS = re.compile(r"""\b[A-Z]:[/\\][^\s'"]*""")
 _ABSOLUTE = re.compile(r"""(?:file://|(?<![\w.:/~>-]))(/[^\s/'"()]+)(?:/[^\s/'"()]+)*/(?=[^\s/'"()])""")
+# The system's own Python has one of these as its prefix, and most of what is under them is not Python's.
+_SHARED_PREFIXES = tuple(map(Path, ("/usr", "/usr/local", "/usr/pkg", "/opt/local", "/opt/homebrew")))
 _SHORTEST_SECRET = 6  # characters. A shorter value, such as "1", would be found in anything
 
 
@@ -27,7 +29,9 @@ def public_text(text: str, root: Path, secret_names: Sequence[str] = ()) -> str:
     if "/" not in text and "\\" not in text:
         return text
     text = _WINDOWS.sub(lambda found: re.sub(r"\\+", "/", found[0]).removeprefix("Z:"), text)  # Z: is Wine's "/"
-    places = {Path.home(): "~", Path(tempfile.gettempdir()): "<tmp>", Path(sys.base_prefix): "<python>"}
+    places = {Path.home(): "~", Path(tempfile.gettempdir()): "<tmp>"}
+    if Path(sys.base_prefix) not in _SHARED_PREFIXES:
+        places[Path(sys.base_prefix)] = "<python>"
     places |= {Cache.default().root: "<cache>", root: "."}
     for place in sorted(places, key=lambda place: -len(place.parts)):
         for spelling in {str(place), place.as_posix()} if len(place.parts) > 1 else ():
