@@ -1,0 +1,113 @@
+"""What Reproof 0.1.0 (commit 6a8f6fa) wrote and offered still works.
+
+Never write files/ anew: users have such files. A later release may add its own beside them. In them, @FOLDER@ stands
+for the user's folder, @PYTHON@ for the running Python, and @pytest@ and the like for that package's installed version.
+"""
+
+import importlib
+import json
+import re
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+from tests.released import api, project
+from tests.user import HERE
+
+FILES = Path(__file__).with_name("files")
+API, FLAGS = (json.loads((FILES / f"{name}.json").read_text("utf-8")) for name in ("api", "flags"))
+
+
+def restore(user, name, path=None):
+    known = {"FOLDER": user.folder.as_posix(), "PYTHON": "{}.{}".format(*sys.version_info)}
+    text = (FILES / f"{name}.txt").read_text("utf-8")
+    return user.write(
+        path or name, re.sub(r"@(\w+)@", lambda mark: known.get(mark[1]) or metadata.version(mark[1]), text)
+    )
+
+
+def test_a_lock_is_current_and_its_pins_are_used(user, index):
+    project.set_up(user, index)
+    index.add("base", "2.0", "ZERO = 1")  # would hide the bug
+    lock = restore(user, "empty.lock", "repros/empty.lock")
+    before = lock.read_bytes()
+    assert user("lock", "--check", "empty").code == 0
+    answer = user.run("empty")
+    assert (answer["verdict"], answer["environment"]["packages"]["base"]) == ("reproduced", "1.0")
+    assert user.run("empty", "--env", "recent")["verdict"] == "absent"
+    assert lock.read_bytes() == before
+
+
+def test_a_findings_script_reproduces_until_the_bug_is_fixed(user, index):
+    script = restore(user, "finding.py")
+    for name, version in re.findall(r'"([\w-]+)==([\d.]+)"', script.read_text("utf-8")):
+        index.add(name, version)  # hypothesis and its dependency: the header pins them, and the script imports neither
+    for source, verdict in ((project.STALE, "reproduced"), (project.FRESH, "absent")):
+        user.write("stale.py", source)
+        assert user.run(script)["verdict"] == verdict
+
+
+def test_a_findings_record_is_replayed_before_any_new_example(user):
+    steps = json.loads(restore(user, "finding.json", "found/finding.json").read_text("utf-8"))["steps"]
+    user.write("stale.py", project.STALE)
+    answer = user("fuzz", "stale.py", *HERE, "--out", "found", "--json")
+    assert (answer.code, answer["examples"]) == (1, 0), answer
+    assert [(each["property"], each["steps"]) for each in answer["findings"]] == [("history", steps)]
+
+
+def test_an_export_is_still_a_repro(user, index):
+    project.publish(index)
+    restore(user, "exported.py")
+    answer = user.run("exported.py")
+    assert (answer["verdict"], answer["failure"]["type"]) == ("reproduced", "ZeroDivisionError"), answer
+    assert user.run("exported.py", "--with", "lib==1.1")["verdict"] == "absent"
+
+
+def test_a_results_file_is_compared_with_and_its_keys_are_still_written(user, index):
+    project.set_up(user, index)
+    index.add("lib", "1.2", project.BROKEN, requires=["base"])
+    old = json.loads(restore(user, "results.json").read_text("utf-8"))
+    answer = user("matrix", "empty", "--newest", "1", "--compare", "results.json", "--out", "out")
+    assert answer.code == 1, answer
+    new = json.loads((user.folder / "out/results.json").read_text("utf-8"))
+    assert new["compared_with"]["created"] == old["created"]
+    assert [(each["version"], each["kind"]) for each in new["repros"][0]["changes"]] == [("1.2", "revived")]
+
+    def levels(document):
+        row = document["repros"][0]
+        return document, row, row["windows"][0], row["cells"][0], row["cells"][0]["environment"]
+
+    for was, now in zip(levels(old), levels(new), strict=True):
+        assert was.keys() <= now.keys()
+
+
+def test_what_init_made_still_gives_sessions_and_bug_tests(user, index):
+    project.set_up(user, index)
+    for name in ("conftest.py", "noxfile.py"):
+        restore(user, name)
+    again = user("init", "--json")
+    assert (again["created"], again["advice"]) == ([], [])
+    answer = user("-s", "empty", "--", "--json", module="nox")
+    assert (answer.code, answer["verdict"]) == (0, "reproduced"), answer
+    user.write("lib.py", "def mean(xs): return sum(xs) / len(xs)")
+    assert "1 passed, 1 xfailed" in user("-q", "repros", module="pytest").out
+
+
+@pytest.mark.parametrize("name", API)
+def test_a_public_name_has_lost_nothing(name):
+    module, _, short = name.rpartition(".")
+    assert module not in api.PACKAGES or short in importlib.import_module(module).__all__
+    was, now = API[name], api.describe(api.resolve(name))
+    assert set(now.get("required", [])) <= set(was.get("required", [])), "a new parameter needs a default"
+    for key in was.keys() - {"required"}:
+        assert set(was[key]) <= set(now.get(key, [])), key
+    positional = was.get("positional", [])
+    assert now.get("positional", [])[: len(positional)] == positional
+    assert [field for field in now.get("fields", []) if field in was.get("fields", [])] == was.get("fields", [])
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_a_command_has_lost_no_flag(user, command):
+    assert set(FLAGS[command]) <= set(api.flags_in(user(command, "--help").out))
