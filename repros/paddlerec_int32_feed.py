@@ -33,86 +33,46 @@ int64. All eight slots are wrong; `label` is the one that is checked first.
 Fix: `dtype="int64"` in the reader. Declaring int32, as the reporter did, only moves the failure to Linux.
 """
 
-import sys
-
 import numpy as np
-import paddle
 import pytest
 
-from fixtures.feeds import SLOTS, lines_for_users, rating_lines
-from fixtures.paddlerec import PaddleRec
-from fixtures.recall import Program, fed_ids, train
-from fixtures.windows_numpy import linux_integers_in, simulated_in
-from reproof.guest import requested_checkout
-from reproof.guest.fuzzing import Campaign, Operation
-
-LINES = rating_lines(16)
-stand_in_only = pytest.mark.skipif(requested_checkout() is not None, reason="it edits the stand-in, not your tree")
+from fixtures.campaigns import feeding_ids
+from fixtures.marks import stand_in_only
+from fixtures.recall_training import StandIn, assert_trains, checkout_or, feed
 
 
-class Reader(paddle.io.IterableDataset):
-    def __init__(self, lines, dtype=None):
-        self.lines, self.dtype = lines, dtype
-
-    def __iter__(self):
-        for line in self.lines:
-            words = [word.split(":") for word in line.split()]
-            yield [np.array([int(value) for name, value in words if name == slot], self.dtype) for slot in SLOTS]
+def read_slot(words, dtype):
+    return np.array([int(word) for word in words], dtype)  # with no dtype, this is int32 on Windows
 
 
-class StandIn(Program):
-    reader, reader_module = Reader, sys.modules[__name__]
+def project(dtype=None, declared="int64"):
+    return checkout_or(StandIn(read_slot, dtype, declared))
 
 
-def project():
-    return PaddleRec(requested_checkout()) if requested_checkout() else StandIn(declared="int64")
-
-
-def assert_trains(reader, program):
-    losses = train(reader, program)
-    assert 0 < losses[-1] < losses[0]
-
-
-def test_int64_feeds_train(checkout):
-    if checkout:  # a fix must keep Linux working
-        theirs = PaddleRec(checkout)
-        with linux_integers_in(theirs.reader_module):
-            assert_trains(theirs.reader(LINES), theirs)
-    else:
-        assert_trains(Reader(LINES, "int64"), Program(declared="int64"))
+def test_int64_feeds_train():  # a fix in your tree must keep Linux working
+    assert_trains(project(dtype="int64"), on="linux")
 
 
 @stand_in_only
-def test_fix_int64_in_the_reader(windows_integers):
-    windows_integers(StandIn.reader_module)
-    assert_trains(Reader(LINES, "int64"), Program(declared="int64"))
+def test_fix_int64_in_the_reader():
+    assert_trains(project(dtype="int64"), on="windows")
 
 
 @stand_in_only
 def test_workaround_trains_on_int32_feeds():
-    assert_trains(Reader(LINES, "int32"), Program(declared="int32"))
+    assert_trains(project(dtype="int32", declared="int32"))
 
 
 @stand_in_only
 def test_workaround_breaks_on_int64_feeds():
     with pytest.raises(ValueError, match=r"(?s)int32.*int64"):
-        train(Reader(LINES, "int64"), Program(declared="int32"))
+        assert_trains(project(dtype="int64", declared="int32"))
 
 
 @pytest.mark.bug
-def test_reader_on_windows(windows_integers):
-    recall = project()
-    windows_integers(recall.reader_module)
-    assert_trains(recall.reader(LINES), recall)
-
-
-def feed(recall, users):
-    with simulated_in(recall.reader_module):
-        return fed_ids(recall.reader(lines_for_users(users)), recall)
+def test_reader_on_windows():
+    assert_trains(project(), on="windows")
 
 
 def campaign():
-    from fixtures.strategies import integer_feeds
-
-    operation = Operation(feed, {"users": integer_feeds()}, batch="users", must_return=True)
-    return Campaign(project, [operation], about="returns", steps=2, interrupts=False)
+    return feeding_ids(project, feed)

@@ -22,29 +22,16 @@ blames the previous batch, but `encode` clears the cache first. The reporter nam
 Fix: diffsynth 2.0.5 returns the cache and the count from each block. Workaround: make the VAE a ZeRO-3 leaf.
 """
 
-import copy
-
 import pytest
 import torch
 
+from fixtures.campaigns import wrapped_encoding
 from fixtures.video import large_video, video
-from fixtures.wan import narrow_vae, wan
-from fixtures.wrappers import copying_hooks
-from reproof.guest.fuzzing import Campaign, Operation
+from fixtures.wan import wan
+from fixtures.wan_latents import assert_right, full_vae
 
 SMALLEST = (1, 3, 5, 8, 8)  # five frames make two chunks
 REPORTED = (1, 3, 121, 480, 832)
-
-
-@pytest.fixture(scope="module")
-def original(torch_device):
-    torch.manual_seed(0)
-    return wan.WanVideoVAE().to(torch_device)
-
-
-@pytest.fixture
-def vae(original):
-    return copy.deepcopy(original)
 
 
 def encode(vae, clip):
@@ -52,55 +39,30 @@ def encode(vae, clip):
         return vae.encode(clip, device=next(vae.parameters()).device)
 
 
-def in_one_pass(vae, clip):
-    """The right latents, computed with no chunks and no cache: a fix that spoils the cache cannot spoil these too."""
-
-    def halve_frames(block, _, output):  # the one step that the encoder leaves out when it has no cache
-        x = output[0] if isinstance(output, tuple) else output
-        return torch.cat([x[:, :, :1], block.time_conv(x)], dim=2)
-
-    encoder = copy.deepcopy(vae.model.encoder)
-    for block in encoder.modules():
-        if isinstance(block, wan.Resample) and block.mode == "downsample3d":
-            block.register_forward_hook(halve_frames)
-        elif isinstance(block, (wan.Encoder3d, wan.ResidualBlock, wan.Resample)):
-            block.register_forward_hook(lambda _, __, output: output[0] if isinstance(output, tuple) else output)
-    mean = vae.model.conv1(encoder(clip.to(encoder.conv1.weight.device)))[:, :16].cpu()
-    return (mean - vae.mean.view(-1, 1, 1, 1)) / vae.std.view(-1, 1, 1, 1)
+def test_standalone_encode(torch_device):
+    assert_right(encode(full_vae(torch_device), video(SMALLEST)), video(SMALLEST))
 
 
-def assert_right(latents, original, clip):
-    assert latents.shape == (1, 16, 2, clip.shape[3] // 8, clip.shape[4] // 8)
-    torch.testing.assert_close(latents.cpu(), in_one_pass(original, clip), atol=1e-4, rtol=1e-3)
-
-
-def test_standalone_encode(vae, original):
-    assert_right(encode(vae, video(SMALLEST)), original, video(SMALLEST))
-
-
-def test_workaround_vae_as_zero3_leaf(vae, original, zero3):
-    engine = zero3(vae, encode, leaves=[wan.Encoder3d])
-    assert_right(engine(video(SMALLEST)), original, video(SMALLEST))
+def test_workaround_vae_as_zero3_leaf(zero3, torch_device):
+    engine = zero3(full_vae(torch_device), encode, leaves=[wan.Encoder3d])
+    assert_right(engine(video(SMALLEST)), video(SMALLEST))
 
 
 @pytest.mark.bug
-def test_smallest_video_in_training(vae, original, zero3):
-    assert_right(zero3(vae, encode)(video(SMALLEST)), original, video(SMALLEST))
+def test_smallest_video_in_training(zero3, torch_device):
+    engine = zero3(full_vae(torch_device), encode)
+    assert_right(engine(video(SMALLEST)), video(SMALLEST))
 
 
 @pytest.mark.bug
-def test_reported_video_in_training(vae, original, zero3, torch_device):
-    engine = zero3(vae, encode)
+def test_reported_video_in_training(zero3, torch_device):
+    engine = zero3(full_vae(torch_device), encode)
     with large_video(REPORTED, torch_device) as (clip, has_values):
         latents = engine(clip)
         assert latents.shape == (1, 16, 31, 60, 104)
         if has_values:  # the encoder is causal, so the first two latent frames depend on the first five frames alone
-            assert_right(latents[:, :, :2], original, clip[:, :, :5])
+            assert_right(latents[:, :, :2], clip[:, :, :5])
 
 
 def campaign():
-    from fixtures.strategies import videos
-
-    clips = videos(dtypes=("float32",) * 5 + ("float16",))  # the VAE refuses float16 part of the way through a call
-    operations = [Operation(encode, {"clip": clips}, batch="clip")]
-    return Campaign(narrow_vae, operations, wrappers=[copying_hooks], about="wrapper", steps=3)
+    return wrapped_encoding(encode)
