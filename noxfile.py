@@ -35,7 +35,7 @@ def python_with(session, extra=None):
 
 @nox.session(python=False)
 def tests(session):
-    """The harness's own tests. Add `-- --frameworks` to run the repros on torch and Paddle too."""
+    """The quick tests. `-- --slow` adds the index, Wine, a browser and Dask; `-- --frameworks`, torch and Paddle."""
     session.run(python_with(session, "dev"), "-m", "pytest", "-n", "auto", *session.posargs, external=True)
 
 

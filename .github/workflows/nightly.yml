@@ -32,7 +32,7 @@ jobs:
           sudo apt-get install -qy --no-install-recommends wine wine64
 
       - name: Fetch the last results
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: earlier.json
           key: matrix-${{ github.run_id }}-${{ github.run_attempt }}
@@ -52,14 +52,14 @@ jobs:
           exit "$code"
       - name: Keep the results for the next night
         if: ${{ !cancelled() && steps.matrix.outputs.whole }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: earlier.json
           key: matrix-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Publish the page
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: matrix
           path: matrix
