@@ -6,9 +6,9 @@ import re
 _ESCAPES = re.compile(r"[\x1b␛\ufffd]\[[0-9;?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)")
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]+")
 _WIDE_SPACES = re.compile(r"[\xa0\u202f]")
-_COMMENT = re.compile(r"\n<!--(?>(?:[^<-]++|-(?!->)|<(?!!--))*)-->")  # a template's instructions and examples
+_COMMENT = re.compile(r"\n<!--(?>.*?(?=-->|<!--|\Z))-->", re.DOTALL)  # a template's instructions and examples
 _QUOTE = re.compile(r"^ {0,3}>(?!>>(?: |$)) ?", re.MULTILINE)  # not Python's prompt
-_QUOTED = re.compile(rf"(?>(?:{_QUOTE.pattern}.*+\n)+)", re.MULTILINE)
+_QUOTED = re.compile(rf"(?>(?:{_QUOTE.pattern}.*+\n){{1,1000}})+", re.MULTILINE)
 _DEEPEST_QUOTE = 4
 
 

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from reproof.algorithms.reports.cleaning import is_example
 from reproof.model.requirements import normalise
 
-_NAME = r"(?<![\w./\\-])(?P<name>[A-Za-z][A-Za-z0-9]*+(?>(?:[_.-][A-Za-z][A-Za-z0-9]*+)*))"
+_NAME = r"(?<![\w./\\-])(?P<name>[A-Za-z][A-Za-z0-9]*+(?>(?:[_.-][A-Za-z][A-Za-z0-9]*+){0,20}))"
 _VERSION = r"(?P<version>\d{1,8}+(?>(?:\.\d{1,8}+){1,4})(?>(?:[.+]?(?!x\b)[a-z][a-z0-9]{0,20}+(?:\.\d++)?){0,4}))"
 _NO_MORE = r"(?![\w%]|\.[\w*]|\+(?!\w)| or (?:later|newer|higher|above))"
 _MARKS = r"[`*'\"]{0,3}+"
