@@ -1,11 +1,14 @@
+import compileall
 import os
+import shutil
 import signal
+import time
 
 import pytest
 from hypothesis import settings
 
 from tests.packages import Index, repack_pytest
-from tests.user import User
+from tests.user import NO_PLUGINS, ROOT, User
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,14 +17,46 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+# A marker that makes a test slow, and the programs without which it is skipped.
+NEEDS = {
+    "index": [],
+    "dask": [],
+    "wine": ["wine"],
+    "browser": ["chromium", "chromedriver"],
+    "actionlint": ["actionlint"],
+    "compiler": ["cc"],
+}
+
+
 def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help=f"also run the tests that need: {', '.join(NEEDS)}")
     parser.addoption("--frameworks", action="store_true", help="also run the repros on real torch and Paddle")
 
 
+def pytest_sessionstart(session):
+    # The guest writes no bytecode for a checkout, so each of its processes would compile it anew.
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(ROOT / "src", quiet=2)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m reads the markers
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--frameworks"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("frameworks")])
-        items[:] = [item for item in items if not item.get_closest_marker("frameworks")]
+    def is_wanted(item):
+        if item.get_closest_marker("frameworks"):
+            return config.getoption("--frameworks")
+        return config.getoption("--slow") or not item.get_closest_marker("slow")
+
+    for item in items:
+        if any(item.get_closest_marker(name) for name in NEEDS):
+            item.add_marker("slow")
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers():
+        if missing := [program for program in NEEDS.get(marker.name, []) if not shutil.which(program)]:
+            pytest.skip(f"needs {' and '.join(missing)}")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -46,20 +81,45 @@ def index(tmp_path):
     served.close()
 
 
+@pytest.fixture(scope="session")
+def uv_cache(tmp_path_factory):
+    """One for each pytest process. It saves asking the Pythons about themselves, and unpacking pytest, in each test."""
+    return tmp_path_factory.mktemp("uv")
+
+
 @pytest.fixture
-def user(tmp_path, index, tool_wheels):
-    """Someone whose only index is the test's own."""
+def user(tmp_path, index, tool_wheels, uv_cache):
+    """Someone whose only index is the test's own, and who has never run Reproof."""
     (tmp_path / "work").mkdir()
     own = ("PIP_", "UV_", "PYTEST_", "PYTHONDONTWRITEBYTECODE", "XDG_")
     variables = {name: value for name, value in os.environ.items() if not name.startswith(own)}
-    variables |= {"REPROOF_CACHE_DIR": str(tmp_path / "cache"), "UV_CACHE_DIR": str(tmp_path / "uv")}
+    variables |= {"REPROOF_CACHE_DIR": str(tmp_path / "cache"), "UV_CACHE_DIR": str(uv_cache)}
     variables |= {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": index.url, "PIP_FIND_LINKS": str(tool_wheels)}
     variables |= {"UV_NO_CONFIG": "1", "UV_HTTP_RETRIES": "0", "no_proxy": "127.0.0.1"}
     variables["REPROOF_CONDA_CHANNEL"] = index.url
-    return User(tmp_path / "work", variables)
+    return User(tmp_path / "work", variables | NO_PLUGINS, in_process=True)
+
+
+@pytest.fixture
+def own_uv_cache(user, tmp_path):
+    """An empty uv cache, for a test that looks into it or damages it."""
+    user.variables["UV_CACHE_DIR"] = str(tmp_path / "uv")
 
 
 @pytest.fixture
 def online_user(tmp_path):
     """Someone with this machine's real index settings and caches."""
-    return User(tmp_path, {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")})
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    return User(tmp_path, variables | NO_PLUGINS)
+
+
+@pytest.fixture
+def an_hour_passes(tmp_path, monkeypatch):
+    """A statement for a repro that `user` runs in this process: it moves the harness's clock on by an hour.
+
+    A limit of minutes is then passed at that statement and nowhere else, however slow the machine is.
+    """
+    hours, real = tmp_path / "hours", time.monotonic
+    hours.touch()
+    monkeypatch.setattr(time, "monotonic", lambda: real() + 3600 * hours.stat().st_size)
+    return f"open({str(hours)!r}, 'ab', 0).write(b'.')"

@@ -4,13 +4,15 @@ import base64
 import http.server
 import io
 import json
+import marshal
 import subprocess
 import tarfile
 import threading
 import zipfile
-from importlib import metadata
+from importlib import machinery, metadata, util
 from pathlib import Path
 
+USED_PORTS = set()
 BACKEND = """
 import pathlib, shutil
 def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
@@ -41,8 +43,25 @@ def repack_pytest(folder):
         found = metadata.distribution(name)
         paths = [path for path in found.files if path.suffix == ".py" and ".." not in path.parts]
         files = {str(path): path.read_binary() for path in paths}
+        files |= {util.cache_from_source(path): bytecode(path.locate()) for path in paths}
         filename, data = wheel_bytes(name, found.version, files, found.requires or ())
         (folder / filename).write_bytes(data)
+
+
+def bytecode(source):
+    """A .pyc that holds whatever the source's date (PEP 552). Without it, each environment compiles pytest anew."""
+    code = machinery.SourceFileLoader("module", str(source)).get_code("module")
+    return util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8) + marshal.dumps(code)
+
+
+def listen():
+    """On a port that no earlier index had: uv caches by URL, and tests publish different files under one name."""
+    while True:
+        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if server.server_port not in USED_PORTS:
+            USED_PORTS.add(server.server_port)
+            return server
+        server.server_close()
 
 
 class Index:
@@ -51,7 +70,7 @@ class Index:
         self.status = self.password = None
         self.before_download = lambda filename: None
         folder.mkdir()
-        self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server = listen()
         self.server.index = self
         self.server.handle_error = lambda *_: None  # clients are killed in mid-request on purpose
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()

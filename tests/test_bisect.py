@@ -2,15 +2,13 @@
 
 import shlex
 import signal
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.packages import Index
-from tests.user import eventually, finish
+from tests.user import OWN, eventually, finish
 
-OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
 CODE = {"o": "def work(): pass", "X": "def work(): int('bug')", "?": "def work(): {}['other']"}
 SIGNATURE = ("--raises", "ValueError")
 
@@ -201,6 +199,7 @@ def test_after_ctrl_c_the_same_command_resumes(user, index):
     assert [probe["cached"] for probe in user(*words)["probes"]] == [False, True]
 
 
+@pytest.mark.usefixtures("own_uv_cache")
 def test_disk_use_stays_under_the_cap(user, index):
     for minor, mark in enumerate("ooXXXo"):
         index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")

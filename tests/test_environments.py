@@ -3,7 +3,6 @@
 import os
 import resource
 import shutil
-import sys
 import threading
 from pathlib import Path
 
@@ -12,11 +11,10 @@ import pytest
 
 from reproof.environments.uv import classify
 from reproof.errors import Untestable
-from tests.user import eventually, finish, is_gone
+from tests.user import OWN, eventually, finish, is_gone
 
 CHECK = "import lib\nassert lib.VERSION != '1.0', 'the bug'"
 SIGNATURE = "\n[[tool.reproof.signature]]\nmatch = 'the bug'"
-OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 @pytest.fixture
@@ -108,6 +106,7 @@ def test_a_kill_in_mid_install_leaves_nothing_that_is_trusted(user, index):
     assert user.run(bug)["verdict"] == "reproduced"
 
 
+@pytest.mark.usefixtures("own_uv_cache")
 def test_a_full_disk_is_an_error_and_leaves_nothing_that_is_trusted(user, index):
     index.add("lib", "1.0", "#" * 3_000_000)
     bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
@@ -223,9 +222,8 @@ def test_a_new_environment_inherits_bytecode(user, index, bug):
     assert [path.stat().st_nlink for path in cache.glob("**/site-packages/lib/__pycache__/*.pyc")] == [1]
 
 
+@pytest.mark.compiler
 def test_a_preloaded_library_and_a_missing_compiler(user):
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler")
     user.variables["REPROOF_CACHE_DIR"] += " with spaces"
     user.write("shim.c", "int reproof_answer(void) { return 42; }")
     header = '[tool.reproof]\npreload = ["shim.c"]\n[tool.reproof.envs.recent]\npreload = []'

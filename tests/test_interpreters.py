@@ -1,7 +1,6 @@
 """Finding Pythons and devices."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -70,12 +69,14 @@ def test_an_existing_environment_is_used_as_it_is(user, index):
     assert user.run(script, *HERE)["environment"]["packages"]["pytest"] == pytest.__version__
 
 
-def test_cuda_is_never_a_silent_cpu_run(user, index):
+def test_cuda_is_never_a_silent_cpu_run(user):
     user.variables["CUDA_VISIBLE_DEVICES"] = ""
     assert "no CUDA device" in user.judge("assert 1", "--device", "cuda")["reason"]
 
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler for a stand-in driver")
+
+@pytest.mark.compiler
+def test_a_card_counts_only_once_the_repro_has_used_it(user, index):
+    user.variables["CUDA_VISIBLE_DEVICES"] = ""
     source = user.write("driver.c", DRIVER)
     subprocess.run(["cc", "-shared", "-fPIC", "-o", user.folder / "libcuda.so.1", source], check=True)
     user.variables["LD_LIBRARY_PATH"] = os.pathsep.join([str(user.folder), os.environ.get("LD_LIBRARY_PATH", "")])

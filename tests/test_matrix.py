@@ -153,6 +153,7 @@ def test_nothing_large_is_downloaded_unasked(user, index):
     assert (matrix(user, "--max-download", "7").code, grid(user)) == (0, {"bug": "Xoo"})
 
 
+@pytest.mark.usefixtures("own_uv_cache")
 def test_disk_use_stays_under_the_cap(user, index):
     for minor, mark in enumerate("oXXXo"):
         index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")

@@ -1,6 +1,5 @@
 """What counts as a regression, what is kept out of published text, and the workflow that ships."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -65,7 +64,7 @@ def test_public_text(text, public):
     assert public_text(text, Path("/my project")) == public
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+@pytest.mark.actionlint
 def test_the_nightly_workflow_is_valid():
     checked = subprocess.run(["actionlint", ROOT / ".github/workflows/nightly.yml"], capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout

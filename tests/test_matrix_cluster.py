@@ -23,6 +23,7 @@ class Cluster:
 @pytest.fixture
 def cluster(user, tmp_path):
     distributed = pytest.importorskip("distributed")
+    user.in_process = False  # a Dask client leaves threads and logging settings behind
     started, file = [], tmp_path / "scheduler.json"
 
     def dask(name, *words):
@@ -56,6 +57,7 @@ def cluster(user, tmp_path):
             process.wait()
 
 
+@pytest.mark.dask
 def test_a_killed_worker_loses_no_cell_and_the_verdicts_are_the_local_ones(user, index, cluster):
     publish(index, "oX?-")
     index.add("lib", "1.4", waiting(user.folder) + CODE["X"], day="2040-01-01")
@@ -90,6 +92,7 @@ def test_a_killed_worker_loses_no_cell_and_the_verdicts_are_the_local_ones(user,
     assert [cell | {"cached": None} for cell in rows(user)["bug"]["cells"]] == [c | {"cached": None} for c in remote]
 
 
+@pytest.mark.dask
 def test_cuda_cells_go_to_the_worker_with_a_gpu_and_a_lost_scheduler_is_an_error(user, index, cluster, tmp_path):
     publish(index, "XXX")
     write_repro(user, "lib==1.0")

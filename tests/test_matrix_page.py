@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from tests.browsers import chromium, programs
+from tests.browsers import chromium
 from tests.matrices import matrix, publish, write_repro
 from tests.user import ROOT
 
@@ -16,12 +16,11 @@ MARKUP = "</script><script>document.title = 'taken'</script><img src=x onerror=\
 
 @pytest.fixture
 def browser():
-    if not all(programs()):
-        pytest.skip("needs chromium and chromedriver")
     with chromium() as opened:
         yield opened
 
 
+@pytest.mark.browser
 def test_the_page(browser, user, index):
     publish(index, "oooooX?-oX")
     index.add("other", "1.0", f"def work(): raise ValueError({MARKUP!r})", day="2040-01-01")

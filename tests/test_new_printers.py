@@ -1,6 +1,7 @@
 """What Python, rich and pytest really print gives a signature for the real exception."""
 
 import io
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from rich.console import Console
 from reproof.algorithms.reports.reading import read
 from reproof.guest.raised import describe
 from reproof.guest.signature import first_match
+from tests.user import NO_PLUGINS
 
 LIBRARY = """
 class Refused(Exception): pass
@@ -54,7 +56,9 @@ def library(tmp_path_factory):
     tests.write_text("import reallib\n" + "".join(f"def test_{call}():\n    reallib.{call}()\n" for call in CALLS))
     for style in ("auto", "long", "short"):
         command = [sys.executable, "-m", "pytest", f"--tb={style}", "--color=yes", "-o", "pythonpath=site-packages"]
-        output = subprocess.run(command, cwd=tests.parent, capture_output=True, text=True).stdout
+        output = subprocess.run(
+            command, cwd=tests.parent, env=os.environ | NO_PLUGINS, capture_output=True, text=True
+        ).stdout
         sections = re.split(r"___+ test_\w+ ___+|=+ short test summary", output)[1:-1]
         printed |= {(style, call): section for call, section in zip(CALLS, sections, strict=True)}
     return chains, printed

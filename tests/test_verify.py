@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.packages import PROJECT, commit, contents, git
+from tests.packages import PROJECT, Index, commit, contents, git
 
 BROKEN = "SKIP = False\n\n\ndef halve(x):\n    return x / int('two')\n"
 FIXED = BROKEN.replace("int('two')", "2")
@@ -44,12 +44,34 @@ diff --git a/src/lib/__init__.py b/src/lib/__init__.py
 TEST_DIFF = "--- /dev/null\n+++ b/tests/test_lib.py\n@@ -0,0 +1 @@\n+import lib\n"
 
 
-@pytest.fixture(autouse=True)
-def bug(user, index):
+def publish(index):
     releases = {"0.9": BROKEN, "1.0": BROKEN, "1.1": FIXED, "1.2": SWALLOWED, "1.3": FIXED.replace("False", "True")}
     for version, code in releases.items():
         index.add("lib", version, files={"lib/__init__.py": code, "lib/old.py": ""})
     index.add("other", "1.0")
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """Variables for an index that no test changes, and for a cache of its environments."""
+    folder = tmp_path_factory.mktemp("released")
+    served = Index(folder / "index")
+    publish(served)
+    yield {"PIP_INDEX_URL": served.url, "REPROOF_CACHE_DIR": str(folder / "cache")}
+    served.close()
+
+
+@pytest.fixture
+def own_index(index):
+    """For a test that publishes more, or looks into the cache."""
+    publish(index)
+    return index
+
+
+@pytest.fixture(autouse=True)
+def bug(request, user, released):
+    if "own_index" not in request.fixturenames:
+        user.variables |= released
     return user.write("repros/bug.py", TESTS, HEADER)
 
 
@@ -75,12 +97,12 @@ def test_only_a_real_fix_is_verified(user, words, code, reason):
     assert reason in answer["reason"]
 
 
-def test_other_pins_stay_equal_and_what_differs_is_listed(user, index):
+def test_other_pins_stay_equal_and_what_differs_is_listed(user, own_index):
     user.run("bug")
-    index.add("other", "2.0")
+    own_index.add("other", "2.0")
     answer = verify(user, "--with", "lib==1.1")
     assert (answer["changed"], answer["after"]["environment"]["packages"]["other"]) == (["lib"], "1.0")
-    index.add("lib", "2.0", files={"lib/__init__.py": FIXED}, requires=["other>=2"])
+    own_index.add("lib", "2.0", files={"lib/__init__.py": FIXED}, requires=["other>=2"])
     out = user("verify", "bug", "--with", "lib==2.0").out
     assert all(text in out for text in ("bug: verified", "lib: 1.0 -> 2.0", "other: 1.0 -> 2.0"))
 
@@ -91,6 +113,7 @@ def test_beside_a_patch_with_applies_to_both_sides(user):
     assert (answer.code, answer["before"]["verdict"]) == (125, "absent")
 
 
+@pytest.mark.usefixtures("own_index", "own_uv_cache")
 def test_a_patch_is_verified_and_leaks_nowhere(user):
     (user.folder / "my fix.diff").write_text((DIFF + TEST_DIFF).replace("\n", "  \n"), "utf-8-sig", newline="\r\n")
     answer = verify(user, "--patch", "my fix.diff")
@@ -167,8 +190,8 @@ def test_a_patch_on_a_checkout_is_held_against_that_checkout(user):
     assert (tree / "src/lib/__init__.py").read_text() == BROKEN
 
 
-def test_a_checkouts_own_dependencies_count(user, index):
-    index.add("extra", "1.0")
+def test_a_checkouts_own_dependencies_count(user, own_index):
+    own_index.add("extra", "1.0")
     commit(
         user.folder / "tree", "fix", PROJECT | {"lib/__init__.py": "import extra\n" + FIXED, "requires.txt": "extra"}
     )

@@ -15,7 +15,7 @@ WINDOWS = ("--platform", "windows", "--python", "3.11")
 
 
 def needs_wine(test):
-    return pytest.mark.index(pytest.mark.skipif(not shutil.which("wine"), reason="Wine is not installed")(test))
+    return pytest.mark.index(pytest.mark.wine(test))
 
 
 def judge(user, body, *words, header=None):

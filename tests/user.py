@@ -1,17 +1,34 @@
 """A user at a terminal: a folder of their own, their own caches, and the `reproof` command."""
 
+import contextlib
+import io
 import json
+import logging
+import os
+import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import psutil
+import pytest
+
+from reproof.presentation.cli import main
 
 ROOT = Path(__file__).parents[1]
-HERE = ("--interpreter", sys.executable)
+# Loading the plugins of all that is installed would double the start of pytest and of hypothesis.
+NO_PLUGINS = dict.fromkeys(["PYTEST_DISABLE_PLUGIN_AUTOLOAD", "HYPOTHESIS_NO_PLUGINS"], "no-plugins")
+HERE = ("--interpreter", sys.executable, *(f"--pass-env={name}" for name in NO_PLUGINS))
+OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
+TIME_LIMIT = 1200  # seconds for one command, so that a hang fails its test
+READ_ONCE = ("PYTHON", "LD_", "CUDA_", "LANG", "LC_", "TZ")  # a running process misses a change to these variables
+INTERRUPTED = 130
 
 
 @dataclass
@@ -40,6 +57,7 @@ class Answer:
 class User:
     folder: Path
     variables: dict
+    in_process: bool = False
 
     def write(self, name, body="", header=None):
         path = self.folder / name
@@ -54,7 +72,11 @@ class User:
         return subprocess.Popen(command, env=self.variables, **({"cwd": self.folder} | pipes | options))
 
     def __call__(self, *words, **options):
-        return finish(self.start(*words, **options))
+        """Run a command to its end: in this process, unless an option or a variable needs a new one."""
+        changed = {name for name, value in self.variables.items() if os.environ.get(name) != value}
+        if not self.in_process or options.keys() - {"cwd"} or any(name.startswith(READ_ONCE) for name in changed):
+            return finish(self.start(*words, **options))
+        return call_main([str(word) for word in words], options.get("cwd", self.folder), self.variables)
 
     def run(self, *words):
         return self("run", "--json", *words)
@@ -64,9 +86,50 @@ class User:
         return self.run(self.write("bug.py", body, header), *HERE, *words)
 
 
+def call_main(words, folder, variables):
+    """What `reproof WORDS` would answer. It swaps the state of the whole process, so only one call runs at a time."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True) for _ in range(2))
+    with (
+        contextlib.chdir(folder),
+        mock.patch.dict(os.environ, variables, clear=True),
+        mock.patch.object(tempfile, "tempdir", None),
+        mock.patch.multiple(sys, stdin=io.TextIOWrapper(io.BytesIO()), stdout=out, stderr=err),
+        warnings_and_logs_on_stderr(),
+        time_limit(),
+    ):
+        try:
+            code = main(words)
+        except SystemExit as exit:
+            code = exit.code or 0
+    if code == INTERRUPTED:  # the Ctrl-C was meant for pytest
+        raise KeyboardInterrupt
+    return Answer(code, *(stream.buffer.getvalue().decode() for stream in (out, err)))
+
+
+@contextlib.contextmanager
+def warnings_and_logs_on_stderr():
+    """pytest collects both, which would hide from a test the lines that a user sees."""
+    with warnings.catch_warnings(), mock.patch.object(logging.root, "handlers", []):
+        for hidden_by_default in (DeprecationWarning, PendingDeprecationWarning):
+            warnings.simplefilter("ignore", hidden_by_default)
+        warnings.showwarning = lambda *facts: sys.stderr.write(warnings.formatwarning(*facts[:4]))
+        yield
+
+
+@contextlib.contextmanager
+def time_limit():
+    before = signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"the command ran for {TIME_LIMIT} s"))
+    signal.alarm(TIME_LIMIT)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, before)
+
+
 def finish(process):
     try:
-        out, err = process.communicate(timeout=1200)
+        out, err = process.communicate(timeout=TIME_LIMIT)
     finally:
         process.kill()
     return Answer(process.returncode, out, err)
