@@ -55,8 +55,9 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_runtest_setup(item):
     for marker in item.iter_markers():
-        if missing := [program for program in NEEDS.get(marker.name, []) if not shutil.which(program)]:
-            pytest.skip(f"needs {' and '.join(missing)}")
+        for program in NEEDS.get(marker.name, []):
+            if not shutil.which(program):
+                pytest.skip(f"needs {program}")
 
 
 @pytest.hookimpl(wrapper=True)

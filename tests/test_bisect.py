@@ -62,13 +62,13 @@ def test_no_bad_release_says_what_was_not_covered(user, index):
     [
         ("oX", "import lib\nlib.work()", "--bad 1.0 --raises ValueError", "1.0 was to have the bug"),
         ("oX", "import lib, missing", "--bad 1.1", "--with"),
-        ("oX", "while True: pass", "--bad 1.1 --timeout 0.5", "--hang"),
+        ("oX", "AN_HOUR_PASSES\nwhile True: pass", "--bad 1.1 --timeout 600", "--hang"),
         ("??", "import lib\nlib.work()", "--raises ValueError", "no release could be judged"),
     ],
 )
-def test_cannot_tell(user, index, history, body, words, problem):
+def test_cannot_tell(user, index, an_hour_passes, history, body, words, problem):
     publish(index, history)
-    user.write("bug.py", body)
+    user.write("bug.py", body.replace("AN_HOUR_PASSES", an_hour_passes))
     answer = bisect(user, *words.split())
     assert (answer.code, answer["windows"]) == (125, [])
     assert problem in answer["markdown"]
@@ -218,8 +218,25 @@ def test_only_light_environments_are_prepared_ahead(user, index, weight):
         index.add("lib", f"1.{minor}", CODE[mark], day="2040-01-01", requires=requires)
     index.add("lib", "1.4", CODE["o"], day="2040-01-01")
     index.facts["lib"][3]["size"] = 2**31 if "large" in weight else 1000
-    user.write("bug.py", "import lib, time\ntime.sleep(3 * (lib.VERSION == '1.1'))\nlib.work()")
-    assert [probe["version"] for probe in bisect(user, "--bad", "1.0", *SIGNATURE)["probes"]] == ["1.0", "1.1", "1.4"]
+    # 1.1 runs until 1.4 is ready, which is light and is prepared beside 1.3. Then it gives 1.3 time to follow.
+    body = f"""
+        import glob, lib, time
+        def wait_for(version, seconds):
+            manifests, deadline = {user.variables["REPROOF_CACHE_DIR"]!r} + "/*/*/*/*.json", time.time() + seconds
+            while not any(f'"lib": "{{version}}"' in open(path).read() for path in glob.glob(manifests)):
+                if time.time() > deadline:
+                    return False
+                time.sleep(0.05)
+            return True
+        if lib.VERSION == "1.1":
+            assert wait_for("1.4", 120)
+            wait_for("1.3", {120 if weight == "light" else 1})
+        lib.work()
+    """
+    user.write("bug.py", body)
+    probes = bisect(user, "--bad", "1.0", *SIGNATURE)["probes"]
+    assert [probe["version"] for probe in probes] == ["1.0", "1.1", "1.4"]
+    assert probes[1]["verdict"] == "absent"
     assert bool(list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("lib-1.3.dist-info"))) == (weight == "light")
 
 

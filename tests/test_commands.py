@@ -10,6 +10,7 @@ import sys
 import pytest
 
 import reproof
+from tests.matrices import waiting
 from tests.user import HERE, ROOT, eventually, finish
 
 RAISES = '[[tool.reproof.signature]]\nraises = "ValueError"'
@@ -104,9 +105,16 @@ def test_one_broken_header_does_not_hide_the_list(project):
     assert (answer.code, "About there." in answer.out, "broken.py" in answer.err) == (2, True, True)
 
 
+def go_on_after(progress, process, user):
+    """Let a repro that is `waiting` end, once standard error has shown the progress."""
+    assert any(progress in line for line in process.stderr)
+    (user.folder / "go").touch()
+    return finish(process)
+
+
 def test_slow_work_shows_progress_on_standard_error(user):
-    answer = user.judge("import time\ntime.sleep(1.5)")
-    assert (answer["verdict"], "running bug" in answer.err) == ("absent", True)
+    process = user.start("run", user.write("bug.py", waiting(user.folder)), "--json", "--timeout", "60", *HERE)
+    assert go_on_after("running bug", process, user)["verdict"] == "absent"
 
 
 def test_doctor_reports_pythons_and_an_index_in_trouble(user, index):
@@ -143,13 +151,18 @@ def test_nox_sessions_pass_arguments_on_and_are_green_only_after_a_run(project):
 
 def test_nox_keeps_progress_out_of_the_json(user):
     user.write("noxfile.py", NOXFILE)
-    user.write("repros/slow.py", "import time\ntime.sleep(1.5)\nint('x')", RAISES)
-    answer = user("-s", "slow", "--", "--json", *HERE, module="nox")
-    assert (answer["verdict"], "running slow" in answer.err) == ("reproduced", True)
+    user.write("repros/slow.py", waiting(user.folder) + "int('x')", RAISES)
+    process = user.start("-s", "slow", "--", "--json", "--timeout", "60", *HERE, module="nox")
+    assert go_on_after("running slow", process, user)["verdict"] == "reproduced"
 
 
 def test_nox_lets_an_interrupted_command_finish(user):
-    slow = "#!/bin/sh\ntrap 'sleep 1; echo the best so far' INT\ntouch started\nfor _ in 1 2; do sleep 1; done"
+    slow = """\
+        #!/bin/sh
+        trap 'sleep 1; echo the best so far; exit' INT
+        touch started
+        for _ in $(seq 600); do sleep 0.1; done
+    """
     user.write("harness", slow).chmod(0o755)
     user.write("noxfile.py", NOXFILE.replace(".parent)", ".parent, python=lambda _: './harness')"))
     process = user.start("-s", "shrink", module="nox", start_new_session=True)

@@ -59,10 +59,10 @@ def test_the_header_and_flags_change_the_setting(user):
     assert [seen[key] for key in keys] == ["s3cret", "2", "7", "JST", ""]
 
 
-@pytest.mark.parametrize(("then", "verdict"), [("", "absent"), ("time.sleep(600)", "different")])
-def test_the_whole_tree_ends_with_the_repro(user, then, verdict):
-    script, pids = family(user, then)
-    assert user.run(script, *HERE, "--timeout", "5")["verdict"] == verdict
+@pytest.mark.parametrize(("then", "verdict"), [("", "absent"), ("{}; time.sleep(600)", "different")])
+def test_the_whole_tree_ends_with_the_repro(user, an_hour_passes, then, verdict):
+    script, pids = family(user, then.format(an_hour_passes))
+    assert user.run(script, *HERE, "--timeout", "600")["verdict"] == verdict
     assert all_gone(pids)
 
 

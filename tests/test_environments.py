@@ -3,7 +3,6 @@
 import os
 import resource
 import shutil
-import threading
 from pathlib import Path
 
 import psutil
@@ -122,8 +121,7 @@ def test_a_build_that_fills_the_disk_is_no_fact_about_the_package():
 
 
 def test_runs_at_once_share_one_environment(user, index, bug):
-    together = threading.Event()
-    index.before_download = lambda _: together.wait(2)
+    index.before_download = lambda _: eventually(lambda: index.requests.count("/simple/lib/") >= 3)  # all have begun
     processes = [user.start("run", "--json", bug) for _ in range(3)]
     assert [finish(process)["verdict"] for process in processes] == ["reproduced"] * 3
     assert environments(user) == 1

@@ -45,8 +45,12 @@ RIGHT = "return [x * self.scale for x in xs]"
 BUFFERED = "for x in xs:\n    self.cache.append({})\nout, self.cache = list(self.cache), []\nreturn out"
 
 
-def fuzz(user, body, *words, options='batch="xs"'):
-    user.write("my bug.py", CAMPAIGN.format(body=textwrap.indent(body, " " * 8), options=options))
+def plant(user, body, options='batch="xs"', ending=""):
+    user.write("my bug.py", CAMPAIGN.format(body=textwrap.indent(body, " " * 8), options=options) + ending)
+
+
+def fuzz(user, body, *words, **campaign):
+    plant(user, body, **campaign)
     return user("fuzz", "my bug.py", *HERE, "--json", *words)
 
 
@@ -92,7 +96,7 @@ def test_a_planted_bug_is_found_shrunk_named_and_saved(user, body, broken, steps
     assert (finding["property"], len(finding["steps"]), finding["shrunk"]) == (broken, steps, True), finding
     assert finding["attributes"] == ([stale] if stale else [])
     assert user.run(finding["script"], *HERE)["verdict"] == "reproduced"
-    fuzz(user, RIGHT, "--examples", "1", "--fresh")
+    plant(user, RIGHT)
     assert user.run(finding["script"], *HERE)["verdict"] == "absent"
 
 
@@ -112,16 +116,16 @@ def test_a_right_object_raises_no_false_alarm(user, body):
 
 
 @pytest.mark.parametrize(
-    ("body", "problem"),
+    ("body", "words", "problem"),
     [
-        ("return [random.random() for x in xs]", "disagrees with itself"),
-        ("raise ValueError", "no call of double ever returned"),
-        ("time.sleep(99)", "was"),
-        ("os.kill(os.getppid(), 9)", "died of SIGKILL"),
+        ("return [random.random() for x in xs]", [], "disagrees with itself"),
+        ("raise ValueError", [], "no call of double ever returned"),
+        ("time.sleep(99)", ["--seconds", "0.5"], "was"),
+        ("os.kill(os.getppid(), 9)", [], "died of SIGKILL"),
     ],
 )
-def test_cannot_tell_is_never_clean(user, body, problem):
-    answer = fuzz(user, body, "--seconds", "3", "--examples", "10")
+def test_cannot_tell_is_never_clean(user, body, words, problem):
+    answer = fuzz(user, body, *words, "--examples", "10")
     assert (answer.code, answer["findings"]) == (125, [])
     assert problem in answer["problem"]
 
@@ -133,14 +137,31 @@ def test_the_same_seed_gives_the_same_finding_and_a_saved_one_comes_first(user):
     replayed = fuzz(user, body, "--out", "found")
     assert (replayed["examples"], replayed["findings"][0]["steps"]) == (0, first["findings"][0]["steps"])
     assert fuzz(user, RIGHT, "--out", "found", "--examples", "5").code == 0
+    assert user.run(first["findings"][0]["script"], *HERE)["verdict"] == "absent"
+
+
+# The campaign's clock stands still until a finding is reported, and then has 0.2 of its 300 seconds left.
+STOPPED_CLOCK = """
+def found():
+    return 'finding' in open(os.path.join(os.path.dirname(os.getcwd()), '0', 'report.jsonl')).read()
+
+def clock(real=time.monotonic, since=[]):
+    if not since and found():
+        since.append(real())
+    return 299.8 + real() - since[0] if since else 0
+
+def campaign(plain=campaign):
+    time.monotonic = clock
+    return plain()
+"""
 
 
 @pytest.mark.parametrize("then", ["time.sleep(99)", "os.kill(os.getppid(), 9)"], ids=["time-out", "crash"])
 def test_the_best_finding_so_far_survives(user, then):
     # Once the campaign's parent process has reported a finding, the next call stops it.
-    report = "os.path.join(os.path.dirname(os.getcwd()), '0', 'report.jsonl')"
-    body = f"if 'finding' in open({report}).read(): {then}\nreturn [x - max(xs) for x in xs]"
-    (finding,) = fuzz(user, body, "--seconds", "4")["findings"]
+    body = f"if found(): {then}\nreturn [x - max(xs) for x in xs]"
+    clock = STOPPED_CLOCK if "sleep" in then else STOPPED_CLOCK.replace("299.8", "0")
+    (finding,) = fuzz(user, body, "--seconds", "300", ending=clock)["findings"]
     assert (finding["property"], finding["shrunk"]) == ("batch", False)
 
 

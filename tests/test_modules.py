@@ -1,12 +1,14 @@
 """Verdicts on pytest modules, under the harness and under plain pytest."""
 
+import sys
+
 import pytest
 
 from tests.user import ROOT
 
 RAISES = '[[tool.reproof.signature]]\nraises = "ValueError"'
 SEGV = '[[tool.reproof.signature]]\nsignal = "SIGSEGV"'
-HANG = "[[tool.reproof.signature]]\nhang = 2"
+HANG = "[[tool.reproof.signature]]\nhang = 0.3"
 MATCH, OTHER, CRASH, SKIP = "int('x')", "{}['k']", "ctypes.string_at(0)", "pytest.skip('no card')"
 
 
@@ -71,8 +73,6 @@ CASES = {
     "signal at every exit": (SEGV, ["atexit.register(ctypes.string_at, 0)", "bug: pass", "control: pass"], "different"),
     "signal gone": (SEGV, ["bug: pass", "bug: pass", "control: pass"], "absent"),
     "hang": (HANG, ["bug: time.sleep(99)", "control: pass"], "reproduced"),
-    "slow control": (HANG, ["control: time.sleep(2.5)", "bug: pass"], "absent"),
-    "slow import": (HANG, ["time.sleep(2.5)", "bug: pass"], "absent"),
 }
 
 
@@ -83,9 +83,22 @@ def test_verdict(user, case):
     assert answer["verdict"] == verdict, answer
 
 
-def test_a_control_that_times_out_blocks_a_match(user):
-    answer = user.judge(module(f"bug: {MATCH}", "control: time.sleep(99)"), "--timeout", "4", header=RAISES)
-    assert answer["verdict"] == "different"
+@pytest.mark.parametrize("place", ["control: ", ""], ids=["control", "import"])
+def test_only_a_bug_test_can_hang(user, an_hour_passes, place):
+    slow = f"{place}time.sleep(0.5); {an_hour_passes}; time.sleep(0.5)"  # the harness looks before and after
+    answer = user.judge(module(slow, "bug: pass"), "--timeout", "9000", header=HANG.replace("0.3", "600"))
+    assert answer["verdict"] == "absent"
+
+
+def test_a_control_that_times_out_blocks_a_match(user, an_hour_passes):
+    body = module(f"bug: {MATCH}", f"control: {an_hour_passes}; time.sleep(600)")
+    answer = user.judge(body, "--timeout", "600", header=RAISES)
+    assert (answer["verdict"], "timed out" in answer["reason"]) == ("different", True)
+
+
+def test_installed_pytest_plugins_change_no_verdict(user):
+    repro = user.write("bug.py", module("control: pass", f"bug: {MATCH}"), RAISES)
+    assert user.run(repro, "--interpreter", sys.executable)["verdict"] == "reproduced"
 
 
 def test_skips_and_simulations_are_named(user):

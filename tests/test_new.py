@@ -9,8 +9,9 @@ import time
 import pytest
 
 import reproof
+from tests.speed import at_most_the_work_of
 from tests.test_new_failures import PLAIN
-from tests.user import HERE
+from tests.user import HERE, TIME_LIMIT, finish
 
 CODE = "```python\nimport tiler\n\ntiler.cut(30, 7)\n```\n"
 GRID = """
@@ -137,16 +138,19 @@ def test_an_index_that_fails_or_is_not_asked_says_nothing_about_a_version(user, 
 def test_a_silent_index_is_not_waited_for(user):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         user.variables["PIP_INDEX_URL"] = f"http://127.0.0.1:{silent.getsockname()[1]}/simple"
-        started = time.monotonic()
-        assert "could not be reached" in new(user, f"{PLAIN}tiler==1.4")["notes"][0]
-    assert time.monotonic() - started < 40  # the client's own limit is 60
+        process = user.start("new", "bug", "--from-report", user.write("report.md", f"{PLAIN}tiler==1.4"), "--json")
+        silent.settimeout(TIME_LIMIT)
+        with silent.accept()[0]:
+            asked = time.monotonic()
+            assert "could not be reached" in finish(process)["notes"][0]
+    assert time.monotonic() - asked < 55  # the client's own limit is 60
 
 
 @pytest.mark.parametrize("joint", ["\n", " "])
 def test_a_failure_is_found_at_the_end_of_a_long_log(tmp_path, monkeypatch, joint):
     monkeypatch.chdir(tmp_path)
     log = "".join(f"2024-03-01 10:00:00 INFO step {step} loss: 0.{step} lr 0.001\n" for step in range(190_000))
-    started = time.process_time()
-    result = reproof.new("bug", (log + PLAIN).replace("\n", joint), offline=True)
-    assert len(log) > 10_000_000 and time.process_time() - started < 30
+    with at_most_the_work_of(additions=450_000_000):
+        result = reproof.new("bug", (log + PLAIN).replace("\n", joint), offline=True)
+    assert len(log) > 10_000_000
     assert result.report.signatures[0].match == r"width 30 is no multiple of 7\b"

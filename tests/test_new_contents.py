@@ -1,7 +1,6 @@
 """The versions, machine, link and code of a report, and the file that is written from them."""
 
 import ast
-import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from reproof.algorithms.reports.drafting import draft
 from reproof.algorithms.reports.reading import read
 from reproof.model.header import parse_repro
+from tests.speed import at_most_the_work_of
 from tests.test_new_failures import FORMS, PLAIN, SITE, with_message
 
 
@@ -238,7 +238,6 @@ UNITS = [
 
 @pytest.mark.parametrize("unit", [*UNITS, PLAIN, " ".join(PLAIN.split()), "segfault ", "[rank0]: ", "a.py:1"])
 def test_repetitive_text_is_read_in_linear_time(unit):
-    started = time.process_time()
-    report = read(f"{PLAIN}{unit * (300_000 // len(unit))}")
-    assert time.process_time() - started < 5  # a quadratic pass over this much takes minutes
+    with at_most_the_work_of(additions=75_000_000):  # a quadratic pass over this much takes minutes
+        report = read(f"{PLAIN}{unit * (300_000 // len(unit))}")
     assert report.signatures[0].raises == "ValueError"

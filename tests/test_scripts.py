@@ -37,12 +37,9 @@ CASES = {
     "unexpected crash": (CRASH, "--raises ValueError", "different"),
     "crash at exit": ("import atexit, os\natexit.register(os.abort)", "--signal SIGABRT", "reproduced"),
     "exit code like a signal": ("raise SystemExit(139)", "--signal SIGSEGV", "different"),
-    "our kill": ("while True: pass", "--signal SIGKILL --timeout 1", "different"),
-    "our stack request": ("while True: pass", "--signal SIGUSR2 --timeout 1", "different"),
     "hang": ("while True: pass", "--hang 0.3", "reproduced"),
     "hang before a later import": ("import os\nwhile True: pass\nimport json", "--hang 0.3", "reproduced"),
     "hang at exit": ("import threading as t\nt.Thread(target=t.Event().wait).start()", "--hang 0.3", "reproduced"),
-    "time-out before the hang": ("while True: pass", "--hang 30 --timeout 1", "different"),
     "exit at the end": ("import sys\ndef main(): return 0\nif __name__ == '__main__': sys.exit(main())", "", "absent"),
     "exit at the end of main": ("import sys\ndef main():\n  int('1')\n  sys.exit(0)\nmain()", "", "absent"),
     "builtin exit at the end": ("int('1')\nexit(0)", "", "absent"),
@@ -70,20 +67,27 @@ def test_verdict(user, case):
     assert (answer["verdict"], answer.code) == (verdict, CODES[verdict]), answer
 
 
+@pytest.mark.parametrize("flags", ["--signal SIGKILL", "--signal SIGUSR2", "--hang 9000"])
+def test_a_time_out_is_neither_a_signal_nor_a_hang(user, an_hour_passes, flags):
+    answer = user.judge(f"{an_hour_passes}\nwhile True: pass", *flags.split(), "--timeout", "600")
+    assert (answer["verdict"], answer.code) == ("different", 125), answer
+
+
 @pytest.mark.parametrize("statement", ["import slow", "try:\n  import slow\nexcept ImportError: pass"])
-def test_a_slow_import_is_no_hang(user, statement):
-    user.write("slow.py", "import time; time.sleep(4)")
+def test_a_slow_import_is_no_hang(user, an_hour_passes, statement):
+    user.write("slow.py", f"import time; time.sleep(0.5); {an_hour_passes}; time.sleep(0.5)")
     body = f'"""Doc."""\nfrom __future__ import annotations\n{statement}\nassert __doc__ == "Doc."'
-    assert user.judge(body, "--hang", "2")["verdict"] == "absent"
+    assert user.judge(body, "--hang", "600", "--timeout", "9000")["verdict"] == "absent"
 
 
-def test_crashes_and_hangs_say_where(user):
+def test_crashes_and_hangs_say_where(user, an_hour_passes):
     crash = user.judge(CRASH, "--signal", "SIGSEGV")["failure"]
     assert (crash["signal"], crash["type"]) == ("SIGSEGV", None)
     assert crash["frames"][0].endswith("bug.py:<module>: ctypes.string_at(0)")
-    hang = user.judge("import time\ndef wait():\n  time.sleep(99)\nwait()", "--hang", "0.3")["failure"]
+    waiting = f"while True: time.sleep(0.1); {an_hour_passes}"
+    hang = user.judge(f"import time\ndef wait():\n  {waiting}\nwait()", "--hang", "600", "--timeout", "1e9")["failure"]
     assert hang["signal"] is None
-    assert hang["frames"][-1].endswith("bug.py:wait: time.sleep(99)")
+    assert hang["frames"][-1].endswith(f"bug.py:wait: {waiting}")
 
 
 def test_spawned_workers_can_import_the_script(user):

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reproof.algorithms.shrinking.reducer import Reducer
+from tests.matrices import waiting
 from tests.user import HERE, eventually, finish
 
 NOISE = "".join(f"noise_{n} = [{n}, 'é噪']\nprint(noise_{n})\n" for n in range(12))
@@ -125,13 +126,23 @@ def test_requirements_are_dropped_unless_they_matter(user, index):
 
 
 def test_ctrl_c_keeps_the_best_so_far(user):
-    user.write("slow.py", "import time\ndef f(n):\n    time.sleep(0.3)\n    int('x' * (n > 77777))\n    1 / 0\n")
+    small, stuck = user.folder / "small.py", user.folder / "stuck"
+    slow = f"""
+        import os
+        def f(n):
+            if os.path.exists({str(small)!r}) and b"noise" not in open({str(small)!r}, "rb").read():
+                exec({waiting(user.folder)!r})
+            int('x' * (n > 77777))
+            1 / 0
+    """
+    user.write("slow.py", slow)
     original = user.write("bug.py", f"import slow\n{NOISE}slow.f(1000000)\n")
-    process, small = user.start("shrink", original, "-o", "small.py", *HERE), user.folder / "small.py"
-    assert eventually(lambda: small.exists() and "noise" not in small.read_text("utf-8"))
+    process = user.start("shrink", original, "-o", "small.py", *HERE)
+    assert eventually(stuck.exists)
     process.send_signal(signal.SIGINT)
     answer = finish(process)
     assert (answer.code, "small.py" in answer.err) == (130, True)
+    (user.folder / "go").touch()
     assert user.run(small, *HERE)["verdict"] == "reproduced"
 
 
