@@ -8,7 +8,7 @@ import shutil
 import psutil
 import pytest
 
-from tests.test_fuzz import CAMPAIGN
+from tests.unit.commands.test_fuzz import CAMPAIGN
 from tests.user import ROOT, eventually, finish
 
 WINDOWS = ("--platform", "windows", "--python", "3.11")

@@ -11,7 +11,7 @@ from reproof.algorithms.reports.drafting import draft
 from reproof.algorithms.reports.reading import read
 from reproof.model.header import parse_repro
 from tests.speed import at_most_the_work_of
-from tests.test_new_failures import FORMS, PLAIN, SITE, with_message
+from tests.unit.commands.test_new_failures import FORMS, PLAIN, SITE, with_message
 
 
 def pins(text):

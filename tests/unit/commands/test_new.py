@@ -10,7 +10,7 @@ import pytest
 
 import reproof
 from tests.speed import at_most_the_work_of
-from tests.test_new_failures import PLAIN
+from tests.unit.commands.test_new_failures import PLAIN
 from tests.user import HERE, TIME_LIMIT, finish
 
 CODE = "```python\nimport tiler\n\ntiler.cut(30, 7)\n```\n"
