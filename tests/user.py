@@ -135,6 +135,13 @@ def finish(process):
     return Answer(process.returncode, out, err)
 
 
+def go_on_after(progress, process, user):
+    """Let a repro that is `waiting` end, once standard error has shown the progress."""
+    assert any(progress in line for line in process.stderr)
+    (user.folder / "go").touch()
+    return finish(process)
+
+
 def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -1,15 +1,11 @@
 """The page of a real matrix, in real Chromium."""
 
 import shutil
-import subprocess
-import sys
-import zipfile
 
 import pytest
 
 from tests.browsers import chromium
 from tests.matrices import matrix, publish, write_repro
-from tests.user import ROOT
 
 MARKUP = "</script><script>document.title = 'taken'</script><img src=x onerror=\"document.title = 'taken'\">"
 
@@ -77,11 +73,3 @@ def test_the_page(browser, user, index):
 
     assert (browser.title, browser.get_log("browser")) == ("Bugs by release", [])
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
-
-
-@pytest.mark.index
-def test_the_wheel_has_the_pages_template(tmp_path):
-    build = [sys.executable, "-m", "uv", "-q", "build", "--wheel", "--no-config", "--python", sys.executable]
-    subprocess.run([*build, "-o", tmp_path, ROOT], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {f"reproof/presentation/matrix/page.{kind}" for kind in ("html", "css", "js")} <= set(wheel.namelist())

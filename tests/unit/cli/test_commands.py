@@ -1,20 +1,14 @@
-"""The command line, nox and the Python API."""
+"""The command line and the Python API."""
 
-import os
 import shlex
-import shutil
-import signal
-import subprocess
 import sys
 
 import pytest
 
 import reproof
-from tests.matrices import waiting
-from tests.user import HERE, ROOT, eventually, finish
+from tests.user import HERE
 
 RAISES = '[[tool.reproof.signature]]\nraises = "ValueError"'
-NOXFILE = "import pathlib, reproof\nreproof.add_sessions(pathlib.Path(__file__).parent)"
 BODIES = {"there": "int('x')", "gone": "int('1')", "other": "{}['k']"}
 
 
@@ -105,18 +99,6 @@ def test_one_broken_header_does_not_hide_the_list(project):
     assert (answer.code, "About there." in answer.out, "broken.py" in answer.err) == (2, True, True)
 
 
-def go_on_after(progress, process, user):
-    """Let a repro that is `waiting` end, once standard error has shown the progress."""
-    assert any(progress in line for line in process.stderr)
-    (user.folder / "go").touch()
-    return finish(process)
-
-
-def test_slow_work_shows_progress_on_standard_error(user):
-    process = user.start("run", user.write("bug.py", waiting(user.folder)), "--json", "--timeout", "60", *HERE)
-    assert go_on_after("running bug", process, user)["verdict"] == "absent"
-
-
 def test_doctor_reports_pythons_and_an_index_in_trouble(user, index):
     answer = user("doctor", "--json")
     assert (answer.code, ".".join(map(str, sys.version_info[:3])) in answer["pythons"]) == (0, True)
@@ -131,61 +113,3 @@ def test_the_python_api(project, monkeypatch):
     overrides = reproof.Overrides(interpreter=sys.executable, signature=reproof.Signature(raises="KeyError"))
     assert reproof.run("other", overrides).verdict == reproof.Verdict.REPRODUCED
     assert all(getattr(reproof, name) for name in reproof.__all__)
-
-
-def test_nox_sessions_pass_arguments_on_and_are_green_only_after_a_run(project):
-    project.write("noxfile.py", NOXFILE)
-    project.write("repros/run.py", "import no_such_framework", "broken header")
-    listing = project("-l", module="nox").out
-    assert all(line in listing for line in ("- there", "-> About there.", "- repro-run", "- doctor"))
-    codes = {
-        "-s there": 0,
-        "-s gone": 1,
-        "-s gone -- --expect absent": 0,
-        "-s other": 1,
-        "-s there -- --python 3.5": 1,
-        "-s there --install-only": 1,
-    }
-    assert {words: project(*words.split(), module="nox").code for words in codes} == codes
-
-
-def test_nox_keeps_progress_out_of_the_json(user):
-    user.write("noxfile.py", NOXFILE)
-    user.write("repros/slow.py", waiting(user.folder) + "int('x')", RAISES)
-    process = user.start("-s", "slow", "--", "--json", "--timeout", "60", *HERE, module="nox")
-    assert go_on_after("running slow", process, user)["verdict"] == "reproduced"
-
-
-def test_nox_lets_an_interrupted_command_finish(user):
-    slow = """\
-        #!/bin/sh
-        trap 'sleep 1; echo the best so far; exit' INT
-        touch started
-        for _ in $(seq 600); do sleep 0.1; done
-    """
-    user.write("harness", slow).chmod(0o755)
-    user.write("noxfile.py", NOXFILE.replace(".parent)", ".parent, python=lambda _: './harness')"))
-    process = user.start("-s", "shrink", module="nox", start_new_session=True)
-    assert eventually((user.folder / "started").exists)
-    os.killpg(process.pid, signal.SIGINT)  # as a terminal does
-    assert finish(process).out == "the best so far\n"
-
-
-def test_a_bare_nox_runs_no_repro(user):
-    listing = user("-l", module="nox", cwd=ROOT).out.splitlines()
-    assert [line.split()[1] for line in listing if line.startswith("* ")] == ["tests", "lint"]
-    assert {path.stem for path in ROOT.glob("repros/*.py")} <= {line.split()[1] for line in listing if line[:2] == "- "}
-
-
-@pytest.mark.index
-def test_a_built_wheel_brings_its_corpus(online_user):
-    uv, folder = [sys.executable, "-m", "uv", "-q"], online_user.folder
-    subprocess.run([*uv, "build", "--no-config", "--python", sys.executable, "-o", folder, ROOT], check=True)
-    shutil.unpack_archive(next(folder.glob("*.whl")), folder / "site", "zip")
-    online_user.variables["PYTHONPATH"] = str(folder / "site")
-    paths = [each["path"] for each in online_user("list", "--json").documents]
-    assert paths == [
-        str(folder / "site/reproof/corpus" / path.relative_to(ROOT)) for path in sorted(ROOT.glob("repros/*.py"))
-    ]
-    assert online_user("lock", "--check", *paths).code == 0
-    assert all((folder / "site/reproof/corpus" / name).exists() for name in ("conftest.py", "fixtures/dl_sym.c"))

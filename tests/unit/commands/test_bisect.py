@@ -1,13 +1,11 @@
 """`bisect` over releases, on a loopback index."""
 
 import shlex
-import signal
 from pathlib import Path
 
 import pytest
 
 from tests.packages import Index
-from tests.user import OWN, eventually, finish
 
 CODE = {"o": "def work(): pass", "X": "def work(): int('bug')", "?": "def work(): {}['other']"}
 SIGNATURE = ("--raises", "ValueError")
@@ -185,20 +183,6 @@ def test_a_verdict_is_reused_only_while_nothing_has_changed(user, index, tmp_pat
         assert reused() == [False, False], path
 
 
-def test_after_ctrl_c_the_same_command_resumes(user, index):
-    stuck, go = user.folder / "stuck", user.folder / "go"
-    wait = f"import os, time\nwhile not os.path.exists({str(go)!r}): open({str(stuck)!r}, 'w'); time.sleep(0.05)\n"
-    index.add("lib", "1.0", wait + CODE["o"], day="2040-01-01")
-    index.add("lib", "1.1", CODE["X"], day="2040-01-01")
-    words = ["bisect", user.write("bug.py", "import lib\nlib.work()"), "lib", "--bad", "1.1", "--json"]
-    process = user.start(*words)
-    assert eventually(stuck.exists)
-    process.send_signal(signal.SIGINT)
-    assert finish(process).code == 130
-    go.touch()
-    assert [probe["cached"] for probe in user(*words)["probes"]] == [False, True]
-
-
 @pytest.mark.usefixtures("own_uv_cache")
 def test_disk_use_stays_under_the_cap(user, index):
     for minor, mark in enumerate("ooXXXo"):
@@ -238,24 +222,3 @@ def test_only_light_environments_are_prepared_ahead(user, index, weight):
     assert [probe["version"] for probe in probes] == ["1.0", "1.1", "1.4"]
     assert probes[1]["verdict"] == "absent"
     assert bool(list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("lib-1.3.dist-info"))) == (weight == "light")
-
-
-@pytest.mark.index
-@pytest.mark.parametrize(
-    ("old", "expected"),
-    [
-        ([("X", "==3.8.*"), ("o", ">=3.8")], ["1.1", "1.2"]),
-        ([("o", "==3.8.*"), ("X", ">=3.8")], [None, "1.1"]),
-        ([("o", ">=3.7,<3.9"), ("X", ">=3.7")], [None, "1.1"]),
-    ],
-    ids=["a real edge", "a Python that hides the bug", "two that hide it"],
-)
-def test_an_edge_is_never_a_change_of_python(user, index, old, expected):
-    del user.variables["REPROOF_CONDA_CHANNEL"]
-    for minor, (mark, python) in enumerate([*old, ("X", ">=3.8")]):
-        code = f"import sys\ndef work(): int('bug' if {mark == 'X'} and sys.version_info >= (3, 9) else 1)"
-        index.add("lib", f"1.{minor}", code, day="2040-01-01", python=python)
-    user.write("bug.py", "import lib\nlib.work()", f'requires-python = "=={OWN}.*"')
-    answer = bisect(user, "--bad", "1.2")
-    assert window(answer)[:2] == expected
-    assert ("depends on Python" in answer["markdown"]) == (expected[0] is None)

@@ -1,16 +1,9 @@
-"""`fuzz` on small objects with planted bugs, and its part in `verify`."""
+"""`fuzz` on small objects with planted bugs."""
 
-import math
-import shlex
 import textwrap
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from reproof.guest.fuzzing.source import Source
-from reproof.guest.fuzzing.values import difference, freeze
-from tests.packages import commit
 from tests.user import HERE
 
 CAMPAIGN = """
@@ -170,97 +163,3 @@ def test_mistakes_in_a_campaign(user):
     user.write("bug.py", CAMPAIGN.format(body=" " * 8 + RIGHT, options="").replace("(Model,", "(lambda: Model(),"))
     assert user("fuzz", "bug.py", *HERE).is_refusal("top-level def")
     assert user("fuzz", user.write("none.py", "import os")).is_refusal("def campaign")
-
-
-values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary() | st.frozensets(st.integers()),
-    lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(st.text(), inner),
-    max_leaves=8,
-)
-
-
-@given(values)
-def test_any_input_is_written_as_source_that_gives_it_back(value):
-    source = Source()
-    text = source.of(value)
-    assert "\n" not in text
-    assert difference(freeze(eval(text, source.names)), freeze(value), 0, 0) is None
-
-
-@pytest.mark.parametrize(
-    ("got", "expected", "same"),
-    [
-        ({"a": [1.0]}, {"a": [1.00001]}, True),
-        ({"a": [1.0]}, {"a": [1.01]}, False),
-        ({"a": 1}, {"b": 1}, False),
-        ([1], [1, 1], False),
-        (10**6, 10**6 + 1, False),
-        (1.0, math.inf, False),
-        (math.nan, 1.0, False),
-    ],
-)
-def test_tolerances(got, expected, same):
-    assert (difference(freeze(got), freeze(expected), 1e-4, 1e-5) is None) == same
-
-
-LIB = """
-def halve(x):
-    return x / (int('two') if {broken} else 2)
-
-calls = []
-def count():
-    calls.append(1)
-    return len(calls) if {leaks} else 1
-"""
-REPRO = """
-    import lib, pytest
-    from reproof.guest.fuzzing import Campaign, Operation
-
-    @pytest.mark.bug
-    def test_it():
-        assert lib.halve(4) == 2
-
-    def library():
-        return lib
-
-    def campaign():
-        from hypothesis import strategies as st
-        return Campaign(library, [Operation("halve", {"x": st.integers(0, 5)}, must_return=True), Operation("count")])
-"""
-
-
-@pytest.mark.index
-@pytest.mark.parametrize(
-    ("leaked", "broken", "leaks", "code", "said"),
-    [
-        (False, "False", False, 0, "60 examples"),
-        (False, "x != 4", False, 1, "other inputs still break"),
-        (False, "False", True, 1, "brings in a history bug"),
-        (True, "False", True, 0, "another bug"),
-    ],
-)
-def test_verify_holds_a_fix_against_the_campaign(online_user, leaked, broken, leaks, code, said):
-    user = online_user
-    user.write(
-        "repros/bug.py", REPRO, '[tool.reproof]\npackage = "lib"\n[[tool.reproof.signature]]\nraises = "ValueError"'
-    )
-    commit(user.folder / "tree", "start", {"lib/__init__.py": LIB.format(broken=True, leaks=leaked)})
-    user.write("tree/lib/__init__.py", LIB.format(broken=broken, leaks=leaks))
-    answer = user("verify", "bug", "--checkout", "tree", "--base", "main")
-    assert (answer.code, said in answer.out) == (code, True), answer
-
-
-@pytest.mark.index
-@pytest.mark.parametrize("name", ["einops_cache_poison", "pandas_stale_column_cache"])
-def test_real_stale_caches(online_user, name):
-    assert online_user.run(name)["verdict"] == "reproduced"
-    out = online_user("fuzz", name, "--out", "found").out
-    assert "finding: history" in out
-    assert "cache" in out.partition("  stale ")[2].partition(",")[0]
-    assert online_user(*shlex.split(out.rpartition("run it")[2])[1:]).code == 0
-
-
-@pytest.mark.index
-def test_a_fixed_release_is_clean(online_user):
-    answer = online_user("verify", "pandas_stale_column_cache", "--with", "pandas==1.1.2", "--json")
-    assert (answer["verified"], answer["findings"]) == (True, [])

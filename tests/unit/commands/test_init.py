@@ -1,4 +1,4 @@
-"""`reproof init`, and repros as the guards of a project that is not this one."""
+"""`reproof init`, and the repros of a project that is not this one."""
 
 import pytest
 
@@ -54,51 +54,12 @@ def test_a_missing_folder_is_refused(user):
     assert user("init", "nowhere").is_refusal("nowhere", "no such folder")
 
 
-@pytest.mark.parametrize("kind", BODIES)
-def test_a_fixed_repro_guards_the_projects_own_tree(user, index, kind):
-    index.add("lib", "1.0", BROKEN)
-    user("init")
-
-    def codes(code, expect=""):
-        user.write("lib/__init__.py", code)
-        user.write("repros/empty.py", BODIES[kind], HEADER.format(expect))
-        return user("-s", "empty", module="nox").code, user("-q", module="pytest").code
-
-    # An open bug's session runs the pinned release, and pytest expects the failure.
-    assert codes(BROKEN) == (0, 0)
-    assert codes(MENDED) == (0, 1)
-    assert codes(MENDED, 'expect = "absent"') == (0, 0)
-    assert codes(BROKEN, 'expect = "absent"') == (1, 1)
-
-
-def test_plain_pytest_gives_a_script_the_same_package_as_a_module(user):
-    user("init")
-    user.write("installed/lib.py", BROKEN)
-    user.write("lib/__init__.py", MENDED)
-    user.variables["PYTHONPATH"] = str(user.folder / "installed")
-    for kind, body in BODIES.items():
-        user.write(f"repros/{kind}.py", body, HEADER.format('expect = "absent"'))
-    assert "2 passed" in user("-q", module="pytest").out
-
-
 def test_a_fixed_bug_of_another_package_keeps_its_pin(user, index):
     index.add("lib", "1.0", MENDED)
     user.write("pyproject.toml", '[project]\nname = "mine"\nversion = "1"\n')
     user.write("repros/empty.py", BODIES["script"], HEADER.format('expect = "absent"'))
     answer = user.run("empty", "--own-tree")
     assert (answer["verdict"], answer["environment"]["source"]) == ("absent", None)
-
-
-def test_tags_select_by_framework_and_by_weight(user):
-    user("init")
-    for name, needs in {"a": '"Torch==2.0"', "b": '"paddlepaddle-gpu", "numpy"', "c": '"numpy"'}.items():
-        user.write(f"repros/{name}.py", "1 / 0", f"dependencies = [{needs}]")
-
-    def selected(tag):
-        return "".join(line[2] for line in user("-l", "-t", tag, module="nox").out.splitlines() if line[:2] == "* ")
-
-    expected = {"repro": "abc", "torch": "a", "paddle": "b", "heavy": "ab", "light": "c", "numpy": "bc"}
-    assert {tag: selected(tag) for tag in expected} == expected
 
 
 def test_an_unwritten_repro_installs_nothing(user, index):

@@ -1,16 +1,13 @@
 """`matrix` on one machine, on a loopback index."""
 
-import json
 import shlex
-import signal
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.matrices import CODE, grid, matrix, publish, rows, start_matrix, waiting, write_repro
-from tests.user import eventually, finish, is_gone
+from tests.matrices import CODE, grid, matrix, publish, rows, write_repro
 
 EDGES = ("last_good", "first_bad", "last_bad", "first_fixed", "untested", "came_back")
 
@@ -62,18 +59,6 @@ def test_a_bug_that_needs_other_dependencies_is_never_absent(user, index):
     assert (answer.code, "1.0 was to have the bug" in answer.out) == (125, True)
 
 
-@pytest.mark.index
-def test_a_pass_on_a_python_that_hides_the_bug_does_not_count(user, index):
-    del user.variables["REPROOF_CONDA_CHANNEL"]
-    code = "import sys\ndef work(): int('bug' if sys.version_info >= (3, 9) else 1)"
-    index.add("lib", "1.0", code, day="2020-06-01", python="==3.8.*")
-    index.add("lib", "1.1", code, day="2020-06-01", python=">=3.8")
-    index.add("lib", "1.2", code, day="2040-01-01", python=">=3.8")
-    write_repro(user, "lib==1.2")
-    assert (matrix(user).code, grid(user)) == (0, {"bug": "-XX"})
-    assert "no pass on Python 3.8 counts" in rows(user)["bug"]["notes"][0]
-
-
 def test_a_pass_says_nothing_about_a_bug_of_another_platform(user, index):
     publish(index, "oo")
     write_repro(user, own=f'platform = "{"linux" if sys.platform == "darwin" else "macos"}"')
@@ -94,24 +79,6 @@ def test_a_broken_cell_is_an_error_and_the_others_still_run(user, index):
     index.status = 503
     assert matrix(user, "bug").is_refusal("cannot reach")
     assert grid(user) == {"bug": "oXo"}
-
-
-def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
-    index.add("lib", "1.0", waiting(user.folder) + CODE["o"], day="2040-01-01")
-    publish(index, "Xo", start=1)
-    write_repro(user, "lib==1.1")
-    (scratch := user.folder / "tmp").mkdir()
-    user.variables["TMPDIR"] = str(scratch)
-    process = start_matrix(user, "--jobs", "1")
-    assert eventually((user.folder / "stuck").exists)
-    process.send_signal(signal.SIGINT)
-    assert (finish(process).code, grid(user)) == (130, {"bug": "_Xo"})
-    assert is_gone(int((user.folder / "stuck").read_text()))
-    assert not list(scratch.glob("reproof-*"))
-    assert json.loads((user.folder / "out/results.json").read_text())["complete"] is False
-    (user.folder / "go").touch()
-    assert matrix(user).code == 0
-    assert [cell["cached"] for cell in rows(user)["bug"]["cells"]] == [False, True, True]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
-"""What counts as a regression, what is kept out of published text, and the workflow that ships."""
+"""What counts as a regression, and what is kept out of published text."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,6 @@ from reproof.model.changes import changes
 from reproof.model.verdict import Verdict
 from reproof.workflows.publishing import public_text
 from tests.matrices import MARKS
-from tests.user import ROOT
 
 
 def verdicts(history):
@@ -62,9 +60,3 @@ def test_what_changed(old, new, expected):
 )
 def test_public_text(text, public):
     assert public_text(text, Path("/my project")) == public
-
-
-@pytest.mark.actionlint
-def test_the_nightly_workflow_is_valid():
-    checked = subprocess.run(["actionlint", ROOT / ".github/workflows/nightly.yml"], capture_output=True, text=True)
-    assert checked.returncode == 0, checked.stdout

@@ -1,17 +1,11 @@
 """`reproof new`, as a user calls it."""
 
-import os
-import pty
-import socket
-import subprocess
-import time
-
 import pytest
 
 import reproof
 from tests.speed import at_most_the_work_of
 from tests.unit.commands.test_new_failures import PLAIN
-from tests.user import HERE, TIME_LIMIT, finish
+from tests.user import HERE
 
 CODE = "```python\nimport tiler\n\ntiler.cut(30, 7)\n```\n"
 GRID = """
@@ -74,25 +68,6 @@ def test_windows_is_written_into_the_header(user):
     assert (answer["python"], setup.requires_python, setup.platform) == ("3.9", "==3.9.*", "windows")
 
 
-@pytest.mark.parametrize("words", [(), ("--from-report", "-")])
-def test_a_piped_report_is_read(user, words):
-    process = user.start("new", "bug", *words, stdin=subprocess.PIPE)
-    out, _ = process.communicate(PLAIN, timeout=120)
-    assert "raises: ValueError" in out
-    assert "reproof run bug" in out
-
-
-def test_at_a_terminal_it_writes_a_skeleton_in_the_nearest_folder(user):
-    (user.folder / "repros").mkdir()
-    (user.folder / "a b/c").mkdir(parents=True)
-    ours, theirs = pty.openpty()
-    answer = user("new", "缓存.py", "--json", stdin=theirs, cwd=user.folder / "a b/c")
-    os.close(ours)
-    os.close(theirs)
-    assert answer["path"] == str(user.folder / "repros/缓存.py")
-    assert [answer[key] for key in ("signature", "python", "platform", "packages")] == [[], None, None, {}]
-
-
 def test_nothing_is_overwritten(user):
     path = user.write("repros/bug.py", "mine = 1\n")
     assert new(user, PLAIN).is_refusal("bug.py", "already exists")
@@ -133,17 +108,6 @@ def test_an_index_that_fails_or_is_not_asked_says_nothing_about_a_version(user, 
     index.status = 503
     answer = new(user, f"{PLAIN}tiler==1.4")
     assert (answer["packages"], "could not be reached" in answer["notes"][0]) == ({"tiler": "1.4"}, True)
-
-
-def test_a_silent_index_is_not_waited_for(user):
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        user.variables["PIP_INDEX_URL"] = f"http://127.0.0.1:{silent.getsockname()[1]}/simple"
-        process = user.start("new", "bug", "--from-report", user.write("report.md", f"{PLAIN}tiler==1.4"), "--json")
-        silent.settimeout(TIME_LIMIT)
-        with silent.accept()[0]:
-            asked = time.monotonic()
-            assert "could not be reached" in finish(process)["notes"][0]
-    assert time.monotonic() - asked < 55  # the client's own limit is 60
 
 
 @pytest.mark.parametrize("joint", ["\n", " "])

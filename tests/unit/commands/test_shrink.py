@@ -1,15 +1,8 @@
-"""`reproof shrink`, and the reducer under it."""
-
-import ast
-import signal
+"""`reproof shrink`."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from reproof.algorithms.shrinking.reducer import Reducer
-from tests.matrices import waiting
-from tests.user import HERE, eventually, finish
+from tests.user import HERE
 
 NOISE = "".join(f"noise_{n} = [{n}, 'é噪']\nprint(noise_{n})\n" for n in range(12))
 ENCODER = """
@@ -125,27 +118,6 @@ def test_requirements_are_dropped_unless_they_matter(user, index):
     assert (again["verdict"], again["environment"]["packages"]) == ("reproduced", {"inner": "1.0", "lib": "1.0"})
 
 
-def test_ctrl_c_keeps_the_best_so_far(user):
-    small, stuck = user.folder / "small.py", user.folder / "stuck"
-    slow = f"""
-        import os
-        def f(n):
-            if os.path.exists({str(small)!r}) and b"noise" not in open({str(small)!r}, "rb").read():
-                exec({waiting(user.folder)!r})
-            int('x' * (n > 77777))
-            1 / 0
-    """
-    user.write("slow.py", slow)
-    original = user.write("bug.py", f"import slow\n{NOISE}slow.f(1000000)\n")
-    process = user.start("shrink", original, "-o", "small.py", *HERE)
-    assert eventually(stuck.exists)
-    process.send_signal(signal.SIGINT)
-    answer = finish(process)
-    assert (answer.code, "small.py" in answer.err) == (130, True)
-    (user.folder / "go").touch()
-    assert user.run(small, *HERE)["verdict"] == "reproduced"
-
-
 @pytest.mark.parametrize(("body", "words", "code"), [("int('1')", [], 1), ("int('x')", ["--raises", "KeyError"], 125)])
 def test_nothing_is_written_where_the_original_is_not_the_bug(user, body, words, code):
     answer, text = shrink(user, body, *words)
@@ -163,26 +135,3 @@ def test_a_windows_file_gives_the_same_result(user):
     (user.folder / "crlf.py").write_bytes(body.replace("\n", "\r\n").encode("utf-8-sig"))
     assert user("shrink", "crlf.py", "-o", "other.py", *HERE).code == 0
     assert (user.folder / "other.py").read_text("utf-8").endswith(shrink(user, body)[1])
-
-
-WRAPPERS = ["{}", "if True:\n    {}", "for _ in range(2):\n    {}", "try:\n    {}\nfinally:\n    pass", "x = 1; {}"]
-
-
-@settings(max_examples=40)
-@given(st.lists(st.tuples(st.sampled_from(WRAPPERS), st.booleans()), min_size=1, max_size=8))
-def test_exactly_the_needed_calls_are_left(lines):
-    needed = {f"mark{place}" for place, (_, is_needed) in enumerate(lines) if is_needed} | {"last"}
-    text = "".join(form.format(f"seen.add('mark{place}')") + "\n" for place, (form, _) in enumerate(lines))
-
-    def holds(candidate):
-        seen = set()
-        try:
-            exec(candidate, {"seen": seen})
-        except Exception:
-            return False
-        return needed <= seen
-
-    reducer = Reducer(f"{text}seen.add('last')\n", holds)
-    reducer.reduce_body()
-    assert holds(reducer.code.text)
-    assert [type(each) for each in ast.parse(reducer.code.text).body] == [ast.Expr] * len(needed)

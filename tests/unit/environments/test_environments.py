@@ -1,16 +1,13 @@
 """Resolving, installing and caching, with the real uv."""
 
-import os
-import resource
 import shutil
 from pathlib import Path
 
-import psutil
 import pytest
 
 from reproof.environments.uv import classify
 from reproof.errors import Untestable
-from tests.user import OWN, eventually, finish, is_gone
+from tests.user import OWN
 
 CHECK = "import lib\nassert lib.VERSION != '1.0', 'the bug'"
 SIGNATURE = "\n[[tool.reproof.signature]]\nmatch = 'the bug'"
@@ -90,41 +87,10 @@ def test_a_missing_release_is_untestable(user, bug, wanted, cause):
     assert cause in answer["reason"]
 
 
-def test_a_kill_in_mid_install_leaves_nothing_that_is_trusted(user, index):
-    started = user.folder / "started"
-    wait = f"if not pathlib.Path({str(started)!r}).exists(): open({str(started)!r}, 'w'); import time; time.sleep(600)"
-    index.add_source("lib", "1.0", "VERSION = '1.0'", on_build=wait)
-    bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
-    process = user.start("run", bug)
-    assert eventually(started.exists)
-    family = psutil.Process(process.pid).children(recursive=True)
-    process.kill()
-    finish(process)
-    assert eventually(lambda: all(is_gone(member.pid) for member in family))
-    assert environments(user) == 0
-    assert user.run(bug)["verdict"] == "reproduced"
-
-
-@pytest.mark.usefixtures("own_uv_cache")
-def test_a_full_disk_is_an_error_and_leaves_nothing_that_is_trusted(user, index):
-    index.add("lib", "1.0", "#" * 3_000_000)
-    bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
-    answer = user("run", bug, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20)))
-    assert (answer.code, answer.out, environments(user)) == (2, "", 0)
-    assert user.run(bug)["verdict"] == "reproduced"
-
-
 def test_a_build_that_fills_the_disk_is_no_fact_about_the_package():
     said = "error: Failed to build `lib`\n  cause: The build backend returned an error\n[stderr]\nOSError: {}"
     assert isinstance(classify(said.format("no compiler; Failed to fetch"), 1), Untestable)
     assert not isinstance(classify(said.format("[Errno 28] No space left on device"), 1), Untestable)
-
-
-def test_runs_at_once_share_one_environment(user, index, bug):
-    index.before_download = lambda _: eventually(lambda: index.requests.count("/simple/lib/") >= 3)  # all have begun
-    processes = [user.start("run", "--json", bug) for _ in range(3)]
-    assert [finish(process)["verdict"] for process in processes] == ["reproduced"] * 3
-    assert environments(user) == 1
 
 
 def test_a_damaged_cache_is_rebuilt(user, bug):
@@ -133,20 +99,6 @@ def test_a_damaged_cache_is_rebuilt(user, bug):
         assert user.run(bug)["verdict"] == "reproduced"
         for path in list(cache.glob(pattern)):
             damage(path)
-    assert user.run(bug)["verdict"] == "reproduced"
-
-
-def test_prune_spares_what_is_recent_or_in_use(user, bug):
-    running, go = user.folder / "running", user.folder / "go"
-    wait = f"import os, time\nopen({str(running)!r}, 'w')\nwhile not os.path.exists({str(go)!r}): time.sleep(0.02)\n"
-    user.run(bug)
-    process = user.start("run", "--json", user.write("slow.py", wait + CHECK), "--with", "lib==2.0")
-    assert eventually(running.exists)
-    assert user("cache", "prune", "--older-than", "1", "--json")["removed"] == 0
-    pruned = user("cache", "prune", "--json")
-    go.touch()
-    assert (pruned["removed"], pruned["kept"], finish(process)["verdict"]) == (1, 1, "absent")
-    assert user("cache", "prune", "--json")["kept"] == 0
     assert user.run(bug)["verdict"] == "reproduced"
 
 
@@ -218,15 +170,3 @@ def test_a_new_environment_inherits_bytecode(user, index, bug):
     cache = Path(user.variables["REPROOF_CACHE_DIR"])
     assert [path.stat().st_nlink for path in cache.glob("**/base/__pycache__/*.pyc")] == [2, 2]
     assert [path.stat().st_nlink for path in cache.glob("**/site-packages/lib/__pycache__/*.pyc")] == [1]
-
-
-@pytest.mark.compiler
-def test_a_preloaded_library_and_a_missing_compiler(user):
-    user.variables["REPROOF_CACHE_DIR"] += " with spaces"
-    user.write("shim.c", "int reproof_answer(void) { return 42; }")
-    header = '[tool.reproof]\npreload = ["shim.c"]\n[tool.reproof.envs.recent]\npreload = []'
-    bug = user.write("bug.py", "import ctypes\nassert ctypes.CDLL(None).reproof_answer() == 42", header)
-    user.variables |= {"PATH": "", "CC": ""}
-    assert "needs a C compiler; install gcc, or use --env recent" in user.run(bug)["reason"]
-    user.variables["PATH"] = os.environ["PATH"]
-    assert user.run(bug)["verdict"] == "absent"

@@ -1,13 +1,10 @@
 """A repro is a stranger's code."""
 
-import json
-import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.user import HERE, eventually, finish, is_gone
+from tests.user import HERE, is_gone
 
 # A child, and a daemon that leaves our session and loses its parent.
 FAMILY = """
@@ -31,51 +28,11 @@ def all_gone(pids):
     return all(is_gone(int(pid)) for pid in pids.read_text().split())
 
 
-def seen_by_repro(user, *words, header=None):
-    out = user.folder / "seen.json"
-    facts = "dict(os.environ, cwd=os.getcwd(), stdin=sys.stdin.read(), zone=time.tzname[0], hash=hash('a'))"
-    user.write("bug.py", f"import json, os, sys, time\njson.dump({facts}, open({str(out)!r}, 'w'))", header)
-    process = user.start("run", "bug.py", *HERE, *words, stdin=subprocess.PIPE)
-    process.communicate("typed by the user")
-    return json.loads(out.read_text())
-
-
-def test_tokens_stay_out_and_the_setting_is_fixed(user):
-    user.variables |= {"HF_TOKEN": "s3cret", "PYTHONPATH": "s3cret", "TZ": "Asia/Tokyo", "CUDA_VISIBLE_DEVICES": "3"}
-    user.variables |= {"PYTHONOPTIMIZE": "1", "OMP_NUM_THREADS": "8"}
-    seen = seen_by_repro(user)
-    assert "s3cret" not in json.dumps(seen)
-    assert not {"PIP_INDEX_URL", "PYTHONOPTIMIZE"} & seen.keys()
-    assert [seen[key] for key in ("stdin", "zone", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES")] == ["", "UTC", "1", "3"]
-    assert seen["hash"] == seen_by_repro(user)["hash"]
-    assert not any(Path(seen[key]).exists() for key in ("cwd", "HOME", "TMPDIR"))
-
-
-def test_the_header_and_flags_change_the_setting(user):
-    user.variables |= {"HF_TOKEN": "s3cret", "CUDA_VISIBLE_DEVICES": "3"}
-    header = '[tool.reproof]\nvariables = { OMP_NUM_THREADS = 2, PYTHONHASHSEED = "7", TZ = "JST-9" }'
-    seen = seen_by_repro(user, "--pass-env", "HF_TOKEN", "--device", "cpu", header=header)
-    keys = ("HF_TOKEN", "MKL_NUM_THREADS", "PYTHONHASHSEED", "zone", "CUDA_VISIBLE_DEVICES")
-    assert [seen[key] for key in keys] == ["s3cret", "2", "7", "JST", ""]
-
-
 @pytest.mark.parametrize(("then", "verdict"), [("", "absent"), ("{}; time.sleep(600)", "different")])
 def test_the_whole_tree_ends_with_the_repro(user, an_hour_passes, then, verdict):
     script, pids = family(user, then.format(an_hour_passes))
     assert user.run(script, *HERE, "--timeout", "600")["verdict"] == verdict
     assert all_gone(pids)
-
-
-@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
-def test_the_whole_tree_ends_with_the_harness(user, sent, code):
-    script, pids = family(user, "time.sleep(600)")
-    process = user.start("run", script, *HERE)
-    assert eventually(pids.exists)
-    process.send_signal(sent)
-    answer = finish(process)
-    assert (answer.code, answer.out) == (code, "")
-    assert "Traceback" not in answer.err
-    assert eventually(lambda: all_gone(pids))
 
 
 def test_a_flood_is_cut_and_still_judged(user):

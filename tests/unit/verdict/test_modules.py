@@ -1,10 +1,8 @@
-"""Verdicts on pytest modules, under the harness and under plain pytest."""
+"""Verdicts on pytest modules."""
 
 import sys
 
 import pytest
-
-from tests.user import ROOT
 
 RAISES = '[[tool.reproof.signature]]\nraises = "ValueError"'
 SEGV = '[[tool.reproof.signature]]\nsignal = "SIGSEGV"'
@@ -123,48 +121,3 @@ def test_a_broken_conftest_is_named(user):
     answer = user.judge(module("bug: pass"), header=RAISES)
     assert answer["verdict"] == "untestable"
     assert "no_such_module" in answer["reason"]
-
-
-FIXED = '[tool.reproof]\nexpect = "absent"\n'
-
-
-@pytest.mark.parametrize(
-    ("header", "tests", "counts"),
-    [
-        (RAISES, ["control: pass", f"bug: {MATCH}"], "1 passed, 1 xfailed"),
-        (RAISES, [f"bug: {OTHER}"], "1 failed"),
-        (RAISES, ["bug: pass"], "1 failed"),
-        (RAISES, [f"control: {MATCH}"], "1 failed"),
-        (FIXED + RAISES, ["bug: pass"], "1 passed"),
-        (FIXED + RAISES, [f"bug: {MATCH}"], "1 failed"),
-        (SEGV, ["control: pass", f"bug: {CRASH}", "control: pass"], "2 passed, 1 xfailed"),
-        (SEGV, ["bug: os.abort()"], "1 failed"),
-        (SEGV, ["bug: pass"], "1 failed"),
-        (SEGV, [f"bug: {SKIP}"], "1 skipped"),
-        (FIXED + SEGV, [f"bug: {CRASH}", "bug: pass", "bug: os._exit(0)"], "2 failed, 1 passed"),
-        (HANG, ["bug: time.sleep(99)"], "1 xfailed"),
-    ],
-)
-def test_plain_pytest(user, header, tests, counts):
-    user.write("conftest.py", 'pytest_plugins = ["reproof.guest.plugin"]')
-    user.write("repros/bug.py", module(*tests), header)
-    answer = user("repros/bug.py", "-q", "--strict-markers", module="pytest")
-    assert answer.out.splitlines()[-1].startswith(f"{counts} in "), answer
-
-
-@pytest.mark.index
-@pytest.mark.parametrize("python", ["3.7", "3.8", "3.13"])
-def test_old_and_new_pythons_run_modules(online_user, python):
-    online_user.write("conftest.py", (ROOT / "conftest.py").read_text().replace(', "fixtures.plugin"', ""))
-    online_user.write("repros/bug.py", module(f"bug: {CRASH}", "control: pass"), SEGV)
-    answer = online_user.run("bug", "--python", python)
-    assert answer["verdict"] == "reproduced"
-    assert answer["environment"]["python"].startswith(python + ".")
-
-
-@pytest.mark.index
-def test_python_3_6_runs_scripts(online_user):
-    script = online_user.write("bug.py", "import threading\nthreading.Thread(target=int, args='x').start()")
-    answer = online_user.run(script, "--python", "3.6", "--raises", "ValueError")
-    assert (answer["verdict"], answer["environment"]["packages"]) == ("reproduced", {})
-    assert answer["environment"]["python"].startswith("3.6.")

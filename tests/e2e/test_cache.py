@@ -1,0 +1,61 @@
+"""The cache under commands that are killed, fill the disk or run at once."""
+
+import resource
+
+import psutil
+import pytest
+
+from tests.unit.environments.test_environments import CHECK, SIGNATURE, environments
+from tests.user import eventually, finish, is_gone
+
+
+@pytest.fixture
+def bug(user, index):
+    index.add("lib", "1.0")
+    index.add("lib", "2.0")
+    return user.write("bug.py", CHECK, 'dependencies = ["lib==1.0"]' + SIGNATURE)
+
+
+def test_a_kill_in_mid_install_leaves_nothing_that_is_trusted(user, index):
+    started = user.folder / "started"
+    wait = f"if not pathlib.Path({str(started)!r}).exists(): open({str(started)!r}, 'w'); import time; time.sleep(600)"
+    index.add_source("lib", "1.0", "VERSION = '1.0'", on_build=wait)
+    bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
+    process = user.start("run", bug)
+    assert eventually(started.exists)
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    finish(process)
+    assert eventually(lambda: all(is_gone(member.pid) for member in family))
+    assert environments(user) == 0
+    assert user.run(bug)["verdict"] == "reproduced"
+
+
+@pytest.mark.usefixtures("own_uv_cache")
+def test_a_full_disk_is_an_error_and_leaves_nothing_that_is_trusted(user, index):
+    index.add("lib", "1.0", "#" * 3_000_000)
+    bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
+    answer = user("run", bug, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20)))
+    assert (answer.code, answer.out, environments(user)) == (2, "", 0)
+    assert user.run(bug)["verdict"] == "reproduced"
+
+
+def test_runs_at_once_share_one_environment(user, index, bug):
+    index.before_download = lambda _: eventually(lambda: index.requests.count("/simple/lib/") >= 3)  # all have begun
+    processes = [user.start("run", "--json", bug) for _ in range(3)]
+    assert [finish(process)["verdict"] for process in processes] == ["reproduced"] * 3
+    assert environments(user) == 1
+
+
+def test_prune_spares_what_is_recent_or_in_use(user, bug):
+    running, go = user.folder / "running", user.folder / "go"
+    wait = f"import os, time\nopen({str(running)!r}, 'w')\nwhile not os.path.exists({str(go)!r}): time.sleep(0.02)\n"
+    user.run(bug)
+    process = user.start("run", "--json", user.write("slow.py", wait + CHECK), "--with", "lib==2.0")
+    assert eventually(running.exists)
+    assert user("cache", "prune", "--older-than", "1", "--json")["removed"] == 0
+    pruned = user("cache", "prune", "--json")
+    go.touch()
+    assert (pruned["removed"], pruned["kept"], finish(process)["verdict"]) == (1, 1, "absent")
+    assert user("cache", "prune", "--json")["kept"] == 0
+    assert user.run(bug)["verdict"] == "reproduced"

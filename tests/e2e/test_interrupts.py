@@ -1,0 +1,76 @@
+"""Commands that are stopped by a signal."""
+
+import json
+import signal
+
+import pytest
+
+from tests.matrices import CODE, grid, matrix, publish, rows, start_matrix, waiting, write_repro
+from tests.unit.commands.test_shrink import NOISE
+from tests.unit.execution.test_containment import all_gone, family
+from tests.user import HERE, eventually, finish, is_gone
+
+
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+def test_the_whole_tree_ends_with_the_harness(user, sent, code):
+    script, pids = family(user, "time.sleep(600)")
+    process = user.start("run", script, *HERE)
+    assert eventually(pids.exists)
+    process.send_signal(sent)
+    answer = finish(process)
+    assert (answer.code, answer.out) == (code, "")
+    assert "Traceback" not in answer.err
+    assert eventually(lambda: all_gone(pids))
+
+
+def test_after_ctrl_c_the_same_command_resumes(user, index):
+    stuck, go = user.folder / "stuck", user.folder / "go"
+    wait = f"import os, time\nwhile not os.path.exists({str(go)!r}): open({str(stuck)!r}, 'w'); time.sleep(0.05)\n"
+    index.add("lib", "1.0", wait + CODE["o"], day="2040-01-01")
+    index.add("lib", "1.1", CODE["X"], day="2040-01-01")
+    words = ["bisect", user.write("bug.py", "import lib\nlib.work()"), "lib", "--bad", "1.1", "--json"]
+    process = user.start(*words)
+    assert eventually(stuck.exists)
+    process.send_signal(signal.SIGINT)
+    assert finish(process).code == 130
+    go.touch()
+    assert [probe["cached"] for probe in user(*words)["probes"]] == [False, True]
+
+
+def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
+    index.add("lib", "1.0", waiting(user.folder) + CODE["o"], day="2040-01-01")
+    publish(index, "Xo", start=1)
+    write_repro(user, "lib==1.1")
+    (scratch := user.folder / "tmp").mkdir()
+    user.variables["TMPDIR"] = str(scratch)
+    process = start_matrix(user, "--jobs", "1")
+    assert eventually((user.folder / "stuck").exists)
+    process.send_signal(signal.SIGINT)
+    assert (finish(process).code, grid(user)) == (130, {"bug": "_Xo"})
+    assert is_gone(int((user.folder / "stuck").read_text()))
+    assert not list(scratch.glob("reproof-*"))
+    assert json.loads((user.folder / "out/results.json").read_text())["complete"] is False
+    (user.folder / "go").touch()
+    assert matrix(user).code == 0
+    assert [cell["cached"] for cell in rows(user)["bug"]["cells"]] == [False, True, True]
+
+
+def test_ctrl_c_keeps_the_best_so_far(user):
+    small, stuck = user.folder / "small.py", user.folder / "stuck"
+    slow = f"""
+        import os
+        def f(n):
+            if os.path.exists({str(small)!r}) and b"noise" not in open({str(small)!r}, "rb").read():
+                exec({waiting(user.folder)!r})
+            int('x' * (n > 77777))
+            1 / 0
+    """
+    user.write("slow.py", slow)
+    original = user.write("bug.py", f"import slow\n{NOISE}slow.f(1000000)\n")
+    process = user.start("shrink", original, "-o", "small.py", *HERE)
+    assert eventually(stuck.exists)
+    process.send_signal(signal.SIGINT)
+    answer = finish(process)
+    assert (answer.code, "small.py" in answer.err) == (130, True)
+    (user.folder / "go").touch()
+    assert user.run(small, *HERE)["verdict"] == "reproduced"
