@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -77,7 +78,7 @@ def test_the_summary_gives_a_command_that_repeats_the_run(user, index):
     assert out.startswith("my bug: reproduced in ")
     assert lines["at"] == "lib/__init__.py:2 in fail: def fail(): int('x')"
     assert "lib 1.0" in lines["versions"]
-    assert "Traceback" in (user.folder / lines["log"]).expanduser().read_text()
+    assert "Traceback" in (user.folder / Path(lines["log"]).expanduser()).read_text()
     assert user(*shlex.split(lines["again"])[1:]).out.splitlines()[1:-1] == out.splitlines()[1:-1]
 
 
