@@ -124,9 +124,10 @@ def test_cannot_tell_is_never_clean(user, body, words, problem):
 
 
 def test_the_same_seed_gives_the_same_finding_and_a_saved_one_comes_first(user):
-    body = "return [x + (sum(xs) > 12) for x in xs]"
+    body = "return [x + (len(xs) > 2 and xs[0] > 0) for x in xs]"
     first, second = (fuzz(user, body, "--seed", "5", "--fresh", "--out", "found") for _ in range(2))
     assert (first["examples"], first["findings"][0]["steps"]) == (second["examples"], second["findings"][0]["steps"])
+    assert first["examples"] > 1  # or any seed would give the same
     replayed = fuzz(user, body, "--out", "found")
     assert (replayed["examples"], replayed["findings"][0]["steps"]) == (0, first["findings"][0]["steps"])
     assert fuzz(user, RIGHT, "--out", "found", "--examples", "5").code == 0
