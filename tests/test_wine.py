@@ -8,14 +8,14 @@ import shutil
 import psutil
 import pytest
 
-from tests.test_fuzz import CAMPAIGN
+from tests.unit.commands.test_fuzz import CAMPAIGN
 from tests.user import ROOT, eventually, finish
 
 WINDOWS = ("--platform", "windows", "--python", "3.11")
 
 
 def needs_wine(test):
-    return pytest.mark.index(pytest.mark.skipif(not shutil.which("wine"), reason="Wine is not installed")(test))
+    return pytest.mark.index(pytest.mark.wine(test))
 
 
 def judge(user, body, *words, header=None):

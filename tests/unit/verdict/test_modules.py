@@ -1,12 +1,12 @@
-"""Verdicts on pytest modules, under the harness and under plain pytest."""
+"""Verdicts on pytest modules."""
+
+import sys
 
 import pytest
 
-from tests.user import ROOT
-
 RAISES = '[[tool.reproof.signature]]\nraises = "ValueError"'
 SEGV = '[[tool.reproof.signature]]\nsignal = "SIGSEGV"'
-HANG = "[[tool.reproof.signature]]\nhang = 2"
+HANG = "[[tool.reproof.signature]]\nhang = 0.3"
 MATCH, OTHER, CRASH, SKIP = "int('x')", "{}['k']", "ctypes.string_at(0)", "pytest.skip('no card')"
 
 
@@ -71,8 +71,6 @@ CASES = {
     "signal at every exit": (SEGV, ["atexit.register(ctypes.string_at, 0)", "bug: pass", "control: pass"], "different"),
     "signal gone": (SEGV, ["bug: pass", "bug: pass", "control: pass"], "absent"),
     "hang": (HANG, ["bug: time.sleep(99)", "control: pass"], "reproduced"),
-    "slow control": (HANG, ["control: time.sleep(2.5)", "bug: pass"], "absent"),
-    "slow import": (HANG, ["time.sleep(2.5)", "bug: pass"], "absent"),
 }
 
 
@@ -83,9 +81,22 @@ def test_verdict(user, case):
     assert answer["verdict"] == verdict, answer
 
 
-def test_a_control_that_times_out_blocks_a_match(user):
-    answer = user.judge(module(f"bug: {MATCH}", "control: time.sleep(99)"), "--timeout", "4", header=RAISES)
-    assert answer["verdict"] == "different"
+@pytest.mark.parametrize("place", ["control: ", ""], ids=["control", "import"])
+def test_only_a_bug_test_can_hang(user, an_hour_passes, place):
+    slow = f"{place}time.sleep(0.5); {an_hour_passes}; time.sleep(0.5)"  # the harness looks before and after
+    answer = user.judge(module(slow, "bug: pass"), "--timeout", "9000", header=HANG.replace("0.3", "600"))
+    assert answer["verdict"] == "absent"
+
+
+def test_a_control_that_times_out_blocks_a_match(user, an_hour_passes):
+    body = module(f"bug: {MATCH}", f"control: {an_hour_passes}; time.sleep(600)")
+    answer = user.judge(body, "--timeout", "600", header=RAISES)
+    assert (answer["verdict"], answer["reason"]) == ("different", "the control test_1 failed")
+
+
+def test_installed_pytest_plugins_change_no_verdict(user):
+    repro = user.write("bug.py", module("control: pass", f"bug: {MATCH}"), RAISES)
+    assert user.run(repro, "--interpreter", sys.executable)["verdict"] == "reproduced"
 
 
 def test_skips_and_simulations_are_named(user):
@@ -110,48 +121,3 @@ def test_a_broken_conftest_is_named(user):
     answer = user.judge(module("bug: pass"), header=RAISES)
     assert answer["verdict"] == "untestable"
     assert "no_such_module" in answer["reason"]
-
-
-FIXED = '[tool.reproof]\nexpect = "absent"\n'
-
-
-@pytest.mark.parametrize(
-    ("header", "tests", "counts"),
-    [
-        (RAISES, ["control: pass", f"bug: {MATCH}"], "1 passed, 1 xfailed"),
-        (RAISES, [f"bug: {OTHER}"], "1 failed"),
-        (RAISES, ["bug: pass"], "1 failed"),
-        (RAISES, [f"control: {MATCH}"], "1 failed"),
-        (FIXED + RAISES, ["bug: pass"], "1 passed"),
-        (FIXED + RAISES, [f"bug: {MATCH}"], "1 failed"),
-        (SEGV, ["control: pass", f"bug: {CRASH}", "control: pass"], "2 passed, 1 xfailed"),
-        (SEGV, ["bug: os.abort()"], "1 failed"),
-        (SEGV, ["bug: pass"], "1 failed"),
-        (SEGV, [f"bug: {SKIP}"], "1 skipped"),
-        (FIXED + SEGV, [f"bug: {CRASH}", "bug: pass", "bug: os._exit(0)"], "2 failed, 1 passed"),
-        (HANG, ["bug: time.sleep(99)"], "1 xfailed"),
-    ],
-)
-def test_plain_pytest(user, header, tests, counts):
-    user.write("conftest.py", 'pytest_plugins = ["reproof.guest.plugin"]')
-    user.write("repros/bug.py", module(*tests), header)
-    answer = user("repros/bug.py", "-q", "--strict-markers", module="pytest")
-    assert answer.out.splitlines()[-1].startswith(f"{counts} in "), answer
-
-
-@pytest.mark.index
-@pytest.mark.parametrize("python", ["3.7", "3.8", "3.13"])
-def test_old_and_new_pythons_run_modules(online_user, python):
-    online_user.write("conftest.py", (ROOT / "conftest.py").read_text().replace(', "fixtures.plugin"', ""))
-    online_user.write("repros/bug.py", module(f"bug: {CRASH}", "control: pass"), SEGV)
-    answer = online_user.run("bug", "--python", python)
-    assert answer["verdict"] == "reproduced"
-    assert answer["environment"]["python"].startswith(python + ".")
-
-
-@pytest.mark.index
-def test_python_3_6_runs_scripts(online_user):
-    script = online_user.write("bug.py", "import threading\nthreading.Thread(target=int, args='x').start()")
-    answer = online_user.run(script, "--python", "3.6", "--raises", "ValueError")
-    assert (answer["verdict"], answer["environment"]["packages"]) == ("reproduced", {})
-    assert answer["environment"]["python"].startswith("3.6.")

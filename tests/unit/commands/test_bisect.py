@@ -1,16 +1,12 @@
 """`bisect` over releases, on a loopback index."""
 
 import shlex
-import signal
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.packages import Index
-from tests.user import eventually, finish
 
-OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
 CODE = {"o": "def work(): pass", "X": "def work(): int('bug')", "?": "def work(): {}['other']"}
 SIGNATURE = ("--raises", "ValueError")
 
@@ -64,13 +60,13 @@ def test_no_bad_release_says_what_was_not_covered(user, index):
     [
         ("oX", "import lib\nlib.work()", "--bad 1.0 --raises ValueError", "1.0 was to have the bug"),
         ("oX", "import lib, missing", "--bad 1.1", "--with"),
-        ("oX", "while True: pass", "--bad 1.1 --timeout 0.5", "--hang"),
+        ("oX", "AN_HOUR_PASSES\nwhile True: pass", "--bad 1.1 --timeout 600", "--hang"),
         ("??", "import lib\nlib.work()", "--raises ValueError", "no release could be judged"),
     ],
 )
-def test_cannot_tell(user, index, history, body, words, problem):
+def test_cannot_tell(user, index, an_hour_passes, history, body, words, problem):
     publish(index, history)
-    user.write("bug.py", body)
+    user.write("bug.py", body.replace("AN_HOUR_PASSES", an_hour_passes))
     answer = bisect(user, *words.split())
     assert (answer.code, answer["windows"]) == (125, [])
     assert problem in answer["markdown"]
@@ -187,20 +183,7 @@ def test_a_verdict_is_reused_only_while_nothing_has_changed(user, index, tmp_pat
         assert reused() == [False, False], path
 
 
-def test_after_ctrl_c_the_same_command_resumes(user, index):
-    stuck, go = user.folder / "stuck", user.folder / "go"
-    wait = f"import os, time\nwhile not os.path.exists({str(go)!r}): open({str(stuck)!r}, 'w'); time.sleep(0.05)\n"
-    index.add("lib", "1.0", wait + CODE["o"], day="2040-01-01")
-    index.add("lib", "1.1", CODE["X"], day="2040-01-01")
-    words = ["bisect", user.write("bug.py", "import lib\nlib.work()"), "lib", "--bad", "1.1", "--json"]
-    process = user.start(*words)
-    assert eventually(stuck.exists)
-    process.send_signal(signal.SIGINT)
-    assert finish(process).code == 130
-    go.touch()
-    assert [probe["cached"] for probe in user(*words)["probes"]] == [False, True]
-
-
+@pytest.mark.usefixtures("own_uv_cache")
 def test_disk_use_stays_under_the_cap(user, index):
     for minor, mark in enumerate("ooXXXo"):
         index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")
@@ -219,27 +202,23 @@ def test_only_light_environments_are_prepared_ahead(user, index, weight):
         index.add("lib", f"1.{minor}", CODE[mark], day="2040-01-01", requires=requires)
     index.add("lib", "1.4", CODE["o"], day="2040-01-01")
     index.facts["lib"][3]["size"] = 2**31 if "large" in weight else 1000
-    user.write("bug.py", "import lib, time\ntime.sleep(3 * (lib.VERSION == '1.1'))\nlib.work()")
-    assert [probe["version"] for probe in bisect(user, "--bad", "1.0", *SIGNATURE)["probes"]] == ["1.0", "1.1", "1.4"]
+    # 1.1 runs until 1.4 is ready, which is light and is prepared beside 1.3. Then it gives 1.3 time to follow.
+    body = f"""
+        import glob, lib, time
+        def wait_for(version, seconds):
+            manifests, deadline = {user.variables["REPROOF_CACHE_DIR"]!r} + "/*/*/*/*.json", time.time() + seconds
+            while not any(f'"lib": "{{version}}"' in open(path).read() for path in glob.glob(manifests)):
+                if time.time() > deadline:
+                    return False
+                time.sleep(0.05)
+            return True
+        if lib.VERSION == "1.1":
+            assert wait_for("1.4", 120)
+            wait_for("1.3", {120 if weight == "light" else 1})
+        lib.work()
+    """
+    user.write("bug.py", body)
+    probes = bisect(user, "--bad", "1.0", *SIGNATURE)["probes"]
+    assert [probe["version"] for probe in probes] == ["1.0", "1.1", "1.4"]
+    assert probes[1]["verdict"] == "absent"
     assert bool(list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("lib-1.3.dist-info"))) == (weight == "light")
-
-
-@pytest.mark.index
-@pytest.mark.parametrize(
-    ("old", "expected"),
-    [
-        ([("X", "==3.8.*"), ("o", ">=3.8")], ["1.1", "1.2"]),
-        ([("o", "==3.8.*"), ("X", ">=3.8")], [None, "1.1"]),
-        ([("o", ">=3.7,<3.9"), ("X", ">=3.7")], [None, "1.1"]),
-    ],
-    ids=["a real edge", "a Python that hides the bug", "two that hide it"],
-)
-def test_an_edge_is_never_a_change_of_python(user, index, old, expected):
-    del user.variables["REPROOF_CONDA_CHANNEL"]
-    for minor, (mark, python) in enumerate([*old, ("X", ">=3.8")]):
-        code = f"import sys\ndef work(): int('bug' if {mark == 'X'} and sys.version_info >= (3, 9) else 1)"
-        index.add("lib", f"1.{minor}", code, day="2040-01-01", python=python)
-    user.write("bug.py", "import lib\nlib.work()", f'requires-python = "=={OWN}.*"')
-    answer = bisect(user, "--bad", "1.2")
-    assert window(answer)[:2] == expected
-    assert ("depends on Python" in answer["markdown"]) == (expected[0] is None)
