@@ -17,8 +17,9 @@ from pathlib import Path
 import reproof
 from reproof.environments.cache.copies import Installed
 from reproof.environments.context import Context
-from reproof.guest.report import PATH_ENTRY
 from reproof.execution.running import environment_for
+from reproof.guest.report import PATH_ENTRY
+from reproof.repro.experiment import resolve
 
 LIMIT = 30
 VAE = "diffsynth/models/wan_video_vae.py"
@@ -35,7 +36,7 @@ CASES = {
 
 def plant_stale_cache(repro, folder):
     """A checkout of the fixed VAE that clears its cache before the first video only."""
-    with environment_for(repro, reproof.Overrides(requirements=FIXED_WAN), Context.default(), None) as environment:
+    with environment_for(resolve(repro, reproof.Overrides(requirements=FIXED_WAN)), Context.default()) as environment:
         source = (Installed(environment).site / VAE).read_text()
     (folder / VAE).parent.mkdir(parents=True)
     (folder / VAE).write_text(
@@ -71,7 +72,7 @@ def summary(times):
 def measure(case, seeds, pool, folder):
     repro = reproof.load(CASES[case][0])
     overrides = plant_stale_cache(repro, folder / "tree") if case == "stale cache" else reproof.Overrides()
-    with environment_for(repro, overrides, Context.default(), None) as environment:
+    with environment_for(resolve(repro, overrides), Context.default()) as environment:
         ours = summary(list(pool.map(lambda seed: with_reproof(case, overrides, seed, folder), seeds)))
         plain = summary(list(pool.map(lambda seed: with_plain_machine(repro, environment, seed, folder), seeds)))
     return {"case": case, "reproof": ours, "plain": plain, "ratio": round(plain["median_s"] / ours["median_s"], 1)}

@@ -20,9 +20,9 @@ from pathlib import Path
 from uv import find_uv_bin
 
 import reproof
+from reproof.commands.output_file import body_of
 from reproof.commands.shrink.code import without_comments
 from reproof.processes.tree import ProcessTree
-from reproof.commands.output_file import body_of
 
 PEER = "picire==21.8"
 SCRIPTS = Path(__file__).with_name("scripts")

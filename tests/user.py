@@ -19,7 +19,7 @@ from unittest import mock
 import psutil
 import pytest
 
-from reproof.presentation.cli import main
+from reproof.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 # Loading the plugins of all that is installed would double the start of pytest and of hypothesis.
@@ -58,6 +58,11 @@ class User:
     folder: Path
     variables: dict
     in_process: bool = False
+
+    @property
+    def outside(self):
+        """Where a repro can leave a file for the test. What it writes in the user's folder stays private."""
+        return self.folder.parent
 
     def write(self, name, body="", header=None):
         path = self.folder / name
@@ -138,7 +143,7 @@ def finish(process):
 def go_on_after(progress, process, user):
     """Let a repro that is `waiting` end, once standard error has shown the progress."""
     assert any(progress in line for line in process.stderr)
-    (user.folder / "go").touch()
+    (user.outside / "go").touch()
     return finish(process)
 
 

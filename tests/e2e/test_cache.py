@@ -17,7 +17,7 @@ def bug(user, index):
 
 
 def test_a_kill_in_mid_install_leaves_nothing_that_is_trusted(user, index):
-    started = user.folder / "started"
+    started = user.outside / "started"
     wait = f"if not pathlib.Path({str(started)!r}).exists(): open({str(started)!r}, 'w'); import time; time.sleep(600)"
     index.add_source("lib", "1.0", "VERSION = '1.0'", on_build=wait)
     bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
@@ -48,7 +48,7 @@ def test_runs_at_once_share_one_environment(user, index, bug):
 
 
 def test_prune_spares_what_is_recent_or_in_use(user, bug):
-    running, go = user.folder / "running", user.folder / "go"
+    running, go = user.outside / "running", user.outside / "go"
     wait = f"import os, time\nopen({str(running)!r}, 'w')\nwhile not os.path.exists({str(go)!r}): time.sleep(0.02)\n"
     user.run(bug)
     process = user.start("run", "--json", user.write("slow.py", wait + CHECK), "--with", "lib==2.0")

@@ -24,7 +24,7 @@ def test_the_whole_tree_ends_with_the_harness(user, sent, code):
 
 
 def test_after_ctrl_c_the_same_command_resumes(user, index):
-    stuck, go = user.folder / "stuck", user.folder / "go"
+    stuck, go = user.outside / "stuck", user.outside / "go"
     wait = f"import os, time\nwhile not os.path.exists({str(go)!r}): open({str(stuck)!r}, 'w'); time.sleep(0.05)\n"
     index.add("lib", "1.0", wait + CODE["o"], day="2040-01-01")
     index.add("lib", "1.1", CODE["X"], day="2040-01-01")
@@ -38,39 +38,50 @@ def test_after_ctrl_c_the_same_command_resumes(user, index):
 
 
 def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
-    index.add("lib", "1.0", waiting(user.folder) + CODE["o"], day="2040-01-01")
+    index.add("lib", "1.0", waiting(user.outside) + CODE["o"], day="2040-01-01")
     publish(index, "Xo", start=1)
     write_repro(user, "lib==1.1")
     (scratch := user.folder / "tmp").mkdir()
     user.variables["TMPDIR"] = str(scratch)
     process = start_matrix(user, "--jobs", "1")
-    assert eventually((user.folder / "stuck").exists)
+    assert eventually((user.outside / "stuck").exists)
     process.send_signal(signal.SIGINT)
     assert (finish(process).code, grid(user)) == (130, {"bug": "_Xo"})
-    assert is_gone(int((user.folder / "stuck").read_text()))
+    assert is_gone(int((user.outside / "stuck").read_text()))
     assert not list(scratch.glob("reproof-*"))
     assert json.loads((user.folder / "out/results.json").read_text())["complete"] is False
-    (user.folder / "go").touch()
+    (user.outside / "go").touch()
     assert matrix(user).code == 0
     assert [cell["cached"] for cell in rows(user)["bug"]["cells"]] == [False, True, True]
 
 
 def test_ctrl_c_keeps_the_best_so_far(user):
-    small, stuck = user.folder / "small.py", user.folder / "stuck"
+    small, go = user.folder / "small.py", user.outside / "go"
     slow = f"""
-        import os
+        import os, time
         def f(n):
-            if os.path.exists({str(small)!r}) and b"noise" not in open({str(small)!r}, "rb").read():
-                exec({waiting(user.folder)!r})
+            while os.path.exists({str(small)!r}) and b"noise" not in open({str(small)!r}, "rb").read():
+                if os.path.exists({str(go)!r}):
+                    break
+                time.sleep(0.05)
             int('x' * (n > 77777))
             1 / 0
     """
     user.write("slow.py", slow)
     original = user.write("bug.py", f"import slow\n{NOISE}slow.f(1000000)\n")
     process = user.start("shrink", original, "-o", "small.py", *HERE)
-    assert eventually(stuck.exists)
+    assert eventually(lambda: small.exists() and b"noise" not in small.read_bytes())
     process.send_signal(signal.SIGINT)
     answer = finish(process)
     assert (answer.code, "small.py" in answer.err) == (130, True)
-    (user.folder / "go").touch()
+    go.touch()
     assert user.run(small, *HERE)["verdict"] == "reproduced"
+
+
+def test_ctrl_c_during_the_imports_shows_no_traceback(user):
+    for name in ("argparse", "gc"):  # one that is imported after the start, and one that is part of it
+        code = f"import sys; sys.modules.pop({name!r}, None); sys.meta_path.insert(0, Stop()); import reproof.__main__ as m"
+        stop = f"class Stop:\n  def find_spec(self, name, *_):\n    if name == {name!r}: raise KeyboardInterrupt\n"
+        user.write("starting.py", f"{stop}{code}\nsys.exit(m.main())")
+        answer = user("list", module="starting")
+        assert (answer.code, answer.err) == (130, "reproof: interrupted\n")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import psutil
 import pytest
 
-from reproof.workflows.bundles import bundle
-from reproof.workflows.targets import corpus, load
+from reproof.commands.matrix.bundles import bundle
+from reproof.repro.targets import corpus, load
 from tests.matrices import CODE, grid, matrix, publish, rows, start_matrix, waiting, write_repro
 from tests.user import User, eventually, finish, is_gone
 
@@ -60,7 +60,7 @@ def cluster(user, tmp_path):
 @pytest.mark.dask
 def test_a_killed_worker_loses_no_cell_and_the_verdicts_are_the_local_ones(user, index, cluster):
     publish(index, "oX?-")
-    index.add("lib", "1.4", waiting(user.folder) + CODE["X"], day="2040-01-01")
+    index.add("lib", "1.4", waiting(user.outside) + CODE["X"], day="2040-01-01")
     user.write("fixtures/__init__.py")
     user.write("fixtures/calls.py", "import lib, beside\nwork = lib.work")
     user.write("repros/_far/data-7.txt", "on")
@@ -76,12 +76,12 @@ def test_a_killed_worker_loses_no_cell_and_the_verdicts_are_the_local_ones(user,
     """
     write_repro(user, "lib==1.1", body=body)
     process = start_matrix(user, "--scheduler", cluster.address, "--repeat", "2")
-    assert eventually((user.folder / "stuck").exists)
-    repro = psutil.Process(int((user.folder / "stuck").read_text()))
+    assert eventually((user.outside / "stuck").exists)
+    repro = psutil.Process(int((user.outside / "stuck").read_text()))
     (victim,) = (worker for worker in cluster.workers.values() if worker.pid in [each.pid for each in repro.parents()])
     victim.kill()
     assert eventually(lambda: is_gone(repro.pid))
-    (user.folder / "go").touch()
+    (user.outside / "go").touch()
     assert (finish(process).code, grid(user)) == (0, {"bug": "oX?-X"})
     remote = rows(user)["bug"]["cells"]
     assert not (user.folder.parent / "cache/v1/environments").exists()
@@ -102,9 +102,9 @@ def test_cuda_cells_go_to_the_worker_with_a_gpu_and_a_lost_scheduler_is_an_error
     assert matrix(user, "--scheduler", cluster.address, "--device", "cuda").code == 125
     assert "no worker has a GPU" in rows(user)["bug"]["cells"][0]["reason"]
 
-    write_repro(user, body=waiting(user.folder))
+    write_repro(user, body=waiting(user.outside))
     process = start_matrix(user, "--scheduler", cluster.address)
-    assert eventually((user.folder / "stuck").exists)
+    assert eventually((user.outside / "stuck").exists)
     cluster.scheduler.kill()
     assert (finish(process).code, grid(user)) == (2, {"bug": "!!!"})
 

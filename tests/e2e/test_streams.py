@@ -14,12 +14,12 @@ from tests.user import HERE, go_on_after
 
 
 def test_slow_work_shows_progress_on_standard_error(user):
-    process = user.start("run", user.write("bug.py", waiting(user.folder)), "--json", "--timeout", "60", *HERE)
+    process = user.start("run", user.write("bug.py", waiting(user.outside)), "--json", "--timeout", "60", *HERE)
     assert go_on_after("running bug", process, user)["verdict"] == "absent"
 
 
 def seen_by_repro(user, *words, header=None):
-    out = user.folder / "seen.json"
+    out = user.outside / "seen.json"
     facts = "dict(os.environ, cwd=os.getcwd(), stdin=sys.stdin.read(), zone=time.tzname[0], hash=hash('a'))"
     user.write("bug.py", f"import json, os, sys, time\njson.dump({facts}, open({str(out)!r}, 'w'))", header)
     process = user.start("run", "bug.py", *HERE, *words, stdin=subprocess.PIPE)
@@ -35,7 +35,8 @@ def test_tokens_stay_out_and_the_setting_is_fixed(user):
     assert not {"PIP_INDEX_URL", "PYTHONOPTIMIZE"} & seen.keys()
     assert [seen[key] for key in ("stdin", "zone", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES")] == ["", "UTC", "1", "3"]
     assert seen["hash"] == seen_by_repro(user)["hash"]
-    assert not any(Path(seen[key]).exists() for key in ("cwd", "HOME", "TMPDIR"))
+    assert not any(Path(seen[key]).exists() for key in ("HOME", "TMPDIR"))
+    assert seen["cwd"] == str(user.folder)
 
 
 def test_the_header_and_flags_change_the_setting(user):

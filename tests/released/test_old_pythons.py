@@ -13,8 +13,8 @@ from re import _parser
 import pytest
 
 import reproof
-from reproof.algorithms.reports.reading import read
-from reproof.workflows.publishing import public_text
+from reproof.commands.matrix.redaction import public_text
+from reproof.commands.new.reports.reading import read
 
 SOURCE = Path(reproof.__file__).parent
 ONE_CHARACTER = {_parser.LITERAL, _parser.NOT_LITERAL, _parser.ANY, _parser.IN}
@@ -73,7 +73,10 @@ def test_no_regex_repeats_a_group_possessively():
         ("AttributeError: 'list' object has no attribute 'contains'", "Use 'x in list'."),
         ("AttributeError: 'dict' object has no attribute 'put'", "Use d[k] = v."),
         ("NameError: name 'os' is not defined", "Did you forget to import 'os'?"),
-        ("ModuleNotFoundError: No module named 'lib'", "Site initialization is disabled, did you forget to add it?"),
+        (
+            "ModuleNotFoundError: No module named 'lib'",
+            "Executor initialization is disabled, did you forget to add it?",
+        ),
         ("ModuleNotFoundError: No module named 'lib'", "Although a module with this name was found for another."),
     ],
 )

@@ -102,3 +102,25 @@ def test_what_cannot_travel_is_refused(user):
     assert user("export", "bug.py", "-o", "out.py").is_refusal("preload", "--env recent")
     assert user("export", "bug.py", "-o", "out.py", *HERE).is_refusal("--interpreter")
     assert user("export", "bug.py", "-o", "shim.c").is_refusal("--force")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import pytest\n@pytest.mark.bug\n@pytest.mark.xfail\ndef test_it(): int('boom')",
+        "import threading\nthreading.Thread(target=int, args=['boom']).start()",
+        "try:\n    int('boom')\nexcept ValueError as error:\n    print(error)",
+        "import sys\nint('1' if sys.flags.hash_randomization else 'boom')",
+    ],
+    ids=["xfail", "thread", "printed", "hash seed"],
+)
+def test_the_file_fails_under_uv_as_it_did_under_reproof(user, body):
+    assert user("export", user.write("bug.py", body), "-o", "out.py").code == 0
+    ran = uv_run(user, "out.py")
+    assert (ran.code, "'boom'" in ran.out + ran.err) == (1, True)
+
+
+def test_a_failure_that_only_reproof_sees_is_not_exported(user):
+    user.write("bug.py", "import concurrent.futures as c\nc.ThreadPoolExecutor().submit(int, 'x')")
+    answer = user("export", "bug.py", "-o", "out.py", "--json")
+    assert (answer.code, answer["path"], "without Reproof" in answer["check"]["reason"]) == (125, None, True)

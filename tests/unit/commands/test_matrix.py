@@ -88,12 +88,12 @@ def test_cells_run_together_unless_a_hang_or_memory_forbids(user, index, words, 
     publish(index, "oo")
     body = f"""
         import os, time
-        open(os.path.join({str(user.folder)!r}, f"{{os.getpid()}}.running"), "w").close()
+        open(os.path.join({str(user.outside)!r}, f"{{os.getpid()}}.running"), "w").close()
         for _ in range({3000 if together else 40}):
             time.sleep(0.01)
-            if sum(name.endswith(".running") for name in os.listdir({str(user.folder)!r})) > 1:
+            if sum(name.endswith(".running") for name in os.listdir({str(user.outside)!r})) > 1:
                 raise ValueError("there is another")
-        os.remove(os.path.join({str(user.folder)!r}, f"{{os.getpid()}}.running"))
+        os.remove(os.path.join({str(user.outside)!r}, f"{{os.getpid()}}.running"))
     """
     write_repro(user, body=body)
     matrix(user, "--jobs", "2", *words)
@@ -102,7 +102,7 @@ def test_cells_run_together_unless_a_hang_or_memory_forbids(user, index, words, 
 
 def test_a_kill_beside_other_cells_is_tried_again_alone(user, index):
     publish(index, "o")
-    once = str(user.folder / "once")
+    once = str(user.outside / "once")
     write_repro(user, body=f"import os\nif not os.path.exists({once!r}):\n    os.mkdir({once!r})\n    os.kill(0, 9)")
     assert (matrix(user, "--jobs", "2").code, grid(user), Path(once).exists()) == (0, {"bug": "o"}, True)
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from packaging.version import Version
 
-from reproof.model.changes import changes
-from reproof.model.verdict import Verdict
-from reproof.workflows.publishing import public_text
+from reproof.commands.matrix.changes import changes
+from reproof.commands.matrix.redaction import public_text
+from reproof.verdict.judge import Verdict
 from tests.matrices import MARKS
 
 

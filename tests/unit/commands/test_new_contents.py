@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reproof.algorithms.reports.drafting import draft
-from reproof.algorithms.reports.reading import read
-from reproof.model.header import parse_repro
+from reproof.commands.new.reports.drafting import draft
+from reproof.commands.new.reports.reading import read
+from reproof.repro.header import parse_repro
 from tests.speed import at_most_the_work_of
 from tests.unit.commands.test_new_failures import FORMS, PLAIN, SITE, with_message
 

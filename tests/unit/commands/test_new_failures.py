@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reproof.algorithms.reports.reading import read
+from reproof.commands.new.reports.reading import read
 from reproof.guest.raised import Frame, Raised
-from reproof.guest.signature import Signature, first_match
+from reproof.guest.signature import Signature
+from tests.failures import matches
 
 SITE = "/home/u/venv/lib/python3.10/site-packages"
 PLAIN = f"""\
@@ -154,9 +155,9 @@ FAILED tests/test_cut.py::test_cut - ValueError: width 30 is...
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_a_signature_for_that_failure_and_no_other(form):
     report = read(FORMS[form])
-    assert first_match(report.signatures, raised()), report
+    assert matches(report.signatures, raised()), report
     for other in (raised("TypeError"), raised(message="width 30 is no multiple of 72"), raised(function="join")):
-        assert not first_match(report.signatures, other), report
+        assert not matches(report.signatures, other), report
     assert ([each.name for each in report.dependencies], report.package) == (["tiler"], "tiler")
     assert not report.code.source
 
@@ -186,8 +187,8 @@ def with_message(message):
 )
 def test_what_varies_between_machines_is_left_out(reported, elsewhere, another_bug):
     signatures = read(with_message(reported)).signatures
-    assert first_match(signatures, raised(message=elsewhere)), signatures
-    assert not first_match(signatures, raised(message=another_bug)), signatures
+    assert matches(signatures, raised(message=elsewhere)), signatures
+    assert not matches(signatures, raised(message=another_bug)), signatures
 
 
 WORDS = [
@@ -212,7 +213,7 @@ WORDS = [
 @given(st.lists(st.sampled_from([*WORDS, *" '\"`\\.:,()[]{}*+?|^$#<>-_/\t"]), max_size=60).map("".join))
 def test_a_signature_always_matches_the_message_that_it_came_from(message):
     signatures = read(with_message(message)).signatures
-    assert first_match(
+    assert matches(
         signatures, raised(message=message, source='raise ValueError(f"width {width} is no multiple of {size}")')
     )
 
@@ -223,15 +224,15 @@ def test_a_retyped_traceback_matches_in_any_case_and_a_common_function_needs_its
         "in forward\n# it dies here\ny = stack([old, x], axis=1)\nRuntimeError: ranks of arrays differ\n怎么办"
     )
     real = {"name": "RuntimeError", "message": "Ranks of arrays differ", "file": "vidlib/nets/coder.py"}
-    assert first_match(report.signatures, raised(**real, function="forward", source="y = stack([old, x], axis=1)"))
-    assert not first_match(report.signatures, raised(**real, function="forward", source="z = stack(parts)"))
+    assert matches(report.signatures, raised(**real, function="forward", source="y = stack([old, x], axis=1)"))
+    assert not matches(report.signatures, raised(**real, function="forward", source="z = stack(parts)"))
     assert not report.dependencies
     assert any("vidlib ran from a source tree" in note for note in report.notes)
 
 
 def test_markdown_may_have_eaten_the_underscores():
     eaten = f'File "{SITE}/tiler/init.py", line 2, in call return f(args) ValueError: {MESSAGE}'
-    assert first_match(
+    assert matches(
         read(eaten).signatures, raised(file="tiler/__init__.py", function="__call__", source="return f(*args)")
     )
 
@@ -244,9 +245,9 @@ def test_a_failure_in_a_worker_matches_with_and_without_workers():
     inner = PLAIN.replace("Traceback", "Original Traceback")
     carried = f"Caught ValueError in DataLoader worker process 3.\n{inner}"
     signatures = read(HANDLED.replace("KeyError: 7", f"ValueError: {carried}")).signatures
-    assert first_match(signatures, raised())
-    assert first_match(signatures, raised(message=carried.replace("process 3", "process 0"), file="torch/_utils.py"))
-    assert not first_match(signatures, raised(message=carried.replace("30", "31"), file="torch/_utils.py"))
+    assert matches(signatures, raised())
+    assert matches(signatures, raised(message=carried.replace("process 3", "process 0"), file="torch/_utils.py"))
+    assert not matches(signatures, raised(message=carried.replace("30", "31"), file="torch/_utils.py"))
 
 
 @pytest.mark.parametrize(
@@ -278,7 +279,7 @@ def test_a_class_is_told_from_prose(line, name):
 )
 def test_a_message_alone_is_used_and_said_to_be_alone(text):
     report = read(text)
-    assert first_match(report.signatures, raised())
+    assert matches(report.signatures, raised())
     assert any("no traceback" in note for note in report.notes)
 
 

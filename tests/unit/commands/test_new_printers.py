@@ -10,9 +10,9 @@ import traceback
 import pytest
 from rich.console import Console
 
-from reproof.algorithms.reports.reading import read
+from reproof.commands.new.reports.reading import read
 from reproof.guest.raised import describe
-from reproof.guest.signature import first_match
+from tests.failures import matches
 from tests.user import NO_PLUGINS
 
 LIBRARY = """
@@ -69,4 +69,4 @@ def library(tmp_path_factory):
 def test_what_real_printers_print_matches_the_real_exception_alone(library, printer, call):
     chains, printed = library
     signatures = read(printed[printer, call]).signatures
-    assert [other for other in CALLS if first_match(signatures, chains[other])] == [call], signatures
+    assert [other for other in CALLS if matches(signatures, chains[other])] == [call], signatures

@@ -135,3 +135,17 @@ def test_a_windows_file_gives_the_same_result(user):
     (user.folder / "crlf.py").write_bytes(body.replace("\n", "\r\n").encode("utf-8-sig"))
     assert user("shrink", "crlf.py", "-o", "other.py", *HERE).code == 0
     assert (user.folder / "other.py").read_text("utf-8").endswith(shrink(user, body)[1])
+
+
+@pytest.mark.parametrize("check", ["ok = lib.total(xs) == 15\nassert ok", "if lib.total(xs) != 15:\n    sys.exit(1)"])
+def test_with_no_fixed_release_all_that_leads_to_a_wrong_value_stays(user, check):
+    user.write("lib.py", "def total(xs): return sum(xs[1:])\ndef prepare(): pass")
+    _, text = shrink(user, f"import lib, sys\n{NOISE}xs = [4, 5, 6]\nlib.prepare()\n{check}\n")
+    assert text.endswith(f"\n\nxs = [4, 5, 6]\nlib.prepare()\n{check}\n")
+
+
+def test_a_later_release_without_the_bug_keeps_a_cut_from_becoming_a_mistake(user, index):
+    for version, least in (("1.0", 99), ("2.0", 4)):
+        index.add("lib", version, f"def f(n):\n    if n < {least}: raise ValueError('too small')")
+    answer, text = shrink(user, "import lib\nlib.f(50)\n", header='dependencies = ["lib==1.0"]', where=())
+    assert (text.split()[-1], "passes with lib 2.0" in answer["notes"][0]) == ("lib.f(4)", True)

@@ -225,13 +225,18 @@ def test_a_build_command_runs_in_private(user, command):
 
 
 def test_a_bug_that_comes_and_goes_is_not_credited_to_nothing(user):
-    marker = user.folder / "ran"
+    marker = user.outside / "ran"
     body = f"import os\nif not os.path.exists({str(marker)!r}):\n  open({str(marker)!r}, 'w')\n  int('x')"
     user.write("repros/bug.py", body, HEADER)
     assert verify(user, "--with", "lib==1.0").code == 125
 
 
-def test_verify_needs_a_candidate_and_a_signature(user):
+def test_verify_needs_a_candidate(user):
     assert verify(user).is_refusal("no candidate")
-    user.write("repros/bug.py", "import lib", "")
-    assert verify(user, "--with", "lib==1.1").is_refusal("signature")
+
+
+@pytest.mark.parametrize(("call", "code", "learned"), [("4", 0, "ValueError"), ("open('gone')", 125, None)])
+def test_the_signature_is_learned_from_the_baseline(user, call, code, learned):
+    user.write("repros/bug.py", f"import lib\nlib.halve({call})", 'dependencies = ["lib==1.0"]')
+    answer = verify(user, "--with", "lib==1.1")
+    assert (answer.code, (answer["learned"] or {}).get("raises")) == (code, learned)

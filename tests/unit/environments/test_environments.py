@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reproof.environments.uv import classify
+from reproof.environments.install.uv import classify
 from reproof.errors import Untestable
 from tests.user import OWN
 

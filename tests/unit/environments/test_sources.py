@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reproof.model.credentials import redact
+from reproof.repro.credentials import redact
 from tests.packages import Index
 
 

@@ -20,7 +20,7 @@ os.rename({draft!r}, {pids!r})
 
 
 def family(user, then):
-    pids = user.folder / "pids"
+    pids = user.outside / "pids"
     return user.write("bug.py", FAMILY.format(draft=f"{pids}.new", pids=str(pids)) + then), pids
 
 

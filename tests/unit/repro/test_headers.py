@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from reproof import Signature, UsageError, load
 from reproof.guest.header import read_table
-from reproof.model.header import parse_repro
-from reproof.model.writing import render_header
+from reproof.repro.header import parse_repro
+from reproof.repro.header_writer import render_header
 from tests.user import HERE, ROOT
 
 OWN, SIGNATURE = "[tool.reproof]\n", "[[tool.reproof.signature]]\n"

@@ -6,15 +6,15 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reproof.algorithms import hunks
-from reproof.algorithms.boundary import Answer, Search, Window, windows
-from reproof.algorithms.minimising import find_group, minimise
+from reproof.environments.checkout import hunks
+from reproof.search.boundary import Answer, Halving, Span, spans
+from reproof.search.delta_debugging import find_group, minimise
 
 GOOD, BAD, UNKNOWN = Answer.GOOD, Answer.BAD, Answer.UNKNOWN
 
 
 def probe_all(truth, seed=None, budget=32):
-    search, known = Search(len(truth), seed, budget), {}
+    search, known = Halving(len(truth), seed, budget), {}
     while (index := search.next_probe(known)) is not None:
         assert 0 <= index < len(truth)
         assert index not in known
@@ -48,14 +48,14 @@ def one_window(draw):
 @given(one_window())
 def test_the_search_agrees_with_a_linear_scan(case):
     truth, seed = case
-    assert edges(windows(len(truth), probe_all(truth, seed, budget=1000))) == linear_scan(truth)
+    assert edges(spans(len(truth), probe_all(truth, seed, budget=1000))) == linear_scan(truth)
 
 
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(Answer), min_size=1, max_size=40), st.integers(2, 12), st.data())
 def test_whatever_the_history_and_budget_an_edge_hides_nothing(truth, budget, data):
     known = probe_all(truth, data.draw(st.none() | st.integers(0, len(truth) - 1)), budget)
-    for window in windows(len(truth), known):
+    for window in spans(len(truth), known):
         assert known[window.first_bad] is known[window.last_bad] is BAD
         assert all(known[index] is GOOD for index in (window.last_good, window.first_fixed) if index is not None)
         start = 0 if window.last_good is None else window.last_good + 1
@@ -77,12 +77,12 @@ def test_a_long_gap_and_a_fruitless_scan_stop_at_the_budget():
     truth = [GOOD] + [UNKNOWN] * 500 + [BAD]
     known = probe_all(truth)
     assert len(known) < 25
-    assert windows(502, known) == [Window(0, 501, 501, None, tuple(range(1, 501)))]
+    assert spans(502, known) == [Span(0, 501, 501, None, tuple(range(1, 501)))]
 
 
 def test_a_bug_that_came_back_has_two_windows():
     truth = [GOOD, BAD, BAD, GOOD, GOOD, GOOD, GOOD, BAD, BAD]
-    assert edges(windows(9, probe_all(truth, seed=1))) == [(0, 1, 2, 3), (6, 7, 8, None)]
+    assert edges(spans(9, probe_all(truth, seed=1))) == [(0, 1, 2, 3), (6, 7, 8, None)]
 
 
 @given(st.integers(1, 60), st.data())

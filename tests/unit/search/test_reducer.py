@@ -5,7 +5,7 @@ import ast
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reproof.algorithms.shrinking.reducer import Reducer
+from reproof.commands.shrink.reducer import Reducer
 
 WRAPPERS = ["{}", "if True:\n    {}", "for _ in range(2):\n    {}", "try:\n    {}\nfinally:\n    pass", "x = 1; {}"]
 

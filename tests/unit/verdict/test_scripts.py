@@ -49,7 +49,7 @@ CASES = {
     "hard exit": ("import os\nos._exit(0)", "--raises ValueError", "different"),
     "failing exit": ("import sys\nsys.exit(1)", "--raises ValueError", "different"),
     "child reaches the end": ("import os\nif os.fork():\n  os.wait()\n  os._exit(0)", "", "different"),
-    "child fails": ("import os\nif not os.fork(): int('x')\nassert os.wait()[1]", "--raises ValueError", "absent"),
+    "child fails": ("import os\nif not os.fork(): int('x')\nassert os.wait()[1]", "--raises ValueError", "reproduced"),
     "skip": ("import unittest\nraise unittest.SkipTest('no card')", "--raises Exception", "untestable"),
     "empty": ("", "--raises ValueError", "untestable"),
     "docstring alone": ('"""To do."""\npass', "", "untestable"),
@@ -103,7 +103,7 @@ def test_spawned_workers_can_import_the_script(user):
 
 
 @pytest.mark.parametrize(
-    "body", ["open(f'/no/where/{id(0)}')", "raise KeyError(object())", "assert 1 == 2", "int('a(b[c*')", CRASH]
+    "body", ["int(f'/no/where/{id(0)}')", "raise KeyError(object())", "assert 1 == 2", "int('a(b[c*')", CRASH]
 )
 def test_the_offered_signature_matches(user, body):
     user.write("bug.py", body)

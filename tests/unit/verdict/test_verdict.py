@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reproof import Signature, Verdict
+from reproof.guest.failure import Failure
+from reproof.guest.observation import Observation, Outcome
 from reproof.guest.raised import Raised
-from reproof.model.observation import Failure, Observation, Outcome
-from reproof.model.verdict import judge
+from reproof.verdict.judge import Criteria, judge
 
 MATCHING = Failure(chain=(Raised(("builtins.ValueError",), "x", ()),))
 OTHERS = [Failure(chain=(Raised(("builtins.KeyError",), "x", ()),)), Failure(signal="SIGSEGV"), Failure(hung=True)]
@@ -32,7 +33,7 @@ def test_each_verdict_has_its_evidence(observation):
     bugs = [outcome for outcome in observation.outcomes if outcome.bug]
     controls_hold = all(outcome.ran and not outcome.failures for outcome in observation.outcomes if not outcome.bug)
     failed = bool(observation.stray) or any(outcome.failures for outcome in observation.outcomes)
-    verdict = judge(observation, SIGNATURES).verdict
+    verdict = judge(observation, Criteria(SIGNATURES)).verdict
 
     assert (verdict == Verdict.REPRODUCED) == (controls_hold and any(MATCHING in bug.failures for bug in bugs))
     assert (verdict in (Verdict.REPRODUCED, Verdict.DIFFERENT)) == failed
@@ -43,5 +44,5 @@ def test_each_verdict_has_its_evidence(observation):
 
 @given(observations)
 def test_nothing_reproduces_without_a_signature(observation):
-    assert judge(observation, []).verdict != Verdict.REPRODUCED
-    assert judge(observation, [Signature()]).verdict != Verdict.REPRODUCED
+    assert judge(observation, Criteria()).verdict != Verdict.REPRODUCED
+    assert judge(observation, Criteria([Signature()])).verdict != Verdict.REPRODUCED

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.test_wine import needs_wine
+from tests.e2e.test_wine import needs_wine
 from tests.user import ROOT
 
 pytestmark = pytest.mark.frameworks

@@ -1,0 +1,57 @@
+"""A new kind of signature is one file, and so is a new axis."""
+
+import contextlib
+import shutil
+from dataclasses import replace
+
+from reproof.environments.context import Context
+from reproof.environments.recipes import Recipe
+from reproof.repro.experiment import resolve
+from reproof.search.axis import Axis
+from reproof.search.bisection import bisect_along, unwatched
+from reproof.search.prober import Prober
+from tests.user import HERE, ROOT
+
+IMPORTS = """
+import atexit, sys
+from ..keys import read_text
+from . import Key, Kind
+
+class Imports(Kind):
+    keys = (Key("imports-too", "MODULE", "this module gets imported", read_text),)
+
+    def watch(self, signature):
+        from ..runner.failures import notice
+        atexit.register(lambda: signature.imports_too in sys.modules and notice("imports-too", "imported it"))
+
+KIND = Imports()
+"""
+
+
+def test_a_kind_is_a_flag_a_header_key_and_a_verdict(user):
+    shutil.copytree(ROOT / "src", user.outside / "src")
+    (user.outside / "src/reproof/guest/kinds/imports.py").write_text(IMPORTS)
+    user.variables["PYTHONPATH"] = str(user.outside / "src")
+    assert (
+        user.judge("import wave", header='[[tool.reproof.signature]]\nimports-too = "wave"')["verdict"] == "reproduced"
+    )
+    assert "bug: absent" in user("run", "bug.py", *HERE, "--imports-too", "curses").out
+
+
+class Days(Axis):
+    unit = "day"
+
+    def __init__(self, spec, context):
+        self.points, self.labels, self.spec, self.context = [f"2020-01-0{day}" for day in (1, 2, 3)], {}, spec, context
+
+    def recipe(self, point, conditions):
+        return contextlib.nullcontext(Recipe(replace(self.spec, exclude_newer=f"{point}T23:00:00Z"), self.context))
+
+
+def test_an_axis_gets_learning_and_the_search(user, index, monkeypatch):
+    index.add("lib", "1.0", day="2020-01-01")
+    index.add("lib", "2.0", "int('x')", day="2020-01-03")
+    monkeypatch.setattr("os.environ", user.variables)
+    experiment, context = resolve(user.write("bug.py", "import lib", 'dependencies = ["lib"]')), Context.default()
+    result = bisect_along(Days(experiment.spec, context), Prober(experiment, context), None, 32, unwatched)
+    assert (result.learned.raises, result.windows[0].first_bad) == ("ValueError", "2020-01-03")
