@@ -80,7 +80,7 @@ def test_ctrl_c_keeps_the_best_so_far(user):
 
 def test_ctrl_c_during_the_imports_shows_no_traceback(user):
     for name in ("argparse", "gc"):  # one that is imported after the start, and one that is part of it
-        code = f"import sys; sys.modules.pop({name!r}, None); sys.meta_path.insert(0, Stop()); import reproof.__main__ as m"
+        code = "import sys; sys.meta_path.insert(0, Stop()); import reproof.__main__ as m"
         stop = f"class Stop:\n  def find_spec(self, name, *_):\n    if name == {name!r}: raise KeyboardInterrupt\n"
         user.write("starting.py", f"{stop}{code}\nsys.exit(m.main())")
         answer = user("list", module="starting")

@@ -75,7 +75,7 @@ def test_no_regex_repeats_a_group_possessively():
         ("NameError: name 'os' is not defined", "Did you forget to import 'os'?"),
         (
             "ModuleNotFoundError: No module named 'lib'",
-            "Executor initialization is disabled, did you forget to add it?",
+            "Site initialization is disabled, did you forget to add it?",
         ),
         ("ModuleNotFoundError: No module named 'lib'", "Although a module with this name was found for another."),
     ],

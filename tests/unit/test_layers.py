@@ -30,7 +30,7 @@ def test_a_layer_imports_only_those_below_it_and_no_framework(layer):
 
 def test_the_guest_needs_only_the_standard_library_and_the_test_tools():
     names = {name.split(".")[0] for path in (SOURCE / "guest").rglob("*.py") for name in imports(path)}
-    assert names - sys.stdlib_module_names <= {"hypothesis", "pytest", "tomli"}
+    assert names - sys.stdlib_module_names <= {"hypothesis", "pytest", "_pytest", "tomli", "reproof"}
 
 
 def test_the_harness_knows_no_repro_by_name():

@@ -1,10 +1,12 @@
 """Results as JSON. Keys may be added; none is ever removed or given another meaning."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from reproof.commands.fuzz.results import Finding
 from reproof.execution.result import RunResult
+
+if TYPE_CHECKING:
+    from reproof.commands.fuzz.results import Finding
 
 SCHEMA = 1
 
@@ -51,6 +53,6 @@ def run_document(result: RunResult) -> dict[str, Any]:
     }
 
 
-def finding_document(finding: Finding) -> dict[str, Any]:
+def finding_document(finding: "Finding") -> dict[str, Any]:
     keys = ("steps", "script", "detail", "attributes", "shrunk", "seconds")
     return {"property": finding.broken} | {key: getattr(finding, key) for key in keys}

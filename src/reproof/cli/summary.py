@@ -4,16 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reproof.cli.arguments import override_words, shell_line, signature_words
 from reproof.cli.text import MESSAGE_LINES, coloured, excerpt, frame_line, one_line, rows, short_path
-from reproof.commands.fuzz.results import Finding
 from reproof.execution.result import RunResult
 from reproof.guest.observation import Outcome
 from reproof.repro.requirements import name_of
 from reproof.repro.targets import named_paths
 from reproof.repro.values import Repro
 from reproof.verdict.judge import Verdict
+
+if TYPE_CHECKING:
+    from reproof.commands.fuzz.results import Finding
 
 _LISTED = 4
 
@@ -79,7 +82,7 @@ def versions_text(result: RunResult) -> str:
     )
 
 
-def finding_lines(finding: Finding) -> list[str]:
+def finding_lines(finding: "Finding") -> list[str]:
     facts = [
         ("what", finding.detail),
         ("calls", "\n".join(finding.steps)),

@@ -15,7 +15,22 @@ from typing import Any
 
 from reproof.errors import Untestable, WeakConfinement
 
-_SYSTEM = ("proc", "sys", "dev", "run", "boot", "etc", "usr", "snap", "nix", "lost+found")  # stay read-only
+_SYSTEM = (
+    "proc",
+    "sys",
+    "dev",
+    "run",
+    "boot",
+    "etc",
+    "usr",
+    "bin",
+    "sbin",
+    "lib",
+    "lib64",
+    "snap",
+    "nix",
+    "lost+found",
+)  # stay read-only
 _COPIED_FILES, _COPIED_BYTES = 500, 20 * 2**20  # of a mirror, ahead of any write
 _WATCHED_FOLDERS, _WATCHED_ENTRIES = 300, 5000
 _WEAK = (
@@ -49,10 +64,14 @@ class Overlay:
 
     notes: tuple[str, ...] = ()
 
-    def __init__(self, access: Access, scratch: Path, mounts: list[Path]) -> None:
+    def __init__(self, access: Access, scratch: Path, mounts: list[str]) -> None:
         self.access, self._scratch, folders = access, scratch, access.roots
         if access.confined:  # a script that writes to /tmp/out or /data/out can be shrunk too
-            tops = [top for top in Path("/").iterdir() if top.name not in _SYSTEM and not top.is_symlink()]
+            tops = [
+                top
+                for top in Path("/").iterdir()
+                if top.name not in _SYSTEM and not top.is_symlink() and _entries(top, 1)
+            ]
             usual = [Path("/dev/shm"), Path(tempfile.gettempdir()).resolve(), Path.home().resolve()]
             wider = [each for each in (*tops, *usual) if os.path.isdir(each) and not _holds_any(each, mounts)]  # noqa: PTH112
             folders = _outermost([*folders, *wider])
@@ -190,7 +209,7 @@ def view_of(access: Access, scratch: Path, writable: Path | None = None) -> View
     if sys.platform == "linux" and _may_use("overlay") and access.roots not in _refused:
         from reproof.guest.files.kernel import mount_points
 
-        mounts = list(map(Path, mount_points()))
+        mounts = mount_points()
         if not any(_holds_any(root, mounts) for root in access.roots):  # an overlay would hide them
             return Overlay(access, scratch, mounts)
     return Mirror(access, scratch, writable or scratch)
@@ -224,7 +243,8 @@ def run_folder(path: Path | None = None) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        for parent, names, _ in os.walk(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+        for parent, names, _ in os.walk(folder):  # what is left is in folders that may not be written
             for inner in (Path(parent, name) for name in names):
                 with contextlib.suppress(OSError):
                     if not inner.is_symlink():
@@ -241,8 +261,9 @@ def _outermost(folders: Iterable[Path]) -> tuple[Path, ...]:
     return tuple(sorted(folder for folder in each if each.isdisjoint(folder.parents)))
 
 
-def _holds_any(folder: Path, paths: list[Path]) -> bool:
-    return any(path != folder and path.is_relative_to(folder) for path in paths)
+def _holds_any(folder: Path, paths: list[str]) -> bool:
+    inside = f"{folder}/".replace("//", "/")
+    return any(path.startswith(inside) and path != inside for path in paths)
 
 
 def _is_the_users(folder: Path) -> bool:

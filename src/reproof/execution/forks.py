@@ -79,7 +79,7 @@ def forks_after(opening: str, launch: Launch, log: Log) -> Iterator[Forks]:
             launch = replace(launch, variables=for_one_repeat(launch.variables, scratch, 0))
             view, own = view_of(launch.access, scratch, folder), folder / "server"
             plan, by_itself = view.plan(scratch), isinstance(view, Overlay)
-            plan["writable"].append(str(folder))
+            plan["writable"] = [str(folder)]
             options = {"opening": opening} | {pipe: str(folder / pipe) for pipe in pipes}
             more = {"serve": options, "folder": launch.access.folder, "overlays": plan if by_itself else None}
             words = [Path(PATH_ENTRY), write_job(launch, view, own, more)]

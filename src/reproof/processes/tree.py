@@ -18,6 +18,8 @@ class KernelRefused(ReproofError):
 class ProcessTree:
     """Starts a command with no standard input, and feeds its output to `sink`. Leaving the block ends the tree."""
 
+    largest = 0  # the most resident bytes that any tree has been seen to hold
+
     def __init__(
         self,
         command: Sequence[str | Path],
@@ -81,7 +83,8 @@ class ProcessTree:
             tree = psutil.Process(self._keeper).children(recursive=True)
         except psutil.Error:
             return False
-        if total(lambda process: process.memory_info().rss) <= limit:
+        ProcessTree.largest = max(ProcessTree.largest, resident := total(lambda process: process.memory_info().rss))
+        if resident <= limit:
             return False
         # Forked workers share pages. Counting those once is slow, so it is done only to confirm.
         return total(lambda process: getattr(full := process.memory_full_info(), "pss", full.rss)) > limit

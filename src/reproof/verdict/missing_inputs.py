@@ -6,20 +6,20 @@ from collections.abc import Collection
 from reproof.guest.failure import Failure
 from reproof.guest.raised import Raised
 
-_NETWORK = re.compile(
+_NETWORK = (
     r"\.(gaierror|URLError|ConnectionRefusedError|ConnectError|ConnectTimeout|ProxyError|NewConnectionError"
     r"|MaxRetryError|SSLCertVerificationError|ClientConnectorError|OfflineModeIsEnabled)$|^requests\..*ConnectionError$"
 )
-_NO_NETWORK = re.compile(r"Network is unreachable|Name or service not known|name resolution|[Cc]ouldn't connect to")
-_NO_FILE = re.compile(r"No such file|[Ff]ile .*(not found|does not exist|doesn't exist)|[Cc]an't open/read file")
-_NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded")
-_REFUSED = re.compile(r"Read-only file system|Reproof does not let|\[Errno (13|18|75)\]")
-_VARIABLE = re.compile(r"""(?:getenv|environ\.get)\(\s*["'](\w+)["']\s*\)""")
-_LOOKED_UP = re.compile(r"""(?:getenv\(|environ\.get\(|environ\[)\s*["'](\w+)["']|["'](\w+)["'] in os\.environ""")
+_NO_NETWORK = r"Network is unreachable|Name or service not known|name resolution|[Cc]ouldn't connect to"
+_NO_FILE = r"No such file|[Ff]ile .*(not found|does not exist|doesn't exist)|[Cc]an't open/read file"
+_NO_ROOM = r"No space left on device|Disk quota exceeded"
+_REFUSED = r"Read-only file system|Reproof does not let|\[Errno (13|18|75)\]"
+_VARIABLE = r"""(?:getenv|environ\.get)\(\s*["'](\w+)["']\s*\)"""
+_LOOKED_UP = r"""(?:getenv\(|environ\.get\(|environ\[)\s*["'](\w+)["']|["'](\w+)["'] in os\.environ"""
 
 
 def is_full_disk(failure: Failure) -> bool:
-    return any(_NO_ROOM.search(raised.message) for raised in failure.chain)
+    return any(re.search(_NO_ROOM, raised.message) for raised in failure.chain)
 
 
 def missing_input(failure: Failure, source: str, variables: Collection[str]) -> str | None:
@@ -28,7 +28,7 @@ def missing_input(failure: Failure, source: str, variables: Collection[str]) -> 
         return said
     if failure.raised is None:
         return None
-    if "None" in failure.raised.message and (unset := [n for n in _VARIABLE.findall(source) if n not in variables]):
+    if "None" in failure.raised.message and (unset := [n for n in re.findall(_VARIABLE, source) if n not in variables]):
         return _unset(unset[0])
     # Empty input fails later, and in many ways.
     return _NO_STDIN if re.search(r"\bsys\.stdin\b(?!\.isatty)|\bfileinput\.input\(", source) else None
@@ -36,7 +36,9 @@ def missing_input(failure: Failure, source: str, variables: Collection[str]) -> 
 
 def hidden_variables(source: str, users: Collection[str], given: Collection[str]) -> list[str]:
     """Those that the repro looks up, and that the user has set but the run does not get."""
-    names = dict.fromkeys(first or second for first, second in _LOOKED_UP.findall(source))
+    if "env" not in source:
+        return []
+    names = dict.fromkeys(first or second for first, second in re.findall(_LOOKED_UP, source))
     return [name for name in names if name in users and name not in given]
 
 
@@ -63,13 +65,13 @@ def _lack(raised: Raised, source: str) -> str | None:
         or (raised.name == "SystemExit" and "argv" in source and message.lower().startswith("usage"))
     ):
         return "the script wants arguments; give them after `--`"
-    if any(map(_NETWORK.search, raised.types)) or _NO_NETWORK.search(message):
+    if any(re.search(_NETWORK, name) for name in raised.types) or re.search(_NO_NETWORK, message):
         return "the network is out of reach; if it takes a proxy, add --pass-env HTTPS_PROXY"
-    if _NO_ROOM.search(message):
+    if re.search(_NO_ROOM, message):
         return "the disk is full; free some space"
-    if _REFUSED.search(message):
+    if re.search(_REFUSED, message):
         return "a file may not be read or changed; keep the script's files in its own folder"
-    if ("builtins.FileNotFoundError" in raised.types or _NO_FILE.search(message)) and not re.search(
+    if ("builtins.FileNotFoundError" in raised.types or re.search(_NO_FILE, message)) and not re.search(
         r"-packages[/\\]|shared object file", message
     ):  # a file that a package should have shipped is that package's bug
         return "a file is missing; run Reproof from the folder that `python` would be run from"

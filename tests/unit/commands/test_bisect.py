@@ -156,7 +156,7 @@ def test_repeats_give_failure_rates(user, index):
         index.add("lib", f"1.{minor}", f"EVERY = {every}", day="2040-01-01")
     user.write("bug.py", "import lib, os\nassert (int(os.environ['PYTHONHASHSEED']) + 1) % lib.EVERY")
     answer = bisect(user, "--bad", "1.1", "--repeat", "4")
-    assert [(probe["matches"], probe["repeats"]) for probe in answer["probes"]] == [(0, 4), (2, 4)]
+    assert [(probe["matches"], probe["repeats"]) for probe in answer["probes"]] == [(0, 20), (2, 4)]
     assert "failed 2 of 4 runs" in answer["markdown"]
 
 

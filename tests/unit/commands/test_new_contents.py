@@ -180,7 +180,7 @@ def test_code_on_one_line_becomes_the_body(text):
 def test_code_that_does_not_parse_is_kept_as_comments():
     source = draft(read("```python\nimport tiler\nprint 'cut'\n```"))
     assert "# print 'cut'\n" in source
-    assert parse_repro(Path("bug.py"), source).outline.is_idle
+    assert parse_repro(Path("bug.py"), source).outline.cannot_fail
 
 
 def test_the_codes_own_header_and_docstring_do_not_collide_with_ours():

@@ -73,7 +73,7 @@ def test_edited_code_changes_nothing_by_any_road(user, host):
             for attempt in (
                 lambda: os.remove(FAR + "/path"),
                 lambda: open("link/link", "w").close(),
-                lambda: subprocess.call([sys.executable, "-c", f"import os; os.remove({{FAR!r}} + '/child')"], env={{}}),
+                lambda: subprocess.call([sys.executable, "-c", f"import os; os.remove('{{FAR}}/child')"], env={{}}),
                 lambda: os.system(f"rm '{{FAR}}/program'"),
                 lambda: {compiled},
                 lambda: os.chmod(FAR + "/mode", 0),

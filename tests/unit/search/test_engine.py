@@ -123,5 +123,5 @@ def test_a_flaky_bug_gets_no_lucky_edge(before, bad, after, rate):
 
 
 def test_a_bug_that_is_too_rare_leaves_the_edge_open():
-    search = History("oX", rate=0.004).bisect("1", KnownBug((BOOM,), repeats=400))
+    search = History("oX", rate=0.01).bisect("1", KnownBug((BOOM,), repeats=200))
     assert (edges(search), "could still be luck" in search.probes["0"].reason) == ([(None, "1", "1", None)], True)

@@ -30,9 +30,9 @@ MAIN = "if __name__ == '__main__':\n    "
 SEEN = {
     "spawned": f"import multiprocessing as m\n{MAIN}m.get_context('spawn').Process(target=lib.f).start()",
     "grandchild": "import os, subprocess, sys\nif not os.fork():\n"
-    "    subprocess.call([sys.executable, '-c', 'import lib; lib.f()'], env={'REPROOF_SEED': os.environ['REPROOF_SEED']})\n"
+    "    subprocess.call([sys.executable, '-c', 'import lib; lib.f()'], env=dict(os.environ, PYTHONPATH=''))\n"
     "    os._exit(0)\nos.wait()",
-    "pool": "import multiprocessing as m\nwith m.get_context('fork').Pool(1) as pool:\n    pool.apply_async(lib.f).wait()",
+    "pool": "import multiprocessing as m\nwith m.get_context('fork').Pool(1) as p:\n    p.apply_async(lib.f).wait()",
     "future": "import concurrent.futures as c\nc.ThreadPoolExecutor().submit(lib.f)",
     "task that is kept": "import asyncio\nasync def work(): lib.f()\nloop = asyncio.new_event_loop()\n"
     "task = loop.create_task(work())\nloop.run_until_complete(asyncio.sleep(0))",
@@ -46,7 +46,8 @@ NO_FAILURE = {
     "handled by a library": "lib.careful()",
     "optional import": "try:\n    import nothing\nexcept ImportError:\n    print('going without')\nlib.f(1)",
     "another error, foreseen": "try:\n    {}[0]\nexcept KeyError as error:\n    print('as it should', error)\nlib.f(1)",
-    "a terminated child": "import multiprocessing as m, time\np = m.get_context('fork').Process(target=time.sleep, args=(99,))\n"
+    "a terminated child": "import multiprocessing as m, time\n"
+    "p = m.get_context('fork').Process(target=time.sleep, args=(99,))\n"
     "p.start()\np.terminate()\np.join()",
     "an unused function": "def spare(): lib.f()\nlib.f(1)",
 }

@@ -4,7 +4,6 @@ share a cache on one machine, and a killed one leaves no claim behind."""
 import contextlib
 import os
 import platform
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +15,7 @@ from reproof.environments.cache.store import digest
 from reproof.environments.context import Context
 from reproof.errors import ReproofError
 from reproof.execution.process import default_memory
+from reproof.processes.tree import ProcessTree
 
 _LONGEST_PAUSE = 0.1  # seconds
 
@@ -23,7 +23,8 @@ _LONGEST_PAUSE = 0.1  # seconds
 @contextlib.contextmanager
 def beside_others(context: Context, gigabytes: float | None) -> Iterator[None]:
     """Start once the memory is there. A cell that could never fit starts when it is the only one."""
-    wanted = int(gigabytes * 2**30) if gigabytes else _likely_memory()
+    # A repro that names no limit may take as much as any earlier cell did.
+    wanted = int(gigabytes * 2**30) if gigabytes else max(2**28, ProcessTree.largest)
     with _turn(context) as folder:
         _wait(lambda: not (claims := _claims(folder)) or sum(claims) + wanted <= _free_memory(), context)
         claim = filelock.FileLock(folder / f"{wanted}-{os.urandom(6).hex()}.claim")
@@ -82,13 +83,3 @@ def _wait(condition: Callable[[], bool], context: Context) -> None:
 
 def _free_memory() -> float:
     return min(psutil.virtual_memory().available, 2 * default_memory() * 2**30)
-
-
-def _likely_memory() -> int:
-    """For a repro that names no limit: as much as the largest process of any earlier cell, and at least 256 MB."""
-    if sys.platform == "win32":
-        return 2**30
-    import resource
-
-    largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return max(2**28, largest)

@@ -13,8 +13,8 @@ from reproof.repro.environment import Environment
 from reproof.repro.requirements import normalise
 
 _QUESTION = (
-    "import json, site, sys; print(''); "
-    "print(json.dumps([sys.executable, list(sys.version_info[:3]), sys.path[1:], site.getuserbase()]))"
+    "import sys; del sys.path[0]; import json, site; print(''); "  # the user's folder may hold a json.py
+    "print(json.dumps([sys.executable, list(sys.version_info[:3]), sys.path, site.getuserbase()]))"
 )
 
 

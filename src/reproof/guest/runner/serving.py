@@ -1,6 +1,7 @@
 """Imports once, and then forks a copy of itself for each job, so that a try does not pay for the imports."""
 
 import gc
+import importlib
 import json
 import os
 from typing import Any, Dict
@@ -12,6 +13,7 @@ def serve(job: Dict[str, Any]) -> Dict[str, Any]:
     with open(options["answers"], "w", buffering=1) as answers, open(options["orders"]) as orders:
         _enter(job)
         exec(options["opening"], {"__name__": "__opening__", "__file__": job["repro"]})
+        importlib.import_module(".script" if job["script"] else ".recorder", __package__)
         getattr(gc, "freeze", gc.collect)()  # or each child's first collection copies the whole heap
         print("ready", file=answers)
         for line in orders:
