@@ -8,8 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
 from reproof.errors import UsageError
 from reproof.guest import header
 from reproof.guest.keys import HeaderError, read_positive, refuse_unknown, suggest
@@ -117,6 +115,10 @@ def _python(value: Any, key: str) -> str:
     text = _text(value, key).strip()
     if re.fullmatch(r"==\s*\d+\.\d+", text):  # means 3.11.0 alone by the book, but nobody means that
         return f"=={text[2:].strip()}.*"
+    if re.fullmatch(r"==\d+\.\d+\.\*|>=\d+\.\d+", text, re.ASCII):  # the usual forms need no slow import
+        return text
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
     try:
         return str(SpecifierSet(text))
     except InvalidSpecifier:

@@ -1,10 +1,20 @@
 """Requirements as users type them."""
 
 import re
+from typing import TYPE_CHECKING
 
-from packaging.requirements import InvalidRequirement, Requirement
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
 
 _NAME = re.compile(r"\s*([A-Za-z0-9][A-Za-z0-9._-]*)")
+# Most requirements are this plain, and a warm run is a tenth quicker without importing `packaging`.
+_PLAIN = re.compile(r"([A-Za-z](?:[\w.-]*[A-Za-z0-9])?)((?:[=<>]=|<)\d+(?:\.\d+)*)?", re.ASCII)
+
+
+def _parsed(requirement: str) -> "Requirement":
+    from packaging.requirements import Requirement
+
+    return Requirement(requirement)
 
 
 def normalise(name: str) -> str:
@@ -18,9 +28,11 @@ def name_of(requirement: str) -> str:
 
 def parse(text: str) -> str:
     """The requirement in one spelling. Raises ValueError with a mend."""
+    if plain := _PLAIN.fullmatch(text.strip()):
+        return normalise(plain[1]) + (plain[2] or "")
     try:
-        requirement = Requirement(text.strip())
-    except InvalidRequirement:
+        requirement = _parsed(text.strip())
+    except ValueError:
         mended = re.sub(r"^\s*([\w.-]+?)\s*[=: ]\s*v?(\d[\w.+]*)\s*$", r"\1==\2", text)
         example = mended if mended != text and mended.isascii() else "name==1.2.3"
         raise ValueError(f"{text!r} is not a requirement; write it as {example}") from None
@@ -31,18 +43,18 @@ def parse(text: str) -> str:
 
 
 def url_of(requirement: str) -> str | None:
-    return Requirement(requirement).url if "@" in requirement else None
+    return _parsed(requirement).url if "@" in requirement else None
 
 
 def is_exact(requirement: str) -> bool:
     """Whether it names one release."""
-    parsed = Requirement(requirement)
+    parsed = _parsed(requirement)
     return bool(parsed.url) or any(s.operator in ("==", "===") and "*" not in s.version for s in parsed.specifier)
 
 
 def version_of(requirement: str) -> str | None:
     """The one release that it names, if it does."""
-    return next((s.version for s in Requirement(requirement).specifier if is_exact(f"x{s}")), None)
+    return next((s.version for s in _parsed(requirement).specifier if is_exact(f"x{s}")), None)
 
 
 def minor_of(python: str) -> str:
@@ -61,7 +73,7 @@ def replace(requirements: tuple[str, ...], replacements: tuple[str, ...]) -> tup
 
 def retarget(requirements: tuple[str, ...], name: str, target: str) -> str:
     """A requirement of `name` on `target`, such as "==1.2", with the extras that it has among `requirements`."""
-    extras = {extra for each in requirements if name_of(each) == name for extra in Requirement(each).extras}
+    extras = {extra for each in requirements if name_of(each) == name for extra in _parsed(each).extras}
     return f"{name}[{','.join(sorted(extras))}]{target}" if extras else f"{name}{target}"
 
 

@@ -6,7 +6,7 @@ import functools
 import io
 import os
 import sys
-from typing import Any, Callable, Optional
+from typing import Any, Callable, Optional, Set
 
 # The action, and the absolute path. "write" changes a file's content or attributes, "replace" all of its content,
 # and "name" makes, removes or moves the name itself.
@@ -32,8 +32,12 @@ _FUNCTIONS = {
 }
 
 
-def listen(listener: Listener) -> None:
-    """Functions are wrapped. An audit hook would miss `stat`, and would slow down every call of `id()`."""
+def listen(listener: Listener, once: bool = False) -> None:
+    """Functions are wrapped. An audit hook would miss `stat`, and would slow down every call of `id()`.
+
+    With `once`, a file that is opened again in the same way is not told again.
+    """
+    opened: Set[Any] = set()
 
     def tell(action: str, path: Any, folder: Optional[int] = None) -> None:
         if isinstance(path, int) and action == "scan":
@@ -43,6 +47,10 @@ def listen(listener: Listener) -> None:
             listener(action, name if os.path.isabs(name) else os.path.join(_folder(folder), name))
 
     def opening(file: Any = None, mode: Any = "r", *_: Any, **__: Any) -> None:
+        if once and type(file) is str and type(mode) is str:
+            if (file, mode) in opened:
+                return
+            opened.add((file, mode))
         letters = set(str(mode))
         tell("replace" if "w" in letters else "read" if letters <= set("rbtU") else "write", file)
 
@@ -59,6 +67,7 @@ def listen(listener: Listener) -> None:
 
     builtins.open = io.open = _wrapped(io.open, opening)
     os.open = _wrapped(os.open, opening_low)
+    os.chdir = _wrapped(os.chdir, lambda *_, **__: opened.clear())
     for name, (action, *places) in _FUNCTIONS.items():
         if hasattr(os, name):
             setattr(os, name, _wrapped(getattr(os, name), acting(str(action), *places)))

@@ -49,4 +49,4 @@ def track_files(ignored: Sequence[str]) -> None:
     note_calls(importlib.machinery.ExtensionFileLoader, "__init__", 2)
     after_import("sqlite3", lambda module: note_calls(module, "connect", 0))
     after_import("ctypes", lambda module: note_calls(module.CDLL, "__init__", 1))
-    listen(note)
+    listen(note, once=True)

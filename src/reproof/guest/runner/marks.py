@@ -13,7 +13,7 @@ from .. import report
 from ..statements import SCOPES, called_name, does_work, entry_function, statements_of, tells
 from . import failures
 
-_NAME = "__reproof__"
+_NAME, _SEEN, _SPENT = "__reproof__", "__reproof_seen__", "__reproof_spent__"
 _COMPILED = re.compile(r"jit|compile|script|vectorize|kernel|'function'")  # a compiler would choke on a mark
 _MOST_HANDLED = 100  # errors of one `except` block that are held against the signature
 # What another release raises where the script does not fit it, or the machine where an input is missing.
@@ -52,7 +52,7 @@ class _Marks:
 
 def provide() -> None:
     marks = _Marks()
-    setattr(builtins, _NAME, marks)
+    vars(builtins).update({_NAME: marks, _SEEN: marks.seen, _SPENT: marks.spent})
     report.listeners.append(lambda event: marks.seen.clear() if event == "begin" else None)  # a control's do not count
 
 
@@ -61,7 +61,7 @@ def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) ->
     numbered = list(statements_of(module))
     before: Dict[ast.AST, List[str]] = {}
     for number in must_reach:
-        before[numbered[number]] = [f"{number} in {_NAME}.seen or {_NAME}.reached({number})"]
+        before[numbered[number]] = [f"{number} in {_SEEN} or {_NAME}.reached({number})"]
     for node in _watched(module):
         for handler in getattr(node, "handlers", ()):
             before.setdefault(handler.body[0], []).extend(_mark_for(handler, node, numbered))
@@ -84,7 +84,7 @@ def _mark_for(handler: ast.ExceptHandler, attempt: Any, statements: List[ast.stm
     may_be_the_bug = not failures.signatures or any(_may_catch(classes, each) for each in failures.signatures)
     if not (any(map(tells, ast.walk(handler))) and not any(map(does_work, handler.body))):
         watched = may_be_the_bug and failures.signatures
-        return [f"{handler.lineno} in {_NAME}.spent or {_NAME}.handled({handler.lineno})"] if watched else []
+        return [f"{handler.lineno} in {_SPENT} or {_NAME}.handled({handler.lineno})"] if watched else []
     imports = (ast.Import, ast.ImportFrom)
     optional_import = isinstance(attempt.body[0], imports) and not any(map(does_work, attempt.body))
     own = set(ast.walk(attempt))
