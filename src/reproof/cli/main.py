@@ -1,6 +1,7 @@
 """The `reproof` command: parse, call one command, and print errors in one place."""
 
 import atexit
+import functools
 import gc
 import importlib
 import io
@@ -28,8 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
         keepers.start_ahead()
     try:
-        with warnings.catch_warnings(action="once", category=WeakConfinement):
-            warnings.showwarning = lambda message, *_, **__: print(f"reproof: {message}", file=sys.stderr)
+        with warnings.catch_warnings(action="always", category=WeakConfinement):
+            say_once = functools.cache(lambda text: print(f"reproof: {text}", file=sys.stderr, flush=True))
+            warnings.showwarning = lambda message, *_, **__: say_once(str(message))
             return _dispatch(words)
     except KeyboardInterrupt:
         print("reproof: interrupted", file=sys.stderr, flush=True)

@@ -4,6 +4,7 @@ import contextlib
 import filecmp
 import itertools
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -33,6 +34,7 @@ _SYSTEM = (
 )  # stay read-only
 _COPIED_FILES, _COPIED_BYTES = 500, 20 * 2**20  # of a mirror, ahead of any write
 _WATCHED_FOLDERS, _WATCHED_ENTRIES = 300, 5000
+_OF_TOOLS = re.compile(r"\.(git|hg|nox|tox|\w*cache|hypothesis)|__pycache__|node_modules|reproof-\w{8}")
 _WEAK = (
     "this host's kernel cannot confine edited code, so a guard in Python stands in: it does not see what compiled"
     " code writes, and it refuses to start other programs"
@@ -167,7 +169,7 @@ class Mirror:
                 yield file, name
 
     def _copy_some(self) -> bool:
-        """Nearest first. Tells whether that was all, apart from hidden folders and environments."""
+        """Nearest first. Tells whether that was all, apart from the folders of tools, such as .git."""
         from reproof.guest.files import guard
 
         waiting = list(dict.fromkeys(map(self.inside, (self.access.folder, *self.access.private))))
@@ -267,8 +269,7 @@ def _holds_any(folder: Path, paths: list[str]) -> bool:
 
 
 def _is_the_users(folder: Path) -> bool:
-    made_by_tools = folder.name.startswith((".", "reproof-")) or folder.name in ("__pycache__", "node_modules")
-    return not made_by_tools and not os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110
+    return not _OF_TOOLS.fullmatch(folder.name) and not os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110
 
 
 def _entries(folder: Path, most: int) -> list[os.DirEntry[str]]:

@@ -30,7 +30,8 @@ class Mode:
 
     job: Mapping[str, Any] = field(default_factory=dict)  # more for `guest.runner` to do: track, trace, values, fuzz
     confined: bool = False  # it can write nowhere but in its scratch space
-    edited: bool = False  # confined, and the repro's `source` runs in the place of its file
+    compiles: bool = False  # confined or not, it may leave bytecode in the environment
+    edited: bool = False  # the repro's `source` runs in the place of its file
     keep: Path | None = None  # gets the files that it writes
     forks: "Forks | None" = None  # to run in, in place of new processes
     timeout: float | None = None
@@ -84,8 +85,8 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
         access=Access(
             experiment.folder,
             private=(experiment.folder, repro.path.parent, repro.root, *trees),
-            shared=() if mode.edited else (environment.root.resolve(),),
-            confined=mode.confined or mode.edited,
+            shared=(environment.root.resolve(),) if mode.compiles or not mode.confined else (),
+            confined=mode.confined,
             edits={repro.path: repro.source} if mode.edited else {},
         ),
         platform=platform_named(experiment.platform),

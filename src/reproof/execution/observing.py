@@ -142,6 +142,7 @@ class _Tally:
             used_cuda=True if card else False if all(each.finished for each in every) else None,
             card=card,
             asked_for_checkout=any(each.asked_for_checkout for each in every),
+            read_stdin=any(each.read_stdin for each in every),
             python=first.python,
             fuzzed=tuple(first.fuzzed),
             checked_values=first.checked_values,

@@ -1,6 +1,7 @@
 """The one path that every command takes: experiment, environment, observation, verdict."""
 
 import contextlib
+import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,7 +20,7 @@ from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import name_of
 from reproof.repro.values import HOST
-from reproof.verdict.judge import Judgement, Verdict, judge, prevailing
+from reproof.verdict.judge import Judgement, Verdict, is_enough, judge, prevailing
 
 
 def run_experiment(experiment: Experiment, context: Context, mode: Mode = Mode()) -> RunResult:
@@ -56,15 +57,15 @@ def run_in(environment: Environment, experiment: Experiment, context: Context, m
     log.note(f"[reproof: {repro.name} on Python {environment.python} with {packages or 'no packages'}]")
 
     observations, judgements = [], []
-    for repeat in range(repeats):
+    for repeat in itertools.count():
         context.progress(f"running {repro.name}" + (f" ({repeat + 1} of {repeats})" if repeats > 1 else ""))
         log.note(f"[reproof: repeat {repeat + 1} of {repeats}]")
         keep = mode.keep / str(repeat + 1) if mode.keep and repeats > 1 else mode.keep
         observations.append(observe(launch, repro.outline, repeat, log, keep))
         judgements.append(judge(observations[-1], criteria))
-        if experiment.bug.until_match and judgements[-1].verdict == Verdict.REPRODUCED:
+        if is_enough([judgement.verdict for judgement in judgements], experiment.bug):
             break
-    chosen = prevailing(judgements)
+    chosen = prevailing(judgements, passes_needed=repeats if experiment.bug.until_match else 1)
     log.note(f"[reproof: {judgements[chosen].verdict}: {judgements[chosen].reason}]")
 
     return replace(

@@ -52,6 +52,7 @@ class Observation:
     untestable: str | None = None  # why nothing ran
     wrong_code: str | None = None  # what ran in the place of the code under test
     disk_full: bool = False
+    read_stdin: bool = False
     doubts: tuple[Doubt, ...] = ()
     reached: frozenset[int] = frozenset()  # of the statements that were asked about
     notes: tuple[str, ...] = ()

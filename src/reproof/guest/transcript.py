@@ -36,6 +36,7 @@ class Transcript:
     simulated: list[str] = field(default_factory=list)
     card: str | None = None
     asked_for_checkout: bool = False
+    read_stdin: bool = False
     wrong_code: str | None = None
     doubts: list[Doubt] = field(default_factory=list)
     reached: set[int] = field(default_factory=set)

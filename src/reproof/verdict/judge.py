@@ -8,7 +8,7 @@ from reproof.guest.failure import Failure
 from reproof.guest.observation import Observation, Outcome
 from reproof.guest.raised import Frame, Raised
 from reproof.guest.signature import Signature, first_match
-from reproof.repro.bug import Evidence
+from reproof.repro.bug import Evidence, KnownBug
 from reproof.verdict.missing_inputs import is_full_disk, missing_input
 
 
@@ -79,14 +79,25 @@ def judge(observation: Observation, criteria: Criteria) -> Judgement:
         return Judgement(Verdict.UNTESTABLE, "a checkout was given, but the repro never asked for it")
     if judgement.verdict in JUDGED and criteria.needs_cuda and observation.used_cuda is False:
         return Judgement(Verdict.UNTESTABLE, "CUDA was asked for, but the repro never used it")
-    if failure and not matched and (lacked := missing_input(failure, criteria.source, criteria.variables)):
+    lacked = missing_input(failure, criteria.source, criteria.variables, observation.read_stdin) if failure else None
+    if lacked and not matched:
         return replace(judgement, reason=f"{judgement.test or 'the run'} failed, as {lacked}", lacked=lacked)
     return judgement
 
 
-def prevailing(judgements: Sequence[Judgement]) -> int:
-    """The index of the repeat that speaks for all: any match, else any failure, else any pass."""
-    return min(range(len(judgements)), key=lambda index: list(Verdict).index(judgements[index].verdict))
+def is_enough(verdicts: Sequence[Verdict], bug: KnownBug) -> bool:
+    """Whether the repeats are over. Where they confirm a pass, one that could not be judged is made up for."""
+    if bug.until_match and {Verdict.ABSENT, Verdict.UNTESTABLE} == set(verdicts):
+        return verdicts.count(Verdict.ABSENT) >= bug.repeats or len(verdicts) >= 4 * bug.repeats
+    return len(verdicts) >= bug.repeats or (bug.until_match and verdicts[-1] == Verdict.REPRODUCED)
+
+
+def prevailing(judgements: Sequence[Judgement], passes_needed: int = 1) -> int:
+    """The index of the repeat that speaks for all: any match, else any failure, else enough passes."""
+    verdicts, order = [judgement.verdict for judgement in judgements], list(Verdict)
+    if verdicts.count(Verdict.ABSENT) < passes_needed:
+        order.append(order.pop(order.index(Verdict.ABSENT)))
+    return min(range(len(verdicts)), key=lambda index: order.index(verdicts[index]))
 
 
 def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> Judgement | None:

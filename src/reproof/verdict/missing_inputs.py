@@ -14,7 +14,7 @@ _NO_NETWORK = r"Network is unreachable|Name or service not known|name resolution
 _NO_FILE = r"No such file|[Ff]ile .*(not found|does not exist|doesn't exist)|[Cc]an't open/read file"
 _NO_ROOM = r"No space left on device|Disk quota exceeded"
 _REFUSED = r"Read-only file system|Reproof does not let|\[Errno (13|18|75)\]"
-_VARIABLE = r"""(?:getenv|environ\.get)\(\s*["'](\w+)["']\s*\)"""
+_VARIABLE = r"""(?m)^(.*?)(?:getenv|environ\.get)\(\s*["'](\w+)["']\s*\)"""
 _LOOKED_UP = r"""(?:getenv\(|environ\.get\(|environ\[)\s*["'](\w+)["']|["'](\w+)["'] in os\.environ"""
 
 
@@ -22,16 +22,20 @@ def is_full_disk(failure: Failure) -> bool:
     return any(re.search(_NO_ROOM, raised.message) for raised in failure.chain)
 
 
-def missing_input(failure: Failure, source: str, variables: Collection[str]) -> str | None:
+def missing_input(failure: Failure, source: str, variables: Collection[str], read_stdin: bool) -> str | None:
     """What the run lacked, and how to give it. `variables` are the names of those that it had."""
     if said := next(filter(None, (_lack(raised, source) for raised in failure.chain)), None):
         return said
     if failure.raised is None:
         return None
-    if "None" in failure.raised.message and (unset := [n for n in re.findall(_VARIABLE, source) if n not in variables]):
-        return _unset(unset[0])
-    # Empty input fails later, and in many ways.
-    return _NO_STDIN if re.search(r"\bsys\.stdin\b(?!\.isatty)|\bfileinput\.input\(", source) else None
+    if read_stdin:  # empty input fails later, and in many ways
+        return _NO_STDIN
+    lines = "\n".join(frame.source for frame in failure.raised.frames if frame.source in source)
+    for line, name in re.findall(_VARIABLE, source) if "None" in failure.raised.message else ():
+        holder = re.match(r"\s*([\w.]+)\s*=", line)
+        if name not in variables and (name in lines or (holder and re.search(rf"\b{holder[1]}\b", lines))):
+            return _unset(name)
+    return None
 
 
 def hidden_variables(source: str, users: Collection[str], given: Collection[str]) -> list[str]:

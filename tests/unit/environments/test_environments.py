@@ -170,3 +170,11 @@ def test_a_new_environment_inherits_bytecode(user, index, bug):
     cache = Path(user.variables["REPROOF_CACHE_DIR"])
     assert [path.stat().st_nlink for path in cache.glob("**/base/__pycache__/*.pyc")] == [2, 2]
     assert [path.stat().st_nlink for path in cache.glob("**/site-packages/lib/__pycache__/*.pyc")] == [1]
+
+
+def test_a_packages_program_runs_in_its_environment(user, index):
+    user.variables["REPROOF_CACHE_DIR"] += " with a space"
+    entry = {"lib-1.0.dist-info/entry_points.txt": "[console_scripts]\nlib-tool = lib:main\n"}
+    index.add("lib", "1.0", files={"lib/__init__.py": "def main(): pass", **entry})
+    user.write("bug.py", "import subprocess\nsubprocess.check_call('lib-tool')")
+    assert user.run("bug.py", "--with", "lib")["verdict"] == "absent"

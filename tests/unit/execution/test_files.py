@@ -89,7 +89,7 @@ def test_edited_code_changes_nothing_by_any_road(user, host):
     answer = user("shrink", "bug.py", "-o", user.outside / "small.py", "--json", *HERE, "--raises", "ValueError")
     assert ((contents(far), contents(user.folder)), (far / "mode").stat().st_mode) == (before, mode)
     assert answer["lines_after"] == 2, answer
-    assert ("a guard in Python stands in" in answer.err) == (host == "neither")
+    assert answer.err.count("a guard in Python stands in") == (host == "neither")
 
 
 def test_a_cut_that_would_delete_the_project_deletes_nothing(user, host):

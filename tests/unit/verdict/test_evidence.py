@@ -135,6 +135,15 @@ def test_a_missing_input_is_never_offered(user, expression, advice):
     assert (answer.code, answer["offered_signature"], advice in answer["reason"]) == (125, None, True), answer
 
 
+def test_a_bug_beside_an_input_that_it_does_not_use_is_offered(user):
+    body = "import os, sys\ndebug = os.getenv('DEBUG')\nif debug:\n    sys.stdin.read()\nNone.group"
+    assert user.judge(body)["offered_signature"]["raises"] == "AttributeError"
+
+
+def test_with_no_signature_a_stored_error_is_no_pass(user):
+    assert user.judge("import lib\ntry:\n    lib.f()\nexcept Exception as e:\n    lib.errors = [e]").code == 125
+
+
 def test_arguments_come_from_the_command_or_the_header(user):
     body, header = "import lib, sys\nlib.f(int(sys.argv[2]))", '[tool.reproof]\nargs = ["--n", "1"]'
     assert user.judge(body, *BOOM, header=header)["verdict"] == "absent"

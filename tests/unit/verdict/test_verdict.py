@@ -7,7 +7,8 @@ from reproof import Signature, Verdict
 from reproof.guest.failure import Failure
 from reproof.guest.observation import Observation, Outcome
 from reproof.guest.raised import Raised
-from reproof.verdict.judge import Criteria, judge
+from reproof.repro.bug import KnownBug
+from reproof.verdict.judge import Criteria, Judgement, is_enough, judge, prevailing
 
 MATCHING = Failure(chain=(Raised(("builtins.ValueError",), "x", ()),))
 OTHERS = [Failure(chain=(Raised(("builtins.KeyError",), "x", ()),)), Failure(signal="SIGSEGV"), Failure(hung=True)]
@@ -46,3 +47,11 @@ def test_each_verdict_has_its_evidence(observation):
 def test_nothing_reproduces_without_a_signature(observation):
     assert judge(observation, Criteria()).verdict != Verdict.REPRODUCED
     assert judge(observation, Criteria([Signature()])).verdict != Verdict.REPRODUCED
+
+
+@given(st.lists(st.sampled_from([Verdict.ABSENT, Verdict.UNTESTABLE]), min_size=12, max_size=12))
+def test_a_repeat_that_was_not_judged_confirms_no_pass(verdicts):
+    bug = KnownBug(repeats=3, until_match=True)
+    ran = next(verdicts[:count] for count in range(1, 13) if is_enough(verdicts[:count], bug))
+    chosen = ran[prevailing([Judgement(verdict, "") for verdict in ran], bug.repeats)]
+    assert (chosen == Verdict.ABSENT) == (ran.count(Verdict.ABSENT) == 3)

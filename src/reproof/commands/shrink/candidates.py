@@ -30,7 +30,7 @@ class Side:
 
     def run_original(self, bug: KnownBug) -> RunResult:
         """Unedited, so it may leave bytecode in the environment for the tries."""
-        mode = Mode(job={"values": True}, confined=True, log=self.log)
+        mode = Mode(job={"values": True}, confined=True, compiles=True, log=self.log)
         return run_in(self.environment, replace(self.experiment, bug=bug), self.context, mode)
 
     def run(self, text: str, bug: KnownBug) -> RunResult:
@@ -52,7 +52,9 @@ class Side:
                 self.forks, self.limit = None, None
 
     def _mode(self) -> Mode:
-        return Mode(job={"values": True}, edited=True, forks=self.forks, timeout=self.limit, log=self.log)
+        return Mode(
+            job={"values": True}, confined=True, edited=True, forks=self.forks, timeout=self.limit, log=self.log
+        )
 
     def _with(self, text: str) -> Experiment:
         repro = self.experiment.repro

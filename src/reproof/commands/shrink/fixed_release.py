@@ -13,6 +13,7 @@ from reproof.environments.index.releases import releases_of
 from reproof.errors import IndexUnreachable
 from reproof.execution.result import RunResult
 from reproof.repro import requirements
+from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import minor_of, name_of, public
 
@@ -21,9 +22,16 @@ _LARGEST = 150 * 2**20  # installed bytes of a package of which another release 
 
 def later_releases(seen: RunResult, context: Context) -> Iterator[tuple[str, Experiment]]:
     """The newest release of the package that failed, and then the next one, with all else as it is."""
-    environment, spec, package = seen.environment, seen.experiment.spec, _suspect(seen)
-    if not (environment and environment.spec and package in environment.packages) or environment.replaced:
-        return
+    environment = seen.environment
+    if environment and environment.spec and not environment.replaced:
+        for package in _suspects(seen, environment)[:2]:
+            yield from _later_of(package, seen, environment, context)
+
+
+def _later_of(
+    package: str, seen: RunResult, environment: Environment, context: Context
+) -> Iterator[tuple[str, Experiment]]:
+    spec = seen.experiment.spec
     if sizes_in(Installed(environment).site).get(package, 0) > _LARGEST:
         return
     present, later = Version(public(environment.packages[package])), []
@@ -46,11 +54,12 @@ def later_releases(seen: RunResult, context: Context) -> Iterator[tuple[str, Exp
         yield f"{package} {version}", replace(seen.experiment, spec=same)
 
 
-def _suspect(seen: RunResult) -> str:
-    """The header's package, or the outermost one that the failure went through, or the only one."""
-    asked = list(map(name_of, seen.experiment.spec.requirements))
-    tops = [name_of(frame.path.partition("/site-packages/")[2].partition("/")[0]) for frame in seen.judgement.frames]
-    own = max((place for place, top in enumerate(tops) if not top), default=0)  # the script's last frame
-    return seen.experiment.package or next(
-        (top for top in tops[own:] if top in asked), "".join(asked[:1] * (not asked[1:]))
-    )
+def _suspects(seen: RunResult, environment: Environment) -> list[str]:
+    """The header's package, or else the first that the script's last call went into, or else the pinned ones."""
+    wanted = [each for each in seen.experiment.spec.requirements if name_of(each) in environment.packages]
+    owners = {path: name_of(each) for each in wanted for path in Installed(environment).files_of(name_of(each))}
+    paths = [frame.path.partition("/site-packages/")[2] for frame in seen.judgement.frames]
+    last = max((place for place, path in enumerate(paths) if not path), default=0)
+    called = [owners[path] for path in paths[last:] if path in owners][:1]
+    named = [seen.experiment.package] if seen.experiment.package in environment.packages else []
+    return [*filter(None, named)] or called or list(map(name_of, [*filter(requirements.is_exact, wanted)] or wanted))

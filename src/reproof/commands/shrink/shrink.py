@@ -260,7 +260,7 @@ class _Shrinker:
     def _confirm(self) -> tuple[Verdict, str | None]:
         """The file as it was written, where it was written."""
         written = replace(self.experiment, repro=load(self.path))
-        result = replace(self.bad, experiment=written).run_original(self.bug)
+        result = replace(self.bad, experiment=written, limit=None).run(written.repro.source, self.bug)
         if result.verdict == Verdict.REPRODUCED:
             return result.verdict, None
         advice = "; it may need the files beside the original" * (self.path.parent != self.experiment.repro.path.parent)

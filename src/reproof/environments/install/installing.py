@@ -117,6 +117,7 @@ def _build(resolution: "Resolution", name: str, platform: Platform, context: Con
                 with _rebuilt_locally(resolution, context) as names:
                     command += [f"--refresh-package={name}" for name in names]
                     run_uv([*command, "--no-sources", *index_options(resolution.build, context)], context)
+        platform.finish(entry.path)
         packages = packages_in([site])
         if missing := resolution.pins.keys() - packages.keys():
             raise ReproofError(f"uv's settings kept {min(missing)} from being installed; run again with UV_NO_CONFIG=1")

@@ -39,11 +39,14 @@ def notice(kind: str, what: str = "", chain: Sequence[Any] = ()) -> None:
 
 
 def handled(error: BaseException) -> bool:
-    """The script itself has dealt with this error. If it is the bug, a pass would hide it. Tells whether it is."""
+    """The script itself has dealt with this error. If it is the bug, a pass would hide it. Tells whether it may be."""
     chain = describe(error)
-    if muted or first_match(signatures, Failure(tuple(chain))) is None or len(chain[0].frames) < 2:
+    if len(chain[0].frames) < 2 or (first_match(signatures, Failure(tuple(chain))) is None and signatures):
         return False
-    doubt(f"the script itself handles the failure of the signature, at line {chain[0].frames[0].line}; let it raise")
+    if signatures or not isinstance(error, ImportError):
+        doubt(
+            f"the script itself handles the failure at line {chain[0].frames[0].line} ({chain[0].name}); let it raise"
+        )
     return True
 
 

@@ -35,6 +35,11 @@ class _Marks:
         self.seen.add(number)
         report.send("reached", statement=number)
 
+    def reading_stdin(self) -> None:
+        if 0 not in self.spent:
+            self.spent.add(0)
+            report.send("fact", read_stdin=True)
+
     def left_early(self, line: int) -> None:
         failures.doubt(f"the script returned early, at line {line}")
 
@@ -65,10 +70,18 @@ def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) ->
     for node in _watched(module):
         for handler in getattr(node, "handlers", ()):
             before.setdefault(handler.body[0], []).extend(_mark_for(handler, node, numbered))
+    for statement in filter(_reads_stdin, numbered):
+        before.setdefault(statement, []).append(f"{_NAME}.reading_stdin()")
     for early in _early_returns(entry_function(module) if is_script else None):
         before.setdefault(early, []).append(f"{_NAME}.left_early({early.lineno})")
     _insert(module, before, pausing=is_script)
     ast.fix_missing_locations(module)
+
+
+def _reads_stdin(statement: ast.stmt) -> bool:
+    own = [child for child in ast.iter_child_nodes(statement) if isinstance(child, (ast.expr, ast.withitem))]
+    names = {called_name(node) for child in own for node in ast.walk(child) if isinstance(node, ast.Attribute)}
+    return "fileinput.input" in names or ("sys.stdin" in names and "sys.stdin.isatty" not in names)
 
 
 def _watched(node: ast.AST) -> Iterator[ast.AST]:
@@ -83,7 +96,9 @@ def _mark_for(handler: ast.ExceptHandler, attempt: Any, statements: List[ast.stm
     classes = [called_name(each).rpartition(".")[2] for each in getattr(handler.type, "elts", [handler.type]) if each]
     may_be_the_bug = not failures.signatures or any(_may_catch(classes, each) for each in failures.signatures)
     if not (any(map(tells, ast.walk(handler))) and not any(map(does_work, handler.body))):
-        watched = may_be_the_bug and failures.signatures
+        watched = (
+            may_be_the_bug if failures.signatures else not classes or {"Exception", "BaseException"} & set(classes)
+        )
         return [f"{handler.lineno} in {_SPENT} or {_NAME}.handled({handler.lineno})"] if watched else []
     imports = (ast.Import, ast.ImportFrom)
     optional_import = isinstance(attempt.body[0], imports) and not any(map(does_work, attempt.body))

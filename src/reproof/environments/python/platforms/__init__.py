@@ -23,6 +23,9 @@ class Platform(Protocol):
     def create(self, python: Path, version: str, root: Path, context: Context) -> tuple[Path, list[str | Path]]:
         """Make an empty environment. Gives its site-packages, and the options that have uv install there."""
 
+    def finish(self, root: Path) -> None:
+        """After the install: have the packages' programs start the environment's own Python."""
+
     def command(
         self, python: Path, variables: Mapping[str, str], scratch: Path, context: Context
     ) -> tuple[list[str | Path], Mapping[str, str]]:

@@ -49,6 +49,9 @@ class Wine:
         (site := root / "Lib/site-packages").mkdir()
         return site, ["--python", sys.executable, "--python-version", version, *self.uv_target, "--target", site]
 
+    def finish(self, root: Path) -> None:
+        """The programs of Windows wheels are never run."""
+
     def command(
         self, python: Path, variables: Mapping[str, str], scratch: Path, context: Context
     ) -> tuple[list[str | Path], Mapping[str, str]]:
