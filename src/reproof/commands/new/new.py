@@ -135,7 +135,7 @@ def _gone(dependency: Dependency, offered: dict[str, list[Release]]) -> str:
 
 
 def _releases(names: Sequence[str]) -> dict[str, list[Release]]:
-    """Of those packages for which the index answers in time."""
+    """Each package's releases. A package is left out if the index does not answer in time."""
     answers: dict[str, list[Release]] = {}
 
     def ask(name: str) -> None:

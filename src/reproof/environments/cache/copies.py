@@ -34,7 +34,7 @@ class Installed:
         return next(records, None)
 
     def files_of(self, package: str) -> list[str]:
-        """As paths inside its wheel, without its metadata and scripts."""
+        """The package's files, as paths inside its wheel. Metadata and scripts are left out."""
         record = self.record_of(package)
         if record is None or not (record / "RECORD").exists():
             return []

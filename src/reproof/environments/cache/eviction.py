@@ -15,7 +15,7 @@ from reproof.repro.requirements import normalise
 
 DEFAULT_LIMIT = 20.0  # gigabytes
 Build = tuple[str, str, int]  # a package's name, version and size: equal builds are hard links to the same files
-_READ: dict[Path, dict[str, tuple[Entry, frozenset[Build]]]] = {}  # an environment's name fixes its content
+_READ: dict[Path, dict[str, tuple[Entry, frozenset[Build]]]] = {}  # safe to keep: an environment never changes
 
 
 def limit() -> float:
@@ -38,7 +38,7 @@ def sizes_in(site: Path) -> dict[str, int]:
 
 
 def builds(cache: Cache) -> dict[Entry, frozenset[Build]]:
-    """Of each complete environment. A matrix asks after every one that it builds, so a manifest is read once."""
+    """The builds in each complete environment. Manifests are read once, since a matrix calls this often."""
     folder = cache.folder("environments")
     names = set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
     known = {name: each for name, each in _READ.get(folder, {}).items() if name in names}
@@ -65,9 +65,9 @@ def make_room(context: Context) -> None:
 
 
 def _drop_from_uv(freed: set[str], context: Context) -> None:
-    """The space returns only once uv lets go of its links too.
+    """Remove these packages from uv's cache, whose hard links would keep the space in use.
 
-    It will not while another uv is at work, so each name is kept as a file until a later call has got through.
+    uv refuses while another uv is running, so each name is saved as a file until a later call succeeds.
     """
     from reproof.environments.install.uv import run_uv
 

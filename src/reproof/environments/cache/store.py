@@ -41,7 +41,7 @@ def read_record(path: Path) -> dict[str, Any] | None:
 
 @dataclass(frozen=True)
 class Entry:
-    """One cached folder. Its manifest is written last and removed first, so it vouches for the rest."""
+    """One cached folder. Its manifest is written last and removed first, so a folder that has one is complete."""
 
     path: Path
 
@@ -74,7 +74,7 @@ class Entry:
             claim.parent.mkdir(exist_ok=True)
             claim.touch()
         try:
-            # Claim, then look; `remove` withdraws the manifest, then looks. One of us sees the other.
+            # We claim and then read the manifest. `remove` deletes it and then reads the claims. So one sees the other.
             yield claim.exists() and self.manifest() is not None
         finally:
             claim.unlink(missing_ok=True)

@@ -55,7 +55,7 @@ def line_between(repository: Path, first: Commit, last: Commit) -> list[Commit]:
 
 
 def clone(repository: Path, destination: Path) -> Path:
-    """A clone that borrows the objects, with no files yet. Gives its twin of `repository`, maybe a subfolder."""
+    """Clone with shared objects and no checkout. Returns the clone's folder that corresponds to `repository`."""
     top, prefix = git(repository, "rev-parse", "--show-toplevel", "--show-prefix").split("\n")[:2]
     git(repository, "clone", "--quiet", "--shared", "--no-checkout", top, destination)
     return destination / prefix

@@ -25,7 +25,7 @@ def between(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
 
 
 def mix(old: Sequence[str], hunks: Iterable[Hunk]) -> list[str]:
-    """The old text with these hunks, which must be in their right places."""
+    """Apply the hunks to the old text. Their `start` must already be right; see `place`."""
     lines = list(old)
     for hunk in sorted(hunks, key=lambda hunk: -hunk.start):
         lines[hunk.start : hunk.start + len(hunk.old)] = hunk.new

@@ -68,7 +68,7 @@ def patch_tree(patch: Patch, tree: Path) -> None:
 
 
 def patch_package(patch: Patch, copy: Copy, package: str) -> tuple[str, ...]:
-    """Gives notes on the files that were left out, as the wheel does not have them."""
+    """Apply the patch to the copy. Returns notes on the files that were skipped because the wheel lacks them."""
     files, left_out, applied = set(copy.files_of(package)), [], False
     for change in patch.changes:
         if is_native(change.path) and not _NOT_SHIPPED & set(PurePosixPath(change.path).parts):

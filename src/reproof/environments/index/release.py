@@ -10,7 +10,7 @@ _SETTLING = timedelta(days=120)  # after a new Python, until most packages have 
 class Release:
     version: str  # as the index spells it
     pythons: dict[str, str | None]  # each X.Y that can install it here, and when its file for that was uploaded
-    tied: bool = False  # its wheels are each for one Python, which proves that it was made for them
+    tied: bool = False  # each wheel is built for one Python, so those Pythons are known to be supported
     yanked: bool = False
     size: int = 0  # of its largest download, where the index says
 
@@ -24,7 +24,7 @@ def newest_python(today: date) -> int:
 
 
 def pythons_for(release: Release, anchor: str) -> list[str]:
-    """Best first: those of the release's own time, and among them the nearest to `anchor`."""
+    """The release's Pythons, best first: those of its own time, and among them the nearest to `anchor`."""
 
     def rank(python: str) -> tuple[int, float]:
         minor, uploaded = int(python.split(".")[1]), release.pythons[python]

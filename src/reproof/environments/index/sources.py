@@ -43,7 +43,7 @@ class Sources:
         return replace(self, extra_indexes=(url, *self.extra_indexes), variables=self.variables | first)
 
     def only_index(self, location: str) -> "Sources":
-        """For listing what one index has."""
+        """These sources with only that index, for listing its releases."""
         url = _as_url(location)
         return replace(self.with_index(url), index=url, extra_indexes=(), find_links=(), no_index=False)
 

@@ -6,7 +6,7 @@ PROPERTIES = ("history", "batch", "wrapper", "aliasing", "returns")
 
 
 class CampaignError(Exception):
-    """A mistake in a campaign, with its mend."""
+    """A mistake in a campaign. The message says how to correct it."""
 
 
 class Operation(NamedTuple):
@@ -14,7 +14,7 @@ class Operation(NamedTuple):
 
     call: Union[str, Callable[..., Any]]
     inputs: Optional[Dict[str, Any]] = None  # a hypothesis strategy for each keyword argument
-    batch: Optional[str] = None  # the input whose items should give what they give alone
+    batch: Optional[str] = None  # the input that is a batch: each item should give the same result alone
     changes: bool = False  # it is meant to change the object, so the reference gets it too
     must_return: bool = False  # its inputs are all valid, so an exception is a finding
 

@@ -29,7 +29,7 @@ class _Found(Exception):
 
 
 class _Stop(BaseException):
-    """Carries a reason to stop past hypothesis, which would shrink an ordinary exception."""
+    """Stops the campaign. It is a BaseException because hypothesis would catch and shrink an ordinary one."""
 
 
 def run_campaign(path: str, options: Dict[str, Any]) -> None:
@@ -60,7 +60,7 @@ class _Engine:
         gc.freeze()  # or each child's first collection copies the whole heap
         self.started = time.monotonic()
         self.oracles = Oracles(campaign, subject, self.source, self.started + options["seconds"], spawner)
-        self.settled: Set[str] = set()  # the keys of findings that are done with
+        self.settled: Set[str] = set()  # the keys of findings that need no more shrinking
         self.best: Optional[Counterexample] = None
         self.completed = 0
         self.returned: Set[str] = set()
@@ -87,7 +87,7 @@ class _Engine:
     def _replay(self, saved: Dict[str, Any]) -> None:
         steps = tuple(Step(call, tuple(map(tuple, inputs)), *rest) for call, inputs, *rest in saved["recipe"])
         try:
-            self.source.learn(saved["imports"][1:])  # the first is the kit's
+            self.source.learn(saved["imports"][1:])  # the first imports the fuzz kit
             found = list(self.oracles.findings(steps))
         except (TimeoutError, Unstable):
             raise
@@ -101,7 +101,7 @@ class _Engine:
 
     def _explore(self) -> None:
         settings = hypothesis.settings(
-            max_examples=2 * self.options["examples"] + 100,  # some are cut short, and we count our own
+            max_examples=2 * self.options["examples"] + 100,  # hypothesis abandons some; we do the counting
             stateful_step_count=self.campaign.steps + 1,
             deadline=None,
             database=None,
@@ -119,7 +119,7 @@ class _Engine:
                 raise stop.__cause__ from None
 
     def _machine(self) -> Any:
-        """Its rules only write steps down. The sequence runs at the end, in one child, unless it ran before."""
+        """A state machine whose rules only record steps. Each new sequence runs at its end, in one child."""
 
         def rule_for(operation: Operation) -> Callable[..., None]:
             interrupts = _INTERRUPTS if self.campaign.interrupts and not operation.changes else strategies.none()

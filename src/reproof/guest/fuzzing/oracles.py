@@ -15,7 +15,7 @@ Steps = Tuple[Step, ...]
 
 
 class Unstable(Exception):
-    """The reference disagrees with itself, so no comparison with it means anything."""
+    """Two runs of the reference gave different results, so comparing with it proves nothing."""
 
 
 class Oracles:

@@ -45,7 +45,7 @@ def fresh(*calls: Callable[[], Any]) -> Result:
 
 
 def _from_a_second_run(work: Callable[[], Iterator[Result]]) -> Result:
-    """The script runs again as far as this call, and stops here with the result."""
+    """Without fork(): run the script again in a child, which exits at this call and hands back the result."""
     if _SECOND_RUN in os.environ:
         with open(os.environ[_SECOND_RUN], "wb") as file:
             pickle.dump(next(work()), file)

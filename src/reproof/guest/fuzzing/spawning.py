@@ -17,7 +17,7 @@ class Spawner:
     """Keeps the next child starting while the present one works."""
 
     def __init__(self, path: str) -> None:
-        os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # none for the user's files; this process has written the rest
+        os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # this process has already compiled the installed files
         self.path = path
         self.waiting = [self._start(), self._start()]
 

@@ -8,13 +8,13 @@ from typing import Any, Dict, List, Set
 from .interrupting import own_code
 from .values import freeze
 
-State = Dict[str, Dict[str, str]]  # marks by name, for the object and for each of its modules
+State = Dict[str, Dict[str, str]]  # fingerprints by name, for the object and for each of its modules
 _DEEPEST = 8
 _CONTAINERS = (list, dict, set, bytearray)
 
 
 def state_of(subject: Any) -> State:
-    """A mark for each attribute, and for the variables and caches of the object's classes and modules."""
+    """A fingerprint of each attribute, and of the variables and caches of the object's classes and modules."""
     state: State = {"obj": {}}
     prefix = own_code(subject)
     if not isinstance(subject, types.ModuleType):
@@ -29,7 +29,7 @@ def state_of(subject: Any) -> State:
 
 
 def changed_names(used: State, new: State) -> List[str]:
-    """The object's own attributes first, then caches. A module that only one side has imported is no difference."""
+    """The names whose values differ: attributes first, then caches. Modules that only one side has are ignored."""
     pairs = [(used[owner], new[owner]) for owner in used if owner in new]
     names = {name for one, other in pairs for name in {**one, **other} if one.get(name) != other.get(name)}
     return sorted(names, key=lambda name: (not name.startswith("obj"), "cache" not in name.lower(), len(name), name))

@@ -135,7 +135,7 @@ def _leading_code(source: str) -> tuple[str, ast.Module | None]:
             prose = next((node.lineno for node in module.body if _is_prose(node)), len(lines) + 1)
             source = re.sub(r"(?>(?:\n(?:#.*)?)+)\Z", "", "\n".join(lines[: prose - 1][:2000]))  # headings, too
             return source, parse(source)
-        # Prose after a blank line is the end. A mistake in mid-code means that the paste has damaged it.
+        # A syntax error after the code is where prose starts. One inside the code means that pasting damaged it.
         if mistake < 2 or lines[min(mistake, len(lines)) - 1][:1].isspace() or lines[mistake - 2].endswith(":"):
             break
         lines = lines[: mistake - 1]

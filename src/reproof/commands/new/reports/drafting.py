@@ -1,4 +1,4 @@
-"""Writes the repro for a report. The report's text stays text, wherever it lands."""
+"""Writes the repro for a report. Text from the report cannot break out of a comment or a string."""
 
 import re
 import textwrap
@@ -27,7 +27,7 @@ raise unittest.SkipTest("the report's code only defines things; put the call tha
 """
 _HEADER_MARK = re.compile(r"^#[^\S\n]*+///", re.MULTILINE)
 _FUTURE = re.compile(r"^from __future__ import [\w, ]++(?:#.*)?$\n?", re.MULTILINE)
-_REORDERING = re.compile(r"[\u2028\u2029\u202a-\u202e\u2066-\u2069]")  # they make code read otherwise than it runs
+_REORDERING = re.compile(r"[\u2028\u2029\u202a-\u202e\u2066-\u2069]")  # they change how code is displayed
 
 
 def draft(report: Report) -> str:
@@ -57,7 +57,7 @@ def _body(code: Code) -> str:
     source = _REORDERING.sub(lambda found: _printable(found[0]), code.source)
     if not code.parses:
         return _TO_WRITE + "".join(f"# {line}".rstrip() + "\n" for line in ["", *source.split("\n")] if source)
-    # Only one docstring may come before these, and ours is the first.
+    # `from __future__` must directly follow our docstring, so it moves above the report's own.
     source = "".join(line.rstrip() + "\n" for line in _FUTURE.findall(source)) + _FUTURE.sub("", source) + "\n"
     if outline(source).is_script:
         return source + _NOTHING_CALLED * code.only_defines

@@ -9,7 +9,7 @@ from reproof.commands.new.reports.messages import headline
 from reproof.commands.new.reports.pytest_output import failures_in
 from reproof.commands.new.reports.tracebacks import exceptions_in, is_carrier
 
-# These only say that something else failed.
+# Exceptions that only report another failure.
 _ECHOES = re.compile(
     r"(?:ChildFailed|CalledProcess|EngineDead|Cancelled|Retry)Error|Process(?:Raised|Exited)Exception"
     r"|BrokenProcessPool|KeyboardInterrupt|SystemExit|\w*ExceptionGroup"
@@ -62,5 +62,5 @@ def is_echo(mention: Mention) -> bool:
 
 
 def _is_vague(mention: Mention) -> bool:
-    """A mention in a sentence, which gives way to a line that was pasted whole."""
+    """Whether the failure is only mentioned in a sentence. A line that was pasted whole is preferred."""
     return mention.hearsay and (mention.run_on or mention.signal is not None)

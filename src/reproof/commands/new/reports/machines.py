@@ -1,4 +1,4 @@
-"""Finds the reporter's Python and platform. The traceback's paths outweigh what anyone says."""
+"""Finds the reporter's Python and platform. Paths in the traceback are trusted over prose."""
 
 import itertools
 import re
@@ -73,7 +73,7 @@ def _mentions(text: str) -> Iterator[re.Match[str]]:
 
 
 def _stated(text: str) -> tuple[list[str], list[str]]:
-    """Those in a field such as "OS:", and all that are not said to work."""
+    """The platforms named in a field such as "OS:", and all named platforms that are not said to work."""
     fields, mentions = [], []
     for found in _mentions(text):
         before, after = text[max(0, found.start() - 80) : found.start()], text[found.end() : found.end() + 80]

@@ -72,7 +72,7 @@ def headline(mention: Mention) -> str:
 
 
 def _trusted(mention: Mention) -> str:
-    """The part of the message that the exception itself is sure to have."""
+    """The message without what a printer, a wrong encoding or nearby prose may have added."""
     message = "\n".join(mention.message)[:2000]
     if mention.short_name == "AssertionError" and message.startswith("assert "):
         return ""  # pytest and loguru write this in place of an empty message

@@ -36,7 +36,7 @@ _DISTRIBUTIONS = {
     "yaml": ["pyyaml"],
     "zmq": ["pyzmq"],
 }
-# What people and conda call them.
+# Other names that people and conda use for packages.
 _NICKNAMES = {
     "pytorch": "torch",
     "opencv": "cv2",
@@ -57,7 +57,7 @@ _MODULES = (
     | {name: module for module, names in _DISTRIBUTIONS.items() for name in names if module != "mpl_toolkits"}
     | _NICKNAMES
 )
-# They ran the code, and took no part in the failure.
+# Packages that only run the code, so their frames do not make them dependencies.
 RUNNERS = {
     "_pytest",
     "pytest",
@@ -70,7 +70,7 @@ RUNNERS = {
     "pip",
     "reproof",
 }
-# Their old releases break under a NumPy of today.
+# Packages whose old releases break with today's NumPy.
 BUILT_ON_NUMPY = {
     "cv2",
     "h5py",
@@ -92,7 +92,7 @@ def known_module(word: str) -> str | None:
 
 
 def distributions(module: str) -> list[str]:
-    """Those that are known to give it, or else its own name."""
+    """The distributions that are known to provide the module, or else the module's own name."""
     return _DISTRIBUTIONS.get(module) or [normalise(module).strip("-")]
 
 
@@ -103,7 +103,7 @@ def spellings(module: str) -> list[str]:
 
 
 def lookalikes(module: str) -> list[str]:
-    """Names that count only where a report lists them."""
+    """Guesses at the distribution's name, such as pyNAME. One is used only if the report lists it."""
     name = normalise(module)
     endings = ("python", "py", "gpu", "cpu", "binary", "headless", "nightly", "full", "cuda11x", "cuda12x")
     guesses = [f"py{name}", f"python-{name}", *(f"{name}-{ending}" for ending in endings)]

@@ -77,7 +77,7 @@ def _named_by(failure: Mention | None, stack: Sequence[Origin]) -> list[str]:
 
 
 def _singled_out(versions: Versions) -> list[str]:
-    """With no frames and no imports to go by: the few packages that the reporter names. A whole list says nothing."""
+    """For a report with no frames or imports: up to four packages that it names. Long lists are ignored."""
     stated = [name for name in versions.names if names.known_module(name) or versions.is_requirement(name)]
     stated = [name for name in stated if name not in _NOT_PACKAGES]
     if len(stated) > 4:

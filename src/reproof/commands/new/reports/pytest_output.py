@@ -16,7 +16,7 @@ _RAISED = re.compile(rf"({ERROR_NAME}(?=:|$)|{CLASS_NAME}(?=: |:$)|(?=assert ))(
 def failures_in(lines: list[Line]) -> list[Mention]:
     found: list[Mention] = []
     frames: list[Frame] = []
-    function = marked = ""  # of a long entry, whose place comes last
+    function = marked = ""  # kept until a long entry's last line gives its file
     explaining = linked = False
     for line in lines:
         text = line.text.strip()

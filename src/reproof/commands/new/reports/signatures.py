@@ -62,5 +62,5 @@ def _source(frame: Frame, failure: Mention) -> str:
     if "\ufffd" in line or (failure.retyped and "..." in line) or line.endswith(","):
         return ""
     if failure.rendered and not line.startswith("assert "):
-        line = "".join(line.partition("(")[:2])  # *args may have lost its star
+        line = "".join(line.partition("(")[:2])  # Markdown may have removed the * of *args
     return escape(VARYING.split(line[:120], maxsplit=1)[0])

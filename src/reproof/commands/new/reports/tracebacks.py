@@ -8,7 +8,7 @@ from reproof.commands.new.reports.mentions import CLASS_NAME, ERROR_NAME, Mentio
 from reproof.guest.raised import Frame
 
 _FUNCTION = r"([\w.<>]{1,200}+)"
-# Each gives a path, a line and a function.
+# Each alternative captures a path, a line number and a function.
 _NOTEBOOK_FRAMES = re.compile(
     rf"(?:File |(?=Cell In|Input In))(.{{1,500}}?)(?::|, line |(?=, in <))(\d{{0,9}})(?:, in {_FUNCTION}.*|$)"
     rf"|\[?(<ipython-input[\w-]{{1,40}}>|(?:[~/.]|\w:|\w++[/\\]).{{0,500}}?\.p(?:y|yx|xi))(?:\]\(\S{{1,200}}?\))?()"
@@ -30,7 +30,7 @@ _PATIENCE = 4  # unindented lines that are no part of a traceback, after which i
 
 @dataclass
 class _Traceback:
-    """One that is being read."""
+    """A traceback that has been read in part."""
 
     frames: list[Frame] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)  # the lines below the last frame
@@ -53,7 +53,7 @@ class _Traceback:
 
 
 def exceptions_in(lines: list[Line]) -> list[Mention]:
-    """`lines` are one process's."""
+    """The exceptions in the output of one process."""
     found: list[Mention] = []
     current, linked = _Traceback(), False
     for index, line in enumerate(lines):
@@ -78,7 +78,7 @@ def exceptions_in(lines: list[Line]) -> list[Mention]:
 def _read_frame(current: _Traceback, line: Line) -> bool:
     text = line.text.strip()
     if found := FRAME.search(text):
-        if not found[0].startswith(" in ", found.end(2) - found.start()):  # which is faulthandler's form
+        if not found[0].startswith(" in ", found.end(2) - found.start()):  # faulthandler prints "line 3 in f"
             current.add(frame(found[1], found[2], found[3]))
             current.indented |= line.text[0].isspace()
             current.marks_kept |= "__" in found[0]

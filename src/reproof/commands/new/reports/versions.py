@@ -72,7 +72,7 @@ class Versions:
         return list(self._found)
 
     def of(self, names: Iterable[str]) -> list[Statement]:
-        """The weightiest first, and among equals the earliest: later ones are often other people's."""
+        """The stated versions, most reliable first. Among equals the earliest leads: later ones are often replies."""
         statements = []
         for name in names:
             for found in self._found.get(name, ()):
