@@ -4,6 +4,8 @@ from typing import NamedTuple, Optional, Tuple
 
 from .raised import Frame, Raised, original
 
+SWALLOWED = "the script itself handles the failure"
+
 
 class Failure(NamedTuple):
     """An exception chain, one of the ways in which a process ends, or what a signature kind noticed."""

@@ -13,7 +13,18 @@ PATH_ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")
 JOB_VARIABLE = "REPROOF_JOB"  # the job's file, by which a child process joins the run
 
 # A forked child runs on through its parent's code, and must not speak for it.
-_FROM_THE_MAIN_PROCESS = {"begin", "clock", "end", "exited", "skipped", "fuzz", "finished", "collected", "untestable"}
+_FROM_THE_MAIN_PROCESS = {
+    "begin",
+    "clock",
+    "end",
+    "exited",
+    "skipped",
+    "work_skipped",
+    "fuzz",
+    "finished",
+    "collected",
+    "untestable",
+}
 # As they are now: a script may replace them, and the end of the interpreter clears them.
 _open, _write, _close, _getpid, _dumps = os.open, os.write, os.close, os.getpid, json.dumps
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)

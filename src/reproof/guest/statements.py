@@ -12,7 +12,7 @@ _TELLING = re.compile(
 _LEAVING = re.compile(r"(sys\.|os\._)?exit|quit|os\.abort|SystemExit|(pytest|self)\.fail")
 _HARMLESS = re.compile(
     r"str|repr|type|len|int|bool|format|isinstance|traceback\.\w+|sys\.exc_info|(logging\.)?getLogger|time\.\w+"
-    r"|.*\.(format|join|strip|split|splitlines|append|add)|\w*(Error|Exception)"
+    r"|.*\.(format|join|[lr]?strip|split|splitlines|upper|lower|replace|startswith|append|add)|\w*(Error|Exception)"
 )
 
 

@@ -123,6 +123,9 @@ class Transcript:
         if not self.current or self.current.bug or not weak:
             self.doubts.append(Doubt(reason, weak))
 
+    def _on_work_skipped(self, reason: str) -> None:
+        self._on_doubt(reason, weak=True)
+
     def _on_reached(self, statement: int) -> None:
         if not self.current or self.current.bug:
             self.reached.add(statement)

@@ -43,11 +43,12 @@ def _kind(source: str) -> Outline:
 
 def _is_for_pytest(module: ast.Module, tests: list[Definition], unused: list[Definition]) -> bool:
     """Training scripts often define a test() or a test_split() for their own ends."""
+    if tests and any(called_name(node) == "pytest.main" for node in ast.walk(module)):
+        return True
     if not tests or not all(test in unused for test in tests):
         return False
-    calls = {called_name(node) for node in ast.walk(module) if isinstance(node, ast.Call)}
     work = [node for node in module.body if does_work(node)]
-    if "pytest.main" in calls or not work:
+    if not work:
         return True
     return not any(map(is_main_guard, work)) and any(_uses_imports(test, module) for test in tests)
 
@@ -130,9 +131,18 @@ def _never_run(module: ast.Module, unused: list[Definition]) -> str | None:
             has_code = not node.decorator_list  # a decorator may compile the function, and that may be the bug
         if expected or (has_code and not any(map(does_work, module.body[module.body.index(node) :]))):
             return f"the script defines {node.name}, but never runs it"
+    for each in module.body:
+        if isinstance(each, Function) and not each.decorator_list and _is_dropped_generator(each, module):
+            return f"the script calls the generator {each.name}, but never iterates over it"
     is_plain = [isinstance(node, ast.Import | ast.ImportFrom) or _is_inert(node) for node in module.body]
     imports = [ast.unparse(node).split()[1] for node in module.body if isinstance(node, ast.Import | ast.ImportFrom)]
     return _NOTHING if all(is_plain) and set(imports) <= {"__future__", "pytest"} else None
+
+
+def _is_dropped_generator(function: Function, module: ast.Module) -> bool:
+    dropped = (each.value for each in ast.walk(module) if isinstance(each, ast.Expr))
+    is_generator = any(isinstance(each, ast.Yield) for each in ast.walk(function))
+    return is_generator and any(called_name(each) == function.name for each in dropped)
 
 
 _NOTHING = "the script does nothing: it has no statement that could fail"

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from reproof.guest.failure import Failure
+from reproof.guest.failure import SWALLOWED, Failure
 from reproof.guest.observation import Observation, Outcome
 from reproof.guest.raised import Frame, Raised
 from reproof.guest.signature import Signature, first_match
@@ -32,6 +32,7 @@ class Judgement:
     signature: Signature | None = None  # the one that `failure` matches
     test: str | None = None  # the bug test that `failure` is of
     lacked: str | None = None  # the input that was missing, where that is why it failed
+    hides_the_bug: bool = False  # the script swallowed a failure that may be the bug, which no other pass outweighs
 
     @property
     def raised(self) -> Raised | None:
@@ -95,7 +96,7 @@ def is_enough(verdicts: Sequence[Verdict], bug: KnownBug) -> bool:
 def prevailing(judgements: Sequence[Judgement], passes_needed: int = 1) -> int:
     """The index of the repeat that speaks for all: any match, else any failure, else enough passes."""
     verdicts, order = [judgement.verdict for judgement in judgements], list(Verdict)
-    if verdicts.count(Verdict.ABSENT) < passes_needed:
+    if verdicts.count(Verdict.ABSENT) < passes_needed or any(each.hides_the_bug for each in judgements):
         order.append(order.pop(order.index(Verdict.ABSENT)))
     return min(range(len(verdicts)), key=lambda index: order.index(verdicts[index]))
 
@@ -132,7 +133,7 @@ def _by_passes(observation: Observation, criteria: Criteria) -> Judgement:
     bugs = [outcome for outcome in observation.outcomes if outcome.bug]
     doubt = observation.untestable or _did_not_run(observation, bugs) or _no_evidence(observation, criteria.evidence)
     if doubt := doubt or criteria.wrong_platform:
-        return Judgement(Verdict.UNTESTABLE, doubt)
+        return Judgement(Verdict.UNTESTABLE, doubt, hides_the_bug=doubt.startswith(SWALLOWED))
     passed = [outcome.test for outcome in bugs if outcome.status == "passed"]
     return Judgement(Verdict.ABSENT, f"{passed[0]} passed" if len(passed) == 1 else f"{len(passed)} bug tests passed")
 

@@ -36,6 +36,8 @@ SEEN = {
     "future": "import concurrent.futures as c\nc.ThreadPoolExecutor().submit(lib.f)",
     "task that is kept": "import asyncio\nasync def work(): lib.f()\nloop = asyncio.new_event_loop()\n"
     "task = loop.create_task(work())\nloop.run_until_complete(asyncio.sleep(0))",
+    "fork that hides it": "import os\nif not os.fork():\n    try: lib.f()\n    finally: os._exit(0)\nos.wait()",
+    "doctest": "def g(): '>>> lib.f()'\nimport doctest\ndoctest.testmod()",
     "exit handler": "import atexit\natexit.register(lib.f)",
     "finalizer": "class A:\n    def __del__(self): lib.f()\nA()",
     "logged": "import logging\ntry:\n    lib.f()\nexcept ValueError:\n    logging.exception('failed')",
@@ -49,6 +51,7 @@ NO_FAILURE = {
     "a terminated child": "import multiprocessing as m, time\n"
     "p = m.get_context('fork').Process(target=time.sleep, args=(99,))\n"
     "p.start()\np.terminate()\np.join()",
+    "a check that holds": "if lib.f(1):\n    lib.careful()\n    raise SystemExit(1)",
     "an unused function": "def spare(): lib.f()\nlib.f(1)",
 }
 NO_EVIDENCE = {
@@ -59,6 +62,15 @@ NO_EVIDENCE = {
     "early return": ("def main():\n    if lib:\n        return\n    lib.f()\nmain()", "returned early"),
     "swallowed": ("try:\n    lib.f()\nexcept Exception:\n    pass", "handles the failure"),
     "another error, printed": ("try:\n    lib.g()\nexcept AttributeError as e:\n    print(e)\nlib.f(1)", "not as the"),
+    "suppressed": ("import contextlib\nwith contextlib.suppress(ValueError): lib.f()", "handles the failure"),
+    "gathered": (
+        "import asyncio\nasync def work(): lib.f()\n"
+        "async def main(): await asyncio.gather(work(), return_exceptions=True)\nasyncio.run(main())",
+        "handles the failure",
+    ),
+    "under a condition": (f"{MAIN}if lib.careful():\n        lib.f()", "never ran its last work, under line 3"),
+    "in an empty loop": ("import glob\nfor name in glob.glob('*.csv'): lib.f()", "never ran its last work"),
+    "generator": ("def steps(): yield lib.f()\nsteps()", "never iterates"),
     "uncollected": (
         "import pytest\n@pytest.mark.bug\ndef test_a(): pass\n@pytest.mark.bug\ndef check_b(): lib.f()",
         "did not collect",

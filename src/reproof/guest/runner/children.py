@@ -23,10 +23,14 @@ def follow(job_path: str) -> None:
     if report.requested_device() == "cuda":
         after_import("multiprocessing.connection", _look_for_cuda_before_answers)
 
-        @around(os, "_exit")
-        def _(leave: Any, code: int) -> None:
+    @around(os, "_exit")
+    def _(leave: Any, code: int) -> None:  # a forked child's usual end, in a `finally` that hides its error
+        error = sys.exc_info()[1]
+        if isinstance(error, Exception) and not is_installed(sys._getframe(2).f_code.co_filename):
+            failures.fail(error)
+        if report.requested_device() == "cuda":
             report_cuda()
-            leave(code)
+        leave(code)
 
 
 def report_cuda() -> None:

@@ -1,13 +1,14 @@
 """Reports the failures that leave the exit code at 0: in threads, tasks, exit handlers, finalizers and test runners."""
 
 import atexit
+import contextlib
 import sys
 import threading
 import warnings
 from typing import Any, Dict, List, Optional, Sequence, Set, Tuple
 
 from .. import report
-from ..failure import Failure
+from ..failure import SWALLOWED, Failure
 from ..raised import describe
 from ..signature import Signature, first_match
 from .hooks import after_import, around, called_by_library, is_installed
@@ -44,9 +45,8 @@ def handled(error: BaseException) -> bool:
     if len(chain[0].frames) < 2 or (first_match(signatures, Failure(tuple(chain))) is None and signatures):
         return False
     if signatures or not isinstance(error, ImportError):
-        doubt(
-            f"the script itself handles the failure at line {chain[0].frames[0].line} ({chain[0].name}); let it raise"
-        )
+        place = "".join([f" at line {frame.line}" for frame in chain[0].frames if not is_installed(frame.path)][:1])
+        doubt(f"{SWALLOWED}{place} ({chain[0].name}); let it raise")
     return True
 
 
@@ -66,6 +66,9 @@ def watch(declared: Sequence[Signature], is_script: bool) -> None:
     after_import("multiprocessing.pool", _watch_pools)
     if is_script:
         after_import("unittest.result", _watch_test_results)
+        after_import("doctest", _watch_doctests)
+    if declared:
+        _watch_swallowing()
     for signature in declared:
         signature.kind.watch(signature)
 
@@ -141,6 +144,43 @@ class _ExitHandler:
             raise
 
 
+def _watch_swallowing() -> None:
+    """The ways, other than `except`, in which a script keeps an error from ending it."""
+
+    @around(contextlib.suppress, "__exit__")
+    def _(leave: Any, block: Any, kind: Any, error: Any, trace: Any) -> Any:
+        if error is not None and not is_installed(trace.tb_frame.f_code.co_filename):
+            handled(error)
+        return leave(block, kind, error, trace)
+
+    def watch_gathering(module: Any) -> None:
+        @around(module, "gather")
+        def _(gather: Any, *tasks: Any, **options: Any) -> Any:
+            future = gather(*tasks, **options)
+            if options.get("return_exceptions") and not called_by_library():
+                future.add_done_callback(look_through)
+            return future
+
+    def look_through(future: Any) -> None:
+        for result in getattr(future, "_result", None) or ():
+            if isinstance(result, Exception):
+                handled(result)
+
+    after_import("asyncio.tasks", watch_gathering)
+
+
+def _watch_doctests(module: Any) -> None:
+    @around(module.DocTestRunner, "report_unexpected_exception")
+    def _(show: Any, runner: Any, *arguments: Any) -> None:
+        fail(arguments[-1][1])
+        show(runner, *arguments)
+
+    @around(module.DocTestRunner, "report_failure")
+    def _(show: Any, runner: Any, *arguments: Any) -> None:
+        doubt("a doctest's output was wrong; check it with an assert", settled_by_evidence=False)
+        show(runner, *arguments)
+
+
 def _watch_tasks(module: Any) -> None:
     @around(module.BaseEventLoop, "default_exception_handler")
     def _(log: Any, loop: Any, context: Dict[str, Any]) -> None:
@@ -155,6 +195,7 @@ def _watch_futures(module: Any) -> None:
 def _watch_pools(module: Any) -> None:
     for kind in (module.ApplyResult, module.MapResult):
         _watch_results(kind, "_set", lambda _, outcome: None if outcome[0] else outcome[1], ("get",))
+    _watch_results(module.IMapIterator, "_set", lambda _, outcome: None if outcome[0] else outcome[1], ("__next__",))
 
 
 def _watch_results(kind: Any, finishing: str, error_in: Any, collecting: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ import sys
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Set
 
 from .. import report
-from ..statements import SCOPES, called_name, does_work, entry_function, statements_of, tells
+from ..statements import SCOPES, called_name, does_work, entry_function, gives_up, is_main_guard, statements_of, tells
 from . import failures
 
 _NAME, _SEEN, _SPENT = "__reproof__", "__reproof_seen__", "__reproof_spent__"
@@ -40,8 +40,8 @@ class _Marks:
             self.spent.add(0)
             report.send("fact", read_stdin=True)
 
-    def left_early(self, line: int) -> None:
-        failures.doubt(f"the script returned early, at line {line}")
+    def skipped(self, reason: str) -> None:
+        report.send("work_skipped", reason=reason)
 
     def printed(self, expected: bool) -> None:
         error = sys.exc_info()[1]
@@ -70,10 +70,15 @@ def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) ->
     for node in _watched(module):
         for handler in getattr(node, "handlers", ()):
             before.setdefault(handler.body[0], []).extend(_mark_for(handler, node, numbered))
+        for leaving in (each for each in getattr(node, "finalbody", ()) if isinstance(each, ast.Return)):
+            before.setdefault(leaving, []).append(f"{_NAME}.handled({leaving.lineno})")
     for statement in filter(_reads_stdin, numbered):
         before.setdefault(statement, []).append(f"{_NAME}.reading_stdin()")
     for early in _early_returns(entry_function(module) if is_script else None):
-        before.setdefault(early, []).append(f"{_NAME}.left_early({early.lineno})")
+        before.setdefault(early, []).append(f"{_NAME}.skipped('the script returned early, at line {early.lineno}')")
+    entry = entry_function(module)
+    for block in [module.body, entry.body if entry else []] if is_script else ():
+        _mark_last_work(block, before)
     _insert(module, before, pausing=is_script)
     ast.fix_missing_locations(module)
 
@@ -95,7 +100,7 @@ def _watched(node: ast.AST) -> Iterator[ast.AST]:
 def _mark_for(handler: ast.ExceptHandler, attempt: Any, statements: List[ast.stmt]) -> List[str]:
     classes = [called_name(each).rpartition(".")[2] for each in getattr(handler.type, "elts", [handler.type]) if each]
     may_be_the_bug = not failures.signatures or any(_may_catch(classes, each) for each in failures.signatures)
-    if not (any(map(tells, ast.walk(handler))) and not any(map(does_work, handler.body))):
+    if not (any(map(tells, ast.walk(handler))) and all(tells(each) or not does_work(each) for each in handler.body)):
         watched = (
             may_be_the_bug if failures.signatures else not classes or {"Exception", "BaseException"} & set(classes)
         )
@@ -129,6 +134,20 @@ def _early_returns(function: Optional[ast.FunctionDef]) -> Iterator[ast.stmt]:
             for block in (each for each in ast.walk(statement) if isinstance(each, (ast.If, ast.ExceptHandler))):
                 if isinstance(block.body[-1], ast.Return) and not any(map(does_work, block.body)):
                     yield block.body[-1]
+
+
+def _mark_last_work(block: List[ast.stmt], before: Dict[ast.AST, List[str]]) -> None:
+    """A script whose last work is under a condition, or in a loop, may end without having done it."""
+    last: Any = next((each for each in reversed(block) if does_work(each)), None)
+    if not isinstance(last, (ast.If, ast.For)) or "'fork'" in ast.dump(getattr(last, "test", last)):
+        return
+    branches = [each for each in (last.body, last.orelse) if any(map(does_work, each))]
+    if branches and not any(gives_up(each[-1]) and not is_main_guard(last) for each in branches):
+        for branch in branches:
+            before.setdefault(branch[0], []).append(f"{-last.lineno} in {_SEEN} or {_SEEN}.add({-last.lineno})")
+            _mark_last_work(branch if isinstance(last, ast.If) else [], before)
+        reason = f"the script never ran its last work, under line {last.lineno}"
+        block.insert(block.index(last) + 1, _placed(f"{-last.lineno} in {_SEEN} or {_NAME}.skipped({reason!r})", last))
 
 
 def _insert(parent: Any, before: Dict[ast.AST, List[str]], pausing: bool) -> None:
