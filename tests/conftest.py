@@ -111,7 +111,8 @@ def own_uv_cache(user, tmp_path):
 def online_user(tmp_path):
     """Someone with this machine's real index settings and caches."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    return User(tmp_path, variables | NO_PLUGINS)
+    (tmp_path / "online").mkdir()
+    return User(tmp_path / "online", variables | NO_PLUGINS)
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """An exception and its chain as plain values, which outlive the process that raised them."""
 
 import builtins
+import contextlib
+import linecache
 import os
 import re
 import traceback
@@ -129,7 +131,11 @@ def _message(error: BaseException) -> str:
 
 
 def _frames(error: BaseException) -> Tuple[Frame, ...]:
-    # An explicit limit, because a library may have set sys.tracebacklimit.
-    stack = traceback.extract_tb(error.__traceback__, limit=-5000)
-    frames = [Frame(f.filename.replace("\\", "/"), f.lineno or 0, f.name, f.line or "") for f in stack]
+    # Not extract_tb, which obeys sys.tracebacklimit, and cannot import what it needs while Python ends.
+    frames = []
+    for frame, line in list(traceback.walk_tb(error.__traceback__))[-5000:]:
+        path, source = frame.f_code.co_filename, ""
+        with contextlib.suppress(ImportError):
+            source = linecache.getline(path, line or 0, frame.f_globals).strip()
+        frames.append(Frame(path.replace("\\", "/"), line or 0, frame.f_code.co_name, source))
     return without_runner([frame for frame in frames if not frame.path.startswith(_WRAPPERS)])
