@@ -29,7 +29,7 @@ def test_the_wheel_has_the_pages_template(tmp_path):
     build = [sys.executable, "-m", "uv", "-q", "build", "--wheel", "--no-config", "--python", sys.executable]
     subprocess.run([*build, "-o", tmp_path, ROOT], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {f"reproof/presentation/matrix/page.{kind}" for kind in ("html", "css", "js")} <= set(wheel.namelist())
+        assert {f"reproof/cli/matrix/page.{kind}" for kind in ("html", "css", "js")} <= set(wheel.namelist())
 
 
 @pytest.mark.actionlint

@@ -147,11 +147,11 @@ with simulated_in(sys.modules[__name__]), open({out!r} + sys.platform, "w") as o
 
 @needs_wine
 def test_the_simulated_integer_agrees_with_real_windows_numpy(online_user, tmp_path):
-    shutil.copytree(ROOT / "fixtures", tmp_path / "fixtures")
+    shutil.copytree(ROOT / "fixtures", online_user.folder / "fixtures")
     expressions = [use.format(maker.format(value)) for value, maker, use in itertools.product(VALUES, MAKERS, USES)]
     script = online_user.write("both.py", EVALUATE.format(out=str(tmp_path / "on_"), expressions=expressions))
     for platform, simulated in (("linux", True), ("windows", False)):
-        answer = online_user.run(script, "--with", "numpy==1.26.4", "--python", "3.11", "--platform", platform)
+        answer = online_user.run(script, "--with=numpy==1.26.4", "--python=3.11", "--platform", platform, "--match=^$")
         assert (answer["verdict"], bool(answer["environment"]["simulated"])) == ("absent", simulated), answer
     ours, real = (json.loads((tmp_path / f"on_{name}").read_text()) for name in ("linux", "win32"))
     assert {each: (ours[each], real[each]) for each in expressions if ours[each] != real[each]} == {}

@@ -1,4 +1,4 @@
-"""What the harness keeps on disk, and how to get the room back."""
+"""What the harness keeps on disk, and how to free the space."""
 
 import contextlib
 import os

@@ -114,4 +114,4 @@ def criteria_for(environment: Environment, experiment: Experiment, launch: Launc
 def notes_on(criteria: Criteria, through: str | None) -> list[str]:
     hidden = hidden_variables(criteria.source, os.environ, criteria.variables)
     notes = [f"the repro looks up {name}, which a run gets only with --pass-env {name}" for name in hidden]
-    return notes + [f"Windows builds ran under {through}, not on Windows itself"] * bool(through)
+    return [f"Windows builds ran under {through}, not on Windows itself"] * bool(through) + notes

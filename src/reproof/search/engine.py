@@ -212,13 +212,13 @@ class Search:
     def _compare(self, passing: Probe, bad: list[Probe]) -> None:
         """Find one Python on which a bad point fails and this one passes, or find that its own hides the bug."""
         own, usable = passing.minor or "", [each for each in self.pythons(passing.version) if each != ANY_PYTHON]
-        trials = [
+        pairs = [
             (failing, python) for failing in bad[:1] for python in usable if python in self.pythons(failing.version)
         ]
-        trials = sorted(trials, key=lambda trial: (trial[1] != own, trial[1] != trial[0].minor))[:_TRIES]
-        trials += [(failing, own) for failing in bad[1:] if own in self.pythons(failing.version)][:_TRIES]
-        trials += [(failing, failing.minor) for failing in bad[1:] if failing.minor in usable][:1]
-        for failing, python in trials:
+        pairs = sorted(pairs, key=lambda pair: (pair[1] != own, pair[1] != pair[0].minor))[:_TRIES]
+        pairs += [(failing, own) for failing in bad[1:] if own in self.pythons(failing.version)][:_TRIES]
+        pairs += [(failing, failing.minor) for failing in bad[1:] if failing.minor in usable][:1]
+        for failing, python in pairs:
             again = failing if failing.minor == python else self._confirmed(failing.version, python)
             if again.gap:
                 why = f"its pass on Python {own} could not be checked with {failing.version}: {again.reason}"
