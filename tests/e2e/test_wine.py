@@ -50,7 +50,7 @@ def test_it_is_real_windows_python_and_says_wine(online_user, tmp_path):
     facts = answer["environment"]
     assert (answer["verdict"], facts["platform"], facts["simulated"]) == ("reproduced", "windows", [])
     assert facts["through"].startswith("Wine") and "Wine" in answer["notes"][0]
-    assert answer["failure"]["frames"][0].startswith(f"{tmp_path}/我的 bug.py:")
+    assert answer["failure"]["frames"][0].startswith(f"{online_user.folder}/我的 bug.py:")
     assert "输出" in (tmp_path / answer["log"]).read_text("utf-8")
     assert not (tmp_path / "own").exists()
 
