@@ -62,6 +62,12 @@ def does_work(node: ast.AST) -> bool:
     return any(map(does_work, ast.iter_child_nodes(node)))
 
 
+def is_tried(node: ast.AST) -> bool:
+    """Whether it is an expression such as `a @ b` or `len(data)` on its own, which is there to see if it fails."""
+    value = node.value if isinstance(node, ast.Expr) and not tells(node) and not gives_up(node) else None
+    return isinstance(getattr(value, "func", None), ast.Name) or isinstance(value, (ast.BinOp, ast.Subscript))
+
+
 def is_main_guard(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and called_name(getattr(node.test, "left", None)) == "__name__"
 

@@ -103,7 +103,8 @@ def test_cells_run_together_unless_a_hang_or_memory_forbids(user, index, words, 
 def test_a_kill_beside_other_cells_is_tried_again_alone(user, index):
     publish(index, "o")
     once = str(user.outside / "once")
-    write_repro(user, body=f"import os\nif not os.path.exists({once!r}):\n    os.mkdir({once!r})\n    os.kill(0, 9)")
+    killed_once = f"if not os.path.exists({once!r}):\n    os.mkdir({once!r})\n    os.kill(0, 9)"
+    write_repro(user, body=f"import os, lib\n{killed_once}\nlib.work()")
     assert (matrix(user, "--jobs", "2").code, grid(user), Path(once).exists()) == (0, {"bug": "o"}, True)
 
 

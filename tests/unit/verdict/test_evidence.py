@@ -52,6 +52,7 @@ NO_FAILURE = {
     "p = m.get_context('fork').Process(target=time.sleep, args=(99,))\n"
     "p.start()\np.terminate()\np.join()",
     "a check that holds": "if lib.f(1):\n    lib.careful()\n    raise SystemExit(1)",
+    "an expression after a condition": "if lib.careful():\n    lib.f()\n[1] * 2",
     "an unused function": "def spare(): lib.f()\nlib.f(1)",
 }
 NO_EVIDENCE = {

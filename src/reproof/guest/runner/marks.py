@@ -10,7 +10,17 @@ import sys
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Set
 
 from .. import report
-from ..statements import SCOPES, called_name, does_work, entry_function, gives_up, is_main_guard, statements_of, tells
+from ..statements import (
+    SCOPES,
+    called_name,
+    does_work,
+    entry_function,
+    gives_up,
+    is_main_guard,
+    is_tried,
+    statements_of,
+    tells,
+)
 from . import failures
 
 _NAME, _SEEN, _SPENT = "__reproof__", "__reproof_seen__", "__reproof_spent__"
@@ -138,7 +148,7 @@ def _early_returns(function: Optional[ast.FunctionDef]) -> Iterator[ast.stmt]:
 
 def _mark_last_work(block: List[ast.stmt], before: Dict[ast.AST, List[str]]) -> None:
     """A script whose last work is under a condition, or in a loop, may end without having done it."""
-    last: Any = next((each for each in reversed(block) if does_work(each)), None)
+    last: Any = next((each for each in reversed(block) if does_work(each) or is_tried(each)), None)
     if not isinstance(last, (ast.If, ast.For)) or "'fork'" in ast.dump(getattr(last, "test", last)):
         return
     branches = [each for each in (last.body, last.orelse) if any(map(does_work, each))]
