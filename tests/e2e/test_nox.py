@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.matrices import waiting
-from tests.unit.cli.test_commands import BODIES, RAISES
+from tests.projects import RAISES, write_project
 from tests.user import HERE, ROOT, eventually, finish, go_on_after
 
 NOXFILE = "import pathlib, reproof\nreproof.add_sessions(pathlib.Path(__file__).parent)"
@@ -14,9 +14,7 @@ NOXFILE = "import pathlib, reproof\nreproof.add_sessions(pathlib.Path(__file__).
 
 @pytest.fixture
 def project(user):
-    for name, body in BODIES.items():
-        user.write(f"repros/{name}.py", f'"""About {name}."""\n{body}', RAISES)
-    user.write("repros/fixed.py", "int('1')", '[tool.reproof]\nexpect = "absent"\n' + RAISES)
+    write_project(user)
     return user
 
 

@@ -7,17 +7,13 @@ from pathlib import Path
 import pytest
 
 import reproof
+from tests.projects import write_project
 from tests.user import HERE
-
-RAISES = '[[tool.reproof.signature]]\nraises = "ValueError"'
-BODIES = {"there": "int('x')", "gone": "int('1')", "other": "{}['k']"}
 
 
 @pytest.fixture
 def project(user):
-    for name, body in BODIES.items():
-        user.write(f"repros/{name}.py", f'"""About {name}."""\n{body}', RAISES)
-    user.write("repros/fixed.py", "int('1')", '[tool.reproof]\nexpect = "absent"\n' + RAISES)
+    write_project(user)
     return user
 
 
