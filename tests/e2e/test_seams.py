@@ -20,7 +20,7 @@ from . import Key, Kind
 class Imports(Kind):
     keys = (Key("imports-too", "MODULE", "this module gets imported", read_text),)
 
-    def watch(self, signature):
+    def watch(self, signature, job):
         from ..runner.failures import notice
         atexit.register(lambda: signature.imports_too in sys.modules and notice("imports-too", "imported it"))
 

@@ -64,6 +64,11 @@ def explanation_report(result: Explanation, command: Sequence[str]) -> str:
     else:
         bad, good = result.bad, result.good
         blocks.append(f"{code(bad.version)} has the bug and {code(good.version)} does not, on Python {bad.python}.")
+        if found := result.divergence:
+            where = f"line {found.line}, {code(found.name)}" + (
+                f", in the layer {code(found.layer)}" if found.layer else ""
+            )
+            blocks.append(f"**The first value that differs** is at {where}: {code(found.detail)}")
         causes = [f"**The dependency {code(name)}**: {_change(name, bad, good)}" for name in result.dependencies]
         causes += [f"**The file {code(path)}**" for path in result.files[:15]]
         causes += [f"and {len(result.files) - 15} more files"] * (len(result.files) > 15)
@@ -91,9 +96,10 @@ def _table(result: Bisection, unit: str) -> str:
     lines = [f"| {unit} | verdict | Python | detail |", "| --- | --- | --- | --- |"]
     for version, probe in result.probes.items():
         details = [f"failed {probe.matches} of {probe.repeats} runs"] if probe.repeats > 1 else []
+        details += [probe.figure] * bool(probe.figure)
         if probe.verdict in (Verdict.DIFFERENT, Verdict.UNTESTABLE):
             details = [code(_without_paths(probe.failure or probe.reason).partition("\n")[0][:160])]
-        cells = [_name(result, version, labelled=True), probe.verdict, probe.python or "", "".join(details)]
+        cells = [_name(result, version, labelled=True), probe.verdict, probe.python or "", ", ".join(details)]
         lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
     return "\n".join(lines)
 

@@ -25,6 +25,11 @@ def read_release_flags(options: Namespace) -> Scope:
 
 def scope_words(scope: Scope) -> list[str]:
     budget = None if scope.budget == Scope().budget else scope.budget
-    pairs: list[tuple[str, object]] = [("from", scope.first), ("to", scope.last), ("bad", scope.bad)]
+    pairs: list[tuple[str, object]] = [
+        ("from", scope.first),
+        ("to", scope.last),
+        ("good", scope.good),
+        ("bad", scope.bad),
+    ]
     pairs += [("deps", scope.deps), ("index", scope.index and redact(scope.index, keep_path=True)), ("budget", budget)]
     return flag_words(pairs + [("companion", name) for name in scope.companions]) + ["--pre"] * scope.pre

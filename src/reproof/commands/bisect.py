@@ -33,7 +33,10 @@ def bisect(
         seed = None  # a pinned release outside the range is of use only for learning the signature
     if seed is None and not experiment.bug.signatures:
         raise UsageError("bisect: the bug cannot be told from other failures; add --bad VERSION, or a signature")
-    return bisect_along(axis, Prober(experiment, axis.context, scope.fresh), seed, scope.budget, watcher)
+    good = axis.find(scope.good, "--good") if scope.good else None
+    if good and (good not in axis.points or good == seed):
+        raise UsageError(f"--good: {scope.good} is the bad release, or outside --from and --to; give another")
+    return bisect_along(axis, Prober(experiment, axis.context, scope.fresh), seed, scope.budget, watcher, good)
 
 
 def bisect_commits(
@@ -52,12 +55,14 @@ def bisect_commits(
     overrides, context, repository = overrides or Overrides(), Context.default(progress), Path(repository)
     if overrides.interpreter or overrides.checkout or overrides.patch or scope.index or scope.pre or scope.companions:
         raise UsageError("--git: takes no --interpreter, --checkout, --patch, --index, --pre or --companion")
-    if not scope.first:
+    if not scope.first and not scope.good:
         raise UsageError("--git: needs the oldest commit to look at; add --from REV")
     repository = repository.expanduser().resolve()
     with scratch_folder(context.cache) as folder:
         clone = folder / repository.name
         experiment = resolve(target, replace(overrides, checkout=git.clone(repository, clone)))
         axis = Commits(experiment, repository, clone, scope, context)
-        result = bisect_along(axis, Prober(experiment, context, scope.fresh), axis.bad, scope.budget, watcher)
+        result = bisect_along(
+            axis, Prober(experiment, context, scope.fresh), axis.bad, scope.budget, watcher, axis.good
+        )
     return replace(result, overrides=overrides)

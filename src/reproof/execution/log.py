@@ -13,7 +13,7 @@ class Log:
     def __init__(self, folder: Path, name: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{name[:60]}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.log"
-        self.last_line = ""
+        self.last_line, self.last_output = "", b""
 
     def note(self, text: str) -> None:
         with self.path.open("a", encoding="utf-8", errors="backslashreplace") as file:
@@ -22,11 +22,12 @@ class Log:
     @contextlib.contextmanager
     def capturing(self) -> Iterator[Callable[[bytes], None]]:
         """A sink for one process. The start reaches the file at once, so that a slow run can be watched."""
-        tail, total = bytearray(), 0
+        head, tail, total = bytearray(), bytearray(), 0
 
         def sink(chunk: bytes) -> None:
             nonlocal total
             file.write(chunk[: max(0, KEPT - total)])
+            head.extend(chunk[: max(0, KEPT - total)])
             total += len(chunk)
             tail.extend(chunk)
             del tail[:-KEPT]
@@ -39,4 +40,5 @@ class Log:
                     file.write(f"\n[reproof: {total - 2 * KEPT:,} bytes of output left out]\n".encode())
                 if total > KEPT:
                     file.write(tail[-(total - KEPT) :])
+        self.last_output = bytes(head + b"\n" * (total > 2 * KEPT) + tail[-(total - KEPT) :] if total > KEPT else head)
         self.last_line = tail[-500:].decode(errors="replace").strip().rpartition("\n")[2]

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from reproof.execution.files import Overlay, View, give_up_overlays, keep_files, run_folder, view_of
 from reproof.execution.launch import Launch
@@ -143,9 +143,20 @@ class _Tally:
             card=card,
             asked_for_checkout=any(each.asked_for_checkout for each in every),
             read_stdin=any(each.read_stdin for each in every),
+            measured=_merged([each.measured for each in every]),
             python=first.python,
             fuzzed=tuple(first.fuzzed),
             checked_values=first.checked_values,
             used=frozenset[tuple[str, str]]().union(*used) if len(used) == len(every) else None,
             coverage=tuple(file for each in every for file in each.coverage),
         )
+
+
+def _merged(processes: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each bug test of a module is measured in a process of its own."""
+    merged: dict[str, Any] = {}
+    for key, value in (item for measured in processes for item in measured.items()):
+        merged[key] = (
+            value if key not in merged else max(merged[key], value) if key == "growth" else merged[key] + value
+        )
+    return merged

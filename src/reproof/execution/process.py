@@ -41,6 +41,8 @@ def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Lo
         stopped = _watch(tree, transcript, launch.limits, deadline)
         if stopped and transcript.python:
             _ask_for_stack(tree, stack, launch.platform)
+    if launch.job["script"] and any("prints" in each for each in launch.job["signatures"]):
+        transcript.measured["output"] = log.last_output.decode(errors="replace")
     dump = stack.read_text(encoding="utf-8", errors="replace")
     windows = launch.platform.name == "windows"
     endings = transcript.endings(stopped, 0 if stopped else tree.returncode, dump + log.last_line * windows, windows)
@@ -77,6 +79,8 @@ def _watch(tree: "ProcessTree | Forks", transcript: Transcript, limits: Limits, 
     while not tree.wait(_POLL):
         if overdue := transcript.overdue(limits.hang, limits.timeout, deadline):
             return overdue
+        if transcript.memory_mark and transcript.clock and tree.holds_more_than(transcript.memory_mark):
+            return Failure(ending="grew as much as the signature says, and was stopped", noticed_by="grows")
         gigabytes = limits.memory or default_memory()
         if tree.holds_more_than(int(gigabytes * 2**30)):
             return Failure(ending=f"used more than {gigabytes:.3g} GB of memory (see --memory)")

@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from reproof.environments.context import Context
 from reproof.environments.install import preload
@@ -16,11 +17,16 @@ from reproof.execution.log import Log
 from reproof.execution.observing import observe
 from reproof.execution.result import RunResult
 from reproof.guest import cuda
+from reproof.guest.observation import Observation
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import name_of
 from reproof.repro.values import HOST
+from reproof.verdict.concluding import concluded
 from reproof.verdict.judge import Judgement, Verdict, is_enough, judge, prevailing
+
+if TYPE_CHECKING:
+    from reproof.execution.comparing import Sides
 
 
 def run_experiment(experiment: Experiment, context: Context, mode: Mode = Mode()) -> RunResult:
@@ -61,8 +67,12 @@ def run_in(environment: Environment, experiment: Experiment, context: Context, m
         context.progress(f"running {repro.name}" + (f" ({repeat + 1} of {repeats})" if repeats > 1 else ""))
         log.note(f"[reproof: repeat {repeat + 1} of {repeats}]")
         keep = mode.keep / str(repeat + 1) if mode.keep and repeats > 1 else mode.keep
-        observations.append(observe(launch, repro.outline, repeat, log, keep))
-        judgements.append(judge(observations[-1], criteria))
+        seen = observe(launch, repro.outline, repeat, log, keep)
+        if any(each.kind.concludes for each in experiment.bug.signatures) and not judge(seen, criteria).failure:
+            with sides_of(environment, experiment, context, replace(mode, log=log), repeat) as sides:
+                seen = concluded(seen, experiment.bug.signatures, sides)
+        observations.append(seen)
+        judgements.append(judge(seen, criteria))
         if is_enough([judgement.verdict for judgement in judgements], experiment.bug):
             break
     chosen = prevailing(judgements, passes_needed=repeats if experiment.bug.until_match else 1)
@@ -80,6 +90,21 @@ def run_in(environment: Environment, experiment: Experiment, context: Context, m
         log=log.path,
         seconds=time.monotonic() - started,
     )
+
+
+def sides_of(
+    environment: Environment, experiment: Experiment, context: Context, mode: Mode, repeat: int = 0
+) -> "Sides":
+    from reproof.execution.comparing import Sides
+
+    log = mode.log or Log(context.cache.folder("logs"), experiment.repro.name)
+
+    def once(environment: Environment, side: Experiment) -> Observation:
+        log.note("[reproof: a run to compare with]")
+        launch = launch_for(environment, side, context, replace(mode, forks=None, timeout=None))
+        return observe(launch, side.repro.outline, repeat, log)
+
+    return Sides(environment, experiment, context, once, environment_for)
 
 
 def untestable(experiment: Experiment, reason: Untestable) -> RunResult:

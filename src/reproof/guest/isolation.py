@@ -9,9 +9,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from typing import List, NamedTuple, Optional, Sequence
 
 from .failure import Failure
+from .measures import Measures
 from .report import JOB_VARIABLE, PATH_ENTRY
 from .signature import Signature, hang_limit
 from .transcript import DEFAULT_TIMEOUT, Transcript
@@ -25,6 +27,8 @@ class Isolated(NamedTuple):
 
 def run_alone(path: str, test: Optional[str], root: str, signatures: Sequence[Signature]) -> Isolated:
     """With no `test`, the file is a plain script."""
+    for kind in (each.kind for each in signatures if each.kind.needs_reference):
+        return Isolated([], f"`{kind.keys[0].name}` needs a second environment; use `reproof run`", "")
     with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
         report, stack, job, log = (Path(folder, name) for name in ("report", "stack", "job", "log"))
         settings = {"repro": path, "root": root, "script": not test, "signatures": [s.table for s in signatures]}
@@ -58,7 +62,13 @@ def run_alone(path: str, test: Optional[str], root: str, signatures: Sequence[Si
         reasons += [doubt.reason for doubt in transcript.doubts]
         with log.open(encoding="utf-8", errors="replace") as said:
             said.seek(max(0, log.stat().st_size - 20_000))
-            return Isolated(failures, next(iter(reasons), None), said.read())
+            text = said.read()
+        for signature in (each for each in signatures if each.kind.concludes and not failures):
+            own = Measures(**{"output": text, **transcript.measured})
+            found = signature.kind.conclude(signature, SimpleNamespace(own=own, is_pinned=False))
+            failures += filter(None, [found.failure(signature.kind)])
+            reasons += filter(None, [found.doubt])
+        return Isolated(failures, next(iter(reasons), None), text)
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

@@ -21,6 +21,12 @@ def read_regex(value: Any, key: str) -> str:
         raise HeaderError(f"{key}: not a regex ({error}); put a \\ before a literal ( [ or *") from None
 
 
+def read_reference(value: Any, key: str) -> str:
+    if not re.search(r"^@\S|[=<>]|\.whl$", read_text(value, key)):
+        raise HeaderError(f"{key}: {value!r} names no release; write name==1.2.3, or @REV for a commit")
+    return str(value).strip()
+
+
 def read_class(value: Any, key: str) -> str:
     if not all(part.isidentifier() for part in read_text(value, key).split(".")):
         raise HeaderError(f"{key}: {value!r} is not a class name; put the message under match")

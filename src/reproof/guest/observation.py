@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .failure import Failure
@@ -65,4 +65,6 @@ class Observation:
     # Only where they were watched for:
     checked_values: str | None = None  # a digest of the values that a script's failed check compared
     used: frozenset[tuple[str, str]] | None = frozenset()  # how, and which of the user's files. None: too many to tell
+    measured: dict[str, Any] = field(default_factory=dict)  # the fields of `Measures`
+    figure: str = ""  # what a signature kind measured, in words
     coverage: tuple[Coverage, ...] = ()  # for each process, and each file that it used

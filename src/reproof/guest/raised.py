@@ -6,7 +6,7 @@ import linecache
 import os
 import re
 import traceback
-from typing import Any, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 MESSAGE_LIMIT = 200_000  # characters: this many from each end of a longer message
 CHAIN_LIMIT = 100
@@ -62,7 +62,10 @@ def describe(error: BaseException) -> List[Raised]:
         for other in linked:
             if other is not None and len(errors) < CHAIN_LIMIT and not any(other is seen for seen in errors):
                 errors.append(other)
-    chain = [Raised(_type_names(type(each)), _message(each), _frames(each)) for each in errors]
+    chain = [
+        Raised(type_names(type(each)), _message(each), frames_of(traceback.walk_tb(each.__traceback__)))
+        for each in errors
+    ]
     for raised in chain:
         if not raised.quoted:
             chain += _quoted_in(raised.message, chain)
@@ -107,13 +110,13 @@ def _quoted_in(message: str, chain: Sequence[Raised]) -> List[Raised]:
         known = [each.types for each in chain if each.name == name.rpartition(".")[2]]
         builtin = getattr(builtins, name, None)
         unknown = (name if "." in name else f"__main__.{name}", "builtins.Exception", "builtins.BaseException")
-        types = known[0] if known else _type_names(builtin) if isinstance(builtin, type) else unknown
+        types = known[0] if known else type_names(builtin) if isinstance(builtin, type) else unknown
         stack = [Frame(path.replace("\\", "/"), int(line), function, code) for path, line, function, code in frames]
         found.append(Raised(types, text, without_runner(stack), quoted=True))
     return found
 
 
-def _type_names(kind: type) -> Tuple[str, ...]:
+def type_names(kind: type) -> Tuple[str, ...]:
     names = [f"{base.__module__}.{base.__name__}" for base in kind.__mro__[:-1]]
     if issubclass(kind, OSError):  # reports from old code use its former names
         names += [f"builtins.{name}" for name, value in vars(builtins).items() if value is OSError]
@@ -130,10 +133,10 @@ def _message(error: BaseException) -> str:
     return message
 
 
-def _frames(error: BaseException) -> Tuple[Frame, ...]:
+def frames_of(stack: Iterable[Tuple[Any, int]]) -> Tuple[Frame, ...]:
     # Not extract_tb, which obeys sys.tracebacklimit, and cannot import what it needs while Python ends.
     frames = []
-    for frame, line in list(traceback.walk_tb(error.__traceback__))[-5000:]:
+    for frame, line in list(stack)[-5000:]:
         path, source = frame.f_code.co_filename, ""
         with contextlib.suppress(ImportError):
             source = linecache.getline(path, line or 0, frame.f_globals).strip()

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -16,6 +16,8 @@ JOB_VARIABLE = "REPROOF_JOB"  # the job's file, by which a child process joins t
 _FROM_THE_MAIN_PROCESS = {
     "begin",
     "clock",
+    "measured",
+    "memory_mark",
     "end",
     "exited",
     "skipped",
@@ -29,7 +31,7 @@ _FROM_THE_MAIN_PROCESS = {
 _open, _write, _close, _getpid, _dumps = os.open, os.write, os.close, os.getpid, json.dumps
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
-listeners: List[Callable[[str], None]] = []
+listeners: List[Callable[[str, Dict[str, Any]], None]] = []
 _destination: Optional[Tuple[str, Optional[int]]] = None  # the file, and the main process
 
 
@@ -49,7 +51,7 @@ def send(event: str, **facts: Any) -> None:
         _destination[1] == _getpid() or _FROM_THE_MAIN_PROCESS.isdisjoint([event, *facts])
     ):
         for listener in listeners:
-            listener(event)
+            listener(event, facts)
         report = _open(_destination[0], _APPEND)
         try:
             _write(report, _dumps(dict(facts, event=event)).encode() + b"\n")  # one write, which no other splits

@@ -36,6 +36,8 @@ class Transcript:
     simulated: list[str] = field(default_factory=list)
     card: str | None = None
     asked_for_checkout: bool = False
+    measured: dict[str, Any] = field(default_factory=dict)
+    memory_mark: int | None = None  # resident bytes of the tree at which a `grows` signature has matched
     read_stdin: bool = False
     wrong_code: str | None = None
     doubts: list[Doubt] = field(default_factory=list)
@@ -132,6 +134,12 @@ class Transcript:
 
     def _on_wrong_code(self, path: str, why: str) -> None:
         self.wrong_code = f"{self.outside(path)} ran, although {why}"
+
+    def _on_measured(self, pickled: str) -> None:
+        import base64
+        import pickle
+
+        self.measured.update(pickle.loads(base64.b64decode(pickled)))
 
     def _on_note(self, text: str) -> None:
         self.notes.append(text)

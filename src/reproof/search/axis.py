@@ -47,6 +47,10 @@ class Axis(abc.ABC):
     def name(self, point: str) -> str:
         return f"{self.package} {point}"
 
+    def reference(self, point: str) -> str:
+        """The point as a signature names it."""
+        return f"{self.package}=={point}"
+
     def download_size(self, point: str) -> int | None:
         """In bytes, or 0 where it is not known. None where its recipe cannot be prepared beside another's."""
         return None

@@ -13,6 +13,7 @@ from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro
 from reproof.search.axis import Axis, Conditions
 from reproof.search.boundary import Answer, Halving, spans
+from reproof.search.contrast import learn_difference
 from reproof.search.engine import Search
 from reproof.search.lookahead import Lookahead
 from reproof.search.probe import Probe
@@ -100,7 +101,9 @@ def next_points(search: Search, seed: str | None, budget: int) -> list[str]:
     return [points[each] for each in dict.fromkeys([index, *guesses]) if each is not None]
 
 
-def bisect_along(axis: Axis, prober: Prober, seed: str | None, budget: int, watcher: Watcher) -> Bisection:
+def bisect_along(
+    axis: Axis, prober: Prober, seed: str | None, budget: int, watcher: Watcher, good: str | None = None
+) -> Bisection:
     """With no `seed` and no signature, the bug is learned from the one end of the axis that fails."""
     started, experiment = time.monotonic(), prober.experiment
 
@@ -109,6 +112,15 @@ def bisect_along(axis: Axis, prober: Prober, seed: str | None, budget: int, watc
         upcoming = next_points(search, seed, budget)
         lookahead.prepare(point, conditions, upcoming[1:] if upcoming[:1] == [point] and search.probes else [])
         return prober.along(axis)(point, conditions)
+
+    def choose() -> list[str]:
+        if good and good not in search.probes:
+            return [good]
+        if good and (passing := search.probes[good]).verdict != Verdict.ABSENT:
+            raise Untestable(
+                f"{axis.name(good)} was to be good, but it is {passing.verdict}: {passing.failure or passing.reason}"
+            )
+        return next_points(search, seed, budget)[:1]
 
     def so_far(running: str | None = None) -> Bisection:
         probes = search.probes
@@ -135,7 +147,9 @@ def bisect_along(axis: Axis, prober: Prober, seed: str | None, budget: int, watc
         try:
             check_machine(experiment, prober.context)
             bad = seed or (None if experiment.bug.signatures else _failing_end(search))
-            search.run(bad, lambda: next_points(search, seed, budget)[:1])
+            if good and bad and not experiment.bug.signatures:
+                learn_difference(search, prober, good, bad)
+            search.run(bad, choose)
         except Untestable as reason:
             search.problem = str(reason)
     if not all(each.cached for each in search.probes.values()):

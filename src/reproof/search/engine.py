@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from reproof.errors import Untestable
+from reproof.guest.signature import Signature
 from reproof.repro.bug import KnownBug
 from reproof.repro.requirements import minor_of
 from reproof.search.axis import ANY_PYTHON, Axis, Conditions, ProbeFunction
@@ -106,6 +107,11 @@ class Search:
     def run(self, seed: str | None, choose: Callable[[], list[str]]) -> None:
         for task in itertools.chain.from_iterable(self.rounds(seed, choose)):
             task.run()
+
+    def learn(self, signature: Signature, others: Sequence[str]) -> None:
+        """Take a signature that was found by comparing two points."""
+        self.conditions = replace(self.conditions, bug=replace(self.bug, signatures=(signature,), learned=signature))
+        self._notes += [f"these differ too: {'; '.join(others)}"] * bool(others)
 
     def establish(self, seed: str, pythons: Sequence[str] = ()) -> Probe:
         """Get the bug to show at a point that is said to have it, and learn from that run."""

@@ -49,6 +49,7 @@ class Probe:
     evidence: Evidence | None = None  # what a pass must show, where this run had the bug
     held_to: Evidence | None = None  # what this run had to show
     lacked: str | None = None  # the input that was missing
+    figure: str = ""  # the time or the memory that was measured
     gap: Gap | None = None  # the run itself broke, or was held back
 
     @classmethod
@@ -72,6 +73,7 @@ class Probe:
             device=result.device,
             evidence=result.evidence,
             held_to=result.experiment.bug.evidence,
+            figure=result.observation.figure,
             lacked=result.judgement.lacked,
         )
 

@@ -20,6 +20,7 @@ class Scope:
     companions: tuple[str, ...] = ()
     budget: int = 32
     fresh: bool = False
+    good: str | None = None
 
     def __post_init__(self) -> None:
         if self.deps not in (None, *DEPS):

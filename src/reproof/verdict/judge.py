@@ -135,7 +135,8 @@ def _by_passes(observation: Observation, criteria: Criteria) -> Judgement:
     if doubt := doubt or criteria.wrong_platform:
         return Judgement(Verdict.UNTESTABLE, doubt, hides_the_bug=doubt.startswith(SWALLOWED))
     passed = [outcome.test for outcome in bugs if outcome.status == "passed"]
-    return Judgement(Verdict.ABSENT, f"{passed[0]} passed" if len(passed) == 1 else f"{len(passed)} bug tests passed")
+    said = f"{passed[0]} passed" if len(passed) == 1 else f"{len(passed)} bug tests passed"
+    return Judgement(Verdict.ABSENT, f"{said}, at {observation.figure}" if observation.figure else said)
 
 
 def _all_skipped(controls: list[Outcome]) -> str | None:

@@ -24,6 +24,7 @@ def add_arguments(parser: Parser) -> None:
     add("--from", dest="first", metavar="VERSION", help="the oldest release or commit to look at")
     add("--to", dest="last", metavar="VERSION", help="the newest")
     add("--bad", metavar="VERSION", help="one that has the bug (default: the repro's pinned release)")
+    add("--good", metavar="VERSION", help="one that does not; with no signature, their difference is learned")
     add("--git", type=Path, metavar="PATH", help="search this repository's commits")
     add("--pre", action="store_true", help="include pre-releases and nightlies")
     add(
@@ -38,7 +39,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    overrides, ends = read_overrides(options), {"first": options.first, "last": options.last, "bad": options.bad}
+    overrides, ends = (
+        read_overrides(options),
+        {"first": options.first, "last": options.last, "bad": options.bad, "good": options.good},
+    )
     scope = replace(read_release_flags(options), pre=options.pre, budget=options.budget, **ends)
     with showing_strip() as (progress, watcher):
         if options.git:
@@ -58,7 +62,10 @@ def execute(options: Namespace) -> int:
 
 def _document(result: Bisection) -> dict[str, Any]:
     def describe(probe: Probe) -> dict[str, Any]:
-        facts = {key: getattr(probe, key) for key in ("version", "verdict", "python", "cached", "reason", "failure")}
+        facts = {
+            key: getattr(probe, key)
+            for key in ("version", "verdict", "python", "cached", "reason", "failure", "figure")
+        }
         label = (
             {"subject": result.labels[probe.version]}
             if result.of_commits

@@ -1,3 +1,4 @@
+import dataclasses
 from argparse import Namespace
 
 from reproof.cli import codes
@@ -32,6 +33,7 @@ def execute(options: Namespace) -> int:
     if options.json:
         keys = ("package", "dependencies", "files", "diff", "problem", "notes", "runs")
         facts = {key: getattr(result, key) for key in keys}
+        facts["divergence"] = result.divergence and dataclasses.asdict(result.divergence)
         emit({"repro": result.repro.name} | facts | {"seconds": round(result.seconds, 3), "markdown": report})
     else:
         print(report)

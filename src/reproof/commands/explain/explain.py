@@ -23,6 +23,7 @@ from reproof.repro.overrides import Overrides
 from reproof.repro.targets import Target
 from reproof.repro.values import Repro
 from reproof.search.axes.releases import Releases
+from reproof.search.contrast import Divergence, first_divergence, learn_difference
 from reproof.search.delta_debugging import minimise
 from reproof.search.engine import Search
 from reproof.search.probe import Probe, differences
@@ -48,6 +49,7 @@ class Explanation:
     notes: tuple[str, ...] = ()
     runs: int = 0
     seconds: float = 0.0
+    divergence: Divergence | None = None  # for a bug that raises nothing
 
 
 def explain(
@@ -62,7 +64,10 @@ def explain(
     """Of `scope`, only `deps`, `index`, `companions` and `fresh` apply."""
     started, experiment, scope = time.monotonic(), resolve(target, overrides), scope or Scope()
     axis = Releases(
-        experiment, package, replace(scope, first=None, last=None, bad=None, pre=True), Context.default(progress)
+        experiment,
+        package,
+        replace(scope, first=None, last=None, bad=None, good=None, pre=True),
+        Context.default(progress),
     )
     ends = axis.find(bad, "BAD"), axis.find(good, "GOOD")
     if ends[0] == ends[1]:
@@ -92,6 +97,8 @@ class _Explainer:
         search = self.search
         if not (common := [python for python in search.pythons(bad) if python in search.pythons(good)]):
             raise Untestable(f"no Python has wheels for both {bad} and {good}; choose closer releases")
+        if not search.bug.signatures:
+            learn_difference(search, self.prober, good, bad)
         self.record(bad=(failing := search.establish(bad, common)))
         if search.problem or (bug := confirming(search.bug, [failing])) is None:
             raise Untestable(search.problem or TOO_RARE)
@@ -100,6 +107,8 @@ class _Explainer:
         self.record(good=(passing := search.judge(good, [python], conditions)))
         if passing.verdict != Verdict.ABSENT:
             raise Untestable(f"{self.axis.name(good)} was to be good, but it is {passing.verdict}: {passing.reason}")
+        if any(each.differs_from or each.prints for each in bug.signatures):
+            self.record(divergence=first_divergence(search, self.prober, good, bad))
         self.runs = 2
         return self.axis.spec(bad, conditions), self.axis.spec(good, conditions)
 

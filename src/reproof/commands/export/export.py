@@ -132,6 +132,8 @@ def _refuse_what_cannot_travel(experiment: Experiment) -> None:
         raise UsageError("export: the file must run on other machines; leave out --interpreter, --checkout and --patch")
     for requirement in filter(url_of, experiment.spec.requirements):
         raise UsageError(f"export: {name_of(requirement)} is a file or a URL, which others cannot get; pin a release")
+    for kind in (each.kind for each in experiment.bug.signatures if each.kind.concludes or each.warns):
+        raise UsageError(f"export: without Reproof nothing checks `{kind.keys[0].name}`; write the check as an assert")
     if experiment.setup.preload:
         others = [f"; use --env {env}" for env, setup in repro.setups.items() if not setup.preload]
         raise UsageError(f"{repro.path}: preload: `uv run` cannot preload a library{''.join(others[:1])}")

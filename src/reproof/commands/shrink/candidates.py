@@ -40,6 +40,7 @@ class Side:
         """A copy matches a new process only with one thread, one seed and no CUDA."""
         variables = launch_for(self.environment, self.experiment, self.context).variables
         single = all(variables[name] == "1" for name in THREAD_COUNTS) and seen.experiment.bug.repeats == 1
+        single = single and not any(each.kind.concludes for each in seen.signatures)  # a copy measures otherwise
         return single and not seen.observation.used_cuda and seen.platform != "windows"
 
     @contextlib.contextmanager

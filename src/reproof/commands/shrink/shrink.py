@@ -68,6 +68,8 @@ def shrink(
     started, experiment = time.monotonic(), resolve(target, overrides)
     repro, given = experiment.repro, experiment.overrides
     path, text = check_destination(repro, output, force), body_of(repro)
+    if any(each.slower_than for each in experiment.bug.signatures):
+        raise UsageError("shrink: a smaller script is too quick to time, so `slower-than` cannot be shrunk")
     try:
         Code(text)
     except SyntaxError as error:
@@ -153,6 +155,8 @@ class _Shrinker:
         self.notes.append("no fixed release is known, so the result was not run on one; see --good")
 
     def _note_what_must_stay(self, seen: RunResult) -> None:
+        if not self.good and (kinds := [each.kind for each in self.bug.signatures if each.prints or each.grows]):
+            raise Untestable(f"many a mistake matches `{kinds[0].keys[0].name}` too, so shrinking it needs --good")
         wrong_result = seen.judgement.raised and seen.judgement.raised.name in ("AssertionError", "SystemExit")
         self.by_values = bool(wrong_result and not self.good and is_self_checking(seen.judgement, seen.repro.path))
         self.identity = self._identity_of(seen)

@@ -14,7 +14,7 @@ from typing import Any, Callable, Iterable, List, NamedTuple, Optional, Tuple
 from ..crashes import signal_of
 from ..raised import Raised, describe
 from ..runner import failures
-from .values import difference, freeze
+from ..values import difference, freeze
 
 CALL_LIMIT = 20  # seconds, after which a call counts as hung
 

@@ -5,11 +5,11 @@ import random
 import sys
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
+from ..values import difference, freeze, item, size
 from .forking import Result, outcome
 from .interrupting import interrupted
 from .state import State, state_of
 from .steps import Step
-from .values import difference, freeze, item, size
 
 
 class Seen(NamedTuple):

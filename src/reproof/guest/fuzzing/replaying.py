@@ -11,8 +11,8 @@ import types
 from typing import Any, Callable, Iterator, List, Tuple
 
 from ..raised import describe
+from ..values import difference, freeze
 from .forking import Result, in_child, outcome
-from .values import difference, freeze
 
 _SECOND_RUN = "REPROOF_REFERENCE"
 _kept: List[Tuple[Any, Any]] = []

@@ -5,8 +5,8 @@ import sys
 import types
 from typing import Any, Dict, List, Set
 
+from ..values import freeze
 from .interrupting import own_code
-from .values import freeze
 
 State = Dict[str, Dict[str, str]]  # fingerprints by name, for the object and for each of its modules
 _DEEPEST = 8

@@ -2,9 +2,16 @@
 
 import importlib
 import os
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
 from ..failure import Failure
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    from ..measures import Measures
+else:
+    Protocol = object  # Python 3.8 brought it
 
 
 class Key(NamedTuple):
@@ -15,16 +22,57 @@ class Key(NamedTuple):
     is_number: bool = False
 
 
+class Conclusion(NamedTuple):
+    """What a kind concludes from a run that passed. With none of the first three, the bug is absent."""
+
+    bug: str = ""  # it showed, in these words
+    other: str = ""  # something else is wrong
+    doubt: str = ""
+    notes: Tuple[str, ...] = ()
+    figure: str = ""  # what was measured
+
+    def failure(self, kind: "Kind") -> Optional[Failure]:
+        if self.bug:
+            return Failure(ending=self.bug, noticed_by=kind.keys[0].name)
+        return Failure(ending=self.other) if self.other else None
+
+
+class Runs(Protocol):
+    own: "Measures"
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether this is the release that is said to have the bug."""
+
+    def again(self) -> "Measures": ...
+
+    def reference(self, typed: str, number: Optional[int] = 0) -> "Measures":
+        """Of that run under another release. With None, of a new run each time."""
+
+
 class Kind:
     """Says what to observe, and how to match it. The harness and the repro's own Python both load it."""
 
     place = 100  # among the kinds. A new one goes last, so that the fields of `Signature` keep their order
     keys: Tuple[Key, ...] = ()  # the first one declares the kind
-    own_process = False  # the failure ends its process, so each bug test needs one
+    own_process = False  # the failure belongs to a whole process, so each bug test needs one
     quiet_machine = False  # other work could change the verdict
+    concludes = False  # the bug may show only in what a passing run measured
+    needs_reference = False  # it compares with a run under another release
+    rank = 0  # among the differences between a good and a bad release. 0 for a kind that is not learned from them
 
-    def watch(self, signature: Any) -> None:
-        """In each of the repro's processes, before its code. Report a finding with `runner.failures.notice`."""
+    def watch(self, signature: Any, job: Dict[str, Any]) -> None:
+        """In each of the repro's processes, before its code. With no signature, it measures for `contrast`.
+
+        A finding is reported with `runner.failures.notice`, and a measure with `runner.measuring.send`.
+        """
+
+    def conclude(self, signature: Any, runs: Runs) -> Conclusion:
+        return Conclusion()
+
+    def contrast(self, runs: Runs, good: str, bad: str) -> List[Dict[str, Any]]:
+        """The keys of each signature by which the bad release, which `runs` is of, differs from the good one."""
+        return []
 
     def matches(self, signature: Any, failure: Failure) -> bool:
         return failure.noticed_by == self.keys[0].name

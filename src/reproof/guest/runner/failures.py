@@ -57,7 +57,7 @@ def doubt(reason: str, settled_by_evidence: bool = True) -> None:
 
 def watch(declared: Sequence[Signature], is_script: bool) -> None:
     signatures[:] = declared
-    report.listeners.append(lambda event: _sent.clear() if event == "begin" else None)
+    report.listeners.append(lambda event, _: _sent.clear() if event == "begin" else None)
     atexit.register(report_uncollected)
     _watch_threads()
     _watch_finalizers()
@@ -69,8 +69,6 @@ def watch(declared: Sequence[Signature], is_script: bool) -> None:
         after_import("doctest", _watch_doctests)
     if declared:
         _watch_swallowing()
-    for signature in declared:
-        signature.kind.watch(signature)
 
     @around(sys, "excepthook")
     def _(show: Any, kind: Any, error: BaseException, trace: Any) -> None:

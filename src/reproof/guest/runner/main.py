@@ -11,6 +11,7 @@ import threading
 from typing import Any, Dict
 
 from .. import report
+from ..kinds import KINDS
 from ..signature import Signature
 from . import children, failures, imports, marks
 from .hooks import INSTALLED
@@ -90,7 +91,12 @@ def _watch(job: Dict[str, Any]) -> None:
     if not failures.muted:
         _record_crashes(job)
     marks.provide()
-    failures.watch([Signature.of(each) for each in job.get("signatures", ())], job["script"])
+    signatures = [Signature.of(each) for each in job.get("signatures", ())]
+    failures.watch(signatures, job["script"])
+    for signature in signatures:
+        signature.kind.watch(signature, job)
+    for kind in KINDS if job.get("measure") and report.is_open() else ():
+        kind.watch(None, job)
     children.follow(job["job"])
     if job.get("track"):
         from ..files.tracking import track_files
@@ -138,7 +144,7 @@ def _record_crashes(job: Dict[str, Any]) -> None:
             faulthandler.register(signal.SIGUSR2, descriptor)  # the harness asks where we are before it kills us
     elif hang:  # Windows has no signal to ask by, so we say it unasked, just after the harness has decided
 
-        def restart_timer(event: str) -> None:
+        def restart_timer(event: str, _: Any) -> None:
             if event in ("begin", "clock", "end"):
                 faulthandler.dump_traceback_later(hang + 0.5, file=descriptor)
 

@@ -7,7 +7,7 @@ import ast
 import builtins
 import re
 import sys
-from typing import Any, Dict, Iterator, List, Optional, Sequence, Set
+from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set
 
 from .. import report
 from ..statements import (
@@ -28,6 +28,8 @@ _COMPILED = re.compile(r"jit|compile|script|vectorize|kernel|'function'")  # a c
 _MOST_HANDLED = 100  # errors of one `except` block that are held against the signature
 # What another release raises where the script does not fit it, or the machine where an input is missing.
 _NEVER_EXPECTED = {"AttributeError", "TypeError", "NameError", "NotImplementedError", "ImportError", "OSError"}
+
+on_assignment: Optional[Callable[[List[str], int], None]] = None  # set where a signature compares values
 
 
 class _Marks:
@@ -50,6 +52,10 @@ class _Marks:
             self.spent.add(0)
             report.send("fact", read_stdin=True)
 
+    def assigned(self, names: List[str], line: int) -> None:
+        if on_assignment:
+            on_assignment(names, line)
+
     def skipped(self, reason: str) -> None:
         report.send("work_skipped", reason=reason)
 
@@ -68,7 +74,9 @@ class _Marks:
 def provide() -> None:
     marks = _Marks()
     vars(builtins).update({_NAME: marks, _SEEN: marks.seen, _SPENT: marks.spent})
-    report.listeners.append(lambda event: marks.seen.clear() if event == "begin" else None)  # a control's do not count
+    report.listeners.append(
+        lambda event, _: marks.seen.clear() if event == "begin" else None
+    )  # a control's do not count
 
 
 def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) -> None:
@@ -89,6 +97,8 @@ def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) ->
     entry = entry_function(module)
     for block in [module.body, entry.body if entry else []] if is_script else ():
         _mark_last_work(block, before)
+    if on_assignment and is_script:
+        _mark_assignments(module.body)
     _insert(module, before, pausing=is_script)
     ast.fix_missing_locations(module)
 
@@ -158,6 +168,19 @@ def _mark_last_work(block: List[ast.stmt], before: Dict[ast.AST, List[str]]) -> 
             _mark_last_work(branch if isinstance(last, ast.If) else [], before)
         reason = f"the script never ran its last work, under line {last.lineno}"
         block.insert(block.index(last) + 1, _placed(f"{-last.lineno} in {_SEEN} or {_NAME}.skipped({reason!r})", last))
+
+
+def _mark_assignments(block: List[ast.stmt]) -> None:
+    """Of the top-level variables. A loop's counter is no result."""
+    for statement in list(block):
+        if isinstance(statement, (ast.Assign, ast.AugAssign, ast.AnnAssign)):
+            targets = getattr(statement, "targets", None) or [getattr(statement, "target", statement)]
+            names = [node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
+            code = f"{_NAME}.assigned({[name for name in names if name[0] != '_']!r}, {statement.lineno})"
+            block.insert(block.index(statement) + 1, _placed(code, statement))
+        for part in () if isinstance(statement, SCOPES) else (statement, *getattr(statement, "handlers", ())):
+            for field in ("body", "orelse", "finalbody"):
+                _mark_assignments(getattr(part, field, []))
 
 
 def _insert(parent: Any, before: Dict[ast.AST, List[str]], pausing: bool) -> None:

@@ -27,11 +27,18 @@ class Commits(Axis):
         self._experiment, self._repository, self._clone, self._context = experiment, repository, clone, context
         self.package, self.deps = experiment.package, (scope.deps or "pinned",)
         first, last = (
-            git.commit_of(repository, scope.first or "", "--from"),
+            git.commit_of(repository, scope.first or "HEAD", "--from"),
             git.commit_of(repository, scope.last or "HEAD", "--to"),
         )
         bad = git.commit_of(repository, scope.bad, "--bad") if scope.bad else None
-        stops = list({commit.sha: commit for commit in (first, bad or first, last)}.values())
+        good = git.commit_of(repository, scope.good, "--good") if scope.good else None
+        inner = sorted(
+            filter(None, [good, bad]), key=lambda each: int(git.git(repository, "rev-list", "--count", each.sha))
+        )
+        if not scope.first:
+            first = inner[0]
+        self.good = good.sha if good else None
+        stops = list({commit.sha: commit for commit in (first, *inner, last)}.values())
         line = [first, *(c for pair in itertools.pairwise(stops) for c in git.line_between(repository, *pair)[1:])]
         self.bad, self.points, self.labels = bad.sha if bad else None, [commit.sha for commit in line], {}
         self._commits: dict[str, Commit] = {}
@@ -40,6 +47,9 @@ class Commits(Axis):
 
     def name(self, point: str) -> str:
         return point[:10]
+
+    def reference(self, point: str) -> str:
+        return f"@{point[:12]}"
 
     def notes(self, deps: str, probes: Mapping[str, Probe]) -> list[str]:
         merges = [sha[:10] for sha, opened in self._merges.items() if opened]

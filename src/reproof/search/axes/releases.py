@@ -52,7 +52,8 @@ class Releases(Axis):
         self._versions = {read_version(point, ""): point for point in self.releases}
         pinned = experiment.pinned(self.package)
         self.pinned = self._versions.get(read_version(pinned, "dependencies")) if pinned else None
-        self.points = self._in_range(self.find(scope.bad, "--bad") if scope.bad else self.pinned)
+        bad, good = scope.bad and self.find(scope.bad, "--bad"), scope.good and self.find(scope.good, "--good")
+        self.points = self._in_range({bad or self.pinned, good})
         self.labels = {point: "yanked" for point in self.points if self.releases[point].yanked}
 
     def find(self, typed: str, flag: str) -> str:
@@ -113,7 +114,7 @@ class Releases(Axis):
             pins=spec.pins if uploaded else (),
         )
 
-    def _in_range(self, wanted: str | None) -> list[str]:
+    def _in_range(self, wanted: set[str | None]) -> list[str]:
         """Pre-releases only with --pre, or where they are `wanted` or named as an end."""
         scope, every = self._scope, list(self.releases)
         first = read_version(scope.first, "--from") if scope.first else None
@@ -122,7 +123,7 @@ class Releases(Axis):
             point
             for version, point in self._versions.items()
             if (first or version) <= version <= (last or version)
-            and (scope.pre or not version.is_prerelease or point == wanted or version in (first, last))
+            and (scope.pre or not version.is_prerelease or point in wanted or version in (first, last))
         ]
         if not points:
             span = f"the index has {every[0]} to {every[-1]}, and --pre adds pre-releases"

@@ -1,0 +1,52 @@
+"""`prints`, with `instead`: the output has the wrong text."""
+
+from typing import Any, Dict
+
+from ..keys import HeaderError, read_text
+from . import Conclusion, Key, Kind, Runs
+
+
+def _read_text(value: Any, key: str) -> str:
+    from ..printed import tokens_of
+
+    if not tokens_of(read_text(value, key)):
+        raise HeaderError(f"{key}: has only commas and quotes, which do not count; give a word or a number")
+    return str(value)
+
+
+class _WrongText(Kind):
+    place = 5
+    keys = (
+        Key("prints", "TEXT", "the output has this wrong text, read as values", _read_text),
+        Key("instead", "TEXT", "the right text; a third one is `different`", _read_text),
+    )
+    own_process = concludes = True
+
+    def watch(self, signature: Any, job: Dict[str, Any]) -> None:
+        from ..runner import measuring
+
+        if signature and not job["script"]:  # a module's process also prints what pytest says
+            measuring.watch_values(job["repro"])
+
+    def conclude(self, signature: Any, runs: Runs) -> Conclusion:
+        from ..printed import places_of, tokens_of
+
+        output = tokens_of(runs.own.output)
+        right = list(places_of(signature.instead, output)) if signature.instead else []
+        now = " ".join(runs.own.output.split())[-200:]
+        for start, stop, error in places_of(signature.prints, output):
+            # The right text may hold the wrong one, or be the same number with more digits.
+            if not any(a <= start and stop <= b and (b - a > stop - start or off < error) for a, b, off in right):
+                return Conclusion(bug=f"printed {signature.prints}")
+        if right:
+            return Conclusion()
+        if not output:
+            return Conclusion(doubt="it printed nothing")
+        if signature.instead:
+            return Conclusion(other=f"printed neither the wrong text nor the right one, but: {now}")
+        if runs.is_pinned:
+            return Conclusion(other=f"printed something else on the release that is to have the bug: {now}")
+        return Conclusion(notes=(f"no right value was declared with `instead`; it now prints: {now}",))
+
+
+KIND = _WrongText()

@@ -1,0 +1,27 @@
+"""Adds to a run that passed what its signature's kind concludes from the measures."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from reproof.errors import Untestable
+from reproof.guest.kinds import Conclusion
+from reproof.guest.observation import Doubt, Observation
+from reproof.guest.signature import Signature
+
+
+def concluded(seen: Observation, signatures: Sequence[Signature], sides: Any) -> Observation:
+    """`sides` is an `execution.comparing.Sides`."""
+    for signature in signatures:
+        try:
+            sides.start(seen)
+            found = signature.kind.conclude(signature, sides)
+        except Untestable as reason:
+            found = Conclusion(doubt=str(reason))
+        doubts = (*seen.doubts, *[Doubt(found.doubt, weak=False)] * bool(found.doubt))
+        seen = replace(seen, doubts=doubts, notes=seen.notes + found.notes, figure=found.figure or seen.figure)
+        if failure := found.failure(signature.kind):
+            first = next(each for each in seen.outcomes if each.bug and each.status == "passed")
+            outcomes = (replace(each, failures=(failure,)) if each is first else each for each in seen.outcomes)
+            return replace(seen, outcomes=tuple(outcomes))
+    return seen
