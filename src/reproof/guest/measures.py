@@ -43,7 +43,8 @@ class Comparison:
 
     def differences(self, got: Measures, expected: Measures, only: Optional[str] = None) -> List[Tuple[Value, str]]:
         """Each value that differs, with the first way in which it does."""
-        self.compared, found = 0, {}  # type: (int, Dict[Any, Tuple[Value, str]])
+        self.compared = 0
+        found: Dict[Any, Tuple[Value, str]] = {}
         for value, _, words in self._between(got, expected, only):
             found.setdefault((value.name, value.line, value.layer), (value, words))
         return list(found.values())
