@@ -44,7 +44,7 @@ class StoredProbe:
 
 def files_used(result: RunResult) -> set[str] | None:
     """Those that were opened, listed or looked for, and those that the repro names. None where that is not known."""
-    uses: dict[str, set[str]] = {use: set() for use in ("read", "list", "look", "write", "open")}
+    uses: dict[str, set[str]] = {use: set() for use in ("read", "list", "look", "write", "open", "load")}
     for observation in result.observations:
         if observation.used is None:
             return None
