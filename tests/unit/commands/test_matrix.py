@@ -39,6 +39,7 @@ def test_the_newest_and_the_pin_are_run_and_nothing_between_is_inferred(user, in
     write_repro(user, "lib==1.1")
     assert (matrix(user, "--newest", "1").code, grid(user)) == (0, {"bug": ".X..X"})
     assert rows(user)["bug"]["windows"][0]["untested"] == ["1.0", "1.2", "1.3"]
+    assert "Seen in `1.1`, also in `1.4`" in (user.folder / "out/summary.md").read_text()
     assert not any("lib-1.2" in request for request in index.requests)
 
 
@@ -100,6 +101,20 @@ def test_cells_run_together_unless_a_hang_or_memory_forbids(user, index, words, 
     assert grid(user) == {"bug": "XX" if together else "oo"}
 
 
+def test_a_timed_cell_runs_with_nothing_else_of_any_row(user, index):
+    for minor, seconds in enumerate([0.01, 0.5]):
+        index.add("lib", f"1.{minor}", f"def work(): __import__('time').sleep({seconds})", day="2040-01-01")
+    diary = user.outside / "diary"
+    body = f"import lib\nlog = open({str(diary)!r}, 'ab', 0)\nlog.write(b'%s')\nlib.work()\nlog.write(b'.')"
+    write_repro(user, "lib==1.1", body=body % "T", own='signature = [{slower-than = "lib==1.0", by = 5}]')
+    write_repro(user, "lib", "other", body=body % "o")
+    matrix(user, "--jobs", "4")
+    assert grid(user) == {"bug": "oX", "other": "oo"}
+    assert "pairs of runs" in rows(user)["bug"]["cells"][1]["figure"]
+    *others, _ = diary.read_text().split("T.")
+    assert all("T" not in each and each.count("o") == each.count(".") for each in others)
+
+
 def test_a_kill_beside_other_cells_is_tried_again_alone(user, index):
     publish(index, "o")
     once = str(user.outside / "once")
@@ -118,6 +133,7 @@ def test_nothing_large_is_downloaded_unasked(user, index):
     assert (answer.code, grid(user), "--max-download" in answer.out) == (125, {"bug": "X$$"}, True)
     assert not any("lib-1.1" in request for request in index.requests)
     assert not list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("heavy-*"))
+    assert (matrix(user, "--to", "1.0", "--differs-from", "lib==1.1").code, grid(user)) == (125, {"bug": "$"})
     assert (matrix(user, "--max-download", "7").code, grid(user)) == (0, {"bug": "Xoo"})
 
 
@@ -154,6 +170,61 @@ def test_the_nightly_comparison(user, index):
     index.before_download = lambda name: 1 / 0
     assert matrix(user, "--newest", "1", "--compare", "out/results.json").code == 2
     assert (user.folder / "out/results.json").read_text() == before
+
+
+def test_what_was_not_compared_is_never_an_all_clear(user, index):
+    def night(*words):
+        code = matrix(user, "--compare", "old.json", *words).code
+        answer, *items = (user.folder / "out/summary.md").read_text().partition("|")[0].splitlines()[2:]
+        answer = answer.split("**")[1]
+        assert f"<strong>{answer}</strong>" in (user.folder / "out/index.html").read_text()
+        return code, answer, "\n".join(items)
+
+    publish(index, "X")
+    write_repro(user, "lib==1.0")
+    matrix(user)
+    (user.folder / "out/results.json").rename(user.folder / "old.json")
+    assert night()[:2] == (0, "No change")
+    publish(index, "X", start=1)
+    index.facts["lib"][1]["size"] = 3 * 2**30
+    code, answer, items = night("--fresh")
+    assert (code, answer, "`1.1` (not run, to stay within" in items) == (125, "Could not compare everything", True)
+    assert night("--max-download", "4")[:2] == (0, "No regression, but 1 change")
+    assert night(user.write("twin.py", (user.folder / "repros/bug.py").read_text()))[:2] == (125, "Could not compare")
+    index.status = 500
+    code, answer, items = night("--fresh")
+    assert (code, answer, "cannot reach" in items) == (2, "Could not compare", True)
+
+
+def test_a_cell_names_its_own_file_and_dependencies(user, index):
+    publish(index, "oX")
+    del index.facts["lib"][0]["upload-time"]
+    write_repro(user, "lib==1.1")
+    there = user.write("../elsewhere/bug.py", "raise KeyError").parent
+    cells = user("matrix", "../work/repros/bug.py", "--out", "out", "--json", cwd=there)["cells"]
+    assert [cell["environment"]["deps"] for cell in cells] == ["latest", "dated"]
+    assert cells[1]["command"].startswith("reproof run ../work/repros/bug.py ")
+    assert user(*shlex.split(cells[1]["command"])[1:], "--json", cwd=there)["verdict"] == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("own", "good", "bad"),
+    [
+        ('warns = "UserWarning"', "pass", "__import__('warnings').warn('old')"),
+        ('prints = "3", instead = "2"', "return 2", "return 3"),
+        ('differs-from = "lib==1.0"', "return 2", "return 3"),
+        ("grows = 40", "pass", "global kept; kept = b'x' * 10**8"),
+    ],
+    ids=["warns", "prints", "differs-from", "grows"],
+)
+def test_bugs_that_raise_nothing(user, index, own, good, bad):
+    for minor, line in enumerate([good, bad, good]):
+        index.add("lib", f"1.{minor}", f"def work(): {line}", day="2040-01-01")
+    write_repro(user, "lib==1.1", body="import lib\nprint(lib.work())", own=f"signature = [{{{own}}}]")
+    assert (matrix(user, "--jobs", "2").code, grid(user)) == (0, {"bug": "oXo"})
+    cell = rows(user)["bug"]["cells"][1]
+    assert user(*shlex.split(cell["command"])[1:], "--json")["verdict"] == "reproduced"
+    assert ("Measured: `1.0`" in (user.folder / "out/summary.md").read_text()) == own.startswith("grows")
 
 
 def test_files_hold_no_secret_no_path_and_no_markup_of_the_repro(user, index, tmp_path):

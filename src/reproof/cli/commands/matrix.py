@@ -14,7 +14,7 @@ from reproof.cli.progress import showing_progress
 from reproof.cli.scopes import add_release_flags, read_release_flags
 from reproof.cli.text import counted, one_line
 from reproof.commands.matrix.matrix import matrix
-from reproof.commands.matrix.results import Interrupted, Workload
+from reproof.commands.matrix.results import Interrupted, NoRowListed, Workload
 from reproof.errors import ReproofError
 
 
@@ -50,6 +50,10 @@ def execute(options: Namespace) -> int:
             result = matrix(options.targets, scope, read_overrides(options), workload, progress)
     except Interrupted as interruption:
         result = interruption.so_far
+    except NoRowListed as failure:
+        if not earlier:
+            raise
+        result = failure.so_far  # or the page would go on showing the last comparison
     document = matrix_document(result, scope)
     document = compared(document, earlier) if earlier else document
     errors = _errors(document)

@@ -1,6 +1,7 @@
 """results.json. It is a released format: keys may be added, and none is ever removed or given another meaning."""
 
 import functools
+import os
 import re
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from reproof.cli.arguments import override_words, shell_line
 from reproof.cli.documents import SCHEMA
 from reproof.cli.scopes import scope_words
 from reproof.cli.summary import target_word
+from reproof.cli.text import short_path
 from reproof.commands.matrix.redaction import public_text
 from reproof.commands.matrix.results import Cell, Matrix, Row
 from reproof.repro import requirements
@@ -56,6 +58,7 @@ def _row(row: Row, overrides: Overrides, scope: Scope) -> Document:
         "notes": row.notes,
         "windows": _windows(row),
         "changes": [],
+        "not_compared": [],
         "cells": [_cell(cell) | {"command": shell_line(commands.repeating(cell))} for cell in row.cells],
     }
 
@@ -76,7 +79,8 @@ def _cell(cell: Cell) -> Document:
         "yanked": cell.yanked,
         "failure": (probe and probe.failure) or None,
         "traceback": (probe and probe.traceback) or None,
-        "environment": _environment(probe) if probe and probe.python else None,
+        "environment": _environment(probe) | {"deps": cell.deps} if probe and probe.python else None,
+        "figure": (probe and probe.figure) or None,
         "matches": probe.matches if probe else 0,
         "repeats": probe.repeats if probe else 0,
         "notes": probe.notes if probe else (),
@@ -94,7 +98,7 @@ class _Commands:
     def __init__(self, row: Row, overrides: Overrides, scope: Scope) -> None:
         self._row = row
         self._overrides = replace(overrides, signature=row.learned or overrides.signature, refresh=False)
-        self._scope = replace(scope, index=scope.index and self._location(scope.index), pre=False)
+        self._scope = replace(scope, index=scope.index and self._location(scope.index))
 
     def repeating(self, cell: Cell) -> list[str]:
         if cell.probe and cell.probe.packages and not self._scope.index:
@@ -118,8 +122,13 @@ class _Commands:
 
     @functools.cached_property
     def _target(self) -> str:
-        word = target_word(self._row.repro)
-        return Path(word).name if Path(word).is_absolute() else word
+        """As it is reached from the current folder, and without the user's name."""
+        path = Path(word := target_word(self._row.repro))
+        if not path.is_absolute():
+            return word
+        if path.is_relative_to(Path.home()) and not Path.cwd().is_relative_to(Path.home()):
+            return short_path(path)
+        return os.path.relpath(path) if path.drive == Path.cwd().drive else word
 
     def _location(self, text: str) -> str:
         return text if re.search("https?://", text) else public_text(text, self._row.repro.root)

@@ -10,9 +10,15 @@ from reproof.cli.documents import SCHEMA
 from reproof.cli.matrix.document import Document
 from reproof.commands.matrix.changes import Verdicts, changes
 from reproof.errors import UsageError
-from reproof.verdict.judge import Verdict
+from reproof.search.probe import Gap
+from reproof.verdict.judge import JUDGED, Verdict
 
 Key = tuple[str, ...]  # what makes two rows the same
+_GAPS = {
+    Gap.NOT_SELECTED: "new, but left out by --newest",
+    Gap.TOO_LARGE: "not run, to stay within --max-download",
+    Gap.ERROR: "the run broke",
+}
 
 
 @dataclass(frozen=True)
@@ -37,10 +43,19 @@ def read_earlier(path: Path) -> Earlier:
 
 
 def compared(document: Document, earlier: Earlier) -> Document:
-    names = {_key(row) for row in document["repros"]}
-    rows = [row | {"changes": _changes(row, earlier.rows.get(_key(row), {}))} for row in document["repros"]]
-    left_out = sorted({key[0] for key in earlier.rows if key not in names})
-    return document | {"compared_with": {"created": earlier.created, "left_out": left_out}, "repros": rows}
+    rows, cells = [], 0
+    for row in document["repros"]:
+        old = earlier.rows.get(_key(row), {})
+        rows.append(row | {"changes": _changes(row, old), "not_compared": _not_compared(row, earlier)})
+        cells += sum(cell["verdict"] in JUDGED for cell in row["cells"]) * any(old.values())
+    keys, names = set(map(_key, rows)), {key[0] for key in earlier.rows}
+    facts = {
+        "created": earlier.created,
+        "left_out": sorted({key[0] for key in earlier.rows if key not in keys}),
+        "added": [row["repro"] for row in rows if row["repro"] not in names],
+        "cells": cells,
+    }
+    return document | {"compared_with": facts, "repros": rows}
 
 
 def has_lost_sight(document: Document, earlier: Earlier) -> bool:
@@ -69,6 +84,25 @@ def _changes(row: Document, old: Verdicts) -> list[Document]:
         }
         for change in changes(old, _verdicts(row), known_bad)
     ]
+
+
+def _not_compared(row: Document, earlier: Earlier) -> list[Document]:
+    """Where a change could have gone unseen. With no versions, it is the whole row."""
+    old = earlier.rows.get(_key(row), {})
+    oldest, newest = min(old, default=None), max((version for version in old if old[version]), default=None)
+    gaps: dict[str, list[str]] = {}
+    if row["error"] or row["problem"]:
+        gaps[row["error"] or row["problem"]] = []
+    elif _key(row) in earlier.rows and not newest:
+        gaps["the earlier run has no verdict for it"] = []
+    elif not newest and any(key[0] == row["repro"] for key in earlier.rows):
+        gaps["the earlier run had another package, --env or platform"] = []
+    for cell in row["cells"]:
+        version = Version(cell["version"])
+        is_new = oldest and newest and version > oldest and (version > newest or version not in old)
+        if cell["not_run"] and (is_new or cell["not_run"] != Gap.NOT_SELECTED):
+            gaps.setdefault(_GAPS.get(cell["not_run"]) or cell["reason"], []).append(cell["version"])
+    return [{"versions": versions, "why": why} for why, versions in gaps.items()]
 
 
 def _key(row: Document) -> Key:

@@ -1,9 +1,8 @@
 """A matrix as Markdown, for an issue or a CI summary."""
 
 from reproof.cli.markdown import bullets, code, joined, prose, sentence
-from reproof.cli.matrix import wording
+from reproof.cli.matrix import comparison, wording
 from reproof.cli.matrix.document import Document
-from reproof.cli.text import counted
 
 _LISTED = 5  # reasons, for one repro
 
@@ -26,26 +25,21 @@ def matrix_report(document: Document) -> str:
 
 
 def _changes(document: Document) -> list[str]:
-    news, earlier = wording.news(document), document["compared_with"]
-    regressions = sum(change["regression"] for _, change in news)
-    items = [f"{code(row['repro'])} {wording.change_text(change, code)}" for row, change in news]
-    items = [f"**Regression:** {item}" if place < regressions else item for place, item in enumerate(items)]
-    items += [item for row in document["repros"] for item in _first_runs(row)]
-    items += [f"{code(name)} is no longer in the matrix" for name in earlier["left_out"]]
-    opening = counted(regressions, "regression") if regressions else "No regression" if items else "No change"
-    return [f"**{opening}** since {prose(earlier['created'])}.", bullets(items)]
+    def line(item: comparison.Item) -> str:
+        label = comparison.LABELS[item.kind]
+        words = filter(None, [label and f"**{label}:**", code(item.repro), item.text])
+        return " ".join(words) + f" ({prose(item.why)})" * bool(item.why)
 
-
-def _first_runs(row: Document) -> list[str]:
-    new = {change["version"]: change["after"] for change in row["changes"] if change["kind"] == "new"}
-    ranges = wording.stretches(row["cells"], lambda cell: new.get(cell["version"], ""), code)
-    return [f"{code(row['repro'])} first run: {ranges[verdict]} ({verdict})" for verdict in ranges if verdict]
+    answer, rest = comparison.opening(document)
+    return [f"**{answer}** {prose(rest)}", bullets(map(line, comparison.items(document, code)))]
 
 
 def _remarks(row: Document) -> list[str]:
     remarks = [sentence(text) for text in (row["error"], row["problem"], *row["notes"]) if text]
     simulated = (what for cell in row["cells"] if cell["environment"] for what in cell["environment"]["simulated"])
     remarks += [f"Simulated: {prose(what)}." for what in dict.fromkeys(simulated)]
+    figures = [f"{code(cell['version'])} {prose(cell['figure'])}" for cell in row["cells"] if cell["figure"]]
+    remarks += [f"Measured: {'; '.join(figures)}."] * bool(figures)
     errors = wording.stretches(row["cells"], lambda cell: cell["reason"] * (cell["not_run"] == "error"), code)
     remarks += [f"Error in {ranges}: {code(why[:300])}" for why, ranges in errors.items() if why][:_LISTED]
     if large := wording.stretches(row["cells"], lambda cell: cell["not_run"], code).get("too-large"):

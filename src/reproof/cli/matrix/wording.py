@@ -1,20 +1,21 @@
 """The phrases that the page, the Markdown and the XML share. `quote` marks up a version."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
 from reproof.cli.matrix.document import Document
 from reproof.cli.text import counted
-from reproof.cli.windows import Quote, in_brief, ranges
+from reproof.cli.windows import Quote, ranges, sharp_edges
 from reproof.search.bisection import Window
 
 MARKS = {"reproduced": "✕", "absent": "✓", "different": "≠", "untestable": "∅", "not-run": "·", "error": "!"}
 MEANINGS = {
-    "reproduced": "it failed as the signature says",
-    "absent": "the bug's test ran and passed",
-    "different": "something else failed",
-    "untestable": "it cannot run here",
-    "not-run": "nothing is known",
+    "reproduced": "the bug showed, as its signature says",
+    "absent": "the bug had its chance, and did not show",
+    "different": "something else went wrong, which may hide the bug",
+    "untestable": "it could not be installed or judged here",
+    "not-run": "nothing is known, and nothing is guessed",
     "error": "the run broke, which says nothing about the bug",
 }
 _KINDS = {"revived": "revived", "unjudgeable": "no longer judgeable", "fixed": "fixed", "changed": "changed"}
@@ -45,17 +46,30 @@ def findings(row: Document, quote: Quote = str) -> list[str]:
         passes = sum(cell["verdict"] == "absent" for cell in row["cells"])
         return [f"Absent from the {counted(passes, 'release')} judged."] * bool(passes and not row["problem"])
     points = [cell["version"] for cell in row["cells"]]
-    return [in_brief(window_of(each), points, each["came_back"], quote) for each in row["windows"]]
+    return [_in_brief(window_of(each), points, each["came_back"], quote) for each in row["windows"]]
+
+
+def _in_brief(window: Window, points: list[str], came_back: bool, quote: Quote) -> str:
+    first, (opens, closes) = quote(window.first_bad), sharp_edges(window, points)
+    if came_back:
+        parts = [f"Came back {'in' if opens else 'by'} {first}"]
+    else:
+        parts = [f"First bad {first}" if opens else f"Seen in {first}"]
+    # The bug may have been fixed, and have come back, in the releases that were not judged.
+    if set(points[points.index(window.first_bad) : points.index(window.last_bad)]) & set(window.untested):
+        parts.append(f"also in {quote(window.last_bad)}")
+    elif window.last_bad != window.first_bad and not closes:
+        parts.append(f"still in {quote(window.last_bad)}")
+    parts += [f"{'fixed in' if closes else 'gone by'} {quote(window.first_fixed)}"] if window.first_fixed else []
+    return ", ".join(parts) + f" ({len(window.untested)} not judged)" * bool(window.untested) + "."
 
 
 def window_of(window: Document) -> Window:
     return Window(**{key: value for key, value in window.items() if key != "came_back"})
 
 
-def news(document: Document) -> list[tuple[Document, Document]]:
-    """Each row with each of its changes that is more than a first verdict. Regressions come first."""
-    found = [(row, change) for row in document["repros"] for change in row["changes"] if change["kind"] != "new"]
-    return sorted(found, key=lambda each: not each[1]["regression"])
+def moment(created: str) -> str:
+    return re.sub(r"^([\d-]{10})T(\d\d:\d\d):\d\d\+00:00$", r"\1 \2 UTC", created)
 
 
 def change_text(change: Document, quote: Quote = str) -> str:

@@ -1,6 +1,7 @@
 """Keeps a matrix from downloading gigabytes by surprise."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Iterator
 
@@ -32,8 +33,8 @@ class DownloadBudget:
         self._files: dict[str, list[File]] = {}
         self._lock = threading.Lock()
 
-    def check(self, spec: EnvironmentSpec, pin: str, size: int) -> None:
-        """For the release itself, before resolving: on some indexes, that alone downloads it."""
+    def check(self, spec: EnvironmentSpec, pin: str, size: float = math.inf) -> None:
+        """For a release, before resolving: on some indexes, that alone downloads it."""
         if size > self._left and pin not in self._paid and pin not in self._installed():
             self._refuse(self._size_on_index(pin, spec))
 

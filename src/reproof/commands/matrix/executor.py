@@ -17,7 +17,9 @@ from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError
 from reproof.execution.running import check_machine
 from reproof.guest.signature import needs_quiet
+from reproof.repro.bug import KnownBug
 from reproof.repro.experiment import Experiment
+from reproof.repro.requirements import name_of, version_of
 from reproof.search.probe import Probe
 from reproof.search.prober import Prober
 
@@ -90,6 +92,8 @@ class LocalExecutor:
             self._budget.check(experiment.spec, f"{job.package}=={job.version}", job.size)
             if stored := prober.stored(recipe, bug):
                 return replace(stored, version=job.version), set()
+            for pin in _references(bug):
+                self._budget.check(experiment.spec, pin)
             with self._budget.spending(recipe):
                 if not needs_quiet(bug.signatures):
                     probe, files = prober.probe_with_files(job.version, recipe, bug)
@@ -98,7 +102,7 @@ class LocalExecutor:
                 else:
                     with recipe.opened():  # only the run itself needs the machine to itself
                         pass
-        # Other work slows a run down, which is how a hang is told, and may take the memory that it needs.
+        # Other work would look like a hang or a slowdown, and may take the memory that the run needs.
         with memory_slots.alone(self._context):
             return replace(prober, crowded=False).probe_with_files(job.version, recipe, bug)
 
@@ -113,3 +117,9 @@ class LocalExecutor:
         finally:
             with self._lock:
                 self._threads.discard(threading.get_ident())
+
+
+def _references(bug: KnownBug) -> list[str]:
+    """The releases that a cell is compared with, which are installed during its run."""
+    named = (each.table[each.kind.keys[0].name] for each in bug.signatures if each.kind.needs_reference)
+    return [f"{name_of(each)}=={version}" for each in named if each[0] != "@" and (version := version_of(each))]

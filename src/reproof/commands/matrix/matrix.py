@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from reproof.commands.matrix.executor import Executor, LocalExecutor, Settings
 from reproof.commands.matrix.redaction import public_text
-from reproof.commands.matrix.results import Interrupted, Matrix, Row, Workload
+from reproof.commands.matrix.results import Interrupted, Matrix, NoRowListed, Row, Workload
 from reproof.commands.matrix.row import RowSearch
 from reproof.environments.cache import eviction
 from reproof.environments.context import Context
@@ -44,7 +44,7 @@ def matrix(
         return RowSearch(experiment, Releases(experiment, None, scope, context), workload.newest, executor)
 
     with contextlib.closing(executor):
-        rows = _plan(repros, row_for, named=bool(targets))
+        rows = _plan(repros, row_for, overrides, named=bool(targets))
         complete = _run([row for row in rows if isinstance(row, RowSearch)], executor, jobs, counter)
     finished = tuple(row.row() if isinstance(row, RowSearch) else row for row in rows)
     result = Matrix(finished, overrides, complete, time.monotonic() - started)
@@ -111,7 +111,9 @@ class _Counter:
         self.progress(f"{self.done} of {self.total} cells: {step}" if self.total else step)
 
 
-def _plan(repros: list[Repro], row_for: Callable[[Repro], RowSearch], named: bool) -> list[RowSearch | Row]:
+def _plan(
+    repros: list[Repro], row_for: Callable[[Repro], RowSearch], overrides: Overrides, named: bool
+) -> list[RowSearch | Row]:
     """A repro that cannot be searched gets a row that says why, unless it is a mistake in the command."""
     rows: list[RowSearch | Row] = []
     errors: list[ReproofError] = []
@@ -125,5 +127,9 @@ def _plan(repros: list[Repro], row_for: Callable[[Repro], RowSearch], named: boo
             row, said = Row(repro=repro, package=repro.setup().package), public_text(str(error), repro.root)
             rows.append(replace(row, error=said) if isinstance(error, IndexUnreachable) else replace(row, problem=said))
     if len(errors) == len(rows):
+        if unreachable := [error for error in errors if isinstance(error, IndexUnreachable)]:
+            failure = NoRowListed(*unreachable[0].args)
+            failure.so_far = Matrix(tuple(row for row in rows if isinstance(row, Row)), overrides)
+            raise failure
         raise errors[0] if errors else UsageError("matrix: there are no repros; name one, or add one to repros/")
     return rows

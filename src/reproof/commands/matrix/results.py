@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from reproof.errors import UsageError
+from reproof.errors import IndexUnreachable, UsageError
 from reproof.guest.signature import Signature
 from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
@@ -35,6 +35,7 @@ class Cell:
     gap: Gap | None = None
     why: str = ""  # the gap, in words
     yanked: bool = False
+    deps: str | None = None  # those that it ran with, which are not always its row's
 
     @property
     def verdict(self) -> Verdict | None:
@@ -63,6 +64,12 @@ class Matrix:
     overrides: Overrides
     complete: bool = True
     seconds: float = 0.0
+
+
+class NoRowListed(IndexUnreachable):
+    """The index gave no row its releases. Each row of `so_far` says why."""
+
+    so_far: Matrix
 
 
 class Interrupted(KeyboardInterrupt):

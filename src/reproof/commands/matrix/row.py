@@ -65,7 +65,10 @@ class RowSearch:
             return replace(cell, gap=Gap.UNFINISHED, why="it was interrupted")
         if probe.verdict == Verdict.ABSENT and not sure and probe.minor not in seen:
             return replace(cell, gap=Gap.UNFINISHED, why="it was not shown that the bug can appear there")
-        return replace(cell, gap=probe.gap, why=probe.reason) if probe.gap else replace(cell, probe=probe)
+        if probe.gap:
+            return replace(cell, gap=probe.gap, why=probe.reason)
+        deps, uploaded = self._search.conditions.deps, self._axis.releases[point].pythons.get(probe.minor or "")
+        return replace(cell, probe=probe, deps="latest" if deps == "dated" and not uploaded else deps)
 
     def _probe(self, point: str, conditions: Conditions) -> Probe:
         """One broken cell does not end the matrix, whatever broke it."""
