@@ -15,7 +15,7 @@ from reproof.guest.kinds import KEYS
 from reproof.guest.signature import Signature
 from reproof.repro.credentials import redact
 from reproof.repro.overrides import DEVICES, Overrides
-from reproof.repro.values import PLATFORMS
+from reproof.repro.values import DEPS, PLATFORMS
 
 
 class Parser(argparse.ArgumentParser):
@@ -23,6 +23,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{redact(message).removeprefix('argument ')}; see `{self.prog} --help`")
+
+    def has_flag(self, flag: str) -> bool:
+        return flag in self._option_string_actions
 
     def read(self, words: Sequence[str]) -> argparse.Namespace:
         cut = words.index("--") if self.takes_arguments and "--" in words else len(words)
@@ -39,6 +42,11 @@ class Parser(argparse.ArgumentParser):
 def add_overrides(parser: Parser) -> None:
     add = parser.add_argument_group("environment").add_argument
     add("--with", dest="requirements", action="append", default=[], metavar="REQ", help="add or replace a requirement")
+    about = "install this list: a requirements file, pip's or conda's list, environment.yml, uv.lock or pylock.toml"
+    add("-r", "--requirement", dest="files", type=Path, action="append", default=[], metavar="FILE", help=about)
+    if not parser.has_flag("--deps"):  # a command that varies releases has its own
+        about = "dependencies and a Python of the pinned release's date, or today's dependencies"
+        add("--deps", dest="own_deps", choices=DEPS, help=about)
     add("--python", metavar="X.Y", help="use this Python")
     add("--env", metavar="NAME", help="use one of the header's named environments")
     add("--interpreter", type=Path, metavar="PATH", help="use an existing environment as it is")
@@ -87,6 +95,8 @@ def read_overrides(options: argparse.Namespace) -> Overrides:
         pass_env=tuple(options.pass_env),
         signature=None if signature == Signature() else signature,
         arguments=options.arguments,
+        deps=getattr(options, "own_deps", None),
+        requirement_files=tuple(options.files),
     )
 
 
@@ -94,7 +104,7 @@ def override_words(overrides: Overrides) -> list[str]:
     """They go last in a command, since the script's arguments end them."""
     device = None if overrides.device == "auto" else overrides.device
     pairs: list[tuple[str, object]] = [("env", overrides.env), ("python", overrides.python)]
-    pairs += [("platform", overrides.platform)]
+    pairs += [("platform", overrides.platform), ("deps", overrides.deps)]
     pairs += [("with", redact(requirement)) for requirement in overrides.requirements]
     pairs += [("checkout", overrides.checkout), ("patch", overrides.patch), ("package", overrides.package)]
     pairs += [("build-command", overrides.build_command and redact(overrides.build_command))]
@@ -103,7 +113,8 @@ def override_words(overrides: Overrides) -> list[str]:
     pairs += [("timeout", overrides.timeout), ("memory", overrides.memory)]
     pairs += [("pass-env", name) for name in overrides.pass_env]
     arguments = ["--", *map(redact, overrides.arguments)] if overrides.arguments else []
-    return flag_words(pairs) + signature_words(overrides.signature or Signature()) + arguments
+    files = [word for file in overrides.requirement_files for word in ("-r", re.sub("^-", "./-", str(file)))]
+    return files + flag_words(pairs) + signature_words(overrides.signature or Signature()) + arguments
 
 
 def signature_words(signature: Signature) -> list[str]:

@@ -32,6 +32,7 @@ def run_document(result: RunResult) -> dict[str, Any]:
         },
         "environment": {
             "python": result.python,
+            "interpreter": result.interpreter,
             "platform": result.platform,
             "device": result.device,
             "simulated": result.simulated,

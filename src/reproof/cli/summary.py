@@ -26,7 +26,8 @@ def summary(result: RunResult, expected: str, extra_words: Sequence[str] = ()) -
     aside = f" (expected {expected})" if verdict in (Verdict.REPRODUCED, Verdict.ABSENT) and verdict != expected else ""
     headline = f"{one_line(result.repro.name)}: {coloured(verdict, verdict)}{aside} in {result.seconds:.1f} s"
     command = ["reproof", "run", target_word(result.repro), *extra_words, *override_words(result.overrides)]
-    closing = [("again", shell_line(command)), ("log", short_path(result.log) if result.log else "")]
+    paths = {"python": result.interpreter, "log": result.log}
+    closing = [("again", shell_line(command)), *((key, short_path(path)) for key, path in paths.items() if path)]
     return [headline, *rows(details(result) + closing)]
 
 

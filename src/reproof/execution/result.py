@@ -73,6 +73,11 @@ class RunResult:
         return self.observation.python or (self.environment.python if self.environment else None)
 
     @property
+    def interpreter(self) -> Path | None:
+        """The Python that ran it. None where that was in a private copy, which is gone after the run."""
+        return self.environment.executable if self.environment and self.environment.executable.exists() else None
+
+    @property
     def packages(self) -> dict[str, str]:
         return self.environment.packages if self.environment else {}
 

@@ -24,6 +24,7 @@ from reproof.repro.requirements import name_of
 from reproof.repro.values import HOST
 from reproof.verdict.concluding import concluded
 from reproof.verdict.judge import Judgement, Verdict, is_enough, judge, prevailing
+from reproof.verdict.missing_inputs import fails_in_an_import
 
 if TYPE_CHECKING:
     from reproof.execution.comparing import Sides
@@ -36,7 +37,7 @@ def run_experiment(experiment: Experiment, context: Context, mode: Mode = Mode()
             result = run_in(environment, experiment, context, mode)
     except Untestable as reason:
         result = untestable(experiment, reason)
-    return replace(result, seconds=time.monotonic() - started)
+    return replace(result, notes=result.notes + _advice(result), seconds=time.monotonic() - started)
 
 
 @contextlib.contextmanager
@@ -58,6 +59,7 @@ def run_in(environment: Environment, experiment: Experiment, context: Context, m
     started, repro, repeats = time.monotonic(), experiment.repro, experiment.bug.repeats
     launch = launch_for(environment, experiment, context, mode)
     through, criteria = launch.platform.prepare(context), criteria_for(environment, experiment, launch)
+    criteria = replace(criteria, unproven=_unproven(experiment))
     log = mode.log or Log(context.cache.folder("logs"), repro.name)
     packages = " ".join(f"{name}=={version}" for name, version in environment.packages.items())
     log.note(f"[reproof: {repro.name} on Python {environment.python} with {packages or 'no packages'}]")
@@ -130,6 +132,24 @@ def check_machine(experiment: Experiment, context: Context) -> None:
     preload.libraries(experiment.repro, experiment.setup, platform, context)
     if overrides.device == "cuda" and not cuda.cards():
         raise Untestable("--device cuda: this machine has no CUDA device")
+
+
+def _unproven(experiment: Experiment) -> str | None:
+    repro, here = experiment.repro, experiment.platform
+    if repro.draft and not experiment.bug.signatures:
+        return "it passed, but it is a draft with no signature; add one, or an assert and delete `draft = true`"
+    if repro.reported_on not in (None, here) and not experiment.overrides.platform:
+        there = "try --platform windows, or " * (repro.reported_on == "windows")
+        return f"it passes on {here}, but was reported on {repro.reported_on}; {there}--platform {here} accepts that"
+    return None
+
+
+def _advice(result: RunResult) -> tuple[str, ...]:
+    experiment, failure = result.experiment, result.judgement.failure
+    is_open = not (experiment.deps or experiment.spec.exclude_newer or experiment.overrides.interpreter)
+    if is_open and result.verdict == Verdict.DIFFERENT and failure and fails_in_an_import(failure):
+        return ("an import failed; if the pinned release is older than its dependencies, add --deps dated",)
+    return ()
 
 
 def _result(experiment: Experiment, judgement: Judgement) -> RunResult:

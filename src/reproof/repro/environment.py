@@ -22,6 +22,9 @@ class EnvironmentSpec:
     pins_give_way: bool = False  # to a requirement that they conflict with
     platform: str | None = None  # None for this machine's own
     cuda: bool = False  # a CPU-only build will not do
+    dated_by: tuple[str, ...] = ()  # requirements whose newest release gives the date, where there is no `subject`
+    listed: tuple[str, ...] = ()  # names from a list. Their pins hold even in a conflict, unless pins give way
+    optional: tuple[str, ...] = ()  # names that are left out where the index has no release for this platform
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A repro, its lock and the overrides, resolved once into the value that every command works from."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of
 from reproof.repro.targets import Target, load
 from reproof.repro.values import DEFAULT_ENV, HOST, Application, Repro, Setup
+
+_LIST = re.compile(r"(?i)[^=<>@]*\.(txt|in|lock|toml|cfg|json|yml)|(.*[/\\].*|env.*|conda.*)\.yaml|requirements")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +35,10 @@ class Experiment:
     @property
     def package(self) -> str | None:
         return self.own_code.package
+
+    @property
+    def deps(self) -> str | None:
+        return self.overrides.deps or self.setup.deps
 
     @property
     def arguments(self) -> tuple[str, ...]:
@@ -66,22 +73,28 @@ def resolve(target: Target, overrides: Overrides | None = None, locked: bool = T
         raise UsageError("--build-command: this repro runs the checkout's files as they are; build it beforehand")
     if overrides.arguments and not repro.outline.is_script:
         raise UsageError(f"{repro.path}: is a pytest module, which takes no arguments; leave out those after `--`")
-    locks = read_locks(repro) if locked and not overrides.interpreter else {}
+    added, deps = read_requirements(overrides.requirements), overrides.deps or setup.deps
+    # A lock holds the dependencies of the header's own pins, chosen in the header's own way.
+    moved = deps != setup.deps or (deps == "dated" and bool(added or overrides.requirement_files))
+    locks = read_locks(repro) if locked and not overrides.interpreter and not moved else {}
     stale = bool(locks) and (env not in locks or locks[env].inputs != inputs_of(repro, env))
-    added = read_requirements(overrides.requirements)
     platform = "windows" if overrides.platform_of(repro) == "windows" else HOST  # Wine runs no other
-    spec = _spec(repro, setup, overrides, added, own_code.application, platform)
+    spec, notes = _with_files(_spec(repro, setup, overrides, own_code.application, platform), repro, overrides)
+    spec = _with_deps(_with_flags(spec, added, overrides.python), deps, own_code.package, setup)
+    changed = frozenset([*map(name_of, added), *spec.listed])
+    if overrides.requirement_files and env in locks:  # the lock still serves for what the list does not name
+        spec = replace(spec, pins_give_way=True)
     return Experiment(
         repro=repro,
         overrides=overrides,
         setup=setup,
         added=added,
-        spec=with_lock(spec, locks.get(env), stale, frozenset(map(name_of, added)), bool(overrides.python)),
+        spec=with_lock(spec, locks.get(env), stale, changed, bool(overrides.python or spec.listed)),
         own_code=own_code,
         bug=KnownBug(overrides.signatures_of(repro), overrides.repeat or repro.repeat or 1),
         platform=platform,
         folder=Path.cwd(),
-        notes=(f"the lock is out of date; run `reproof lock {repro.name}`",) * stale + repro.notes,
+        notes=(f"the lock is out of date; run `reproof lock {repro.name}`",) * stale + repro.notes + notes,
     )
 
 
@@ -89,24 +102,56 @@ def _spec(
     repro: Repro,
     setup: Setup,
     overrides: Overrides,
-    added: tuple[str, ...],
     application: Application | None,
     platform: str,
 ) -> EnvironmentSpec:
-    application, changed = application or Application("", ()), set(map(name_of, added))
+    application = application or Application("", ())
     return EnvironmentSpec(
-        python=requirements.python_range(overrides.python) if overrides.python else setup.requires_python,
-        requirements=requirements.replace(requirements.replace(setup.dependencies, application.dependencies), added),
-        constraints=tuple(each for each in setup.constraints if name_of(each) not in changed),
+        python=setup.requires_python,
+        requirements=requirements.replace(setup.dependencies, application.dependencies),
+        constraints=setup.constraints,
         tools=repro.outline.tools,
         no_deps=setup.no_deps + application.no_deps,
         build=tuple(sorted({*setup.build, *map(requirements.normalise, overrides.build)})),
-        exclude_newer=setup.exclude_newer,
-        undated=tuple(sorted(changed)) if setup.exclude_newer else (),
-        pins_give_way=bool(added or overrides.python or application.dependencies or platform != HOST),
+        exclude_newer=None if overrides.deps else setup.exclude_newer,
+        pins_give_way=bool(application.dependencies or platform != HOST),
         platform=None if platform == HOST else platform,
         cuda=overrides.device == "cuda",
     )
+
+
+def _with_files(spec: EnvironmentSpec, repro: Repro, overrides: Overrides) -> tuple[EnvironmentSpec, tuple[str, ...]]:
+    """The spec with the lists of -r, and notes on what of them is left out."""
+    if not overrides.requirement_files:
+        return spec, ()
+    from reproof.repro.lists import needed_by, read_list, with_list
+
+    listed = read_list(*overrides.requirement_files)
+    return with_list(spec, listed, needed_by(repro, overrides)), listed.notes
+
+
+def _with_flags(spec: EnvironmentSpec, added: tuple[str, ...], python: str | None) -> EnvironmentSpec:
+    changed = set(map(name_of, added))
+    return replace(
+        spec,
+        python=requirements.python_range(python) if python else spec.python,
+        requirements=requirements.replace(spec.requirements, added),
+        constraints=tuple(each for each in spec.constraints if name_of(each) not in changed),
+        undated=tuple(sorted({*spec.undated, *changed})) if spec.exclude_newer else (),
+        pins_give_way=spec.pins_give_way or bool(added or python),
+        listed=tuple(name for name in spec.listed if name not in changed),
+        optional=tuple(name for name in spec.optional if name not in changed),
+    )
+
+
+def _with_deps(spec: EnvironmentSpec, deps: str | None, package: str | None, setup: Setup) -> EnvironmentSpec:
+    """The date is that of the package's pin, or else of the newest pin."""
+    if deps != "dated" or spec.exclude_newer:
+        return spec
+    on_index = [each for each in spec.requirements if not requirements.url_of(each)]
+    limited = [each for each in on_index if re.match(r"[^;]*(<|==|~=)", each)]
+    own = [each for each in limited if name_of(each) == package]
+    return replace(spec, dated_by=tuple(own or limited or on_index), companions=setup.companions)
 
 
 def with_lock(
@@ -129,6 +174,10 @@ def _requirement(typed: str, flag: str) -> str:
         if not path.is_file():
             raise UsageError(f"{flag}: there is no file {typed}; give a wheel's path, or a requirement")
         typed = f"{path.name.partition('-')[0]} @ {path.resolve().as_uri()}"
+    elif _LIST.fullmatch(typed.strip()) or (re.search(r"[/\\]", typed) and "@" not in typed and path.is_file()):
+        raise UsageError(f"{flag}: {redact(typed)} is a file, not a package; give a list of packages with -r FILE")
+    elif re.match(r"[^@]*(@\s*|^)(git|hg|svn|bzr)\+", typed):
+        raise UsageError(f"{flag}: {redact(typed)} is a repository; clone it, and add --checkout PATH")
     try:
         parsed = requirements.parse(typed)
     except ValueError as error:

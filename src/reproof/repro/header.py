@@ -13,10 +13,10 @@ from reproof.guest import header
 from reproof.guest.keys import HeaderError, read_positive, refuse_unknown, suggest
 from reproof.repro import requirements
 from reproof.repro.outline import outline
-from reproof.repro.values import DEFAULT_ENV, PLATFORMS, Application, Repro, Setup
+from reproof.repro.values import DEFAULT_ENV, DEPS, PLATFORMS, Application, Repro, Setup
 
 _STANDARD_KEYS = ("requires-python", "dependencies")
-_REPRO_KEYS = ("issue", "signature", "expect", "timeout", "memory", "repeat", "envs")
+_REPRO_KEYS = ("issue", "signature", "expect", "timeout", "memory", "repeat", "envs", "draft", "reported-on")
 
 
 def parse_repro(path: Path, source: str) -> Repro:
@@ -58,6 +58,8 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
         timeout=read_positive(own["timeout"], "timeout", "seconds") if "timeout" in own else None,
         memory=read_positive(own["memory"], "memory", "gigabytes") if "memory" in own else None,
         repeat=_count(own["repeat"], "repeat") if "repeat" in own else None,
+        draft=_flag(own.get("draft", False), "draft"),
+        reported_on=_platform(own["reported-on"], "reported-on") if "reported-on" in own else None,
         setups=setups,
         source=source,
         notes=(f"the header's [tool.uv] has keys that Reproof does not apply: {', '.join(ignored)}",) * bool(ignored),
@@ -103,6 +105,12 @@ def _texts(value: Any, key: str) -> tuple[str, ...]:
     if not isinstance(value, list):
         raise HeaderError(f'{key}: must be a list; write {key.rpartition(".")[2]} = ["..."]')
     return tuple(_text(item, key) for item in value)
+
+
+def _flag(value: Any, key: str) -> bool:
+    if not isinstance(value, bool):
+        raise HeaderError(f"{key}: must be true or false, without quotes")
+    return value
 
 
 def _count(value: Any, key: str) -> int:
@@ -169,6 +177,12 @@ def _platform(value: Any, key: str) -> str:
     return name
 
 
+def _deps(value: Any, key: str) -> str:
+    if (name := _text(value, key)) not in DEPS:
+        raise HeaderError(f'{key}: {value!r} is not known; write "dated" or "latest"')
+    return name
+
+
 def _application(value: Any, key: str) -> Application:
     refuse_unknown(_table(value, key), ("name", "files", "dependencies", "no-deps"), f"{key}.")
     files = _texts(value.get("files", []), f"{key}.files")
@@ -193,4 +207,5 @@ _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "platform": _platform,
     "checkout": _application,
     "args": _texts,
+    "deps": _deps,
 }

@@ -27,6 +27,7 @@ def inputs_of(repro: Repro, env: str) -> tuple[str, ...]:
     inputs += [f"checkout: {each}" for each in setup.checkout.dependencies] if setup.checkout else []
     inputs += [f"constraint: {each}" for each in setup.constraints]
     inputs += [f"platform: {setup.platform}"] if setup.platform else []
+    inputs += [f"deps: {setup.deps}"] if setup.deps else []
     inputs += [f"tool: {name_of(tool)}" for tool in repro.outline.tools]
     return tuple(sorted(inputs))
 

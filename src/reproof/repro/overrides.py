@@ -9,7 +9,7 @@ from reproof.guest.keys import HeaderError, read_positive
 from reproof.guest.signature import Signature, read_signature
 from reproof.repro.environment import OwnCode
 from reproof.repro.requirements import normalise
-from reproof.repro.values import PLATFORMS, Application, Repro
+from reproof.repro.values import DEPS, PLATFORMS, Application, Repro
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -34,14 +34,27 @@ class Overrides:
     signature: Signature | None = None  # takes the place of the header's
     platform: str | None = None
     arguments: tuple[str, ...] = ()  # the script's, in place of the header's
+    deps: str | None = None  # "dated" or "latest"
+    requirement_files: tuple[Path | str, ...] = ()  # -r
+    max_download: float | None = None  # gigabytes, for the whole command
 
     def __post_init__(self) -> None:
         if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
             raise UsageError(f"--python: {self.python!r} is not a version; write X.Y, or use --interpreter for a path")
-        changes = {"with": self.requirements, "python": self.python, "build": self.build}
+        changes: dict[str, object] = {
+            "with": self.requirements,
+            "python": self.python,
+            "build": self.build,
+            "deps": self.deps,
+        }
+        changes |= {"requirement": self.requirement_files}
         for flag, value in (changes | {"checkout": self.checkout, "patch": self.patch}).items():
             if value and self.interpreter is not None:
                 raise UsageError(f"--interpreter: uses an environment as it is; leave out --{flag}")
+        if self.deps not in (None, *DEPS):
+            raise UsageError(f"--deps: {self.deps!r} is not known; choose from {', '.join(DEPS)}")
+        if self.max_download is not None and not self.max_download >= 0:
+            raise UsageError(f"--max-download: {self.max_download} is not a size; give gigabytes, such as 10")
         if self.device not in DEVICES:
             raise UsageError(f"--device: {self.device!r} is not known; choose from {', '.join(DEVICES)}")
         if self.platform not in (None, *PLATFORMS):

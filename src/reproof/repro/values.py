@@ -10,6 +10,7 @@ from reproof.guest.signature import Signature
 
 DEFAULT_ENV = "default"
 REPROS_FOLDER = "repros"
+DEPS = ("dated", "latest")
 PLATFORMS = ("linux", "windows", "macos")
 HOST = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
 
@@ -42,6 +43,7 @@ class Setup:
     args: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()  # from [tool.uv]
     from_elsewhere: tuple[str, ...] = ()  # packages that [tool.uv.sources] takes from a repository or a path
+    deps: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Repro:
     setups: dict[str, Setup] = field(default_factory=lambda: {DEFAULT_ENV: Setup()})
     source: str = field(default="", repr=False)
     notes: tuple[str, ...] = ()  # on what of the header is not honoured
+    draft: bool = False  # written from a report, so a pass says nothing without a signature
+    reported_on: str | None = None  # the reporter's platform, which the bug may or may not need
 
     @property
     def name(self) -> str:

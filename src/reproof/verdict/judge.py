@@ -67,6 +67,7 @@ class Criteria:
     wrong_platform: str | None = None  # why a pass here says nothing about the bug
     source: str = ""  # the repro's text
     variables: frozenset[str] = frozenset()  # the names of those that the run has
+    unproven: str | None = None  # why a pass says nothing while the bad side is not known
 
 
 def judge(observation: Observation, criteria: Criteria) -> Judgement:
@@ -132,7 +133,7 @@ def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> J
 def _by_passes(observation: Observation, criteria: Criteria) -> Judgement:
     bugs = [outcome for outcome in observation.outcomes if outcome.bug]
     doubt = observation.untestable or _did_not_run(observation, bugs) or _no_evidence(observation, criteria.evidence)
-    if doubt := doubt or criteria.wrong_platform:
+    if doubt := doubt or criteria.wrong_platform or (None if criteria.evidence else criteria.unproven):
         return Judgement(Verdict.UNTESTABLE, doubt, hides_the_bug=doubt.startswith(SWALLOWED))
     passed = [outcome.test for outcome in bugs if outcome.status == "passed"]
     said = f"{passed[0]} passed" if len(passed) == 1 else f"{len(passed)} bug tests passed"

@@ -38,6 +38,16 @@ def missing_input(failure: Failure, source: str, variables: Collection[str], rea
     return None
 
 
+def fails_in_an_import(failure: Failure) -> bool:
+    """Whether an installed package broke while it was being imported, as old ones do with new dependencies."""
+    return any(
+        "site-packages/" in frame.path and (frame.function == "<module>" or "builtins.ImportError" in raised.types)
+        for raised in failure.chain
+        for frame in raised.frames
+        if not frame.is_runner
+    )
+
+
 def hidden_variables(source: str, users: Collection[str], given: Collection[str]) -> list[str]:
     """Those that the repro looks up, and that the user has set but the run does not get."""
     if "env" not in source:

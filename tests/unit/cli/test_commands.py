@@ -50,6 +50,7 @@ def test_json_has_one_object_for_each_target(project):
         "signal": None,
     }
     python = ".".join(map(str, sys.version_info[:3]))
+    assert there["environment"].pop("interpreter").endswith("/bin/python")
     assert there["environment"] == {
         "python": python,
         "platform": "linux",

@@ -35,6 +35,7 @@ def provide(spec: EnvironmentSpec, context: Context, refresh: bool = False) -> I
                     platform_named(spec.platform).python_in(entry.path),
                     (manifest["python"], manifest["packages"]),
                 )
+                notes += tuple((read_record(_memo(spec, context, "notes")) or {}).get(entry.path.name, ()))
                 yield Environment(python, *facts, notes=notes, platform=spec.platform)
                 return
     raise ReproofError("the environment keeps being removed; wait for `reproof cache prune` to end")
@@ -74,8 +75,8 @@ def _wheel_stamps(spec: EnvironmentSpec) -> list[tuple[int, int] | None]:
     return [stamp(path) if (path := local_path(url)) and path.is_file() else None for url in urls]
 
 
-def _memo(spec: EnvironmentSpec, context: Context) -> Path:
-    return context.cache.folder("specs") / f"{digest(dataclasses.asdict(spec), _wheel_stamps(spec))}.json"
+def _memo(spec: EnvironmentSpec, context: Context, kind: str = "names") -> Path:
+    return context.cache.folder("specs") / f"{digest(dataclasses.asdict(spec), _wheel_stamps(spec))}.{kind}.json"
 
 
 def _remembered(spec: EnvironmentSpec, context: Context, refresh: bool) -> dict[str, str]:
@@ -90,6 +91,8 @@ def _resolve(spec: EnvironmentSpec, context: Context) -> tuple["Resolution", str
     # Named by content, so that all specs with the same answer share one environment.
     python = obtain(resolution.interpreter, context)
     name = digest(python, resolution.pins, resolution.build, sources, _wheel_stamps(spec))
+    if (notes := _memo(spec, context, "notes")).exists() or resolution.notes:
+        write_atomically(notes, json.dumps((read_record(notes) or {}) | {name: resolution.notes}))
     write_atomically(memo, json.dumps((read_record(memo) or {}) | {sources: name}))
     return resolution, name
 

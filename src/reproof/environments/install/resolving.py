@@ -1,6 +1,7 @@
 """From a spec to an interpreter and one exact version of every package."""
 
 import contextlib
+import functools
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from reproof.environments.context import Context
+from reproof.environments.install import dating
+from reproof.environments.install.listed import Listed
 from reproof.environments.install.uv import NoSolution, index_options, run_uv
 from reproof.environments.python import interpreters
 from reproof.environments.python.interpreters import Interpreter
@@ -27,15 +30,21 @@ class Resolution:
     interpreter: Interpreter
     pins: Pins
     build: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
 
 def resolve(spec: EnvironmentSpec, context: Context) -> Resolution:
     """Resolve on the first Python of the spec's range that has wheels for everything."""
     refusals = []
-    for interpreter in interpreters.candidates(spec.python, context.cache, platform_named(spec.platform).conda_subdir):
+    candidates = interpreters.candidates(spec.python, context.cache, platform_named(spec.platform).conda_subdir)
+    listed = Listed(spec, [each.minor for each in candidates], context)
+    for interpreter, dated, notes in dating.attempts(spec, candidates, context):
         context.progress(f"resolving for Python {interpreter.minor}")
         try:
-            return _constrained(spec, interpreter, context)
+            resolution = listed.resolve(
+                dated, functools.partial(_constrained, interpreter=interpreter, context=context)
+            )
+            return replace(resolution, notes=(*notes, *resolution.notes, *listed.notes(resolution.pins)))
         except NoSolution as refusal:
             advice = "".join(f" To compile {name}, add --build {name}." for name in refusal.without_wheels[:1])
             refusals.append(f"cannot be installed on Python {interpreter.minor}: {refusal}{advice}")
@@ -43,18 +52,20 @@ def resolve(spec: EnvironmentSpec, context: Context) -> Resolution:
     raise Untestable(refusals[0] + others)
 
 
-def _constrained(spec: EnvironmentSpec, interpreter: Interpreter, context: Context) -> Resolution:
+def _constrained(
+    spec: EnvironmentSpec, forced: Sequence[str], interpreter: Interpreter, context: Context
+) -> Resolution:
     """Exact constraints give way as a lock's pins do, to another release than the header's that cannot have them."""
     exact = [each for each in spec.constraints if is_exact(each)]
     try:
         undated = (*spec.undated, *map(name_of, exact)) if spec.subject else spec.undated
-        return _Resolver(replace(spec, undated=undated), interpreter, context, list(spec.build)).resolve()
+        return _Resolver(replace(spec, undated=undated), interpreter, context, list(spec.build), forced).resolve()
     except NoSolution:
         if not exact or not spec.pins_give_way:
             raise
     pins = {name_of(each): version for each in exact if (version := version_of(each))}
     looser = replace(spec, constraints=tuple(set(spec.constraints) - set(exact)), pins=(*spec.pins, *pins.items()))
-    return _constrained(looser, interpreter, context)
+    return _constrained(looser, forced, interpreter, context)
 
 
 def versions(pins: Pins) -> dict[str, str]:
@@ -76,6 +87,7 @@ class _Resolver:
     interpreter: Interpreter
     context: Context
     build: list[str]  # grows by the pure-Python packages that turn out to have no wheel
+    forced: Sequence[str]  # requirements that hold whatever other packages ask for
 
     def resolve(self) -> Resolution:
         spec, kept = self.spec, dict(self.spec.pins)
@@ -83,8 +95,12 @@ class _Resolver:
         if spec.exclude_newer and (spec.pins_give_way or not kept):
             dated = self._of_the_subjects_date(spec.subject) if spec.subject else self._of_the_date()
             bound = {name: version for name, version in versions(dated).items() if name not in spec.undated}
-            kept = kept | bound if spec.subject else bound | kept
-            pins = dated if spec.subject and not spec.tools and not spec.undated else None
+            kept = kept | bound if spec.subject and not spec.dated_by else bound | kept
+            pins = (
+                dated
+                if spec.subject and not spec.tools and not spec.undated and not (spec.dated_by and spec.pins)
+                else None
+            )
         pins = pins or self._keeping(kept, gives_way=spec.pins_give_way or not spec.pins)
         pins = self._for_cuda(pins) if spec.cuda else pins
         self._check(pins)
@@ -188,6 +204,8 @@ class _Resolver:
                 *self.spec.constraints,
             ]:
                 arguments += ["--constraints", listed("constraints.txt", constraints).as_uri()]
+            if self.forced:
+                arguments += ["--overrides", listed("overrides.txt", self.forced).as_uri()]
             if excluded:
                 arguments += ["--excludes", listed("excluded.txt", excluded).as_uri()]
             arguments += ["--no-header", "--no-annotate", "--no-sources", *["--no-deps"] * no_deps]
@@ -204,7 +222,7 @@ class _Resolver:
         if not target and (self.interpreter.path or self.build):  # building needs the interpreter itself
             return ["--python", str(interpreters.obtain(self.interpreter, self.context)[0])]
         stand_in = interpreters.installed(self.context.cache)[0]
-        return ["--python", str(stand_in.path), "--python-version", f"{self.interpreter.minor}.99", *target]
+        return ["--python", str(stand_in.path), "--python-version", self.interpreter.newest_allowed, *target]
 
     def _check(self, pins: Pins) -> None:
         """An override in uv's settings would have us judge one release in the name of another."""

@@ -19,6 +19,11 @@ _UNREACHABLE = re.compile(
     re.IGNORECASE,
 )
 _LOCAL_FAULT = re.compile(r"No space left|Disk quota|File too large|Read-only file system|Too many open files")
+_OF_ONE_PACKAGE = re.compile(
+    r"The build backend returned an error|wheel is compatible with|(in|not )compatible with"
+    r"|Failed to (download and )?build|Failed to install:|Failed to parse metadata|Failed to extract archive"
+    r"|[Ww]heel is invalid|invalid package format"
+)
 _SLOW_STEP = re.compile(r"\s*(Downloading|Building) ")
 
 
@@ -26,7 +31,8 @@ class NoSolution(Untestable):
     """The requirements cannot be met. `without_wheels` names the packages that have only source releases to offer."""
 
     def __init__(self, reason: str, without_wheels: Sequence[str] = (), too_new: Sequence[str] = ()) -> None:
-        super().__init__(reason)
+        super().__init__(_shorten(reason))
+        self.named = frozenset(map(normalise, re.findall(r"[A-Za-z0-9](?:[\w.-]*\w)?", reason)))  # and other words
         self.too_new = tuple(too_new)  # for the date, or with no wheel for this Python by then
         self.without_wheels = tuple(without_wheels)
 
@@ -71,17 +77,15 @@ def classify(output: str, returncode: int) -> ReproofError:
     if _LOCAL_FAULT.search(said):
         return ReproofError(f"cannot install: {summary}; free some disk space, for example with `reproof cache prune`")
     # A build's own output is the package's text, and may say anything about networks.
-    if _UNREACHABLE.search(re.split(r"\[std(?:out|err)\]", said)[0]):
+    if _UNREACHABLE.search(own := re.split(r"\[std(?:out|err)\]", said)[0]):
         return IndexUnreachable(f"cannot reach the package index: {summary}; check the network and index settings")
     if returncode == 1 and "No solution found" in causes[0]:
         explanation = " ".join(said.partition("\n")[2].partition("hint:")[0].split()).removeprefix("cause: ")
         too_new = re.findall(r"hint: `([^`]+)` was filtered by", said) + re.findall(r"found wheels for `([^`]+)`", said)
         undated = map(normalise, re.findall(r"`(\S+?)-\d\S*` is missing an upload date", output))
         too_new = too_new or [name for name in undated if re.search(rf"(?<![\w-]){name}(?![\w-])", explanation)]
-        return NoSolution(_shorten(explanation), re.findall(r"Wheels are required for `([^`]+)`", said), too_new)
-    if "The build backend returned an error" in said or re.search(
-        "wheel is compatible with|(in|not )compatible with", said
-    ):
+        return NoSolution(explanation, re.findall(r"Wheels are required for `([^`]+)`", said), too_new)
+    if _OF_ONE_PACKAGE.search(said) and not re.search(r"\(os error \d+\)", own):
         return Untestable(summary)
     return ReproofError(f"uv failed: {summary or f'exit code {returncode}'}")
 

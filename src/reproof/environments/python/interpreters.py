@@ -42,6 +42,12 @@ class Interpreter:
     def minor(self) -> str:
         return ".".join(self.version.split(".")[:2])
 
+    @property
+    def newest_allowed(self) -> str:
+        """What a resolver is to assume."""
+        versions = [f"{self.minor}.{patch}" for patch in (99, *range(29, -1, -1))]
+        return self.version if self.path else next(iter(SpecifierSet(self.wanted).filter(versions)))
+
 
 def candidates(wanted: str, cache: Cache, subdir: str = "") -> list[Interpreter]:
     """One interpreter for each X.Y in the range. Installed ones come first, and among them our own version."""
