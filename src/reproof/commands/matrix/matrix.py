@@ -5,7 +5,7 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 
 from reproof.commands.matrix.executor import Executor, LocalExecutor, Settings
@@ -23,6 +23,8 @@ from reproof.repro.values import Repro
 from reproof.search.axes.releases import NoReleases, Releases
 from reproof.search.engine import Task
 from reproof.search.scope import Scope
+
+_WAKE = 0.25  # seconds. On Windows, Ctrl-C does not end a wait
 
 
 def matrix(
@@ -89,9 +91,12 @@ def _run(rows: list[RowSearch], executor: Executor, jobs: int, counter: "_Counte
                 tasks = [(row, age, task) for row, each in enumerate(rounds) for age, task in each or ()]
                 tasks.sort(key=order)
                 counter.total += len(tasks)
-                for future in as_completed([pool.submit(task.run) for _, _, task in tasks]):
-                    future.result()
-                    counter.done += 1
+                running = {pool.submit(task.run) for _, _, task in tasks}
+                while running:
+                    done, running = wait(running, _WAKE, FIRST_COMPLETED)
+                    for future in done:
+                        future.result()
+                    counter.done += len(done)
         except BaseException as error:
             pool.shutdown(wait=False, cancel_futures=True)
             executor.call_off()

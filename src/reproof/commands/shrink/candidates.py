@@ -37,11 +37,14 @@ class Side:
         return run_in(self.environment, replace(self._with(text), bug=bug), self.context, self._mode())
 
     def can_fork(self, seen: RunResult) -> bool:
-        """A copy matches a new process only with one thread, one seed and no CUDA."""
+        """A copy matches a new process only with one thread, one seed and no CUDA.
+
+        Windows has no fork, and on macOS the system's libraries may crash in one once they have been used.
+        """
         variables = launch_for(self.environment, self.experiment, self.context).variables
         single = all(variables[name] == "1" for name in THREAD_COUNTS) and seen.experiment.bug.repeats == 1
         single = single and not any(each.kind.concludes for each in seen.signatures)  # a copy measures otherwise
-        return single and not seen.observation.used_cuda and seen.platform != "windows"
+        return single and not seen.observation.used_cuda and seen.platform == "linux"
 
     @contextlib.contextmanager
     def forking(self, opening: str) -> Iterator[None]:
