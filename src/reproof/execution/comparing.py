@@ -1,7 +1,7 @@
 """Gives a signature kind the further runs that it asks for: of this side again, and under a reference release."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from reproof.environments.context import Context
@@ -10,11 +10,11 @@ from reproof.execution.launch import Mode
 from reproof.guest.measures import Measures
 from reproof.guest.observation import Observation
 from reproof.repro import requirements
-from reproof.repro.environment import Environment
+from reproof.repro.environment import Environment, OwnCode
 from reproof.repro.experiment import Experiment, read_requirements
 from reproof.repro.requirements import minor_of, name_of, public
 
-Observe = Callable[[Environment, Experiment], Observation]
+Observe = Callable[[Environment, Experiment, bool], Observation]  # the last says whether to skew the clocks
 Provide = Callable[[Experiment, Context], contextlib.AbstractContextManager[Environment]]
 
 
@@ -22,78 +22,105 @@ class Sides(contextlib.ExitStack):
     """The `Runs` of `guest.kinds`. A run that does not pass raises `Untestable`."""
 
     def __init__(
-        self, environment: Environment, experiment: Experiment, context: Context, observe: Observe, provide: Provide
+        self,
+        environment: Environment,
+        experiment: Experiment,
+        context: Context,
+        observe: Observe,
+        provide: Provide,
+        how: object,
     ) -> None:
+        """`how` is equal where `observe` measures alike, so that one command need not run a reference twice."""
         super().__init__()
         self._environment, self._experiment, self._context = environment, experiment, context
-        self._observe, self._provide = observe, provide
+        self._observe, self._provide, self._how = observe, provide, how
         self._opened: dict[str, tuple[Environment, Experiment]] = {}
-        self._measured: dict[tuple[str, int | None], Measures] = {}
+        self._again: Measures | None = None
         self.own = Measures()
+        self.notes: list[str] = []
 
     def start(self, observation: Observation) -> None:
-        self.own, self._measured = _measures(observation, self._environment, "it"), {}
+        self.own = _measures(observation, self._environment, "it")
 
     @property
     def is_pinned(self) -> bool:
-        """Whether this is the release that the header pins, and says has the bug."""
         pins = {name_of(each): requirements.version_of(each) for each in self._experiment.setup.dependencies}
         have = {name: public(version) for name, version in self._environment.packages.items()}
         is_same = all(have.get(name) == version for name, version in pins.items() if version)
         is_own = not self._environment.replaced and self._experiment.repro.expect == "reproduced"
         return any(pins.values()) and is_same and is_own
 
-    def again(self) -> Measures:
-        return _measures(self._observe(self._environment, self._experiment), self._environment, "a second run")
+    def again(self, fresh: bool = False) -> Measures:
+        if fresh or self._again is None:
+            seen = self._observe(self._environment, self._experiment, False)
+            self._again = _measures(seen, self._environment, "a second run")
+        return self._again
 
-    def reference(self, typed: str, number: int | None = 0) -> Measures:
-        if number is None or (typed, number) not in self._measured:
-            if typed not in self._opened:
-                self._opened[typed] = self._open(typed)
-            seen = self._observe(*self._opened[typed])
-            self._measured[typed, number] = _measures(seen, self._opened[typed][0], f"the run under {typed}")
-        return self._measured[typed, number]
+    def reference(self, typed: str, skewed: bool = False, fresh: bool = False) -> Measures:
+        known: dict[object, Measures | str] = self._experiment.reference_runs  # or why there are none
+        problems = []
+        for other in [self._opened[typed][1]] if typed in self._opened else self._ways_to(typed):
+            key = typed, other.spec, other.repro.source, other.arguments, self._how, skewed
+            if key not in known or (fresh and isinstance(known[key], Measures)):
+                try:
+                    environment = self._opened[typed][0] if typed in self._opened else self._open(other)
+                    known[key] = _measures(self._observe(environment, other, skewed), environment, "the run")
+                    self._opened[typed] = environment, other
+                except Untestable as reason:
+                    known[key] = str(reason)
+            if isinstance(found := known[key], Measures):
+                if minor_of(found.versions["python"]) != minor_of(self._environment.python):
+                    self.notes.append(f"{typed} ran on another Python, {minor_of(found.versions['python'])}")
+                return found
+            problems.append(found)
+        raise Untestable(f"under {typed}: {problems[0]}")
 
-    def _open(self, typed: str) -> tuple[Environment, Experiment]:
-        """With this side's Python and versions, wherever the reference allows them."""
+    def _open(self, other: Experiment) -> Environment:
+        return self.enter_context(self._provide(other, self._context))
+
+    def _ways_to(self, typed: str) -> Iterator[Experiment]:
+        """As the search would run that point. Or else with this side's Python and versions, where it allows them."""
         given, here = self._experiment, self._environment
         if given.overrides.interpreter:
             raise Untestable(f"a run under {typed} needs an environment of its own; leave out --interpreter")
+        if specs := [spec for name, spec in given.bug.references if name == typed]:
+            yield from (replace(given, spec=spec) for spec in specs)
+            return
         if typed.startswith("@"):
-            other = self._at_revision(typed[1:])
-            return self.enter_context(self._provide(other, self._context)), other
+            yield self._at_revision(typed[1:])
+            return
         (wanted,) = read_requirements((typed,), "the signature")
+        name, spec = name_of(wanted), replace(given.spec, constraints=(), pins_give_way=True, subject=None)
+        pins = tuple((other, public(each)) for other, each in here.packages.items() if other != name)
+        if name == "python":
+            yield replace(
+                given, spec=replace(spec, python=requirements.python_range(wanted.partition("==")[2]), pins=pins)
+            )
+            return
+        if name not in here.packages:
+            raise Untestable(f"{typed} is to be compared with, but the repro's environment has no {name}")
         if not requirements.url_of(wanted):
-            wanted = requirements.retarget(given.spec.requirements, name_of(wanted), wanted[len(name_of(wanted)) :])
-        spec = replace(
-            given.spec,
-            requirements=requirements.replace(given.spec.requirements, (wanted,)),
-            constraints=(),
-            exclude_newer=None,
-            subject=None,
-            pins=tuple((name, public(each)) for name, each in here.packages.items() if name != name_of(wanted)),
-            pins_give_way=True,
-        )
-        own = given.own_code if given.own_code.application else replace(given.own_code, checkout=None, patch=None)
+            wanted = requirements.retarget(spec.requirements, name, wanted[len(name) :])
+        spec = replace(spec, requirements=requirements.replace(spec.requirements, (wanted,)), exclude_newer=None)
+        other = replace(given, own_code=OwnCode()) if here.replaced == name and not here.tree else given
         for python in (requirements.python_range(minor_of(here.python)), ""):
-            other = replace(given, spec=replace(spec, python=python), own_code=own)
-            try:
-                return self.enter_context(self._provide(other, self._context)), other
-            except Untestable as reason:
-                problem = reason
-        raise Untestable(f"{typed} {problem}")
+            yield replace(other, spec=replace(spec, python=python, pins=pins, dated_by=()))
+            yield replace(other, spec=replace(spec, python=python, pins=(), dated_by=(wanted,)))
 
     def _at_revision(self, revision: str) -> Experiment:
         from reproof.environments.cache.copies import scratch_folder
         from reproof.environments.checkout import git
 
         own = self._experiment.own_code
-        if (repository := own.work_tree or own.checkout) is None:
+        if (repository := self._environment.work_tree) is None:
             raise UsageError(f"@{revision}: is a revision of a repository; add --checkout or --git")
-        clone = self.enter_context(scratch_folder(self._context.cache)) / "reference"
+        clone = self.enter_context(scratch_folder(self._context.cache)) / repository.name
         tree = git.clone(repository, clone)
         git.check_out(clone, git.commit_of(repository, revision, "the signature").sha, repository)
-        return replace(self._experiment, own_code=replace(own, checkout=tree, patch=None, work_tree=repository))
+        spec = self._experiment.with_overrides().spec  # without what this side's own build added
+        return replace(
+            self._experiment, spec=spec, own_code=replace(own, checkout=tree, patch=None, work_tree=repository)
+        )
 
 
 def _measures(observation: Observation, environment: Environment, what: str) -> Measures:

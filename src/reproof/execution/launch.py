@@ -43,6 +43,7 @@ class Limits:
     timeout: float
     memory: float | None = None  # gigabytes; None for half of the machine's
     hang: float | None = None
+    growth: float | None = None  # megabytes, at which a signature has matched
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +64,7 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     passed = {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
     libraries = preload.libraries(repro, experiment.setup, experiment.platform, context)
     hang = hang_limit(bug.signatures)
+    growth = min((each.grows for each in bug.signatures if each.grows), default=None)
     trees = [tree for tree in (environment.tree, environment.checkout) if tree]
     job = {
         "repro": repro.path,
@@ -81,7 +83,9 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     return Launch(
         python=environment.executable,
         variables=variables_for(environment, dict(experiment.setup.variables) | passed, libraries, overrides.device),
-        limits=Limits(mode.timeout or experiment.timeout or DEFAULT_TIMEOUT + (hang or 0), experiment.memory, hang),
+        limits=Limits(
+            mode.timeout or experiment.timeout or DEFAULT_TIMEOUT + (hang or 0), experiment.memory, hang, growth
+        ),
         access=Access(
             experiment.folder,
             private=(experiment.folder, repro.path.parent, repro.root, *trees),

@@ -13,7 +13,7 @@ class Log:
     def __init__(self, folder: Path, name: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{name[:60]}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.log"
-        self.last_line, self.last_output = "", b""
+        self.last_line, self.last_output, self.is_cut = "", b"", False
 
     def note(self, text: str) -> None:
         with self.path.open("a", encoding="utf-8", errors="backslashreplace") as file:
@@ -40,5 +40,6 @@ class Log:
                     file.write(f"\n[reproof: {total - 2 * KEPT:,} bytes of output left out]\n".encode())
                 if total > KEPT:
                     file.write(tail[-(total - KEPT) :])
-        self.last_output = bytes(head + b"\n" * (total > 2 * KEPT) + tail[-(total - KEPT) :] if total > KEPT else head)
+        self.is_cut = total > 2 * KEPT
+        self.last_output = bytes(head + b"\n" * self.is_cut + tail[-(total - KEPT) :] if total > KEPT else head)
         self.last_line = tail[-500:].decode(errors="replace").strip().rpartition("\n")[2]

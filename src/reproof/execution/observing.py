@@ -155,8 +155,8 @@ class _Tally:
 def _merged(processes: list[dict[str, Any]]) -> dict[str, Any]:
     """Each bug test of a module is measured in a process of its own."""
     merged: dict[str, Any] = {}
-    for key, value in (item for measured in processes for item in measured.items()):
-        merged[key] = (
-            value if key not in merged else max(merged[key], value) if key == "growth" else merged[key] + value
-        )
+    for measured in filter(None, processes):
+        from reproof.guest.measures import add_to
+
+        add_to(merged, measured)
     return merged

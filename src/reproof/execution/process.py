@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import signal
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,7 +43,8 @@ def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Lo
         if stopped and transcript.python:
             _ask_for_stack(tree, stack, launch.platform)
     if launch.job["script"] and any("prints" in each for each in launch.job["signatures"]):
-        transcript.measured["output"] = log.last_output.decode(errors="replace")
+        # All of a script's output is its own, whichever process or language writes it.
+        transcript.measured |= {"output": log.last_output.decode(errors="replace"), "cut": log.is_cut}
     dump = stack.read_text(encoding="utf-8", errors="replace")
     windows = launch.platform.name == "windows"
     endings = transcript.endings(stopped, 0 if stopped else tree.returncode, dump + log.last_line * windows, windows)
@@ -76,11 +78,14 @@ def start(
 
 def _watch(tree: "ProcessTree | Forks", transcript: Transcript, limits: Limits, deadline: float) -> Failure | None:
     """Wait for the process, or for the first limit that it passes."""
-    while not tree.wait(_POLL):
+    while not tree.wait(_POLL / 4 if transcript.memory_bases else _POLL):
         if overdue := transcript.overdue(limits.hang, limits.timeout, deadline):
             return overdue
-        if transcript.memory_mark and transcript.clock and tree.holds_more_than(transcript.memory_mark):
-            return Failure(ending="grew as much as the signature says, and was stopped", noticed_by="grows")
+        if transcript.memory_bases:
+            from reproof.execution.growth import note_growth
+
+            if (grown := note_growth(tree.pid, transcript)) >= (limits.growth or math.inf):
+                return Failure(ending=f"grew by {grown:.0f} MB, and was stopped", noticed_by="grows")
         gigabytes = limits.memory or default_memory()
         if tree.holds_more_than(int(gigabytes * 2**30)):
             return Failure(ending=f"used more than {gigabytes:.3g} GB of memory (see --memory)")

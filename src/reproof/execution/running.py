@@ -101,12 +101,13 @@ def sides_of(
 
     log = mode.log or Log(context.cache.folder("logs"), experiment.repro.name)
 
-    def once(environment: Environment, side: Experiment) -> Observation:
+    def once(environment: Environment, side: Experiment, skewed: bool) -> Observation:
         log.note("[reproof: a run to compare with]")
-        launch = launch_for(environment, side, context, replace(mode, forks=None, timeout=None))
+        launch = launch_for(environment, side, context, replace(mode, forks=None, job={**mode.job, "skew": skewed}))
         return observe(launch, side.repro.outline, repeat, log)
 
-    return Sides(environment, experiment, context, once, environment_for)
+    how = repeat, mode.job.get("steps"), tuple(sorted({each.kind.place for each in experiment.bug.signatures}))
+    return Sides(environment, experiment, context, once, environment_for, how)
 
 
 def untestable(experiment: Experiment, reason: Untestable) -> RunResult:

@@ -5,10 +5,14 @@ import re
 from typing import Iterator, List, Tuple
 
 _WRAPPER = re.compile(r"\b(?:(?:np|numpy)\.\w+|array|[Tt]ensor)\(")
-_OPTION = re.compile(r",\s*(?:dtype|device|grad_fn|requires_grad)=[^,()]*(?=[,)])")
+_OPTION = re.compile(
+    r",\s*(?:(?:dtype|device|grad_fn|requires_grad)=[^,()]*|shape=\([\d, ]*\))(?=[,)])"
+    r"|(?<=Tensor\()shape=\[.{0,200}?stop_gradient=\w+,"  # as Paddle begins a tensor
+    r"|\bnp\.(?=nan|inf|True_|False_)|(?<=\bnp\.True)_|(?<=\bnp\.False)_"
+)
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)"
 _TOKEN = re.compile(
-    r"""b(['"])(?:\\.|(?!\1).)*\1|0x[0-9a-f]+|(?<![\w.])(?:[A-Z]:)?(?:[/\\][\w.@+~-]+){2,}|\d+(?:\.\d+){2,}[\w.+]*"""
+    r"""b(['"])(?:\\.|(?!\1).)*\1|0x[0-9a-f]+|(?<![\w.])(?:[A-Z]:)?(?:[/\\][\w.@+~-]+){2,}|v?\d+(?:\.\d+){2,}[\w.+]*"""
     rf"""|\d{{4}}-\d\d-\d\d|\d\d?:\d\d:[\d.]+|{_NUMBER}(?![^\W\d]\w\w|[\d_])|\w+|[^\s,'"]""",
     re.IGNORECASE | re.ASCII,
 )
@@ -51,7 +55,12 @@ def _error(given: str, printed: str) -> float:
         return math.inf
     if not math.isfinite(float(given)):
         return 0 if str(float(given)) == str(float(printed)) else math.inf
-    digits, _, exponent = given.lower().partition("e")
-    decimals, error = len(digits.partition(".")[2]), abs(float(given) - float(printed))
-    allowed = 0.5000001 * 10.0 ** (int(exponent or 0) - decimals) if decimals else 0
-    return error if error <= allowed else math.inf
+    error = abs(float(given) - float(printed))
+    return error if error <= 0.5000001 * last_digit(given) else math.inf
+
+
+def last_digit(number: str) -> float:
+    """What it is worth, where it comes after a point; or else 0."""
+    digits, _, exponent = number.lower().partition("e")
+    decimals = len(digits.partition(".")[2])
+    return float(f"1e{int(exponent or 0) - decimals}") if decimals else 0

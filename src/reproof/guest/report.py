@@ -16,8 +16,6 @@ JOB_VARIABLE = "REPROOF_JOB"  # the job's file, by which a child process joins t
 _FROM_THE_MAIN_PROCESS = {
     "begin",
     "clock",
-    "measured",
-    "memory_mark",
     "end",
     "exited",
     "skipped",

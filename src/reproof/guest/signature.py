@@ -2,7 +2,7 @@
 
 import collections
 import re
-from typing import TYPE_CHECKING, Any, Dict, Mapping, Optional, Sequence, Tuple
+from typing import TYPE_CHECKING, Any, Dict, List, Mapping, Optional, Sequence, Tuple
 
 from .failure import Failure
 from .keys import HeaderError, refuse_unknown
@@ -38,6 +38,11 @@ class Signature(_Fields):
     @property
     def kind(self) -> Kind:
         return next((kind for kind in reversed(KINDS) if kind.keys[0].name in self.table), KINDS[0])
+
+    @property
+    def references(self) -> List[str]:
+        """The other releases that it compares with."""
+        return [self.table[key] for key in self.kind.references if key in self.table]
 
     def matches(self, raised: Raised) -> bool:
         return self.kind.matches(self, Failure((raised,)))

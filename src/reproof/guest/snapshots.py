@@ -1,70 +1,84 @@
 """A script's values as plain data of bounded size, which another release and another Python can be compared with."""
 
 import itertools
+import types
+from collections import deque
 from collections.abc import Mapping
-from typing import Any, Iterator, List
+from typing import Any, Dict, Optional
 
+from .summaries import summary_of_array, summary_of_items, summary_of_text
 from .values import Frozen
 
 OPAQUE = Frozen("object", None)  # its insides are the package's own affair
-_DEEPEST, _MOST_PARTS = 8, 50_000
+FIELDS = "object's fields"  # releases add and drop them, so only those that both have are compared
+_DEEPEST = 12
 
 
-def snapshot(value: Any, most: int = 4096) -> Any:
-    """Of more than `most` items it takes a sample. Each stretch of an array also gives its range and mean."""
-    parts = itertools.count()
-
-    def plain(value: Any, depth: int) -> Any:
-        if value is None or type(value) in (bool, int, float, complex):
-            return value
-        if depth > _DEEPEST or next(parts) > _MOST_PARTS or isinstance(value, type):
-            return OPAQUE
-        if isinstance(value, (str, bytes)):
-            return str(value[: 25 * most]) if isinstance(value, str) else bytes(value[: 25 * most])
-        if isinstance(value, Mapping):
-            return {str(key): plain(part, depth + 1) for key, part in itertools.islice(value.items(), most)}
-        if isinstance(value, (set, frozenset)):
-            value = sorted(value, key=str)
-        if isinstance(value, (list, tuple)):
-            sample = [plain(part, depth + 1) for part in value[:: len(value) // most + 1]]
-            return sample if len(value) < most else Frozen(f"list of {len(value)}", sample)
-        kind = type(value)
-        if hasattr(kind, "iloc") and hasattr(kind, "index"):  # pandas
-            columns = itertools.islice(value.items(), most) if hasattr(kind, "columns") else [("values", value)]
-            arrays = {"index": value.index.values, **{str(name): column.values for name, column in columns}}
-            return Frozen(kind.__name__, plain(arrays, depth))
-        if hasattr(kind, "tocsr"):  # a sparse matrix
-            return Frozen(f"sparse matrix of shape {value.shape}", plain(value.tocsr().data, depth + 1))
-        if hasattr(value, "shape") and hasattr(kind, "tolist"):
-            if not tuple(value.shape):
-                return plain(value.tolist(), depth + 1)
-            dtype = str(value.dtype).rpartition(".")[2]
-            return Frozen(
-                f"{dtype} array of shape {tuple(value.shape)}", [plain(x, depth + 1) for x in _items(value, most)]
-            )
-        if kind.__module__.partition(".")[0] in ("datetime", "decimal", "fractions") or hasattr(kind, "isoformat"):
-            return str(value)
-        return float(value) if isinstance(value, float) else int(value) if isinstance(value, int) else OPAQUE
-
+def snapshot(value: Any, room: int = 16384, into_objects: bool = False) -> Any:
+    """It holds a few times `room` numbers at most. What is larger gets a summary, to which every item contributes."""
     try:
-        return plain(value, 0)
+        return _plain(value, room, 0, into_objects)
     except Exception:  # a meta tensor, a closed file
         return OPAQUE
 
 
-def _items(array: Any, most: int) -> List[Any]:
-    array = array.detach() if hasattr(array, "detach") else array
-    flat = array if len(array.shape) == 1 else array.flat if hasattr(array, "flat") else array.reshape([-1])
-    count = len(flat)
-    if count <= most:
-        return list(flat[:].tolist())
-    is_real = any(name in str(array.dtype).lower() for name in ("float", "int", "bool", "fp"))
-    return [*flat[:: count // most + 1].tolist(), *(_summaries(flat, count, most // 8) if is_real else ())]
+def _plain(value: Any, room: int, depth: int, into_objects: bool) -> Any:
+    def inner(part: Any, share: int = 1) -> Any:
+        return _plain(part, room // share, depth + 1, into_objects)
+
+    kind = type(value)
+    if value is None or kind in (bool, int, float, complex):
+        return value
+    if depth > _DEEPEST or isinstance(value, (type, types.ModuleType)):
+        return OPAQUE
+    if isinstance(value, (str, bytes, bytearray)):
+        return summary_of_text(value, max(200, 8 * room))
+    if isinstance(value, (set, frozenset)):
+        return inner(sorted(value, key=str))
+    if isinstance(value, (Mapping, list, tuple, deque)):
+        if len(value) > max(room, 1):
+            return summary_of_items(value, room, lambda part: inner(part, len(value)))
+        if isinstance(value, Mapping):
+            return {_key(key, place): inner(part, len(value)) for place, (key, part) in enumerate(value.items())}
+        return [inner(part, len(value)) for part in value]
+    if hasattr(kind, "iloc") and hasattr(kind, "index"):
+        return Frozen(kind.__name__, inner(_columns_of(value)))
+    if hasattr(kind, "tocsr"):
+        rows = value.tocsr(copy=True)
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+        places = [each.astype("int64") for each in (rows.indptr, rows.indices)]
+        return Frozen(f"sparse matrix of shape {value.shape}", inner([rows.data, *places]))
+    if hasattr(kind, "tolist") or hasattr(kind, "numpy"):
+        if not tuple(getattr(value, "shape", ())):
+            return inner(value.tolist() if hasattr(kind, "tolist") else value.numpy())
+        return summary_of_array(value, room, lambda part: inner(part, room or 1))
+    if kind.__module__.partition(".")[0] in ("datetime", "decimal", "fractions") or hasattr(kind, "isoformat"):
+        return str(value)
+    if isinstance(value, (float, int)):
+        return float(value) if isinstance(value, float) else int(value)
+    fields = _fields_of(value, into_objects)
+    return Frozen(FIELDS, inner(fields)) if fields else OPAQUE
 
 
-def _summaries(flat: Any, count: int, stretches: int) -> Iterator[float]:
-    length = count // stretches + 1
-    for start in range(0, count, length):
-        part = flat[start : start + length]
-        part = part.double() if hasattr(part, "double") else part.astype("float64")
-        yield from (float(part.min()), float(part.max()), float(part.mean()))
+def _key(key: Any, place: int) -> str:
+    return f"key {place}" if " at 0x" in str(key) else str(key)
+
+
+def _columns_of(table: Any) -> Dict[str, Any]:
+    """Of a pandas frame or series."""
+    if not hasattr(type(table), "columns"):
+        return {"index": table.index.values, "values": table.values}
+    names = [str(name) for name in table.columns]
+    titles = names if len({"index", "columns", *names}) == len(names) + 2 else map(str, itertools.count())
+    columns = {title: table.iloc[:, place].values for place, title in zip(range(len(names)), titles)}
+    return {"columns": names, "index": table.index.values, **columns}
+
+
+def _fields_of(value: Any, of_any_object: bool) -> Optional[Dict[str, Any]]:
+    """Of a model, which are its weights, or of a plain record."""
+    if hasattr(type(value), "named_parameters"):
+        return dict(value.named_parameters())
+    if isinstance(value, types.SimpleNamespace) or (of_any_object and not isinstance(value, types.FunctionType)):
+        return getattr(value, "__dict__", None)
+    return None

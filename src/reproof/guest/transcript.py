@@ -37,7 +37,7 @@ class Transcript:
     card: str | None = None
     asked_for_checkout: bool = False
     measured: dict[str, Any] = field(default_factory=dict)
-    memory_mark: int | None = None  # resident bytes of the tree at which a `grows` signature has matched
+    memory_bases: dict[int, int | None] = field(default_factory=dict)  # by process. None while it imports
     read_stdin: bool = False
     wrong_code: str | None = None
     doubts: list[Doubt] = field(default_factory=list)
@@ -136,10 +136,12 @@ class Transcript:
         self.wrong_code = f"{self.outside(path)} ran, although {why}"
 
     def _on_measured(self, pickled: str) -> None:
-        import base64
-        import pickle
+        from .measures import add_to, received
 
-        self.measured.update(pickle.loads(base64.b64decode(pickled)))
+        add_to(self.measured, received(pickled))
+
+    def _on_memory(self, pid: int, base: int | None) -> None:
+        self.memory_bases[pid] = base
 
     def _on_note(self, text: str) -> None:
         self.notes.append(text)

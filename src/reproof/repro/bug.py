@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from reproof.guest.signature import Signature
+from reproof.repro.environment import EnvironmentSpec
 
 
 @dataclass(frozen=True)
@@ -20,3 +21,5 @@ class KnownBug:
     learned: Signature | None = None
     evidence: Evidence | None = None  # None until the bug has been seen
     until_match: bool = False  # the repeats are there to confirm a pass, so the first match ends them
+    # Where a search has its own way to a release that a signature compares with: its name and spec, best first.
+    references: tuple[tuple[str, EnvironmentSpec], ...] = ()

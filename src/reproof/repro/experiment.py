@@ -1,7 +1,7 @@
 """A repro, its lock and the overrides, resolved once into the value that every command works from."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ class Experiment:
     platform: str  # that it runs on
     folder: Path  # the working directory
     notes: tuple[str, ...] = ()
+    reference_runs: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)  # kept for one command
 
     @property
     def package(self) -> str | None:

@@ -1,12 +1,14 @@
 """What a search is handed: points in order, and the way to the environment at each."""
 
 import abc
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
 
 from reproof.environments.recipes import Recipe
+from reproof.errors import Untestable
 from reproof.repro.bug import KnownBug
+from reproof.repro.environment import EnvironmentSpec
 from reproof.search.probe import Probe
 
 ANY_PYTHON = ""  # whichever the environment resolves to
@@ -50,6 +52,23 @@ class Axis(abc.ABC):
     def reference(self, point: str) -> str:
         """The point as a signature names it."""
         return f"{self.package}=={point}"
+
+    def point_of(self, reference: str) -> str | None:
+        """None where the axis cannot run it beside another point."""
+        return next((point for point in self.points if self.reference(point) == reference), None)
+
+    def references(self, names: Iterable[str], conditions: Conditions) -> tuple[tuple[str, EnvironmentSpec], ...]:
+        """For `KnownBug`: a point that others are compared with runs as it would in the search, on their Python."""
+        found = []
+        for name in names:
+            for python in self.pythons(point, conditions.python)[:3] if (point := self.point_of(name)) else ():
+                with suppress(Untestable), self.recipe(point or "", replace(conditions, python=python)) as recipe:
+                    found.append((name, recipe.spec))
+        return tuple(found)
+
+    def with_references(self, conditions: Conditions) -> Conditions:
+        names = [name for signature in conditions.bug.signatures for name in signature.references]
+        return replace(conditions, bug=replace(conditions.bug, references=self.references(names, conditions)))
 
     def download_size(self, point: str) -> int | None:
         """In bytes, or 0 where it is not known. None where its recipe cannot be prepared beside another's."""

@@ -8,9 +8,10 @@ from reproof.errors import Untestable
 from reproof.execution.comparing import Sides, measuring
 from reproof.execution.launch import Mode
 from reproof.execution.running import run_in, sides_of
-from reproof.guest.kinds import KINDS
+from reproof.guest.kinds import KINDS, Contrast
 from reproof.guest.kinds.drift import compare
 from reproof.guest.signature import Signature
+from reproof.repro.requirements import minor_of
 from reproof.search.axis import Conditions
 from reproof.search.engine import Search
 from reproof.search.prober import Prober
@@ -31,24 +32,30 @@ class Divergence:
 
 def learn_difference(search: Search, prober: Prober, good: str, bad: str) -> None:
     """Give the search its signature. Where the bad point fails, the search learns that by itself."""
-    axis = search.axis
-    for deps in axis.deps[:2]:
-        with _beside(search, prober, good, bad, replace(search.conditions, deps=deps), measuring(Mode())) as sides:
-            if sides is None:
-                return
-            names = axis.reference(good), axis.reference(bad)
-            found: list[dict[str, object]] = []
-            for kind in sorted((kind for kind in KINDS if kind.rank), key=lambda kind: kind.rank):
-                # Timing takes many runs, so it is done only where nothing else differs.
-                found += [] if found and kind.quiet_machine else kind.contrast(sides, *names)
-            if found:
-                search.learn(Signature.of(found[0]), [_in_words(table) for table in found[1 : 1 + _LISTED]])
-                return
-            if sides.own.versions.keys() <= {"python", axis.package}:
-                break
-    raise Untestable(
-        f"nothing differs between {axis.name(good)} and {axis.name(bad)}: no failure, value, warning, memory or time"
-    )
+    axis, here = search.axis, search.conditions
+    with _beside(search, prober, good, bad, here, measuring(Mode())) as sides:
+        if sides is None:
+            return
+        found, versions = _contrasts(sides, axis.reference(good), axis.reference(bad)), sides.own.versions
+    if not any(each.keys for each in found) and axis.deps[1:] and versions.keys() - {"python", axis.package}:
+        other = replace(here, deps=axis.deps[1])
+        with contextlib.suppress(Untestable), _beside(search, prober, good, bad, other, measuring(Mode())) as sides:
+            found += [each for each in _contrasts(sides, axis.reference(good), axis.reference(bad)) if each.keys]
+    real, remarks = [each for each in found if each.keys], [each.words for each in found if not each.keys]
+    if not real:
+        said = f"nothing differs between {axis.name(good)} and {axis.name(bad)}"
+        raise Untestable("; ".join([f"{said}: no failure, value, warning, memory or time", *remarks]))
+    notes = [f"this differs too: {each.words}" for each in real[1 : 1 + _LISTED]]
+    notes += [f"and {len(real) - 1 - _LISTED} more differences"] * (len(real) > 1 + _LISTED)
+    python = here.python and minor_of(versions["python"])
+    search.learn(Signature.of(real[0].keys or {}), python if python in search.pythons(bad) else "", notes + remarks)
+
+
+def _contrasts(sides: Sides | None, good: str, bad: str) -> list[Contrast]:
+    found: list[Contrast] = []
+    for kind in sorted((kind for kind in KINDS if kind.rank), key=lambda kind: kind.rank):
+        found += kind.contrast(sides, good, bad, thorough=not any(each.keys for each in found)) if sides else []
+    return found
 
 
 def first_divergence(search: Search, prober: Prober, good: str, bad: str) -> Divergence | None:
@@ -67,29 +74,27 @@ def first_divergence(search: Search, prober: Prober, good: str, bad: str) -> Div
 def _beside(
     search: Search, prober: Prober, good: str, bad: str, conditions: Conditions, mode: Mode
 ) -> Iterator[Sides | None]:
-    """The bad point after one run, on a Python that the good one has too if there is any. None if it did not pass."""
-    pythons = sorted(search.pythons(bad), key=lambda python: python not in search.pythons(good))
-    bug, problem = replace(conditions.bug, signatures=(), repeats=1), search.axis.why_no_python(bad)
-    for python in pythons:
+    """The bad point after one run, on a Python that the good one has too if there is any. None if it failed."""
+    axis, problem = search.axis, search.axis.why_no_python(bad)
+    for python in sorted(search.pythons(bad), key=lambda python: python not in search.pythons(good)):
+        here = replace(conditions, python=python)
         with contextlib.ExitStack() as stack:
             try:
-                recipe = stack.enter_context(search.axis.recipe(bad, replace(conditions, python=python)))
+                recipe = stack.enter_context(axis.recipe(bad, here))
                 environment = stack.enter_context(recipe.opened())
             except Untestable as reason:
                 problem = str(reason)
                 continue
-            own = replace(prober.experiment.own_code, work_tree=recipe.work_tree)
-            experiment = replace(prober.experiment, spec=recipe.spec, bug=bug, own_code=own)
+            references = axis.references([axis.reference(good)], here)
+            bug = replace(conditions.bug, signatures=(), repeats=1, references=references)
+            experiment = replace(prober.experiment, spec=recipe.spec, bug=bug)
             result = run_in(environment, experiment, prober.context, mode)
             if result.verdict == Verdict.DIFFERENT:
                 yield None
                 return
+            prober.context.progress(f"comparing {axis.name(bad)} with {axis.name(good)}")
             sides = stack.enter_context(sides_of(environment, experiment, prober.context, mode))
             sides.start(result.observation)
             yield sides
             return
-    raise Untestable(f"{search.axis.name(bad)}: {problem}")
-
-
-def _in_words(table: dict[str, object]) -> str:
-    return str(table.get("value") or ", ".join(f"{key} {value}" for key, value in table.items()))
+    raise Untestable(f"{axis.name(bad)}: {problem}")

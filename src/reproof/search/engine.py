@@ -80,7 +80,9 @@ class Search:
         reasons = []
         for python in pythons or self.pythons(point):
             try:
-                return self._probe(point, replace(conditions or self.conditions, python=python))
+                return self._probe(
+                    point, self.axis.with_references(replace(conditions or self.conditions, python=python))
+                )
             except Untestable as reason:
                 reasons.append(str(reason))
         return self.ruled_out(point) or Probe(point, Verdict.UNTESTABLE, reasons[0])
@@ -108,10 +110,11 @@ class Search:
         for task in itertools.chain.from_iterable(self.rounds(seed, choose)):
             task.run()
 
-    def learn(self, signature: Signature, others: Sequence[str]) -> None:
-        """Take a signature that was found by comparing two points."""
-        self.conditions = replace(self.conditions, bug=replace(self.bug, signatures=(signature,), learned=signature))
-        self._notes += [f"these differ too: {'; '.join(others)}"] * bool(others)
+    def learn(self, signature: Signature, python: str, notes: Sequence[str]) -> None:
+        """Take a signature that was found by comparing two points, on that Python if one is given."""
+        bug = replace(self.bug, signatures=(signature,), learned=signature)
+        self.conditions = replace(self.conditions, python=python or self.conditions.python, bug=bug)
+        self._notes += notes
 
     def establish(self, seed: str, pythons: Sequence[str] = ()) -> Probe:
         """Get the bug to show at a point that is said to have it, and learn from that run."""
@@ -273,6 +276,8 @@ class Search:
         said = f"{name} was to have the bug, but it is {probe.verdict}: {what}"
         if probe.lacked:
             return f"{said}; {probe.lacked}"
+        if "GB of memory" in probe.failure and not self.bug.signatures:
+            return f"{said}; if the bug is a leak, add --grows MB"
         if "timed out" in probe.failure and not self.bug.signatures:
             return f"{said}; if the bug is a hang, add --hang SECONDS"
         return said + "; it may need --python, --with or --repeat" * (probe.verdict == Verdict.ABSENT)

@@ -57,5 +57,5 @@ class Prober:
         launch = launch_for(Environment(Path(), "", {}), experiment, self.context)
         variables = {name: value for name, value in launch.variables.items() if name != "PATH"}
         where = experiment.folder, experiment.overrides.platform, self.confined
-        how = launch.job, launch.limits, variables, bug.repeats, bug.until_match
+        how = launch.job, launch.limits, variables, bug.repeats, bug.until_match, bug.references
         return StoredProbe(self.context.cache, experiment.repro.source, where, how, recipe.identity())

@@ -19,7 +19,12 @@ def concluded(seen: Observation, signatures: Sequence[Signature], sides: Any) ->
         except Untestable as reason:
             found = Conclusion(doubt=str(reason))
         doubts = (*seen.doubts, *[Doubt(found.doubt, weak=False)] * bool(found.doubt))
-        seen = replace(seen, doubts=doubts, notes=seen.notes + found.notes, figure=found.figure or seen.figure)
+        seen = replace(
+            seen,
+            doubts=doubts,
+            notes=(*seen.notes, *found.notes, *dict.fromkeys(sides.notes)),
+            figure=found.figure or seen.figure,
+        )
         if failure := found.failure(signature.kind):
             first = next(each for each in seen.outcomes if each.bug and each.status == "passed")
             outcomes = (replace(each, failures=(failure,)) if each is first else each for each in seen.outcomes)

@@ -103,7 +103,8 @@ class _Explainer:
         if search.problem or (bug := confirming(search.bug, [failing])) is None:
             raise Untestable(search.problem or TOO_RARE)
         python = self.prober.experiment.overrides.python or search.conditions.python
-        self.bug, conditions = bug, replace(search.conditions, python=python, bug=bug)
+        conditions = self.axis.with_references(replace(search.conditions, python=python, bug=bug))
+        self.bug = conditions.bug
         self.record(good=(passing := search.judge(good, [python], conditions)))
         if passing.verdict != Verdict.ABSENT:
             raise Untestable(f"{self.axis.name(good)} was to be good, but it is {passing.verdict}: {passing.reason}")

@@ -37,6 +37,13 @@ class Conclusion(NamedTuple):
         return Failure(ending=self.other) if self.other else None
 
 
+class Contrast(NamedTuple):
+    """One way in which a bad release differs from a good one."""
+
+    keys: Optional[Dict[str, Any]]  # of the signature that declares it. None for what is no real difference
+    words: str
+
+
 class Runs(Protocol):
     own: "Measures"
 
@@ -44,10 +51,11 @@ class Runs(Protocol):
     def is_pinned(self) -> bool:
         """Whether this is the release that is said to have the bug."""
 
-    def again(self) -> "Measures": ...
+    def again(self, fresh: bool = False) -> "Measures":
+        """Of a second run. It is the same one each time, unless `fresh`."""
 
-    def reference(self, typed: str, number: Optional[int] = 0) -> "Measures":
-        """Of that run under another release. With None, of a new run each time."""
+    def reference(self, typed: str, skewed: bool = False, fresh: bool = False) -> "Measures":
+        """Of that run under another release. With `skewed`, of a second one, whose clocks are wrong."""
 
 
 class Kind:
@@ -58,20 +66,27 @@ class Kind:
     own_process = False  # the failure belongs to a whole process, so each bug test needs one
     quiet_machine = False  # other work could change the verdict
     concludes = False  # the bug may show only in what a passing run measured
-    needs_reference = False  # it compares with a run under another release
+    references: Tuple[str, ...] = ()  # the keys that name another release to compare with
     rank = 0  # among the differences between a good and a bad release. 0 for a kind that is not learned from them
+
+    @property
+    def needs_reference(self) -> bool:
+        return bool(self.references)
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
         """In each of the repro's processes, before its code. With no signature, it measures for `contrast`.
 
-        A finding is reported with `runner.failures.notice`, and a measure with `runner.measuring.send`.
+        A finding is reported with `runner.failures.notice`, and a measure with `measures.send`.
         """
 
     def conclude(self, signature: Any, runs: Runs) -> Conclusion:
         return Conclusion()
 
-    def contrast(self, runs: Runs, good: str, bad: str) -> List[Dict[str, Any]]:
-        """The keys of each signature by which the bad release, which `runs` is of, differs from the good one."""
+    def contrast(self, runs: Runs, good: str, bad: str, thorough: bool) -> List[Contrast]:
+        """How the bad release, which `runs` is of, differs from the good one. The likeliest comes first.
+
+        Without `thorough` a difference has been found already, and another is not worth many more runs.
+        """
         return []
 
     def matches(self, signature: Any, failure: Failure) -> bool:

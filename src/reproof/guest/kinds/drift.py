@@ -1,9 +1,12 @@
 """`differs-from`: the output, or a script's top-level values, differ from those under another release."""
 
-from typing import Any, Dict, List
+from typing import TYPE_CHECKING, Any, Dict, List, Tuple
 
 from ..keys import HeaderError, read_reference, read_text
-from . import Conclusion, Key, Kind, Runs
+from . import Conclusion, Contrast, Key, Kind, Runs
+
+if TYPE_CHECKING:
+    from ..comparison import Comparison, Difference
 
 
 def _read_tolerance(value: Any, key: str) -> float:
@@ -21,51 +24,55 @@ class _Drift(Kind):
         Key("value", "NAME", "only this variable counts, or this 'output of line N'", read_text),
         Key("same-as", "REQ", "the release that has the wrong values; a third value is `different`", read_reference),
     )
-    own_process = concludes = needs_reference = True
+    references = ("differs-from", "same-as")
+    own_process = concludes = True
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from ..runner import measuring
+        from ..runner import seeding, value_watch
 
-        measuring.seed_generators()
-        measuring.watch_values(job["repro"], bool(job.get("steps")))
+        seeding.seed_generators()
+        value_watch.watch_values(job["repro"], bool(job.get("steps")))
+        if job.get("skew"):
+            seeding.skew_clocks()
 
     def conclude(self, signature: Any, runs: Runs) -> Conclusion:
         comparison, found = compare(runs, signature.differs_from, signature.rtol, signature.atol, signature.value)
-        notes = (f"left out, as they vary from run to run: {comparison.left_out}",) * bool(comparison.unstable)
+        notes = (*comparison.left_out, *["of a long output, only the start and the end were compared"] * runs.own.cut)
         if not found:
-            what = signature.value or "any printed or top-level value"
-            missing = (
-                "" if comparison.compared else f"the two sides do not both have {what} that is the same in each run"
+            what = signature.value or "a printed or top-level value"
+            lacking = f"nothing was compared, as the two sides do not both have {what} that is the same in each run"
+            return Conclusion(doubt="" if comparison.compared else lacking, notes=notes)
+        if signature.same_as and compare(runs, signature.same_as, signature.rtol, signature.atol, signature.value)[1]:
+            third = f"gave a third value, not that of {signature.same_as} either: {found[0].words}"
+            return Conclusion(other=third, notes=notes)
+        return Conclusion(bug=f"differs from {signature.differs_from}: {found[0].words}", notes=notes)
+
+    def contrast(self, runs: Runs, good: str, bad: str, thorough: bool) -> List[Contrast]:
+        comparison, found = compare(runs, good)
+        remarks = [Contrast(None, note) for note in comparison.left_out]
+        # A wrong value that is another one each time has no one value to be the same as.
+        varying = {each.value.name for each in comparison.differences(runs.again(), runs.own)} if found else set()
+        return [
+            Contrast(
+                {"differs-from": good, "value": value.name, "same-as": None if value.name in varying else bad}, words
             )
-            return Conclusion(doubt=missing or _lost(runs, signature), notes=notes)
-        if signature.same_as and comparison.differences(runs.own, runs.reference(signature.same_as), signature.value):
-            return Conclusion(
-                other=f"gave a third value, not that of {signature.same_as} either: {found[0][1]}", notes=notes
-            )
-        return Conclusion(bug=f"differs from {signature.differs_from}: {found[0][1]}", notes=notes)
-
-    def contrast(self, runs: Runs, good: str, bad: str) -> List[Dict[str, Any]]:
-        return [{"differs-from": good, "value": value.name, "same-as": bad} for value, _ in compare(runs, good)[1]]
+            for value, words in sorted(found, key=lambda each: each.value.name in varying)
+        ] + remarks
 
 
-def compare(runs: Runs, reference: str, rtol: Any = None, atol: Any = None, only: Any = None) -> Any:
-    """The comparison, and the values that differ in two runs of each side."""
-    from ..measures import Comparison
+def compare(
+    runs: Runs, reference: str, rtol: Any = None, atol: Any = None, only: Any = None
+) -> Tuple["Comparison", List["Difference"]]:
+    """The values that differ in two runs of each side."""
+    from ..comparison import Comparison
 
-    comparison, expected = Comparison(rtol, atol), runs.reference(reference)
-    if comparison.differences(runs.own, expected, only):
-        comparison.note_noise(expected, runs.reference(reference, 1))
-    if comparison.differences(runs.own, expected, only):
-        # What varies only here may be the bug itself, so it is left out only if it once agrees with the reference.
-        again = {value.name for value, _ in comparison.differences(runs.again(), expected, only)}
-        comparison.unstable |= {v.name for v, _ in comparison.differences(runs.own, expected, only)} - again
-    return comparison, comparison.differences(runs.own, expected, only)
-
-
-def _lost(runs: Runs, signature: Any) -> str:
-    ours = {value.name for value in runs.own.values}
-    lost = [value.name for value in runs.reference(signature.differs_from).values if value.name not in ours]
-    return f"{lost[0]} exists only under {signature.differs_from}" if lost and not signature.value else ""
+    comparison, expected = Comparison(rtol, atol, only), runs.reference(reference)
+    if comparison.differences(runs.own, expected):
+        comparison.note_noise(runs.reference(reference, skewed=True), expected)
+    if comparison.differences(runs.own, expected):
+        # What varies only on this side may be the bug itself, so it is left out only if it once agrees.
+        comparison.keep_only_what_differs_in_both(runs.own, runs.again(), expected)
+    return comparison, comparison.differences(runs.own, expected)
 
 
 KIND = _Drift()

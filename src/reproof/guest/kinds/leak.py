@@ -3,7 +3,7 @@
 from typing import Any, Dict, List
 
 from ..keys import read_positive
-from . import Conclusion, Key, Kind, Runs
+from . import Conclusion, Contrast, Key, Kind, Runs
 
 _LEAST = 30  # megabytes by which two releases must differ, for a leak to be learned
 
@@ -18,7 +18,7 @@ class _Leak(Kind):
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
         from ..runner import measuring
 
-        measuring.watch_memory(signature and signature.grows)
+        measuring.watch_memory()
 
     def conclude(self, signature: Any, runs: Runs) -> Conclusion:
         if runs.own.growth is None:
@@ -26,9 +26,10 @@ class _Leak(Kind):
         figure = f"{runs.own.growth:.0f} MB"
         return Conclusion(bug=f"grew by {figure}" if runs.own.growth >= signature.grows else "", figure=figure)
 
-    def contrast(self, runs: Runs, good: str, bad: str) -> List[Dict[str, Any]]:
+    def contrast(self, runs: Runs, good: str, bad: str, thorough: bool) -> List[Contrast]:
         ours, theirs = runs.own.growth or 0, runs.reference(good).growth or 0
-        return [{"grows": float(f"{(ours + theirs) / 2:.2g}")}] if ours > 1.5 * theirs + _LEAST else []
+        words = f"memory grows by {ours:.0f} MB, not {theirs:.0f}"
+        return [Contrast({"grows": float(f"{(ours + theirs) / 2:.2g}")}, words)] * (ours > 1.5 * theirs + _LEAST)
 
 
 KIND = _Leak()

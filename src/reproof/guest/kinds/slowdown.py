@@ -3,7 +3,7 @@
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from ..keys import HeaderError, read_positive, read_reference
-from . import Conclusion, Key, Kind, Runs
+from . import Conclusion, Contrast, Key, Kind, Runs
 
 BY = 1.5
 _MOST_PAIRS = 15
@@ -22,19 +22,19 @@ class _Slowdown(Kind):
         Key("slower-than", "REQ", "the work after the imports is slower than under this release", read_reference),
         Key("by", "FACTOR", "this many times as long (default: 1.5)", _read_factor, is_number=True),
     )
-    own_process = concludes = needs_reference = quiet_machine = True
+    references = ("slower-than",)
+    own_process = concludes = quiet_machine = True
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from ..runner import measuring
+        from ..runner import measuring, seeding
 
-        measuring.seed_generators()
+        seeding.seed_generators()
         measuring.watch_time()
 
     def conclude(self, signature: Any, runs: Runs) -> Conclusion:
         by = signature.by or BY
         is_slower, pairs = _time(runs, signature.slower_than, by)
-        ratios = sorted(ours / theirs for ours, theirs in pairs)
-        figure = f"{_best(pairs):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f} in {len(pairs)} pairs of runs)"
+        figure = _figure(pairs)
         said = f"took {figure} as long as under {signature.slower_than}"
         if max(map(max, pairs)) < _SHORTEST:
             return Conclusion(doubt="the work takes under 5 ms, which is too short to time; repeat it in a loop")
@@ -42,19 +42,25 @@ class _Slowdown(Kind):
             return Conclusion(doubt=f"it {said}, so noise leaves open whether that is {by:g}x", figure=figure)
         return Conclusion(bug=said if is_slower else "", figure=figure)
 
-    def contrast(self, runs: Runs, good: str, bad: str) -> List[Dict[str, Any]]:
+    def contrast(self, runs: Runs, good: str, bad: str, thorough: bool) -> List[Contrast]:
+        if not thorough and runs.own.seconds < max(4 * _SHORTEST, BY * runs.reference(good).seconds):
+            return []
         is_slower, pairs = _time(runs, good, BY)
         # Halfway between the two, so that either side is far from the line.
         table = {"slower-than": good, "by": max(1.3, round(_best(pairs) ** 0.5, 1))}
-        return [table] if is_slower and min(ours for ours, _ in pairs) > 10 * _SHORTEST else []
+        words = f"it takes {_figure(pairs)} as long"
+        if is_slower and min(ours for ours, _ in pairs) > 4 * _SHORTEST:
+            return [Contrast(table, words)]
+        is_open = is_slower is None and len(pairs) > 1
+        return [Contrast(None, f"{words}, so noise leaves open whether it is slower")] * is_open
 
 
 def _time(runs: Runs, reference: str, by: float) -> Tuple[Optional[bool], List[Tuple[float, float]]]:
     """In turns with the reference, until the answer is clear."""
     pairs: List[Tuple[float, float]] = []
     while len(pairs) < _MOST_PAIRS and (not pairs or max(map(max, pairs)) >= _SHORTEST):
-        ours = runs.again() if pairs else runs.own
-        pairs.append((ours.seconds, runs.reference(reference, None).seconds or 1e-9))
+        ours = runs.again(fresh=True) if pairs else runs.own
+        pairs.append((ours.seconds, runs.reference(reference, fresh=True).seconds or 1e-9))
         answer = decide(pairs, by)
         if answer is not None:
             return answer, pairs
@@ -75,6 +81,11 @@ def decide(pairs: Sequence[Tuple[float, float]], by: float) -> Optional[bool]:
         count >= _MOST_PAIRS and margin > 1.1 and agreeing >= 0.65 * count
     )
     return best >= by if is_clear else None
+
+
+def _figure(pairs: Sequence[Tuple[float, float]]) -> str:
+    ratios = sorted(ours / theirs for ours, theirs in pairs)
+    return f"{_best(pairs):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f} in {len(pairs)} pairs of runs)"
 
 
 def _best(pairs: Sequence[Tuple[float, float]]) -> float:

@@ -1,9 +1,13 @@
 """`prints`, with `instead`: the output has the wrong text."""
 
+import re
 from typing import Any, Dict
 
 from ..keys import HeaderError, read_text
 from . import Conclusion, Key, Kind, Runs
+
+# Python shows a warning with its line of source, which may well have the wrong value in it.
+_WARNING = re.compile(r"^.*:\d+: (\w*Warning: .*)(?:\n  \S.*)?", re.MULTILINE)
 
 
 def _read_text(value: Any, key: str) -> str:
@@ -23,21 +27,24 @@ class _WrongText(Kind):
     own_process = concludes = True
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from ..runner import measuring
+        from ..runner import value_watch
 
         if signature and not job["script"]:  # a module's process also prints what pytest says
-            measuring.watch_values(job["repro"])
+            value_watch.watch_values(job["repro"], False)
 
     def conclude(self, signature: Any, runs: Runs) -> Conclusion:
         from ..printed import places_of, tokens_of
 
-        output = tokens_of(runs.own.output)
+        text = "".join([_WARNING.sub(r"\1", runs.own.output), *runs.own.from_children])
+        output = tokens_of(text)
         right = list(places_of(signature.instead, output)) if signature.instead else []
-        now = " ".join(runs.own.output.split())[-200:]
+        now = " ".join(text.split())[-200:]
         for start, stop, error in places_of(signature.prints, output):
             # The right text may hold the wrong one, or be the same number with more digits.
             if not any(a <= start and stop <= b and (b - a > stop - start or off < error) for a, b, off in right):
                 return Conclusion(bug=f"printed {signature.prints}")
+        if runs.own.cut:
+            return Conclusion(doubt="the output is too long to be read whole; print less")
         if right:
             return Conclusion()
         if not output:

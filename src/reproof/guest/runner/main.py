@@ -95,7 +95,7 @@ def _watch(job: Dict[str, Any]) -> None:
     failures.watch(signatures, job["script"])
     for signature in signatures:
         signature.kind.watch(signature, job)
-    for kind in KINDS if job.get("measure") and report.is_open() else ():
+    for kind in KINDS if job.get("measure") else ():
         kind.watch(None, job)
     children.follow(job["job"])
     if job.get("track"):

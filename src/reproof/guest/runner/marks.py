@@ -24,12 +24,12 @@ from ..statements import (
 from . import failures
 
 _NAME, _SEEN, _SPENT = "__reproof__", "__reproof_seen__", "__reproof_spent__"
-_COMPILED = re.compile(r"jit|compile|script|vectorize|kernel|'function'")  # a compiler would choke on a mark
+COMPILED = re.compile(r"jit|compile|script|vectorize|kernel|'function'")  # a compiler would choke on a mark
 _MOST_HANDLED = 100  # errors of one `except` block that are held against the signature
 # What another release raises where the script does not fit it, or the machine where an input is missing.
 _NEVER_EXPECTED = {"AttributeError", "TypeError", "NameError", "NotImplementedError", "ImportError", "OSError"}
 
-on_assignment: Optional[Callable[[List[str], int], None]] = None  # set where a signature compares values
+also_for_scripts: List[Callable[[ast.Module], None]] = []  # adds the marks that a signature needs
 
 
 class _Marks:
@@ -52,10 +52,6 @@ class _Marks:
             self.spent.add(0)
             report.send("fact", read_stdin=True)
 
-    def assigned(self, names: List[str], line: int) -> None:
-        if on_assignment:
-            on_assignment(names, line)
-
     def skipped(self, reason: str) -> None:
         report.send("work_skipped", reason=reason)
 
@@ -74,9 +70,8 @@ class _Marks:
 def provide() -> None:
     marks = _Marks()
     vars(builtins).update({_NAME: marks, _SEEN: marks.seen, _SPENT: marks.spent})
-    report.listeners.append(
-        lambda event, _: marks.seen.clear() if event == "begin" else None
-    )  # a control's do not count
+    # What a control reached does not count.
+    report.listeners.append(lambda event, _: marks.seen.clear() if event == "begin" else None)
 
 
 def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) -> None:
@@ -97,8 +92,8 @@ def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) ->
     entry = entry_function(module)
     for block in [module.body, entry.body if entry else []] if is_script else ():
         _mark_last_work(block, before)
-    if on_assignment and is_script:
-        _mark_assignments(module.body)
+    for mark in also_for_scripts if is_script else ():
+        mark(module)
     _insert(module, before, pausing=is_script)
     ast.fix_missing_locations(module)
 
@@ -113,7 +108,7 @@ def _watched(node: ast.AST) -> Iterator[ast.AST]:
     yield node
     for child in ast.iter_child_nodes(node):
         decorators = "".join(map(ast.dump, getattr(child, "decorator_list", ())))
-        if not isinstance(child, ast.expr) and not _COMPILED.search(decorators):
+        if not isinstance(child, ast.expr) and not COMPILED.search(decorators):
             yield from _watched(child)
 
 
@@ -167,20 +162,7 @@ def _mark_last_work(block: List[ast.stmt], before: Dict[ast.AST, List[str]]) -> 
             before.setdefault(branch[0], []).append(f"{-last.lineno} in {_SEEN} or {_SEEN}.add({-last.lineno})")
             _mark_last_work(branch if isinstance(last, ast.If) else [], before)
         reason = f"the script never ran its last work, under line {last.lineno}"
-        block.insert(block.index(last) + 1, _placed(f"{-last.lineno} in {_SEEN} or {_NAME}.skipped({reason!r})", last))
-
-
-def _mark_assignments(block: List[ast.stmt]) -> None:
-    """Of the top-level variables. A loop's counter is no result."""
-    for statement in list(block):
-        if isinstance(statement, (ast.Assign, ast.AugAssign, ast.AnnAssign)):
-            targets = getattr(statement, "targets", None) or [getattr(statement, "target", statement)]
-            names = [node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
-            code = f"{_NAME}.assigned({[name for name in names if name[0] != '_']!r}, {statement.lineno})"
-            block.insert(block.index(statement) + 1, _placed(code, statement))
-        for part in () if isinstance(statement, SCOPES) else (statement, *getattr(statement, "handlers", ())):
-            for field in ("body", "orelse", "finalbody"):
-                _mark_assignments(getattr(part, field, []))
+        block.insert(block.index(last) + 1, placed(f"{-last.lineno} in {_SEEN} or {_NAME}.skipped({reason!r})", last))
 
 
 def _insert(parent: Any, before: Dict[ast.AST, List[str]], pausing: bool) -> None:
@@ -190,7 +172,7 @@ def _insert(parent: Any, before: Dict[ast.AST, List[str]], pausing: bool) -> Non
             continue
         block = []
         for node in value:
-            block += [_placed(code, node) for code in before.get(node, ())]
+            block += [placed(code, node) for code in before.get(node, ())]
             if not isinstance(node, ast.expr):
                 _insert(node, before, pausing and not isinstance(node, SCOPES))
             if (
@@ -198,7 +180,7 @@ def _insert(parent: Any, before: Dict[ast.AST, List[str]], pausing: bool) -> Non
                 and isinstance(node, (ast.Import, ast.ImportFrom))
                 and getattr(node, "module", "") != "__future__"
             ):
-                paused = _placed(f"try: {_NAME}.clock(False)\nfinally: {_NAME}.clock(True)", node)
+                paused = placed(f"try: {_NAME}.clock(False)\nfinally: {_NAME}.clock(True)", node)
                 paused.body.append(node)
                 block.append(paused)
             else:
@@ -206,7 +188,7 @@ def _insert(parent: Any, before: Dict[ast.AST, List[str]], pausing: bool) -> Non
         setattr(parent, field, block)
 
 
-def _placed(code: str, place: ast.AST) -> Any:
+def placed(code: str, place: ast.AST) -> Any:
     statement = ast.parse(code).body[0]
     for node in ast.walk(statement):
         ast.copy_location(node, place)

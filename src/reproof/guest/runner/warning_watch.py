@@ -2,19 +2,23 @@
 
 import sys
 import threading
+import traceback
 import warnings
-from typing import Any, Callable, List
+from typing import Any, Callable, List, Set
 
 from ..raised import Raised, frames_of, type_names
 from .hooks import around, called_by_library
 
 listeners: List[Callable[[Raised], None]] = []
+_seen: Set[int] = set()
 _state = threading.local()
 _blocks: List[Any] = []  # for each open catch_warnings: the filters before it if a library opened it, or else None
 
 
 class _Text:
     """Python asks a filter's pattern about the text, and then its class about the category."""
+
+    pattern = ""  # libraries copy the filters to their workers
 
     def match(self, text: Any) -> bool:
         _state.text = str(text)
@@ -25,17 +29,24 @@ class _Asking(type):
     def __subclasscheck__(cls, category: type) -> bool:
         text = vars(_state).pop("text", None)
         if text is not None and not _is_a_librarys_own(text, category):
-            stack, frame = [], sys._getframe(1)  # type: (List[Any], Any)
-            while frame is not None:
-                stack.insert(0, (frame, frame.f_lineno))
-                frame = frame.f_back
-            frames = tuple(each for each in frames_of(stack) if "runpy" not in each.path)
-            for listener in listeners:
-                listener(Raised(type_names(category), text, frames))
+            _note(text, category, sys._getframe().f_back)
         return False
 
 
-_FILTER: Any = ("ignore", _Text(), _Asking("Watching", (Warning,), {}), None, 0)
+class _Watching(Warning, metaclass=_Asking):
+    pass
+
+
+_FILTER: Any = ("ignore", _Text(), _Watching, None, 0)
+
+
+def _note(text: str, category: type, frame: Any) -> None:
+    stack = [each for each in traceback.walk_stack(frame) if "runpy" not in each[0].f_code.co_filename] if frame else []
+    key = hash((text, category, *((id(each.f_code), line) for each, line in stack)))
+    if key not in _seen:  # a loop may warn a million times
+        _seen.add(key) if len(_seen) < 100_000 else None
+        for listener in listeners:
+            listener(Raised(type_names(category), text, frames_of(stack[::-1])))
 
 
 def watch(listener: Callable[[Raised], None]) -> None:

@@ -51,6 +51,9 @@ class Commits(Axis):
     def reference(self, point: str) -> str:
         return f"@{point[:12]}"
 
+    def point_of(self, reference: str) -> None:
+        """The clone holds one commit at a time, so a reference gets a clone of its own."""
+
     def notes(self, deps: str, probes: Mapping[str, Probe]) -> list[str]:
         merges = [sha[:10] for sha, opened in self._merges.items() if opened]
         return [f"the change came in with the merge {sha}, whose branch was searched too" for sha in merges]

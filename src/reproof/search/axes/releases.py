@@ -63,6 +63,12 @@ class Releases(Axis):
         near = [*[v for v in self._versions if v < wanted][-1:], *[v for v in self._versions if v > wanted][:1]]
         raise UsageError(f"{flag}: the index has no release {typed}; the nearest are {' and '.join(map(str, near))}")
 
+    def point_of(self, reference: str) -> str | None:
+        name, _, version = reference.partition("==")
+        with contextlib.suppress(UsageError):
+            return self.find(version.strip(), "") if name_of(name) == self.package else None
+        return None
+
     def pythons(self, point: str, near: str) -> list[str]:
         if forced := self._experiment.overrides.python:
             return [forced] if minor_of(forced) in self.releases[point].pythons else []
