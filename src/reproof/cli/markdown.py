@@ -35,6 +35,9 @@ def bisection_report(result: Bisection, command: Sequence[str]) -> str:
     blocks = [f"### {code(result.repro.name)} across the {unit}s of {code(result.package or 'the project')}"]
     if result.problem:
         blocks.append(f"**Cannot tell:** {prose(result.problem)}.")
+        if result.stopped:
+            bad_ones = [dict.fromkeys([window.first_bad, window.last_bad]) for window in result.windows]
+            blocks += [f"Bad so far: {' to '.join(_name(result, end) for end in ends)}." for ends in bad_ones]
     elif result.found is None:
         blocks.append(f"**Cannot tell:** no {unit} could be judged.")
     elif not result.found:

@@ -30,17 +30,6 @@ def in_full(window: Window, unit: str, quote: Quote) -> tuple[str, str]:
     return start, end
 
 
-def in_brief(window: Window, points: Sequence[str], came_back: bool, quote: Quote) -> str:
-    first, (opens, closes) = quote(window.first_bad), sharp_edges(window, points)
-    if came_back:
-        parts = [f"Came back {'in' if opens else 'by'} {first}"]
-    else:
-        parts = [f"First bad {first}" if opens else f"Seen in {first}"]
-    parts += [f"still in {quote(window.last_bad)}"] * (window.last_bad != window.first_bad and not closes)
-    parts += [f"{'fixed in' if closes else 'gone by'} {quote(window.first_fixed)}"] if window.first_fixed else []
-    return ", ".join(parts) + f" ({len(window.untested)} not judged)" * bool(window.untested) + "."
-
-
 def ranges(chosen: Iterable[str], points: Sequence[str], quote: Quote) -> str:
     """Neighbours are joined, as in "1.0 to 1.3, 1.5"."""
     runs = [list(run) for inside, run in itertools.groupby(points, set(chosen).__contains__) if inside]

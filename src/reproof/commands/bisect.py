@@ -23,15 +23,23 @@ def bisect(
     progress: Progress = quiet,
     watcher: Watcher = unwatched,
 ) -> Bisection:
-    """Find both edges of the window. `watcher` sees the result so far, before each probe."""
-    experiment, scope = resolve(target, overrides), scope or Scope()
-    axis = Releases(experiment, package, scope, Context.default(progress))
+    """Find both edges of the window. The package "python" is CPython itself.
+
+    `watcher` sees the result so far, before each probe.
+    """
+    experiment, scope, context = resolve(target, overrides), scope or Scope(), Context.default(progress)
+    if (package or "").lower() == "python":
+        from reproof.search.axes.pythons import Pythons
+
+        axis: Releases | Pythons = Pythons(experiment, scope, context)
+    else:
+        axis = Releases(experiment, package, scope, context)
     seed = axis.pinned if experiment.repro.expect == "reproduced" else None
     if scope.bad and (seed := axis.find(scope.bad, "--bad")) not in axis.points:
         raise UsageError(f"--bad: {scope.bad} is outside --from and --to; widen them")
-    if experiment.bug.signatures and seed not in axis.points:
+    if (experiment.bug.signatures or axis.usual) and seed not in axis.points:
         seed = None  # a pinned release outside the range is of use only for learning the signature
-    if seed is None and not experiment.bug.signatures:
+    if seed is None and not experiment.bug.signatures and not axis.usual:
         raise UsageError("bisect: the bug cannot be told from other failures; add --bad VERSION, or a signature")
     good = axis.find(scope.good, "--good") if scope.good else None
     if good and (good not in axis.points or good == seed):

@@ -34,6 +34,9 @@ class Axis(abc.ABC):
     deps: tuple[str, ...] = ("pinned",)  # the kinds of dependencies to try, until the bug shows
     python: str = ANY_PYTHON  # to stay close to
     python_is_declared = False  # the bug is said to show on that Python
+    compares_pythons = True  # a pass on another Python than the bad side's is checked
+    usual: str | None = None  # the point that `run` would use, where that is not said to be bad
+    needs_loads = False  # its probes say which files of the packages they loaded
 
     @abc.abstractmethod
     def recipe(self, point: str, conditions: Conditions) -> AbstractContextManager[Recipe]:
@@ -73,6 +76,21 @@ class Axis(abc.ABC):
     def download_size(self, point: str) -> int | None:
         """In bytes, or 0 where it is not known. None where its recipe cannot be prepared beside another's."""
         return None
+
+    def likely(self, probes: Mapping[str, Probe]) -> set[str]:
+        """The points that are likelier than others to behave otherwise than the point before."""
+        return set()
+
+    def shortlist(self, probes: Mapping[str, Probe]) -> set[str] | None:
+        """The points to search among first, where the others can hardly matter."""
+        return None
+
+    def at_hand(self) -> set[str]:
+        """The points that need no download."""
+        return set()
+
+    def note_probe(self, probe: Probe) -> None:  # noqa: B027
+        """Called after each probe of a bisection."""
 
     def refine(self, probes: Mapping[str, Probe], judge: Callable[[str], Probe]) -> bool:
         """Add points inside an edge that has been found, and tell whether there were any."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from reproof.environments.cache import eviction
@@ -18,9 +18,11 @@ from reproof.search.engine import Search
 from reproof.search.lookahead import Lookahead
 from reproof.search.probe import Probe
 from reproof.search.prober import Prober
+from reproof.search.stored import as_at_first
 from reproof.verdict.judge import JUDGED, Verdict
 
 _ANSWERS = {Verdict.REPRODUCED: Answer.BAD, Verdict.ABSENT: Answer.GOOD}
+_NO_SIGNATURE = "there is no signature, and the two ends do not show which failure is the bug; add --bad"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Bisection:
     of_commits: bool = False
     seconds: float = 0.0
     unit: str = "release"
+    stopped: bool = False  # by an error, so that the edges may not be the last word
 
     @property
     def windows(self) -> list[Window]:
@@ -91,36 +94,48 @@ def unwatched(_: Bisection) -> None:
     """A bisection that nobody follows as it goes."""
 
 
-def next_points(search: Search, seed: str | None, budget: int) -> list[str]:
+def next_points(search: Search, seed: str | None, budget: int, cheap: Collection[str] = ()) -> list[str]:
     """The point to run next, and then those that are likely to follow it. Empty when every edge is found."""
-    points = [point for point in search.axis.points if search.pythons(point)]
-    halving = Halving(len(points), points.index(seed) if seed in points else None, budget)
-    if (index := halving.next_probe(known := _answers(points, search.probes))) is None:
-        return []
-    guesses = [halving.next_probe(known | {index: answer}) for answer in (Answer.BAD, Answer.GOOD)]
-    return [points[each] for each in dict.fromkeys([index, *guesses]) if each is not None]
+    probes, every = search.probes, [point for point in search.axis.points if search.pythons(point)]
+
+    def among(points: list[str]) -> list[str]:
+        marked = (
+            frozenset(index for index, point in enumerate(points) if point in chosen)
+            for chosen in (search.axis.likely(probes), cheap)
+        )
+        halving = Halving(len(points), points.index(seed) if seed in points else None, budget, *marked)
+        if (index := halving.next_probe(known := _answers(points, probes))) is None:
+            return []
+        guesses = [halving.next_probe(known | {index: answer}) for answer in (Answer.BAD, Answer.GOOD)]
+        return [points[each] for each in dict.fromkeys([index, *guesses]) if each is not None]
+
+    if (shortlist := search.axis.shortlist(probes)) is None:
+        return among(every)
+    first = {*shortlist, *probes, *every[:1], *every[-1:]}
+    return among([point for point in every if point in first]) or among(every)
 
 
 def bisect_along(
     axis: Axis, prober: Prober, seed: str | None, budget: int, watcher: Watcher, good: str | None = None
 ) -> Bisection:
-    """With no `seed` and no signature, the bug is learned from the one end of the axis that fails."""
+    """With no `seed` and no signature, the bug is learned from the usual point or the one end that fails."""
     started, experiment = time.monotonic(), prober.experiment
+    asked = experiment.repro.source, experiment.overrides, axis.package, axis.points[0], seed, good
+    cheap, other_end = as_at_first(prober.context.cache, asked, axis.at_hand, prober.fresh), None
 
     def probe(point: str, conditions: Conditions) -> Probe:
         watcher(so_far(running=point))
-        upcoming = next_points(search, seed, budget)
+        upcoming = next_points(search, seed, budget, cheap)
         lookahead.prepare(point, conditions, upcoming[1:] if upcoming[:1] == [point] and search.probes else [])
-        return prober.along(axis)(point, conditions)
+        axis.note_probe(judged := prober.along(axis)(point, conditions))
+        return judged
 
     def choose() -> list[str]:
-        if good and good not in search.probes:
-            return [good]
-        if good and (passing := search.probes[good]).verdict != Verdict.ABSENT:
-            raise Untestable(
-                f"{axis.name(good)} was to be good, but it is {passing.verdict}: {passing.failure or passing.reason}"
-            )
-        return next_points(search, seed, budget)[:1]
+        if (to_pass := good or other_end) and to_pass not in search.probes:
+            return [to_pass]
+        if to_pass and (passing := search.probes[to_pass]).verdict != Verdict.ABSENT:
+            raise Untestable(not_good(axis.name(good), passing) if good else _NO_SIGNATURE)
+        return next_points(search, seed, budget, cheap)[:1]
 
     def so_far(running: str | None = None) -> Bisection:
         probes = search.probes
@@ -146,8 +161,11 @@ def bisect_along(
     with contextlib.closing(Lookahead(search, prober)) as lookahead:
         try:
             check_machine(experiment, prober.context)
-            bad = seed or (None if experiment.bug.signatures else _failing_end(search))
-            if good and bad and not experiment.bug.signatures:
+            bad = seed
+            if not bad and not experiment.bug.signatures:
+                bad = _failing_point(search, good)
+                other_end = None if axis.usual else axis.points[0 if bad == axis.points[-1] else -1]
+            if good and bad and not experiment.bug.signatures and search.judge(bad).verdict != Verdict.DIFFERENT:
                 learn_difference(search, prober, good, bad)
             search.run(bad, choose)
         except Untestable as reason:
@@ -157,11 +175,20 @@ def bisect_along(
     return replace(so_far(), seconds=time.monotonic() - started)
 
 
-def _failing_end(search: Search) -> str:
-    ends = search.axis.points[-1], search.axis.points[0]
-    if len(failing := [point for point in ends if search.judge(point).verdict != Verdict.ABSENT]) != 1:
-        raise Untestable("there is no signature, and the two ends do not show which failure is the bug; add --bad")
-    return failing[0]
+def not_good(name: str, probe: Probe) -> str:
+    return f"{name} was to be good, but it is {probe.verdict}: {probe.failure or probe.reason}"
+
+
+def _failing_point(search: Search, good: str | None) -> str:
+    """The usual point, the newest or the oldest: the first of them that does not pass."""
+    points = search.axis.points
+    for candidates in ([point for point in points if point == search.axis.usual], points[::-1], points):
+        # A probe may rule out its own point, and others with it.
+        tried = (search.judge(point) for point in candidates if search.pythons(point))
+        probe = next((probe for probe in tried if search.pythons(probe.version)), None)
+        if probe and probe.verdict != Verdict.ABSENT and probe.version != good:
+            return probe.version
+    raise Untestable(_NO_SIGNATURE)
 
 
 def _answers(points: Sequence[str], probes: Mapping[str, Probe]) -> dict[int, Answer]:

@@ -29,6 +29,8 @@ class Halving:
     count: int
     seed: int | None = None  # an item that is said to be bad
     budget: int = 32  # probes for finding a first bad item
+    likely: frozenset[int] = frozenset()  # items that more often than others differ from the one before
+    cheap: frozenset[int] = frozenset()  # items that cost little to try
 
     @property
     def gap_budget(self) -> int:
@@ -39,15 +41,21 @@ class Halving:
         """The item to try next, or None when the search is over."""
         if self.seed is not None and self.seed not in known:
             return self.seed
-        ends = [end for end in (self.count - 1, 0) if 0 <= end < self.count and end not in known]
-        if self.seed is None and ends:
-            return ends[0]
+        if self.seed is None and (end := self._end(known)) is not None:
+            return end
         if Answer.BAD not in known.values():
-            return _middle(_unprobed(-1, self.count, known)) if len(known) < self.budget else None
+            return self._middle(_unprobed(-1, self.count, known)) if len(known) < self.budget else None
         for low, high in _edges(self.count, known):
             if (choice := self._narrow(low, high, known)) is not None:
                 return choice
         return self.count - 1 if self.count - 1 not in known else None  # has the bug come back?
+
+    def _end(self, known: Known) -> int | None:
+        """The last item, and then the first. Below a bad last one, a good item in the middle saves the first."""
+        if not self.count or self.count - 1 not in known:
+            return self.count - 1 if self.count else None
+        is_spared = known[self.count - 1] is Answer.BAD and (len(known) == 1 or known[min(known)] is Answer.GOOD)
+        return None if is_spared or 0 in known else 0
 
     def _narrow(self, low: int, high: int, known: Known) -> int | None:
         # Away from the seed in doubling steps: the nearest edge is the seed's own, and a far end may be another story.
@@ -57,8 +65,18 @@ class Halving:
             return min(self.count - 1, 2 * max(known) - self.seed + 1)
         runs = _unprobed(low, high, known)
         if beside_judged := [run for run in runs if run.start == low + 1 or run.stop == high]:
-            return _middle(beside_judged)
-        return _middle(runs) if sum(low < index < high for index in known) < self.gap_budget else None
+            run = max(beside_judged, key=len)
+            return run[-1] if run.stop in self.likely and self.likely.isdisjoint(run) else self._middle([run])
+        return self._middle(runs) if sum(low < index < high for index in known) < self.gap_budget else None
+
+    def _middle(self, runs: list[range]) -> int | None:
+        """Of the likely items in the longest run, or else of all. A cheap one in their middle half is as good."""
+        if (run := max(runs, key=len, default=None)) is None:
+            return None
+        choices = sorted(index for index in self.likely if index in run) or run
+        middle, quarter = choices[len(choices) // 2], len(choices) // 4
+        near = [index for index in sorted(self.cheap) if choices[quarter] <= index <= choices[-1 - quarter]]
+        return min(near, key=lambda index: abs(index - middle), default=middle)
 
 
 def spans(count: int, known: Known) -> list[Span]:
@@ -88,8 +106,3 @@ def _edges(count: int, known: Known) -> list[tuple[int, int]]:
 def _unprobed(low: int, high: int, known: Known) -> list[range]:
     stops = [low, *sorted(index for index in known if low < index < high), high]
     return [range(start + 1, stop) for start, stop in itertools.pairwise(stops) if stop > start + 1]
-
-
-def _middle(runs: list[range]) -> int | None:
-    longest = max(runs, key=len, default=None)
-    return None if longest is None else longest[len(longest) // 2]

@@ -185,12 +185,12 @@ class Search:
         pairs = (sorted(pair, key=lambda probe: JUDGED.index(probe.verdict)) for pair in itertools.pairwise(judged))
         edges = [(one, other) for one, other in pairs if one.verdict != other.verdict]
 
-        for failing, passing in edges:
+        for failing, passing in edges if self.axis.compares_pythons else ():
             if failing.minor != passing.minor and self._is_new(failing, passing):
                 return partial(self._compare, passing, [failing, *(each for each in bad if each is not failing)])
         trusted = {*self._showing, *(probe.minor for probe in bad)}
         trusted = trusted or ({minor_of(self.conditions.python)} if self.axis.python_is_declared else set())
-        for passing in judged if trusted and (self._every_point or not bad) else ():
+        for passing in judged if trusted and self.axis.compares_pythons and (self._every_point or not bad) else ():
             if passing.verdict == Verdict.ABSENT and passing.minor not in trusted and self._is_new(passing):
                 return partial(self._compare, passing, sorted(bad, key=partial(self._distance, passing)))
 

@@ -51,6 +51,7 @@ class Probe:
     lacked: str | None = None  # the input that was missing
     figure: str = ""  # the time or the memory that was measured
     gap: Gap | None = None  # the run itself broke, or was held back
+    loaded: tuple[str, ...] = ()  # files of the packages or of the checkout, where that was asked for
 
     @classmethod
     def of(cls, version: str, result: RunResult) -> Self:
@@ -75,13 +76,14 @@ class Probe:
             held_to=result.experiment.bug.evidence,
             figure=result.observation.figure,
             lacked=result.judgement.lacked,
+            loaded=tuple({path for each in result.observations for use, path in each.used or () if use == "load"}),
         )
 
     @classmethod
     def remembered(cls, facts: dict[str, Any]) -> Self:
         """From its fields, as they come back from JSON."""
         facts = facts | {"verdict": Verdict(facts["verdict"]), "cached": True}
-        facts |= {"simulated": tuple(facts["simulated"]), "notes": tuple(facts["notes"])}
+        facts |= {key: tuple(facts[key]) for key in ("simulated", "notes", "loaded")}
         facts["offered"] = facts["offered"] and Signature(*facts["offered"])
         for key in ("evidence", "held_to"):
             facts[key] = facts[key] and Evidence(facts[key]["test"], tuple(map(tuple, facts[key]["statements"])))

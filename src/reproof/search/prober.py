@@ -23,6 +23,7 @@ class Prober:
     fresh: bool = False
     crowded: bool = False  # other runs share the machine, so a time-out or a kill is not stored
     confined: bool = False
+    loads: bool = False  # a probe says which files of the packages it loaded
 
     def probe(self, version: str, recipe: Recipe, bug: KnownBug) -> Probe:
         """Raises `Untestable` where the environment cannot be made, which is never stored."""
@@ -31,7 +32,7 @@ class Prober:
     def along(self, axis: Axis) -> ProbeFunction:
         def probe(point: str, conditions: Conditions) -> Probe:
             with axis.recipe(point, conditions) as recipe:
-                return self.probe(point, recipe, conditions.bug)
+                return replace(self, loads=axis.needs_loads).probe(point, recipe, conditions.bug)
 
         return probe
 
@@ -42,7 +43,9 @@ class Prober:
         experiment = replace(self.experiment, spec=recipe.spec, bug=bug)
         with recipe.opened() as environment:
             started = time.time_ns()
-            result = run_in(environment, experiment, self.context, Mode(job={"track": True}, confined=self.confined))
+            trees = [tree for tree in (environment.tree, environment.checkout) if tree]
+            job = {"track": True, "loads": trees if self.loads else None}
+            result = run_in(environment, experiment, self.context, Mode(job=job, confined=self.confined))
         probe, files = Probe.of(version, result), files_used(result)
         if files is not None and not (self.crowded and probe.strained):
             self._record(recipe, bug).write(probe, files, started)
@@ -52,10 +55,17 @@ class Prober:
         return None if self.fresh else self._record(recipe, bug).read(bug.evidence)
 
     def _record(self, recipe: Recipe, bug: KnownBug) -> StoredProbe:
-        """By all that a verdict depends on, but for the files that the repro reads."""
-        experiment = replace(self.experiment, bug=replace(bug, evidence=None))
-        launch = launch_for(Environment(Path(), "", {}), experiment, self.context)
-        variables = {name: value for name, value in launch.variables.items() if name != "PATH"}
-        where = experiment.folder, experiment.overrides.platform, self.confined
-        how = launch.job, launch.limits, variables, bug.repeats, bug.until_match, bug.references
-        return StoredProbe(self.context.cache, experiment.repro.source, where, how, recipe.identity())
+        conditions = conditions_of(replace(self.experiment, bug=bug), recipe, self.context, self.confined)
+        return StoredProbe(self.context.cache, *conditions, self.loads)
+
+
+def conditions_of(
+    experiment: Experiment, recipe: Recipe, context: Context, confined: bool = False
+) -> tuple[object, ...]:
+    """All that a verdict depends on, but for the files that the repro reads."""
+    experiment = replace(experiment, bug=(bug := replace(experiment.bug, evidence=None)))
+    launch = launch_for(Environment(Path(), "", {}), experiment, context)
+    variables = {name: value for name, value in launch.variables.items() if name != "PATH"}
+    where = experiment.folder, experiment.overrides.platform, confined
+    how = launch.job, launch.limits, variables, bug.repeats, bug.until_match, bug.references
+    return experiment.repro.source, where, how, recipe.identity()

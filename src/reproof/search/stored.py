@@ -5,8 +5,9 @@ import functools
 import hashlib
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import reproof
 from reproof.environments.cache.store import Cache, digest, read_record, write_atomically
@@ -21,25 +22,48 @@ _MOST_NAMED = 3000
 _HASHED = 1_000_000  # bytes, above which a file is known by its size and time
 
 
-class StoredProbe:
+class Stored:
+    """A record that holds while some files stay as they were."""
+
     def __init__(self, cache: Cache, *conditions: object) -> None:
         self._path = cache.folder("verdicts") / f"{digest(harness_digest(), *conditions)}.json"
 
-    def read(self, evidence: Evidence | None) -> Probe | None:
+    def read(self) -> dict[str, Any] | None:
         record = read_record(self._path)
-        if record is None or any(_digest_of(file) != known for file, known in record["files"].items()):
+        if record is None or any(_digest_of(file) != known for file, known in record.pop("files").items()):
+            return None
+        return record
+
+    def write(self, record: dict[str, Any], files: Iterable[str], started: int) -> None:
+        """Not where a file has changed since the time `started`, in nanoseconds."""
+        digests = {file: _digest_of(file) for file in files}
+        present = [Path(file) for file, known in digests.items() if known and not file.startswith(EXISTS)]
+        if all(path.stat().st_mtime_ns < started for path in present):
+            write_atomically(self._path, json.dumps(record | {"files": digests}))
+
+
+class StoredProbe:
+    def __init__(self, cache: Cache, *conditions: object) -> None:
+        self._stored = Stored(cache, *conditions)
+
+    def read(self, evidence: Evidence | None) -> Probe | None:
+        if (record := self._stored.read()) is None:
             return None
         probe = Probe.remembered(record["probe"])
         # What another search asked of it is more than this one asks.
         return probe if evidence is None or probe.stands_under(evidence) else None
 
     def write(self, probe: Probe, files: Iterable[str], started: int) -> None:
-        """Not where a file has changed since the time `started`, in nanoseconds, nor where an input was missing."""
-        digests = {file: _digest_of(file) for file in files}
-        present = [Path(file) for file, known in digests.items() if known and not file.startswith(EXISTS)]
-        is_fact = probe.verdict != Verdict.UNTESTABLE and not probe.lacked
-        if is_fact and all(path.stat().st_mtime_ns < started for path in present):
-            write_atomically(self._path, json.dumps({"files": digests, "probe": dataclasses.asdict(probe)}))
+        if probe.verdict != Verdict.UNTESTABLE and not probe.lacked:
+            self._stored.write({"probe": dataclasses.asdict(probe)}, files, started)
+
+
+def as_at_first(cache: Cache, key: object, points: Callable[[], set[str]], fresh: bool) -> set[str]:
+    """What `points` gave when this search first ran. A repeat then takes the same path, along stored verdicts."""
+    path = cache.folder("specs") / f"{digest('search', key)}.json"
+    if fresh or (record := read_record(path)) is None:
+        write_atomically(path, json.dumps(record := {"points": sorted(points())}))
+    return set(record["points"])
 
 
 def files_used(result: RunResult) -> set[str] | None:

@@ -12,7 +12,10 @@ from reproof.cli.scopes import add_release_flags, read_release_flags, scope_word
 from reproof.cli.strip import showing_strip
 from reproof.cli.summary import target_word
 from reproof.commands.bisect import bisect, bisect_commits
-from reproof.search.bisection import Bisection
+from reproof.errors import ReproofError
+from reproof.progress import Progress
+from reproof.repro.overrides import Overrides
+from reproof.search.bisection import Bisection, Watcher
 from reproof.search.probe import Probe
 from reproof.search.scope import Scope
 
@@ -20,7 +23,7 @@ from reproof.search.scope import Scope
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("target", metavar="TARGET")
-    add("name", nargs="?", metavar="PACKAGE", help="default: the header's")
+    add("name", nargs="?", metavar="PACKAGE", help="default: the header's; `python` is Python itself")
     add("--from", dest="first", metavar="VERSION", help="the oldest release or commit to look at")
     add("--to", dest="last", metavar="VERSION", help="the newest")
     add("--bad", metavar="VERSION", help="one that has the bug (default: the repro's pinned release)")
@@ -44,20 +47,39 @@ def execute(options: Namespace) -> int:
         {"first": options.first, "last": options.last, "bad": options.bad, "good": options.good},
     )
     scope = replace(read_release_flags(options), pre=options.pre, budget=options.budget, **ends)
-    with showing_strip() as (progress, watcher):
-        if options.git:
-            named = replace(overrides, package=options.name or overrides.package)
-            result = bisect_commits(options.target, options.git, scope, named, progress, watcher)
-        else:
-            result = bisect(options.target, options.name, scope, overrides, progress, watcher)
+    latest: list[Bisection] = []
+    try:
+        with showing_strip() as (progress, show):
+
+            def watcher(state: Bisection) -> None:
+                latest[:] = [state]
+                show(state)
+
+            result = _search(options, scope, overrides, progress, watcher)
+    except (ReproofError, OSError) as error:
+        if latest and latest[0].probes:
+            problem = f"an error stopped the search, and the same command goes on from here: {error}"
+            _print(replace(latest[0], problem=problem, overrides=overrides, stopped=True), options, scope)
+        raise
+    _print(result, options, scope)
+    return codes.for_answer(result.found)
+
+
+def _search(options: Namespace, scope: Scope, overrides: Overrides, progress: Progress, watcher: Watcher) -> Bisection:
+    if options.git:
+        named = replace(overrides, package=options.name or overrides.package)
+        return bisect_commits(options.target, options.git, scope, named, progress, watcher)
+    return bisect(options.target, options.name, scope, overrides, progress, watcher)
+
+
+def _print(result: Bisection, options: Namespace, scope: Scope) -> None:
     command = ["reproof", "bisect", target_word(result.repro), *filter(None, [options.name])]
-    command += flag_words([("git", options.git)]) + scope_words(scope) + override_words(overrides)
+    command += flag_words([("git", options.git)]) + scope_words(scope) + override_words(read_overrides(options))
     report = bisection_report(result, command)
     if options.json:
         emit(_document(result) | {"markdown": report})
     else:
         print(report)
-    return codes.for_answer(result.found)
 
 
 def _document(result: Bisection) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
+from reproof.environments.cache import eviction
 from reproof.environments.context import Context
 from reproof.environments.index.release import pythons_for
 from reproof.environments.index.releases import releases_of
@@ -19,8 +20,11 @@ from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import minor_of, name_of, normalise
 from reproof.search.axis import Axis, Conditions
+from reproof.search.markers import applies
 from reproof.search.probe import Probe
 from reproof.search.scope import Scope
+
+_PATCHES = 30  # more than any Python has had
 
 
 class NoReleases(UsageError):
@@ -37,10 +41,12 @@ class Releases(Axis):
         self._companions = tuple(
             sorted({*experiment.setup.companions, *map(normalise, scope.companions)} - {self.package})
         )
-        self.deps = (scope.deps,) if scope.deps else ("dated", "latest", "pinned")
-        wanted, own = SpecifierSet(experiment.spec.python), sys.version_info.minor
-        allowed = [minor for minor in range(6, 30) if any(f"3.{minor}.{patch}" in wanted for patch in range(30))]
-        self.python = f"3.{min(allowed, key=lambda minor: abs(minor - own), default=own)}"
+        deps = scope.deps or (experiment.deps if experiment.deps == "latest" else None)
+        self.deps = (deps,) if deps else ("dated", "latest", "pinned")
+        self._allowed, own = minors_in(experiment.spec.python), sys.version_info.minor
+        self.python = min(self._allowed, key=lambda each: abs(Version(each).minor - own), default=f"3.{own}")
+        is_exact = sum(map(len, self._allowed.values())) == 1  # as a header's ==3.12.4 is
+        self._only = experiment.overrides.python or (self._allowed[self.python][0] if is_exact else None)
         self.python_is_declared = bool(experiment.spec.python)
 
         sources = context.sources.only_index(scope.index) if scope.index else context.sources
@@ -50,11 +56,13 @@ class Releases(Axis):
             raise UsageError(f"{self.package}: the index has no such package; give the name that pip installs it by")
         self.releases = {release.version: release for release in found}
         self._versions = {read_version(point, ""): point for point in self.releases}
-        pinned = experiment.pinned(self.package)
+        pinned = replace(experiment, spec=self._for_python(self.python)).pinned(self.package)
         self.pinned = self._versions.get(read_version(pinned, "dependencies")) if pinned else None
         bad, good = scope.bad and self.find(scope.bad, "--bad"), scope.good and self.find(scope.good, "--good")
         self.points = self._in_range({bad or self.pinned, good})
         self.labels = {point: "yanked" for point in self.points if self.releases[point].yanked}
+        usable = [point for point in self.points if self.releases[point].pythons]
+        self._first_of_series = set({Version(point).release[:2]: point for point in reversed(usable)}.values())
 
     def find(self, typed: str, flag: str) -> str:
         """The release as the index spells it."""
@@ -70,14 +78,22 @@ class Releases(Axis):
         return None
 
     def pythons(self, point: str, near: str) -> list[str]:
-        if forced := self._experiment.overrides.python:
-            return [forced] if minor_of(forced) in self.releases[point].pythons else []
+        if self._only:
+            return [self._only] if minor_of(self._only) in self.releases[point].pythons else []
         return pythons_for(self.releases[point], near)
 
     def why_no_python(self, point: str) -> str:
         if self.releases[point].pythons:
-            return f"it has no wheel for Python {self._experiment.overrides.python}"
+            return f"it has no wheel for Python {self._only}"
         return "it has no wheel for this platform on Python 3.6 or later"
+
+    def likely(self, probes: Mapping[str, Probe]) -> set[str]:
+        return self._first_of_series
+
+    def at_hand(self) -> set[str]:
+        builds = set[eviction.Build]().union(*eviction.builds(self.context.cache).values())
+        built = {read_version(version, "") for name, version, _ in builds if name == self.package}
+        return {point for version, point in self._versions.items() if version in built}
 
     def download_size(self, point: str) -> int:
         return self.releases[point].size
@@ -93,14 +109,13 @@ class Releases(Axis):
         return contextlib.nullcontext(Recipe(self.spec(point, conditions), self.context, refresh))
 
     def spec(self, point: str, conditions: Conditions) -> EnvironmentSpec:
-        own, moving = self._experiment.spec, (self.package, *self._companions)
+        own, moving = self._for_python(conditions.python), (self.package, *self._companions)
         # A companion of a pre-release may be one too; ">=0.dev0" is how a requirement says so.
         early = ">=0.dev0" if Version(point).is_prerelease else ""
         moved = [requirements.retarget(own.requirements, self.package, f"=={point}")]
         moved += [requirements.retarget(own.requirements, name, early) for name in self._companions]
         spec = replace(
             own,
-            python=requirements.python_range(conditions.python),
             requirements=requirements.replace(own.requirements, tuple(moved)),
             constraints=tuple(each for each in own.constraints if name_of(each) not in moving),
             companions=self._companions,
@@ -116,8 +131,21 @@ class Releases(Axis):
             exclude_newer=uploaded and (datetime.fromisoformat(uploaded) + timedelta(hours=1)).isoformat(),
             undated=(*exact, *(self._companions if early else ())),  # nightly indexes often give no dates
             subject=self.package,
+            dated_by=(),
             # The lock still serves for what no date decides: pytest, and what the user's own pins need.
             pins=spec.pins if uploaded else (),
+        )
+
+    def _for_python(self, python: str) -> EnvironmentSpec:
+        """The repro's own spec there: the patch releases that it allows, and the requirements whose markers hold."""
+        own, patches = self._experiment.spec, self._allowed.get(python, [])
+        wanted = requirements.python_range(python) + f",{own.python}" * (0 < len(patches) < _PATCHES)
+        newest = patches[-1] if patches else python
+        return replace(
+            own,
+            python=requirements.python_range(newest) if len(patches) == 1 else wanted,
+            requirements=tuple(each for each in own.requirements if applies(each, newest, own.platform)),
+            constraints=tuple(each for each in own.constraints if applies(each, newest, own.platform)),
         )
 
     def _in_range(self, wanted: set[str | None]) -> list[str]:
@@ -135,6 +163,14 @@ class Releases(Axis):
             span = f"the index has {every[0]} to {every[-1]}, and --pre adds pre-releases"
             raise NoReleases(f"--from, --to: {self.package} has no release between them; {span}")
         return points
+
+
+def minors_in(python_range: str) -> dict[str, list[str]]:
+    """Each X.Y that the range allows, with the X.Y.Z that it allows of it."""
+    wanted = SpecifierSet(python_range)
+    every = {f"3.{minor}": (f"3.{minor}.{patch}" for patch in range(_PATCHES)) for minor in range(6, 30)}
+    allowed = {minor: list(wanted.filter(patches) if wanted else patches) for minor, patches in every.items()}
+    return {minor: patches for minor, patches in allowed.items() if patches}
 
 
 def read_version(typed: str, flag: str) -> Version:
