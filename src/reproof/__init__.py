@@ -17,6 +17,7 @@ _HOMES = {
     "check_lock": "commands.lock",
     "lock": "commands.lock",
     "run": "commands.run",
+    "shell": "commands.shell",
     "Verification": "commands.verify.verify",
     "verify": "commands.verify.verify",
     "Bisection": "search.bisection",

@@ -1,16 +1,19 @@
 """Is this the reported bug?"""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from reproof.environments.context import Context
 from reproof.errors import UsageError
 from reproof.execution.launch import Mode
+from reproof.execution.log import Log
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment
 from reproof.progress import Progress, quiet
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.targets import Target
+from reproof.repro.values import HOST
 
 
 def run(
@@ -19,12 +22,19 @@ def run(
     progress: Progress = quiet,
     *,
     keep_files: Path | str | None = None,
+    output: Callable[[bytes], None] | None = None,
+    pdb: bool = False,
 ) -> RunResult:
     """Run a repro in its environment, and judge it. Raises `ReproofError` only for errors of the run itself.
 
-    `keep_files` is a new or empty folder, which gets the files that the run writes.
+    `keep_files` is a new or empty folder, which gets the files that the run writes. `output` gets what the run
+    prints, as it comes. With `pdb`, the run has our standard input and error, and stops at a failure or a breakpoint.
     """
     keep = Path(keep_files).expanduser().absolute() if keep_files else None
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
         raise UsageError(f"--keep-files: {keep_files} is not empty, and nothing is overwritten; name a new folder")
-    return run_experiment(resolve(target, overrides), Context.default(progress), Mode(keep=keep))
+    if pdb and HOST == "windows":
+        raise UsageError("--pdb: needs Linux or macOS; use `reproof shell TARGET -- python -m pdb FILE`")
+    experiment, context = resolve(target, overrides), Context.default(progress)
+    log = Log(context.cache.folder("logs"), experiment.repro.name, output) if output else None
+    return run_experiment(experiment, context, Mode(keep=keep, log=log, debug=pdb))

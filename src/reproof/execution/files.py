@@ -48,7 +48,7 @@ _refused: set[tuple[Path, ...]] = set()  # private folders that got no overlays
 class Access:
     folder: Path  # the working directory
     private: tuple[Path, ...]  # what is written in these is thrown away
-    shared: tuple[Path, ...] = ()  # what is written in these stays: the environment's bytecode
+    shared: tuple[Path, ...] = ()  # what is written in these stays: the environment's bytecode, and downloaded models
     confined: bool = False  # nothing else can be written
     edits: Mapping[Path, str] = field(default_factory=dict)  # texts that stand in the place of files
 

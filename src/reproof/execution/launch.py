@@ -1,5 +1,6 @@
 """From an experiment and its environment to what a process is started with, and what it is held against."""
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,12 +11,14 @@ from reproof.environments.context import Context
 from reproof.environments.install import preload
 from reproof.environments.python.platforms import Platform, platform_named
 from reproof.execution.files import Access
+from reproof.execution.hubs import copy_named_models, hub_variables, models_folder
 from reproof.execution.log import Log
 from reproof.execution.variables import variables_for
 from reproof.guest.signature import ends_the_process, hang_limit
 from reproof.guest.transcript import DEFAULT_TIMEOUT
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
+from reproof.repro.targets import NOTEBOOK
 from reproof.repro.values import HOST
 from reproof.verdict.judge import Criteria
 from reproof.verdict.missing_inputs import hidden_variables
@@ -36,6 +39,7 @@ class Mode:
     forks: "Forks | None" = None  # to run in, in place of new processes
     timeout: float | None = None
     log: Log | None = None
+    debug: bool = False  # it gets our terminal, stops in pdb, and has no time limit
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Launch:
     job: Mapping[str, Any]  # for `guest.runner`. Paths in it are `Path`s
     checkout: Path | None = None  # an application's tree
     forks: "Forks | None" = None
+    debug: bool = False
 
 
 def launch_for(environment: Environment, experiment: Experiment, context: Context, mode: Mode = Mode()) -> Launch:
@@ -66,6 +71,15 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     hang = hang_limit(bug.signatures)
     growth = min((each.grows for each in bug.signatures if each.grows), default=None)
     trees = [tree for tree in (environment.tree, environment.checkout) if tree]
+    chosen = dict(experiment.setup.variables) | passed
+    models = models_folder(context.cache)
+    text = " ".join([repro.source, *experiment.arguments, *(f"{name}=" for name in chosen)])
+    hubs = hub_variables(models, environment.packages, text)
+    shared = [environment.root.resolve()] * (mode.compiles or not mode.confined)
+    shared += [models] * (mode.compiles or not mode.edited)
+    if environment.packages:
+        copy_named_models(models, text, context)
+    timeout = math.inf if mode.debug else mode.timeout or experiment.timeout or DEFAULT_TIMEOUT + (hang or 0)
     job = {
         "repro": repro.path,
         "root": repro.root,
@@ -78,26 +92,26 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
         "packages": None if overrides.interpreter else list(environment.packages),  # that one is used as it is
         "tree": environment.checkout,
         "work_tree": environment.work_tree,
-        "untracked": trees,  # the environment's identity covers them
+        "untracked": [*trees, models],  # the environment's identity covers the trees
+        "pdb": mode.debug,
     }
     return Launch(
         python=environment.executable,
-        variables=variables_for(environment, dict(experiment.setup.variables) | passed, libraries, overrides.device),
-        limits=Limits(
-            mode.timeout or experiment.timeout or DEFAULT_TIMEOUT + (hang or 0), experiment.memory, hang, growth
-        ),
+        variables=variables_for(environment, hubs | chosen, libraries, overrides.device),
+        limits=Limits(timeout, experiment.memory, hang, growth),
         access=Access(
             experiment.folder,
             private=(experiment.folder, repro.path.parent, repro.root, *trees),
-            shared=(environment.root.resolve(),) if mode.compiles or not mode.confined else (),
+            shared=tuple(shared),
             confined=mode.confined,
-            edits={repro.path: repro.source} if mode.edited else {},
+            edits={repro.path: repro.source} if mode.edited or repro.path.suffix.lower() == NOTEBOOK else {},
         ),
         platform=platform_named(experiment.platform),
         context=context,
         job=job | dict(mode.job),
         checkout=environment.tree,
         forks=mode.forks,
+        debug=mode.debug,
     )
 
 

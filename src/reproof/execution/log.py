@@ -10,7 +10,9 @@ KEPT = 1 << 20  # bytes from each end of one process's output
 
 
 class Log:
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, echo: Callable[[bytes], None] = lambda _: None) -> None:
+        """`echo` gets all output as it comes, and an empty piece before each process starts."""
+        self._echo = echo
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{name[:60]}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.log"
         self.last_line, self.last_output, self.is_cut = "", b"", False
@@ -31,7 +33,9 @@ class Log:
             total += len(chunk)
             tail.extend(chunk)
             del tail[:-KEPT]
+            self._echo(chunk)
 
+        self._echo(b"")
         with self.path.open("ab", buffering=0) as file:
             try:
                 yield sink

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from reproof.execution.files import Overlay, View, give_up_overlays, keep_files, run_folder, view_of
+from reproof.execution.hubs import notes_on_refusals
 from reproof.execution.launch import Launch
 from reproof.execution.log import Log
 from reproof.execution.process import run_guest, start
@@ -49,7 +50,8 @@ def observe(launch: Launch, outline: Outline, repeat: int, log: Log, keep: Path 
             raise KernelRefused
         if keep:
             keep_files(view, keep)
-        return replace(seen, notes=(*seen.notes, *view.notes), disk_full=shutil.disk_usage(scratch).free < _NEARLY_FULL)
+        notes = (*seen.notes, *view.notes, *notes_on_refusals(failures, launch.variables))
+        return replace(seen, notes=notes, disk_full=shutil.disk_usage(scratch).free < _NEARLY_FULL)
 
     return in_new_view(launch, repeat, work)
 

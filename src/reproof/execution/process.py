@@ -42,7 +42,7 @@ def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Lo
         stopped = _watch(tree, transcript, launch.limits, deadline)
         if stopped and transcript.python:
             _ask_for_stack(tree, stack, launch.platform)
-    if launch.job["script"] and any("prints" in each for each in launch.job["signatures"]):
+    if launch.job["script"] and not launch.debug and any("prints" in each for each in launch.job["signatures"]):
         # All of a script's output is its own, whichever process or language writes it.
         transcript.measured |= {"output": log.last_output.decode(errors="replace"), "cut": log.is_cut}
     dump = stack.read_text(encoding="utf-8", errors="replace")
@@ -70,9 +70,12 @@ def start(
     platform, variables = launch.platform, dict(launch.variables)
     if launch.checkout:
         variables["REPROOF_CHECKOUT"] = platform.inside(view.inside(launch.checkout))
+    if launch.debug:
+        variables["TERM"] = os.environ.get("TERM", "dumb")
     python, own = platform.command(launch.python, variables, folder, launch.context)
     command = [*python, *map(platform.inside, words)]
-    with log.capturing() as sink, ProcessTree(command, view.inside(launch.access.folder), own, sink, plan) as tree:
+    here = view.inside(launch.access.folder)
+    with log.capturing() as sink, ProcessTree(command, here, own, sink, plan, attached=launch.debug) as tree:
         yield tree
 
 

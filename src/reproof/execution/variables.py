@@ -12,8 +12,13 @@ ALLOWED = (
     *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_HOME", "CUDA_PATH", "NVIDIA_VISIBLE_DEVICES"),
     *("HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
     *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),  # old OpenBLAS builds miscompute on new processors without them
+    # For code that is compiled as it runs: torch.compile, Triton, DeepSpeed's ops.
+    *("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
+    *("LIBRARY_PATH", "SDKROOT", "INCLUDE", "LIB", "MAX_JOBS", "CUDACXX", "CUDAHOSTCXX", "NVCC_PREPEND_FLAGS"),
+    *("NVCC_APPEND_FLAGS", "TORCH_CUDA_ARCH_LIST", "TRITON_PTXAS_PATH", "ROCM_PATH", "ROCM_HOME", "CURL_CA_BUNDLE"),
     *("SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT", "PROCESSOR_ARCHITECTURE"),
 )
+ALLOWED_PREFIXES = ("NCCL_", "TORCH_NCCL_", "GLOO_")
 THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS")
 FIXED = {
     "TZ": "UTC",
@@ -28,7 +33,10 @@ def variables_for(
     environment: Environment, chosen: Mapping[str, str], preload: Sequence[Path], device: str
 ) -> dict[str, str]:
     """All but those of one repeat. `chosen` are the header's and those of --pass-env."""
-    variables = {name: os.environ[name] for name in ALLOWED if name in os.environ} | FIXED | environment.variables
+    variables = {
+        name: value for name, value in os.environ.items() if name in ALLOWED or name.startswith(ALLOWED_PREFIXES)
+    }
+    variables |= FIXED | environment.variables
     variables |= dict.fromkeys(THREAD_COUNTS, chosen.get("OMP_NUM_THREADS", "1")) | dict(chosen)
 
     def put_first(name: str, entries: Sequence[str | Path]) -> None:

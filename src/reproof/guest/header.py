@@ -21,12 +21,18 @@ def read_table(source: str) -> Dict[str, Any]:
     if len(openings) > 1:
         raise HeaderError(f"line {openings[1] + 1}: a second '# /// script' header; merge the two")
     body = [""] * (openings[0] + 1)  # so that TOML's line numbers are the file's
+    mistake = None
     for line in lines[len(body) :]:
         if _CLOSING.fullmatch(line):
-            return _parse_toml("\n".join(body))
+            try:  # `///` is no TOML, so only a line inside a string can come before the header's last one
+                return _parse_toml("\n".join(body))
+            except HeaderError as error:
+                mistake = mistake or error
         if line.strip() and not line.startswith("#"):
             break
         body.append(line[2:] if line.startswith("# ") else line[1:])
+    if mistake:
+        raise mistake
     raise HeaderError(f"line {openings[0] + 1}: the header is never closed; end it with the line '# ///'")
 
 

@@ -46,7 +46,7 @@ def main() -> None:
         # Orphans now become our children, even a daemon that has left the command's session.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
-        command, folder, variables, files = marshal.load(os.fdopen(0, "rb", closefd=False))
+        command, folder, variables, files, terminal = marshal.load(os.fdopen(0, "rb", closefd=False))
     except EOFError:  # the harness is gone
         return
     openings = None
@@ -58,9 +58,10 @@ def main() -> None:
             return
         with contextlib.suppress(OSError):
             openings = kernel.Openings(files["watched"]) if files.get("watched") else None
+    stdin, output = terminal or (subprocess.DEVNULL, 2)
     try:
         child = subprocess.Popen(
-            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=2, start_new_session=True
+            command, cwd=folder, env=variables, stdin=stdin, stdout=output, stderr=output, start_new_session=True
         )
     except OSError as error:
         _say(str(error))

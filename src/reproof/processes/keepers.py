@@ -22,22 +22,24 @@ def start_ahead() -> None:
         theirs.close()
 
 
-def take() -> tuple[IO[bytes], IO[bytes], IO[bytes]]:
-    """A new keeper's orders, its answers, and its command's output."""
+def take(handed: tuple[int, ...] = ()) -> tuple[IO[bytes], IO[bytes], IO[bytes]]:
+    """A new keeper's orders, its answers, and its command's output. It takes over the `handed` descriptors."""
     pipes = [os.pipe() for _ in range(3)]
     theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
     with _lock:
         start_ahead()
-        if _forker:
+        if _forker and not handed:
             _forker[1].sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, array.array("i", theirs))])
         else:
-            _start("alone", *theirs)
-    for descriptor in theirs:
+            _start("alone", theirs[0], theirs[1], theirs[2], handed)
+    for descriptor in (*theirs, *handed):
         os.close(descriptor)
     return os.fdopen(pipes[0][1], "wb"), os.fdopen(pipes[1][0], "rb"), os.fdopen(pipes[2][0], "rb", buffering=0)
 
 
-def _start(how: str, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
+def _start(how: str, stdin: int, stdout: int, stderr: int, handed: tuple[int, ...] = ()) -> subprocess.Popen[bytes]:
     # In a session of its own: Ctrl-C is for us, and a repro that saw it would be judged by it.
     command, root = [sys.executable, "-P", _KEEPER, how], os.path.abspath(os.sep)  # noqa: PTH100
-    return subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=root, start_new_session=True)
+    return subprocess.Popen(
+        command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=root, pass_fds=handed, start_new_session=True
+    )

@@ -2,6 +2,8 @@
 
 import contextlib
 import marshal
+import os
+import signal
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -27,10 +29,17 @@ class ProcessTree:
         variables: Mapping[str, str],
         sink: Callable[[bytes], None],
         files: dict[str, Any] | None = None,
+        attached: bool = False,
     ) -> None:
-        """`files` is a plan for `guest.files.kernel`. Raises `KernelRefused` where that cannot be carried out."""
-        self._orders, self._answers, self._output = keepers.take()
-        self._orders.write(marshal.dumps(([str(word) for word in command], str(folder), dict(variables), files)))
+        """`files` is a plan for `guest.files.kernel`. Raises `KernelRefused` where that cannot be carried out.
+
+        An `attached` command reads our standard input, writes to our standard error, and gets our Ctrl-C.
+        """
+        self._undo = contextlib.ExitStack()
+        terminal = (os.dup(0), os.dup(2)) if attached else ()
+        self._orders, self._answers, self._output = keepers.take(terminal)
+        words = [str(word) for word in command]
+        self._orders.write(marshal.dumps((words, str(folder), dict(variables), files, terminal)))
         self._orders.flush()
         first = self._answers.readline().decode().strip()
         if not first[:1].isdigit():
@@ -45,11 +54,15 @@ class ProcessTree:
         self._pump = threading.Thread(target=self._copy_output, args=(sink,), daemon=True)
         self._waiter.start()
         self._pump.start()
+        if attached and threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGINT, lambda number, _: self._pass_on(number))
+            self._undo.callback(signal.signal, signal.SIGINT, before)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._undo.close()
         self._orders.close()
         self._waiter.join()
         self._answers.close()
@@ -88,6 +101,11 @@ class ProcessTree:
             return False
         # Forked workers share pages. Counting those once is slow, so it is done only to confirm.
         return total(lambda process: getattr(full := process.memory_full_info(), "pss", full.rss)) > limit
+
+    def _pass_on(self, number: int) -> None:
+        if self._returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, number)
 
     def _await_answer(self) -> None:
         answer = self._answers.readline()

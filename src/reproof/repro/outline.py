@@ -41,6 +41,13 @@ def _kind(source: str) -> Outline:
     return Outline(summary, never_run=_never_run(module, unused), cannot_fail=_cannot_fail(module))
 
 
+def script_outline(source: str) -> Outline:
+    """For code that is a script, whatever tests it defines."""
+    if (module := parse(source)) is None:
+        return Outline()
+    return Outline(never_run=_never_run(module, _unused(module)), cannot_fail=_cannot_fail(module))
+
+
 def _is_for_pytest(module: ast.Module, tests: list[Definition], unused: list[Definition]) -> bool:
     """Training scripts often define a test() or a test_split() for their own ends."""
     if tests and any(called_name(node) == "pytest.main" for node in ast.walk(module)):
@@ -150,7 +157,7 @@ _NOTHING = "the script does nothing: it has no statement that could fail"
 
 def _cannot_fail(module: ast.Module) -> str | None:
     if len(module.body) == 1 and isinstance(data := module.body[0], ast.Expr) and isinstance(data.value, ast.Dict):
-        return "the file is JSON, as a notebook is; save its code as a script, with `jupyter nbconvert --to script`"
+        return "the file is JSON, as a notebook is; give it a name that ends in .ipynb"
     return _NOTHING if all(map(_is_inert, module.body)) else None
 
 

@@ -9,6 +9,7 @@ from reproof.repro.header import parse_repro
 from reproof.repro.values import REPROS_FOLDER, Repro
 
 LARGEST = 1_000_000  # bytes
+NOTEBOOK = ".ipynb"
 
 Target = Repro | Path | str
 
@@ -18,6 +19,10 @@ def load(target: Target) -> Repro:
     if isinstance(target, Repro):
         return target
     path = find(str(target))
+    if path.suffix.lower() == NOTEBOOK:
+        from reproof.repro.notebooks import read_notebook
+
+        return read_notebook(path)
     if path.stat().st_size > LARGEST:
         raise UsageError(f"{path}: is larger than 1 MB, the limit for a repro; move its data to another file")
     try:
@@ -59,14 +64,16 @@ def corpus() -> Path:
 
 def find(target: str) -> Path:
     path = Path(target).expanduser()
-    if path.suffix.lower() == ".py" or path.name != target:
+    if path.suffix.lower() in (".py", NOTEBOOK) or path.name != target:
         if not path.is_file():
-            raise UsageError(f"{target}: there is no such file; give a repro's name or the path of a .py file")
+            raise UsageError(
+                f"{target}: there is no such file; give a repro's name or the path of a .py or .ipynb file"
+            )
         return path.parent.resolve() / path.name
     named = named_paths()
     if target in named:
         return named[target]
     if path.is_file():
         return path.absolute()
-    nearby = [file.name for file in Path.cwd().glob("*.py")]
+    nearby = [file.name for end in (".py", NOTEBOOK) for file in Path.cwd().glob(f"*{end}")]
     raise UsageError(f"{target}: there is no repro of that name; {suggest(target, [*named, *nearby])}")

@@ -3,6 +3,7 @@
 # Each is imported only when called: start-up counts towards every run.
 COMMANDS = {
     "run": "run repros, and say whether the bug is there",
+    "shell": "open a shell, or run one command, in a repro's environment",
     "verify": "check that a fix makes the bug go away",
     "bisect": "find the releases or commits that have the bug",
     "explain": "find the dependency, files and hunks that make the difference between two releases",

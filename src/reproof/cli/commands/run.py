@@ -1,3 +1,5 @@
+import contextlib
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from reproof.cli.progress import showing_progress
 from reproof.cli.summary import summary
 from reproof.commands.run import run
 from reproof.errors import UsageError
+from reproof.execution.result import RunResult
 from reproof.guest.header import EXPECTATIONS
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
@@ -24,6 +27,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--own-tree", action="store_true", help=about)
     about = "copy the files that the run writes into this new folder"
     parser.add_argument("--keep-files", type=Path, metavar="DIR", help=about)
+    parser.add_argument("-s", "--show-output", action="store_true", help="show the repro's output as it comes")
+    parser.add_argument("--pdb", action="store_true", help="open the debugger at the failure, or at a breakpoint()")
     add_overrides(parser)
 
 
@@ -35,11 +40,7 @@ def execute(options: Namespace) -> int:
         repro.setup(overrides.env)
     answers = []
     for repro in repros:
-        with showing_progress() as progress:
-            keep = options.keep_files and options.keep_files / (repro.name if repros[1:] else "")
-            result = run(
-                repro, _own_tree(repro, overrides) if options.own_tree else overrides, progress, keep_files=keep
-            )
+        result = _run(repro, _own_tree(repro, overrides) if options.own_tree else overrides, options)
         expected = options.expect or repro.expect
         if options.json:
             emit(run_document(result))
@@ -47,6 +48,28 @@ def execute(options: Namespace) -> int:
             print(*summary(result, expected, flag_words([("expect", options.expect)])), sep="\n")
         answers.append(exit_code(result.verdict, Verdict.ABSENT if options.git_bisect else expected))
     return codes.overall(answers)
+
+
+def _run(repro: Repro, overrides: Overrides, options: Namespace) -> RunResult:
+    keep = options.keep_files and options.keep_files / (repro.name if options.targets[1:] else "")
+    stream, last = sys.stderr if options.json else sys.stdout, b"\n"
+
+    def show(piece: bytes) -> None:
+        nonlocal last
+        display.close()  # progress would write over the output
+        stream.buffer.write(piece)
+        stream.flush()
+        last = piece[-1:] or last
+
+    with contextlib.ExitStack() as display:
+        progress, output = (
+            display.enter_context(showing_progress()),
+            show if options.show_output or options.pdb else None,
+        )
+        result = run(repro, overrides, progress, keep_files=keep, output=output, pdb=options.pdb)
+    if last != b"\n":
+        show(b"\n")
+    return result
 
 
 def _own_tree(repro: Repro, overrides: Overrides) -> Overrides:

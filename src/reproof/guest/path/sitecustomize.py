@@ -11,5 +11,7 @@ if sys.version_info >= (3, 6):  # noqa: UP036
     _hidden = importlib.machinery.PathFinder.find_spec("sitecustomize", _others)  # the environment's own
     if _hidden is not None:
         _hidden.loader.exec_module(importlib.util.module_from_spec(_hidden))
+    if os.environ.get("REPROOF_ROOT"):  # in `reproof shell`. Last, as in a run, so that the pinned packages win
+        sys.path.append(os.environ["REPROOF_ROOT"])
     if os.environ.get("REPROOF_JOB"):
         importlib.import_module("reproof.guest.runner.main").join()

@@ -13,7 +13,7 @@ from typing import Any, Dict
 from .. import report
 from ..kinds import KINDS
 from ..signature import Signature
-from . import children, failures, imports, marks
+from . import children, debugging, failures, imports, marks
 from .hooks import INSTALLED
 
 
@@ -97,11 +97,16 @@ def _watch(job: Dict[str, Any]) -> None:
         signature.kind.watch(signature, job)
     for kind in KINDS if job.get("measure") else ():
         kind.watch(None, job)
+    debugging.prepare(job)
     children.follow(job["job"])
     if job.get("track"):
         from ..files.tracking import track_files
 
         track_files([*INSTALLED, os.path.dirname(os.path.dirname(report.PATH_ENTRY)), *job["untracked"]])
+    if job.get("loads") is not None:
+        from ..files.loads import report_loads
+
+        report_loads(job["loads"])
 
 
 def _run(job: Dict[str, Any]) -> None:

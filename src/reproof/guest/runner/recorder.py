@@ -1,13 +1,14 @@
 """Runs a repro's tests under pytest, and reports each one's fate without judging it."""
 
 import os
+import pdb
 from typing import Any, Dict, Generator, List
 
 import pytest
 
 from ..raised import describe
 from ..report import requested_checkout, send
-from . import failures
+from . import debugging, failures
 from .hooks import around
 from .marks import add_marks
 
@@ -58,7 +59,7 @@ def is_bug(item: pytest.Item) -> bool:
 
 class Recorder:
     def __init__(self, job: Dict[str, Any]) -> None:
-        self.job, self.folder = job, os.getcwd()
+        self.job, self.folder, self.set_trace = job, os.getcwd(), pdb.set_trace
 
     @pytest.fixture(scope="session")
     def checkout(self) -> Any:
@@ -91,11 +92,22 @@ class Recorder:
     def pytest_internalerror(self, excinfo: Any) -> None:
         send("failed", chain=describe(excinfo.value))  # sys.exit() during the import arrives here
 
-    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+    def pytest_sessionstart(self) -> None:
+        pdb.set_trace = self.set_trace  # pytest's own would end the session at `quit`
+
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        if debugging.was_quit(excinfo.value):
+            debugging.stop_at(excinfo.value)
+
+    def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
+        error = call.excinfo.value
         if isinstance(node, pytest.Collector):
-            error = call.excinfo.value
-            wrapped = isinstance(error, pytest.Collector.CollectError) and error.__cause__ is not None
-            send("failed", chain=describe(error.__cause__ if wrapped else error))
+            error = (error.__cause__ or error) if isinstance(error, pytest.Collector.CollectError) else error
+            if not debugging.was_quit(error):
+                send("failed", chain=describe(error))
+        if self.job.get("pdb"):
+            print(f"\n{report.longreprtext}")
+            debugging.stop_at(error)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -117,5 +129,5 @@ class Recorder:
         error = call.excinfo.value if call.excinfo else None
         if isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception)):
             send("skipped", reason=str(error))
-        elif error is not None:
+        elif error is not None and not debugging.was_quit(error):
             send("failed", chain=describe(error))

@@ -11,7 +11,7 @@ from typing import Any, Dict, Iterator, List, Sequence
 from .. import report
 from ..raised import describe
 from ..statements import does_work
-from . import failures
+from . import debugging, failures
 from .marks import add_marks
 
 _SKIPS = ("unittest.case.SkipTest", "builtins.Skipped", "_pytest.outcomes.Skipped")
@@ -46,7 +46,9 @@ def run_script(job: Dict[str, Any], source: bytes) -> None:
 
 def _report(error: BaseException, path: str, last_lines: Sequence[int]) -> None:
     chain = describe(error)
-    if isinstance(error, SystemExit) and error.code in (None, 0):
+    if debugging.was_quit(error):
+        debugging.stop_at(error)  # where Ctrl-C fell
+    elif isinstance(error, SystemExit) and error.code in (None, 0):
         # `sys.exit(main())` on the last line is how scripts end. Any other exit may have jumped over the check.
         frames = [frame for frame in chain[0].frames if not any(part in frame.path for part in _ENDERS)]
         if not all(frame.path == path.replace("\\", "/") and frame.line in last_lines for frame in frames):
@@ -57,6 +59,7 @@ def _report(error: BaseException, path: str, last_lines: Sequence[int]) -> None:
         failures.fail(error)
         own = error.__traceback__
         traceback.print_exception(type(error), error, own.tb_next if own else None)
+        debugging.stop_at(error.with_traceback(own.tb_next if own else None))
 
 
 def _last_statements(module: ast.Module) -> Iterator[ast.stmt]:

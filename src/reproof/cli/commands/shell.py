@@ -1,0 +1,38 @@
+import contextlib
+import sys
+from argparse import Namespace
+from dataclasses import replace
+
+from reproof.cli import codes
+from reproof.cli.arguments import Parser, add_overrides, read_overrides
+from reproof.cli.progress import showing_progress
+from reproof.cli.text import one_line
+from reproof.commands.shell import shell
+from reproof.errors import Untestable, UsageError
+from reproof.repro.environment import Environment
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("target", metavar="TARGET", help="a repro's name or a file's path")
+    add_overrides(parser)
+    parser.epilog = "What follows `--` is one command to run, in place of a shell."
+
+
+def execute(options: Namespace) -> int:
+    if options.json:
+        raise UsageError("--json: a shell has no result; `reproof run --json` gives the interpreter's path")
+    overrides = replace(read_overrides(options), arguments=())
+
+    def ready(environment: Environment) -> None:
+        display.close()
+        if not options.arguments:
+            lost = "" if overrides.interpreter else " Changes to its packages end with this shell."
+            said = f"`python` is now the repro's Python {environment.python}. Your own files are the real ones.{lost}"
+            print(f"reproof: {said}", file=sys.stderr, flush=True)
+
+    try:
+        with contextlib.ExitStack() as display:
+            return shell(options.target, options.arguments, overrides, display.enter_context(showing_progress()), ready)
+    except Untestable as reason:
+        print(f"reproof: there is no environment: {one_line(str(reason))}", file=sys.stderr)
+        return codes.CANNOT_TELL

@@ -1,0 +1,68 @@
+"""`run --pdb`: the debugger at a failure or a breakpoint. Without it, a `breakpoint()` is passed over."""
+
+import os
+import sys
+from typing import Any, Dict, Optional
+
+from .. import report
+from . import failures
+from .hooks import around
+
+_is_on = False
+_has_quit = False
+
+
+def prepare(job: Dict[str, Any]) -> None:
+    global _is_on
+    _is_on = bool(job.get("pdb")) and report.is_open()
+    if not _is_on:
+        sys.breakpointhook = _pass_over
+        return
+    import contextlib
+    import pdb
+
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401
+
+    if job["script"] and any(each.prints for each in failures.signatures):  # the output goes past the log
+        from .value_watch import watch_values
+
+        watch_values(job["repro"], False)
+
+    @around(pdb.Pdb, "interaction")
+    def _(interact: Any, debugger: Any, *arguments: Any) -> None:
+        report.send("clock", running=False)
+        if any(each.kind.quiet_machine for each in failures.signatures):
+            failures.doubt("the debugger stopped the clock", settled_by_evidence=False)
+        debugger.stdout = sys.__stdout__  # what it prints is not the repro's output
+        interact(debugger, *arguments)
+
+    @around(pdb.Pdb, "set_quit")
+    def _(leave: Any, debugger: Any) -> None:
+        global _has_quit
+        _has_quit = True
+        leave(debugger)
+
+
+def was_quit(error: BaseException) -> bool:
+    """Whether this error is only the user's way out. If so, the test counts as skipped."""
+    names = ("BdbQuit", "SystemExit") if _has_quit else ()
+    if not _is_on or type(error).__name__ not in (*names, "KeyboardInterrupt"):
+        return False
+    failures.doubt("the run was cut short in the debugger", settled_by_evidence=False)
+    report.send("skipped", reason="it was cut short in the debugger")
+    return True
+
+
+def stop_at(error: Optional[BaseException]) -> None:
+    """After `quit`, the other tests run to their end, so that there is a verdict."""
+    if _is_on and not _has_quit and error is not None:
+        import pdb
+
+        pdb.post_mortem(error.__traceback__)
+
+
+def _pass_over(*_: Any, **__: Any) -> None:
+    caller = sys._getframe(1)
+    place = f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
+    report.send("note", text=f"the breakpoint() at {place} was passed over; `reproof run --pdb` stops there")

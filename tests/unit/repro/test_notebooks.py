@@ -1,0 +1,68 @@
+"""Notebooks as targets."""
+
+import json
+
+import pytest
+
+from reproof.errors import UsageError
+from reproof.repro.targets import load
+from tests.user import HERE
+
+
+def notebook(path, *sources, encoding="utf-8", **metadata):
+    cells = [{"cell_type": "markdown", "metadata": {}, "source": "raise 1"}]
+    cells += [{"cell_type": "code", "metadata": {}, "outputs": [], "source": s.splitlines(True)} for s in sources]
+    text = json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}, ensure_ascii=False)
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("cells", "printed"),
+    [
+        (["x = 7\nx", "'a docstring'", "x;", "print(x)", "None or None"], "7\n7\n"),
+        (["名 = '维'\r\n名, 2  # shown"], "('维', 2)\n"),
+        (["x = (7\n% 4)\ny = '''\n!pip install a\n'''\nprint(x, y.strip(), 1\n!= 2)"], "3 !pip install a True\n"),
+        (["%%time\nx = 1", "%time y = x + 1", "z = %timeit -n 5 -r 2 y + 1\ndisplay(z)"], "3\n"),
+        (["if True:\n    !pip install -q \\\n  a b\nlen?\npip install c\n%matplotlib inline\n1 + 1"], "2\n"),
+        (
+            ["%%writefile a.txt\nhello", "%env WHO=me\n%cd .\nprint(open('a.txt').read(), os.environ['WHO'])"],
+            "hello\n me\n",
+        ),
+        (["x = 1", "  from __future__ import annotations\n  y: Nowhere = x\n  y"], "1\n"),
+    ],
+)
+def test_it_prints_what_jupyter_would(tmp_path, monkeypatch, capsys, cells, printed):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WHO", "")
+    repro = load(notebook(tmp_path / "bug.ipynb", *cells, encoding="utf-8-sig"))
+    exec(repro.source, {})
+    assert (capsys.readouterr().out, repro.outline.never_run) == (printed, None)
+
+
+def test_a_run_installs_nothing_and_leaves_the_notebook_alone(user, index):
+    index.add("lib", "1.0", "def f(): raise ValueError('no')")
+    header = '# /// script\n# dependencies = ["lib"]\n# ///'
+    path = notebook(user.folder / "my bug.ipynb", header, "!pip install other\nimport lib", "def test_x(): 1\nlib.f()")
+    before, answer = path.read_bytes(), user.run(path, "--raises", "ValueError")
+    assert (answer["verdict"], path.read_bytes()) == ("reproduced", before)
+    assert "lib.f()" in answer["failure"]["frames"][0] and "--with" in answer["notes"][0]
+    assert not [each for each in index.requests if "other" in str(each)]
+
+
+@pytest.mark.parametrize("cell", ["!python train.py", "%run train.py", "%%bash\npip install a\npython train.py"])
+def test_a_pass_proves_nothing_where_work_was_left_out(user, cell):
+    answer = user.run(notebook(user.folder / "bug.ipynb", "import json\njson.dumps(1)", cell), *HERE)
+    assert answer["verdict"] == "untestable" and "train.py` was not run" in answer["reason"]
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"cells": 3, "nbformat": 4}', '{"nbformat": 9}', "import json"])
+def test_what_is_no_notebook_is_refused(tmp_path, text):
+    (tmp_path / "bug.ipynb").write_text(text)
+    with pytest.raises(UsageError, match="is not a notebook"):
+        load(tmp_path / "bug.ipynb")
+
+
+def test_another_language_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="notebook in R"):
+        load(notebook(tmp_path / "bug.ipynb", "x <- 1", kernelspec={"language": "R"}))
