@@ -118,7 +118,7 @@ def override_words(overrides: Overrides) -> list[str]:
 
 
 def signature_words(signature: Signature) -> list[str]:
-    return flag_words(list(signature.table.items()))
+    return flag_words(sorted(signature.table.items(), key=lambda pair: pair[0] != signature.kind.keys[0].name))
 
 
 def flag_words(pairs: Sequence[tuple[str, object]]) -> list[str]:

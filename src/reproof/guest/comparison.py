@@ -41,9 +41,9 @@ class Comparison:
         self.unstable |= {place for _, place, _ in self._between(again, expected)}
 
     def keep_only_what_differs_in_both(self, one: Measures, again: Measures, expected: Measures) -> None:
-        first, second = ({place for _, place, _ in self._between(each, expected)} for each in (one, again))
-        names = {value.name for value, _ in self.differences(again, expected)}
-        self.unstable |= {place for place in first - second if re.split(r"\[| #", place)[0] not in names}
+        names = {value.layer or value.name for value, _ in self.differences(again, expected)}
+        found = list(self._between(one, expected))
+        self.unstable |= {place for value, place, _ in found if (value.layer or value.name) not in names}
 
     def differences(self, got: Measures, expected: Measures) -> List[Difference]:
         """Each value that differs, with the first way in which it does."""
@@ -205,7 +205,7 @@ def _pairs(ours: Sequence[Value], theirs: Sequence[Value]) -> List[Tuple[Value, 
     """What only one side has at its end is held against nothing."""
 
     def key(value: Value) -> Any:
-        return (value.name, value.line, value.layer) if value.step else value.name
+        return value.name, value.layer, value.line if value.step or " " in value.name else None
 
     def nothing(value: Value) -> Value:
         return value._replace(content="" if " " in value.name else Frozen("name that is not set", None), shown=None)

@@ -14,7 +14,7 @@ ENVIRONMENT = "/ENVIRONMENT"  # stands for the environment's folder in a value
 
 
 class Value(NamedTuple):
-    name: str  # a variable's, or "output of line 3"
+    name: str  # a variable's, or "output of print(x)"
     line: int
     content: Any  # a snapshot
     layer: Optional[str] = None  # of a model, where this is that layer's output

@@ -70,6 +70,10 @@ def export(
             check = replace(run_in(environment, draft.written(), context), repro=experiment.repro)
             if check.verdict != Verdict.REPRODUCED:
                 return Export(check)
+            if kind := check.judgement.failure and check.judgement.failure.noticed_by:
+                write_atomically(path, draft.running_by_itself(check))
+                note = f"the bug raises nothing, so only `reproof run` checks the `{kind}` in the header of the file"
+                return Export(replace(check, notes=(*check.notes, note)), path, tuple(inlined.files))
             write_atomically(path, draft.failing_by_itself(check))
     except Untestable as reason:
         return Export(untestable(experiment, reason))
@@ -106,6 +110,15 @@ class _Draft:
         self.path.write_text("".join(parts), encoding="utf-8")
         return replace(self.experiment, repro=load(self.path), folder=self.path.parent)
 
+    def running_by_itself(self, check: RunResult) -> str:
+        """The text, for a bug that raises nothing. A leak that had to be stopped is not let loose."""
+        written = self.written(check.repeats.index(Verdict.REPRODUCED))
+        if not any(each.grows for each in check.signatures):
+            launch = launch_for(self.environment, written, self.context)
+            if run_unwatched(launch, self.path, log := Log(self.context.cache.folder("logs"), self.path.stem)) != 0:
+                raise Untestable(f"without Reproof the file does not run to its end; its output is in {log.path}")
+        return written.repro.source
+
     def failing_by_itself(self, check: RunResult) -> str:
         """The text, once plain Python has run it and shown the same failure with an exit code other than 0."""
         raised, hung = check.judgement.raised, bool(check.judgement.failure and check.judgement.failure.hung)
@@ -132,8 +145,6 @@ def _refuse_what_cannot_travel(experiment: Experiment) -> None:
         raise UsageError("export: the file must run on other machines; leave out --interpreter, --checkout and --patch")
     for requirement in filter(url_of, experiment.spec.requirements):
         raise UsageError(f"export: {name_of(requirement)} is a file or a URL, which others cannot get; pin a release")
-    for kind in (each.kind for each in experiment.bug.signatures if each.kind.concludes or each.warns):
-        raise UsageError(f"export: without Reproof nothing checks `{kind.keys[0].name}`; write the check as an assert")
     if experiment.setup.preload:
         others = [f"; use --env {env}" for env, setup in repro.setups.items() if not setup.preload]
         raise UsageError(f"{repro.path}: preload: `uv run` cannot preload a library{''.join(others[:1])}")

@@ -21,7 +21,7 @@ class _Drift(Kind):
         Key("differs-from", "REQ", "the values differ from those under this release", read_reference),
         Key("rtol", "X", "relative tolerance (default: 1e-4)", _read_tolerance, is_number=True),
         Key("atol", "X", "absolute tolerance (default: 1e-5 of an array's largest value)", _read_tolerance, True),
-        Key("value", "NAME", "only this variable counts, or this 'output of line N'", read_text),
+        Key("value", "NAME", "only this variable counts, or this 'output of print(x)'", read_text),
         Key("same-as", "REQ", "the release that has the wrong values; a third value is `different`", read_reference),
     )
     references = ("differs-from", "same-as")

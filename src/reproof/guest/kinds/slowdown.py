@@ -43,7 +43,7 @@ class _Slowdown(Kind):
         return Conclusion(bug=said if is_slower else "", figure=figure)
 
     def contrast(self, runs: Runs, good: str, bad: str, thorough: bool) -> List[Contrast]:
-        if not thorough and runs.own.seconds < max(4 * _SHORTEST, BY * runs.reference(good).seconds):
+        if not thorough and runs.own.seconds < max(20 * _SHORTEST, BY * runs.reference(good).seconds):
             return []
         is_slower, pairs = _time(runs, good, BY)
         # Halfway between the two, so that either side is far from the line.

@@ -2,8 +2,10 @@
 
 import ast
 import atexit
+import bisect
 import functools
 import io
+import linecache
 import os
 import re
 import sys
@@ -13,7 +15,7 @@ from typing import Any, Dict, List, Optional, Sequence
 from .. import report
 from ..measures import ENVIRONMENT, Value, send
 from ..snapshots import snapshot
-from ..statements import SCOPES, called_name, entry_function
+from ..statements import SCOPES, called_name, entry_function, statements_of
 from . import marks
 from .hooks import after_import, around, called_by_library
 from .measuring import Work, follow, once, watcher
@@ -43,7 +45,7 @@ class _Values(Work):
             if self._sent < _KEPT and text:
                 send(from_children=(_anywhere(text),))
             return
-        line = _line_in(self.path)
+        line = self.line()
         if line:
             kept = self._printed.get(line) or self._printed.setdefault(line, io.StringIO(newline=""))
             kept.write(text)
@@ -51,7 +53,19 @@ class _Values(Work):
                 self._printed[line] = io.StringIO(self._ends_of(kept), newline="")
                 self._printed[line].seek(0, io.SEEK_END)
             if text.strip() and line not in self._shown:
-                self.step(f"output of line {line}", line, text)
+                self.step(self._output_of(line), line, text)
+
+    def line(self) -> int:
+        """Where the statement that is running begins, which Pythons do not agree on by themselves."""
+        frame: Any = sys._getframe()
+        while frame is not None and frame.f_code.co_filename != self.path:
+            frame = frame.f_back
+        starts = _statement_starts(self.path) if frame else []
+        return starts[max(0, bisect.bisect(starts, frame.f_lineno) - 1)] if starts else 0
+
+    def _output_of(self, line: int) -> str:
+        """By the line's text, which a header or an export does not move."""
+        return "output of " + linecache.getline(self.path, line).partition(" #")[0].strip()[:60].strip()
 
     def _ends_of(self, kept: io.StringIO) -> str:
         whole = kept.getvalue()
@@ -88,7 +102,7 @@ class _Values(Work):
         for line, text in printed.items():
             shown = self._shown.get(line, [])
             whole = shown if len(shown) < _MOST_SHOWN else None
-            values.append(Value(f"output of line {line}", line, _anywhere(text), shown=whole))
+            values.append(Value(self._output_of(line), line, _anywhere(text), shown=whole))
         values.sort(key=lambda each: each.line)
         send(values=(*(self.steps or ()), *values), output="".join(printed.values()), cut=self._is_cut)
 
@@ -177,17 +191,16 @@ def _watch_layers(names: Any, values: _Values, package: Any) -> None:
         paths.append(paths[-1] if paths else {id(each): name for name, each in getattr(layer, names[1])()})
         try:
             result = call(layer, *arguments, **options)
-            values.step("", _line_in(values.path), result, paths[-1].get(id(layer)) or type(layer).__name__)
+            values.step("", values.line(), result, paths[-1].get(id(layer)) or type(layer).__name__)
             return result
         finally:
             paths.pop()
 
 
-def _line_in(path: str) -> int:
-    frame: Any = sys._getframe()
-    while frame is not None and frame.f_code.co_filename != path:
-        frame = frame.f_back
-    return frame.f_lineno if frame else 0
+@functools.lru_cache(maxsize=None)
+def _statement_starts(path: str) -> List[int]:
+    with open(path, "rb") as file:
+        return sorted({statement.lineno for statement in statements_of(ast.parse(file.read()))})
 
 
 def _is_code(value: Any) -> bool:
