@@ -1,0 +1,44 @@
+"""Windows's way to end a process with all that it has started, orphans included. The keeper uses it."""
+
+import ctypes
+import struct
+import sys
+import time
+
+SUSPENDED = 0x4  # the creation flag of a process that is to be put in a job
+_ACCOUNTING, _LIMITS = 1, 9  # classes of a job's information
+_KILL_ON_CLOSE = 0x2000
+_CONTROL = 0x0901  # the rights to set a process's quota, to resume it and to end it
+_PATIENCE = 10  # seconds for the processes to go
+
+
+class JobObject:
+    """Its processes also end when this one does, however that comes about."""
+
+    def __init__(self, suspended_pid: int) -> None:
+        """Takes in the process before it can start another, and lets it run."""
+        assert sys.platform == "win32"
+        self._kernel = kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
+        self._job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        process = ctypes.c_void_p(kernel.OpenProcess(_CONTROL, False, suspended_pid))
+        limits = struct.pack("2qI2NINII6Q4N", 0, 0, _KILL_ON_CLOSE, *[0] * 16)
+        if not (
+            kernel.SetInformationJobObject(self._job, _LIMITS, limits, len(limits))
+            and kernel.AssignProcessToJobObject(self._job, process)
+        ):
+            error = ctypes.WinError(ctypes.get_last_error())
+            kernel.TerminateProcess(process, 1)
+            raise error
+        ctypes.WinDLL("ntdll").NtResumeProcess(process)
+        kernel.CloseHandle(process)
+
+    def end(self) -> None:
+        """Waits, since a file that is still open cannot be removed."""
+        assert sys.platform == "win32"
+        self._kernel.TerminateJobObject(self._job, 1)
+        counts, deadline = ctypes.create_string_buffer(48), time.monotonic() + _PATIENCE
+        while self._kernel.QueryInformationJobObject(self._job, _ACCOUNTING, counts, len(counts), None):
+            if struct.unpack("4q4I", counts.raw)[6] == 0 or time.monotonic() > deadline:  # ActiveProcesses
+                return
+            time.sleep(0.005)
