@@ -56,6 +56,9 @@ def add_overrides(parser: Parser) -> None:
     add("--build-command", metavar="COMMAND", help="how to build the source tree")
     add("--build", action="append", default=[], metavar="NAME", help="build this package from source")
     add("--refresh", action="store_true", help="look for newer releases of what is not pinned")
+    if not parser.has_flag("--max-download"):
+        about = "download no more than this in all (default: a notice above 1, and on a terminal a question)"
+        add("--max-download", dest="download_limit", type=float, metavar="GB", help=about)
     add = parser.add_argument_group("running").add_argument
     add("--platform", type=str.lower, choices=PLATFORMS, help="windows runs Windows builds, under Wine on Linux")
     add("--device", choices=DEVICES, default="auto")
@@ -96,6 +99,7 @@ def read_overrides(options: argparse.Namespace) -> Overrides:
         signature=None if signature == Signature() else signature,
         arguments=options.arguments,
         deps=getattr(options, "own_deps", None),
+        max_download=getattr(options, "download_limit", None),
         requirement_files=tuple(options.files),
     )
 
@@ -110,7 +114,7 @@ def override_words(overrides: Overrides) -> list[str]:
     pairs += [("build-command", overrides.build_command and redact(overrides.build_command))]
     pairs += [("build", name) for name in overrides.build]
     pairs += [("interpreter", overrides.interpreter), ("device", device), ("repeat", overrides.repeat)]
-    pairs += [("timeout", overrides.timeout), ("memory", overrides.memory)]
+    pairs += [("timeout", overrides.timeout), ("memory", overrides.memory), ("max-download", overrides.max_download)]
     pairs += [("pass-env", name) for name in overrides.pass_env]
     arguments = ["--", *map(redact, overrides.arguments)] if overrides.arguments else []
     files = [word for file in overrides.requirement_files for word in ("-r", re.sub("^-", "./-", str(file)))]

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +46,7 @@ def prune_cache(older_than: float = 0) -> Pruned:
 
     removed = sum(entry.remove() for entry in cache.entries("environments") if is_spent(entry))
     kept = cache.entries("environments")
-    homes = [(entry.path / "bin" / "python").resolve() for entry in kept]
+    homes = [home for entry in kept for home in _homes(entry)]
     building = any(entry.manifest() is None for entry in kept)
     for entry in cache.entries("pythons"):
         if is_spent(entry) and not building and not any(home.is_relative_to(entry.path.resolve()) for home in homes):
@@ -52,6 +54,8 @@ def prune_cache(older_than: float = 0) -> Pruned:
     for entry in (entry for kind in ("wheels", "foreign-pythons", "wine") for entry in cache.entries(kind)):
         if is_spent(entry) and not kept:
             entry.remove()
+    if not kept and not older_than:
+        shutil.rmtree(cache.folder("models"), ignore_errors=True)
     sweep_scratch(cache)
     for file in (file for kind in _FILES for file in cache.folder(kind).glob("*.*")):
         # A spec's record is what lets a kept environment run offline, and a running command writes to its log.
@@ -59,6 +63,15 @@ def prune_cache(older_than: float = 0) -> Pruned:
             if not kept or (file.suffix == ".log" and older_than and file.stat().st_mtime <= cutoff):
                 file.unlink()
     return Pruned(removed, len(kept), max(0, before - _size(cache.folder(""))))
+
+
+def _homes(environment: Entry) -> list[Path]:
+    """The folder of the Python that it was made from. Windows has no link to follow, so its settings are read."""
+    try:
+        settings = (environment.path / "pyvenv.cfg").read_text(encoding="utf-8")
+    except FileNotFoundError:
+        return []
+    return [Path(home).resolve() for home in re.findall(r"(?m)^home = (.+)$", settings)]
 
 
 def _size(root: Path) -> int:

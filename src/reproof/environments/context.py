@@ -2,12 +2,30 @@
 
 import threading
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from reproof.environments.cache.store import Cache
 from reproof.environments.index.sources import Sources, read_sources
 from reproof.progress import Progress, quiet
 from reproof.repro.environment import EnvironmentSpec
+
+
+@runtime_checkable
+class Announcing(Protocol):
+    """Progress that has a user behind it."""
+
+    def announce(self, notice: str, ask: bool) -> bool:
+        """Show the notice for good. False where the user is asked whether to go on, and declines."""
+
+
+@dataclass
+class Downloads:
+    """What one command has downloaded, and what its user was told."""
+
+    paid: dict[str, int] = field(default_factory=dict)  # bytes for each pin
+    announced: int = 0  # the largest download that went ahead after a notice
+    declined: bool = False
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 @dataclass(frozen=True)
@@ -17,6 +35,7 @@ class Context:
     progress: Progress = quiet
     cancelled: threading.Event = field(default_factory=threading.Event)  # stops an install from another thread
     resolved: dict[EnvironmentSpec, Any] = field(default_factory=dict)  # in this command, so that none is asked twice
+    downloads: Downloads = field(default_factory=Downloads)
 
     def with_index(self, location: str | None) -> "Context":
         return replace(self, sources=self.sources.with_index(location)) if location else self

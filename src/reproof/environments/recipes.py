@@ -49,6 +49,7 @@ class Recipe:
             from reproof.environments.cache.copies import private_copy
             from reproof.environments.python.existing import packages_in
 
+            self.context.progress("making a private copy of the environment")
             with private_copy(environment, self.context.cache) as copy:
                 notes = self.change(copy)
                 yield replace(copy.environment, packages=packages_in([copy.site]), notes=environment.notes + notes)

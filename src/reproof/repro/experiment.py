@@ -118,6 +118,7 @@ def _spec(
         pins_give_way=bool(application.dependencies or platform != HOST),
         platform=None if platform == HOST else platform,
         cuda=overrides.device == "cuda",
+        max_download=overrides.max_download,
     )
 
 
@@ -177,12 +178,12 @@ def _requirement(typed: str, flag: str) -> str:
         typed = f"{path.name.partition('-')[0]} @ {path.resolve().as_uri()}"
     elif _LIST.fullmatch(typed.strip()) or (re.search(r"[/\\]", typed) and "@" not in typed and path.is_file()):
         raise UsageError(f"{flag}: {redact(typed)} is a file, not a package; give a list of packages with -r FILE")
-    elif re.match(r"[^@]*(@\s*|^)(git|hg|svn|bzr)\+", typed):
-        raise UsageError(f"{flag}: {redact(typed)} is a repository; clone it, and add --checkout PATH")
+    elif typed.startswith("git+"):
+        raise UsageError(f"{flag}: {redact(typed)} needs a name; write 'NAME @ git+...', and add --build NAME")
     try:
         parsed = requirements.parse(typed)
     except ValueError as error:
         raise UsageError(f"{flag}: {redact(str(error))}") from None
-    if (url := requirements.url_of(parsed)) and not url.partition("#")[0].partition("?")[0].endswith(".whl"):
+    if (url := requirements.url_of(parsed)) and not re.match(r"git\+|[^#?]*\.whl([#?]|$)", url):
         raise UsageError(f"{flag}: {redact(url)} is not a wheel; build one, and give its path")
     return parsed

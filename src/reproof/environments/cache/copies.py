@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from reproof.environments.cache import claims
 from reproof.environments.cache.store import Cache
 from reproof.repro.environment import Environment
 from reproof.repro.requirements import normalise
@@ -67,7 +68,7 @@ class Copy(Installed):
 def scratch_folder(cache: Cache) -> Iterator[Path]:
     """On the cache's disk, so that hard links work. What a killed command left is swept up here."""
     sweep_scratch(cache)
-    folder = cache.folder("scratch") / f"{os.getpid()}-{os.urandom(4).hex()}"
+    folder = cache.folder("scratch") / claims.new_name()
     folder.mkdir(parents=True)
     try:
         yield folder
@@ -83,10 +84,8 @@ def link_or_copy(source: str, destination: str) -> None:
 
 
 def sweep_scratch(cache: Cache) -> None:
-    import psutil
-
     for folder in cache.folder("scratch").glob("[0-9]*-*"):
-        if not psutil.pid_exists(int(folder.name.partition("-")[0])):
+        if not claims.is_live(folder):
             shutil.rmtree(folder, ignore_errors=True)
 
 

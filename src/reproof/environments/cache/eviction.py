@@ -56,7 +56,10 @@ def make_room(context: Context) -> None:
     users = Counter(itertools.chain.from_iterable(held.values()))
     total, freed = sum(size for _, _, size in users), set[str]()
     for entry in sorted(held, key=Entry.last_used) if total > cap else ():
-        if total > cap and entry.remove():
+        if total <= cap:
+            break
+        context.progress("removing an old environment, as the cache is full")
+        if entry.remove():
             users.subtract(held[entry])
             gone = [build for build in held[entry] if not users[build]]
             total -= sum(size for _, _, size in gone)
@@ -76,6 +79,7 @@ def _drop_from_uv(freed: set[str], context: Context) -> None:
         folder.mkdir(exist_ok=True)
         (folder / name).touch()
     if owed := sorted(folder.glob("*")):
+        context.progress("removing the packages of old environments from uv's cache")
         patience = {"UV_LOCK_TIMEOUT": "5" if freed else "1"}  # seconds
         impatient = replace(context.sources, variables=context.sources.variables | patience)
         with contextlib.suppress(ReproofError):

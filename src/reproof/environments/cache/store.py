@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reproof.environments.cache import claims
 from reproof.progress import Progress
 
 LAYOUT = "v1"  # a new layout gets a new folder: all here can be built again
@@ -69,7 +70,7 @@ class Entry:
     @contextlib.contextmanager
     def in_use(self) -> Iterator[bool]:
         """Keep `remove` away, and tell whether the entry is there. No lock, so that a warm run stays quick."""
-        claim = self.path / _USERS / f"{os.getpid()}-{os.urandom(4).hex()}"
+        claim = self.path / _USERS / claims.new_name()
         with contextlib.suppress(FileNotFoundError):
             claim.parent.mkdir(exist_ok=True)
             claim.touch()
@@ -88,13 +89,12 @@ class Entry:
     def remove(self) -> bool:
         """Delete the entry unless a command is building or using it."""
         import filelock
-        import psutil
 
         with contextlib.suppress(filelock.Timeout), filelock.FileLock(self._lock_path, timeout=0):
             manifest, withdrawn = self.path / MANIFEST, self.path / "withdrawn.json"
             with contextlib.suppress(FileNotFoundError):
                 manifest.rename(withdrawn)
-            if not any(psutil.pid_exists(int(claim.name.split("-")[0])) for claim in self.path.glob(f"{_USERS}/*")):
+            if not any(map(claims.is_live, self.path.glob(f"{_USERS}/*"))):
                 self._delete()
                 return True
             with contextlib.suppress(FileNotFoundError):

@@ -9,7 +9,7 @@ from reproof.environments.cache.copies import Copy, scratch_folder
 from reproof.environments.cache.store import digest
 from reproof.environments.checkout import trees
 from reproof.environments.context import Context
-from reproof.environments.install.uv import executable, run_uv
+from reproof.environments.install.uv import executable, gist, run_uv, saved
 from reproof.environments.python import interpreters
 from reproof.errors import Untestable
 from reproof.processes.tree import ProcessTree
@@ -78,16 +78,14 @@ def _run(command: str, work: Path, copy: Copy, context: Context) -> None:
         os.environ | context.sources.variables | {"PATH": os.pathsep.join(folders), "VIRTUAL_ENV": str(copy.root)}
     )
     shell = ["cmd", "/c"] if sys.platform == "win32" else ["/bin/sh", "-c"]
-    tail = bytearray()
-
-    def keep_tail(chunk: bytes) -> None:
-        tail[:] = (tail + chunk)[-2000:]
-
-    with ProcessTree([*shell, command], work, variables, keep_tail) as process:
+    output = bytearray()
+    with ProcessTree([*shell, command], work, variables, output.extend) as process:
         process.wait()
     if process.returncode != 0:
-        said = redact(" ".join(tail.decode(errors="replace").split()))[-300:]
-        raise Untestable(f"the build command failed with code {process.returncode}: {said}")
+        said = redact(output.decode(errors="replace"))
+        raise Untestable(
+            f"the build command failed with code {process.returncode}: {gist(said)}; {saved(said, context)}"
+        )
 
 
 def _modules(tree: Path, package: str, released: list[str]) -> dict[str, Path]:

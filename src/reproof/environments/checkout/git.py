@@ -9,8 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reproof.errors import Untestable, UsageError
+from reproof.repro.credentials import redact
 
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")  # set when git itself calls us
+# No hook runs, and Git LFS stays out of a checkout: it would download every large file of every commit.
+_SETTINGS = (f"core.hooksPath={os.devnull}", "filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.required=false")
+_LFS_POINTER = re.compile(rb"version \S+\s+(?:ext-.*\s+)*oid sha256:((\w\w)(\w\w)\w{60})\s")
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,14 @@ def git(folder: Path, *words: str | Path) -> str:
     if not shutil.which("git"):
         raise UsageError(f"{folder}: reading a repository needs git; install it")
     variables = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
-    command = ["git", "--no-optional-locks", "-c", f"core.hooksPath={os.devnull}", "-C", folder, *words]
+    settings = (word for setting in _SETTINGS for word in ("-c", setting))
+    command = ["git", "--no-optional-locks", *settings, "-C", folder, *words]
     done = subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode != 0:
-        said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ").partition("\n")[0]
+        lines = dict.fromkeys(
+            line.strip().removeprefix("fatal: ") for line in done.stderr.decode(errors="replace").splitlines()
+        )
+        said = redact("; ".join([line for line in lines if line][-8:]))
         raise UsageError(f"{folder}: git {words[0]}: {said}")
     return os.fsdecode(done.stdout)
 
@@ -57,8 +65,28 @@ def line_between(repository: Path, first: Commit, last: Commit) -> list[Commit]:
 def clone(repository: Path, destination: Path) -> Path:
     """Clone with shared objects and no checkout. Returns the clone's folder that corresponds to `repository`."""
     top, prefix = git(repository, "rev-parse", "--show-toplevel", "--show-prefix").split("\n")[:2]
-    git(repository, "clone", "--quiet", "--shared", "--no-checkout", top, destination)
+    _share(Path(top), destination)
     return destination / prefix
+
+
+def _share(source: Path, destination: Path) -> None:
+    """A repository that borrows the objects of `source`. What a partial clone lacks is fetched into it, from its remote."""
+    common = (source / git(source, "rev-parse", "--git-common-dir").rstrip("\n")).resolve()
+    kind = git(source, "rev-parse", "--show-object-format").strip()
+    git(source, "init", "--quiet", "--template=", f"--object-format={kind}", destination)
+    (destination / ".git/objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
+    if (common / "shallow").exists():
+        shutil.copyfile(common / "shallow", destination / ".git/shallow")
+    # Builds take their version from the tags.
+    tags = git(source, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    (destination / ".git/packed-refs").write_bytes(os.fsencode(tags))
+    with contextlib.suppress(UsageError):  # there are none
+        wanted = r"^(remote\..*\.(url|promisor|partialclonefilter)|(credential|http|url|lfs)\..*|core\.sshcommand)$"
+        for setting in git(source, "config", "--local", "-z", "--get-regexp", wanted).split("\0")[:-1]:
+            key, _, value = setting.partition("\n")
+            if key != "lfs.storage":
+                is_relative = key.endswith(".url") and value.startswith(".")
+                git(destination, "config", "--add", key, source / value if is_relative else value or "true")
 
 
 def check_out(private_clone: Path, sha: str, repository: Path) -> None:
@@ -67,9 +95,10 @@ def check_out(private_clone: Path, sha: str, repository: Path) -> None:
         shutil.rmtree(private_clone / folder, ignore_errors=True)
     git(private_clone, "checkout", "--quiet", "--force", "--detach", sha)
     top = Path(git(repository, "rev-parse", "--show-toplevel").rstrip("\n"))
+    _fill_large_files(private_clone, top)
     for folder, commit in _submodules(private_clone).items():
         if (source := _objects_of(top, private_clone, folder)) is not None:
-            git(top, "clone", "--quiet", "--shared", "--no-checkout", source, private_clone / folder)
+            _share(source, private_clone / folder)
             try:
                 git(private_clone / folder, "cat-file", "-e", commit)
             except UsageError:
@@ -79,6 +108,33 @@ def check_out(private_clone: Path, sha: str, repository: Path) -> None:
             check_out(private_clone / folder, commit, top / folder if (top / folder / ".git").exists() else top)
         elif any((private_clone / parent / "__init__.py").exists() for parent in Path(folder).parents):
             raise Untestable(f"the submodule {folder} is not in {top.name}; run `git submodule update --init` there")
+
+
+def _fill_large_files(clone: Path, top: Path) -> None:
+    """Put in the Git LFS files that the user has. Of the others, only those inside a package are fetched."""
+    names = git(clone, "ls-files", "-z", ":(top,attr:filter=lfs)").split("\0")[:-1]
+    stores = (
+        [
+            top / git(top, "rev-parse", "--git-common-dir").rstrip("\n"),
+            clone / git(clone, "rev-parse", "--git-dir").rstrip("\n"),
+        ]
+        if names
+        else []
+    )
+    for name in names:
+        file = clone / name
+        if file.is_symlink() or file.stat().st_size > 1024 or not (found := _LFS_POINTER.match(file.read_bytes())):
+            continue
+        places = [store / "lfs/objects" / os.fsdecode(b"/".join(found.group(2, 3, 1))) for store in stores]
+        is_needed = any((clone / parent / "__init__.py").exists() for parent in Path(name).parents)
+        if is_needed and not any(map(Path.exists, places)):
+            with contextlib.suppress(UsageError):
+                in_repository = git(clone, "ls-files", "-z", "--full-name", "--", f":(literal){name}").rstrip("\0")
+                git(clone, "lfs", "fetch", f"--include={in_repository}", "--exclude=")
+        if source := next(filter(Path.exists, places), None):
+            shutil.copyfile(source, file)
+        elif is_needed:
+            raise Untestable(f"Git LFS has not got {name} of this commit; run `git lfs fetch --all` in {top.name}")
 
 
 def _submodules(clone: Path) -> dict[str, str]:

@@ -1,21 +1,25 @@
 """Reads what the user's indexes offer for a package, without installing anything."""
 
 import contextlib
+import itertools
 import logging
+import os
 import re
 import ssl
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from typing import IO
+from datetime import UTC, datetime
+from typing import IO, Any
+from urllib.parse import unquote, urljoin, urlsplit
 
 import httpx2
 from packaging.tags import Tag
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
-from unearth import Link, PackageFinder
+from unearth import PackageFinder
 from unearth.auth import MultiDomainBasicAuth
-from unearth.collector import IndexPage, parse_html_page, parse_json_response
+from unearth.collector import IndexHTMLParser
 from unearth.fetchers import PyPIClient
 
 from reproof.environments.index.sources import Sources, local_path
@@ -25,6 +29,9 @@ from reproof.repro.credentials import redact
 logging.getLogger("unearth").setLevel(logging.CRITICAL)  # its warnings quote URLs
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+_PASSING = (408, 429, 500, 502, 503, 504)
+_LONGEST_WAIT = 60  # seconds, whatever the index asks for
+Entry = dict[str, Any]  # one file, with the keys of the JSON API (PEP 691)
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,30 +47,65 @@ class File:
     size: int  # 0 where the index does not say
 
 
+class Client(PyPIClient):
+    """Tries again after a fault that may pass, as uv does."""
+
+    retries = 0
+
+    def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        for attempt in itertools.count():
+            asked = ""
+            try:
+                response = super().send(request, **options)
+                if response.status_code not in _PASSING or attempt == self.retries:
+                    break
+                asked = response.headers.get("Retry-After", "")
+                response.close()
+            except (httpx2.ReadError, httpx2.RemoteProtocolError):
+                if attempt == self.retries:
+                    raise
+            time.sleep(min(int(asked) if asked.isdecimal() else 0.5 * 2**attempt, _LONGEST_WAIT))
+        return response
+
+
 def files_of(package: str, sources: Sources) -> list[File]:
-    with _client(sources) as client:
-        links = [link for index in _indexes(sources) for link in _page(client, f"{index.rstrip('/')}/{package}/", True)]
-        links += [link for location in sources.find_links for link in _page(client, location, False)]
-    return [file for link, size in links if (file := _file(link, size, package))]
+    with connect(sources) as client:
+        return files_through(client, package, sources)
+
+
+def files_through(client: Client, package: str, sources: Sources, containing: str = "") -> list[File]:
+    """`containing` is text that a file's name must have, which saves parsing thousands of others."""
+    pages, refusals = [], []
+    for index in _indexes(sources):
+        try:
+            pages.append(_page(client, f"{index.rstrip('/')}/{package}/", True))
+        except httpx2.HTTPStatusError as error:
+            # An index in a storage bucket, such as PyTorch's, answers 403 for a package that it lacks.
+            refusals.append(error)
+            if error.response.status_code != httpx2.codes.FORBIDDEN or len(refusals) == len(_indexes(sources)):
+                raise
+    pages += [_page(client, location, False) for location in sources.find_links]
+    files = (_file(base, entry, package) for base, entries in pages for entry in entries if containing in entry["url"])
+    return list(filter(None, files))
 
 
 def download(file: File, destination: IO[bytes], sources: Sources) -> None:
-    with _client(sources) as client, client.stream("GET", file.url, follow_redirects=True) as response:
+    with connect(sources) as client, client.stream("GET", file.url, follow_redirects=True) as response:
         response.raise_for_status()
         for chunk in response.iter_bytes():
             destination.write(chunk)
 
 
-def _indexes(sources: Sources) -> list[str]:
-    return [] if sources.no_index else [*sources.extra_indexes, sources.index or PackageFinder().sources[0]["url"]]
-
-
 @contextlib.contextmanager
-def _client(sources: Sources) -> Iterator[PyPIClient]:
-    verify = ssl.create_default_context(cafile=sources.certificates) if sources.certificates else True
-    proxy = sources.variables.get("HTTPS_PROXY")
+def connect(sources: Sources, retries: int = 4) -> Iterator[Client]:
+    variables = os.environ | sources.variables
+    verify: ssl.SSLContext | bool = True
+    if sources.certificates or variables.get("SSL_CLIENT_CERT"):
+        verify = _ssl_context(sources.certificates, variables.get("SSL_CLIENT_CERT"))
+    proxy, typed = sources.variables.get("HTTPS_PROXY"), variables.get("UV_HTTP_RETRIES", "")
     try:
-        with PyPIClient(trusted_hosts=sources.trusted_hosts, verify=verify, timeout=60, proxy=proxy) as client:
+        with Client(trusted_hosts=sources.trusted_hosts, verify=verify, timeout=60, proxy=proxy) as client:
+            client.retries = int(typed) if typed.isdecimal() else retries
             client.auth = MultiDomainBasicAuth(prompting=False, index_urls=_indexes(sources))
             yield client
     except httpx2.HTTPError as error:
@@ -72,34 +114,67 @@ def _client(sources: Sources) -> Iterator[PyPIClient]:
         raise IndexUnreachable(f"cannot reach {where}: {said}; check the network and index settings") from None
 
 
-def _page(client: PyPIClient, url: str, is_index: bool) -> list[tuple[Link, int]]:
+def _ssl_context(authorities: str | None, own: str | None) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=authorities) if authorities else httpx2.create_ssl_context()
+        if own:
+            context.load_cert_chain(own)
+    except OSError as error:
+        files = " or ".join(filter(None, [authorities, own]))
+        raise IndexUnreachable(f"cannot read the certificate {files}: {error}; check the index settings") from None
+    return context
+
+
+def _indexes(sources: Sources) -> list[str]:
+    named = [] if sources.no_index else [*sources.extra_indexes, sources.index or PackageFinder().sources[0]["url"]]
+    return [sources.logins.get(url, url) for url in named]
+
+
+def _page(client: Client, url: str, is_index: bool) -> tuple[str, list[Entry]]:
+    """The address that the entries are relative to, and the entries."""
     if path := local_path(url):
         if path.is_dir() and not is_index:
-            return [(Link(file.as_uri()), file.stat().st_size) for file in path.iterdir() if file.is_file()]
+            return "", [
+                {"url": file.as_uri(), "size": file.stat().st_size} for file in path.iterdir() if file.is_file()
+            ]
         url = (path / "index.html" if is_index else path).as_uri()
     response = client.get(url, headers={"Accept": _ACCEPT}, follow_redirects=True)
     if response.status_code == httpx2.codes.NOT_FOUND and is_index:
-        return []
+        return url, []
     response.raise_for_status()
-    kind = response.headers.get("Content-Type", "")
-    page = IndexPage(Link(str(response.url)), response.content, response.encoding, kind)
-    if "json" not in kind:
-        return [(link, 0) for link in parse_html_page(page)]
-    sizes = {file.get("filename"): file.get("size") for file in response.json().get("files", [])}
-    return [(link, sizes.get(link.filename) or 0) for link in parse_json_response(page)]
+    if "json" in response.headers.get("Content-Type", ""):
+        return str(response.url), [entry for entry in response.json().get("files", []) if entry.get("url")]
+    parser = IndexHTMLParser()
+    parser.feed(response.text)
+    entries = [
+        {key.removeprefix("data-"): value for key, value in anchor.items()}
+        | {"url": anchor["href"], "yanked": "data-yanked" in anchor, "size": 0}
+        for anchor in parser.anchors
+        if anchor.get("href")
+    ]
+    return urljoin(str(response.url), parser.base_url or ""), entries
 
 
-def _file(link: Link, size: int, package: str) -> File | None:
-    tags: frozenset[Tag] = frozenset()
+def _file(base: str, entry: Entry, package: str) -> File | None:
+    url = urljoin(base, entry["url"]).partition("#")[0]
+    filename, tags = entry.get("filename") or unquote(urlsplit(url).path.rpartition("/")[2]), frozenset[Tag]()
     try:
-        if link.is_wheel:
-            name, version, _, tags = parse_wheel_filename(link.filename)
+        if filename.endswith(".whl"):
+            name, version, _, tags = parse_wheel_filename(filename)
         else:
-            name, version = parse_sdist_filename(link.filename)
+            name, version = parse_sdist_filename(filename)
     except ValueError:  # eggs, installers and versions from before the standard
         return None
     if name != package:
         return None
-    url, yanked = link.url_without_fragment, link.yank_reason is not None
-    spelling = link.filename.split("-")[1] if link.is_wheel else re.sub(r".*-|\.tar\.gz$|\.zip$", "", link.filename)
-    return File(url, link.filename, version, spelling, tags, link.requires_python, link.upload_time, yanked, size)
+    spelling = filename.split("-")[1] if tags else re.sub(r".*-|\.tar\.gz$|\.zip$", "", filename)
+    facts = entry.get("requires-python"), _moment(entry.get("upload-time")), bool(entry.get("yanked"))
+    return File(url, filename, version, spelling, tags, *facts, entry.get("size") or 0)
+
+
+def _moment(text: str | None) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,6 +1,6 @@
 """A package's releases, and which Python suits each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 _SETTLING = timedelta(days=120)  # after a new Python, until most packages have wheels for it
@@ -13,6 +13,7 @@ class Release:
     tied: bool = False  # each wheel is built for one Python, so those Pythons are known to be supported
     yanked: bool = False
     size: int = 0  # of its largest download, where the index says
+    light: list[str] = field(default_factory=list)  # the Pythons that have a +cpu build
 
 
 def python_born(minor: int) -> date:
@@ -24,12 +25,12 @@ def newest_python(today: date) -> int:
 
 
 def pythons_for(release: Release, anchor: str) -> list[str]:
-    """The release's Pythons, best first: those of its own time, and among them the nearest to `anchor`."""
+    """The release's Pythons, best first: those of its own time, then those with a CPU build, nearest to `anchor`."""
 
-    def rank(python: str) -> tuple[int, float]:
+    def rank(python: str) -> tuple[int, bool, float]:
         minor, uploaded = int(python.split(".")[1]), release.pythons[python]
         if uploaded and not release.tied and python_born(minor) + _SETTLING > date.fromisoformat(uploaded[:10]):
-            return 1, minor
-        return 0, abs(minor - int(anchor.split(".")[1]) + 0.1)
+            return 1, False, minor
+        return 0, python not in release.light, abs(minor - int(anchor.split(".")[1]) + 0.1)
 
     return sorted(release.pythons, key=rank)

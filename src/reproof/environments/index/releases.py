@@ -24,6 +24,7 @@ from reproof.environments.python.platforms import platform_named
 if TYPE_CHECKING:
     from reproof.environments.index.listing import File
 
+_FORMAT = 2  # of a stored answer
 FRESH = 600  # seconds for which a distant index's answer is reused, as PyPI itself allows
 
 
@@ -31,7 +32,7 @@ def releases_of(
     package: str, sources: Sources, context: Context, build: bool, refresh: bool, platform: str | None = None
 ) -> list[Release]:
     """`build` says that source releases may be compiled."""
-    path = context.cache.folder("releases") / f"{digest(package, sources.fingerprint(), build, platform)}.json"
+    path = context.cache.folder("releases") / f"{digest(_FORMAT, package, sources.fingerprint(), build, platform)}.json"
     hosts = {urlsplit(url).hostname for url in (sources.index or "", *sources.extra_indexes, *sources.find_links)}
     nearby = sources.no_index or bool(hosts & {"localhost", "127.0.0.1", "::1"}) or "file:" in (sources.index or "")
     if not refresh and not nearby and (record := read_record(path)) and 0 <= time.time() - record["time"] < FRESH:
@@ -60,12 +61,14 @@ def _release(version: Version, files: list["File"], buildable: bool, platforms: 
     nightly = re.fullmatch(r"(20\d\d)(\d\d)(\d\d)", str(version.dev))  # their indexes often give no upload times
     fallback = "{}-{}-{}T23:59:59+00:00".format(*nightly.groups()) if nightly else None
     pythons: dict[str, str | None] = {}
+    light = []
     for minor in range(6, newest_python(date.today()) + 1):
         fitting = [
-            file for file in usable if _fits(file.tags, minor, platforms) and _allows(file.requires_python, minor)
+            file for file in usable if fits(file.tags, minor, platforms) and _allows(file.requires_python, minor)
         ]
         if fitting:
             pythons[f"3.{minor}"] = _first_upload(fitting) or _first_upload(files) or fallback
+            light += [f"3.{minor}"] * any("cpu" in (file.version.local or "") for file in fitting)
     spellings = {file.spelling for file in wheels or files}
     plain = sorted(spelling for spelling in spellings if "+" not in spelling)
     return Release(
@@ -74,6 +77,7 @@ def _release(version: Version, files: list["File"], buildable: bool, platforms: 
         tied=any(tag.abi.startswith("cp") for file in wheels for tag in file.tags),
         yanked=all(file.yanked for file in usable or files),
         size=max((file.size for file in usable), default=0),
+        light=light,
     )
 
 
@@ -82,8 +86,8 @@ def _first_upload(files: Iterable["File"]) -> str | None:
 
 
 @functools.cache
-def _fits(tags: frozenset[Tag], minor: int, platforms: frozenset[str]) -> bool:
-    def fits(tag: Tag) -> bool:
+def fits(tags: frozenset[Tag], minor: int, platforms: frozenset[str]) -> bool:
+    def serves(tag: Tag) -> bool:
         found = re.fullmatch(r"(cp|py)3(\d*)", tag.interpreter)
         if not found or tag.platform not in platforms:
             return False
@@ -91,7 +95,7 @@ def _fits(tags: frozenset[Tag], minor: int, platforms: frozenset[str]) -> bool:
             return int(found[2] or 0) <= minor
         return found[2] == str(minor) and tag.abi in ("none", f"cp3{minor}", f"cp3{minor}m")
 
-    return not tags or any(map(fits, tags))
+    return not tags or any(map(serves, tags))
 
 
 @functools.cache

@@ -2,20 +2,28 @@
 
 import configparser
 import os
+import re
 import sys
 import tomllib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from reproof.environments.cache.store import digest
 from reproof.errors import UsageError
+from reproof.repro.requirements import normalise
 
 # uv's variables that can change which files a requirement gets. Timeouts, credentials and its cache cannot.
 _DECISIVE = (
     *("INDEX", "DEFAULT_INDEX", "INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS", "INDEX_STRATEGY", "TORCH_BACKEND"),
     *("CONSTRAINT", "OVERRIDE", "EXCLUDE", "EXCLUDE_NEWER", "PRERELEASE", "RESOLUTION"),
+)
+# Of the current project's settings, these say how to reach packages. The others are rules for that project alone.
+_FOR_REPROS = (
+    *("index", "index-url", "extra-index-url", "find-links", "no-index", "index-strategy", "torch-backend"),
+    *("keyring-provider", "allow-insecure-host", "native-tls", "system-certs", "offline", "concurrent-downloads"),
+    *("http-proxy", "https-proxy", "no-proxy", "cache-dir", "no-cache", "link-mode"),
 )
 
 
@@ -28,6 +36,8 @@ class Sources:
     trusted_hosts: tuple[str, ...] = ()
     variables: dict[str, str] = field(default_factory=dict)  # what uv must be told, kept off its command line
     uv_settings: tuple[dict[str, Any], ...] = ()
+    project: dict[str, Any] | None = None  # what uv is given in place of the current project's settings, if it has any
+    logins: dict[str, str] = field(default_factory=dict)  # a named index's URL, and that URL with its credentials
 
     @property
     def certificates(self) -> str | None:
@@ -51,6 +61,24 @@ class Sources:
         folders = [folder for link in self.find_links if (folder := local_path(link))]
         return [file for folder in folders for file in sorted(folder.glob("*")) if file.is_file()]
 
+    def local_pins(self) -> dict[str, list[Path]]:
+        """The files in find-links folders, by "name==version"."""
+        pins: dict[str, list[Path]] = {}
+        for file in self.local_files():
+            if found := re.match(r"(.+?)-(\d[^-]*?)(?:-.*\.whl|\.tar\.gz|\.zip)$", file.name):
+                pins.setdefault(f"{normalise(found[1])}=={found[2]}", []).append(file)
+        return pins
+
+    def past_the_first_index(self) -> "Sources":
+        """uv stops at the first index that has a name. With these, it goes on where that one lacks the version."""
+        chosen = [
+            (os.environ | self.variables).get("UV_INDEX_STRATEGY"),
+            *(t.get("index-strategy") for t in self.uv_settings),
+        ]
+        if next(filter(None, chosen), "first-index") != "first-index":
+            return self
+        return replace(self, variables=self.variables | {"UV_INDEX_STRATEGY": "unsafe-first-match"})
+
     def fingerprint(self) -> str:
         """Changes when the same requirement could give other files."""
         files = [(str(file), stamp(file)) for file in self.local_files()]
@@ -70,7 +98,7 @@ def local_path(location: str) -> Path | None:
 
 
 def read_sources() -> Sources:
-    settings, pip = _uv_settings(), _pip_settings()
+    (settings, project), pip = _uv_settings(), _pip_settings()
     index, extras, links, no_index = _uv_sources(settings)
     variables = {}
 
@@ -94,7 +122,21 @@ def read_sources() -> Sources:
         variables |= {name: pip[key] for name in names if pip.get(key) and name not in os.environ}
 
     hosts += [host for table in settings for host in table.get("allow-insecure-host", [])]
-    return Sources(index, (*extras, *pip_extras), (*links, *pip_links), no_index, tuple(hosts), variables, settings)
+    extras, links = extras + pip_extras, links + pip_links
+    return Sources(index, (*extras,), (*links,), no_index, (*hosts,), variables, settings, project, _logins(settings))
+
+
+def _logins(settings: tuple[dict[str, Any], ...]) -> dict[str, str]:
+    typed = f"{os.environ.get('UV_INDEX', '')} {os.environ.get('UV_DEFAULT_INDEX', '')}".split()
+    named = [word.split("=", 1) for word in typed if "=" in word.partition("/")[0]]
+    named += [[each.get("name", ""), each.get("url", "")] for table in settings for each in table.get("index", [])]
+    logins = {}
+    for name, url in named:
+        prefix = f"UV_INDEX_{re.sub(r'[^A-Z0-9]', '_', name.upper())}"
+        login = ":".join(quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
+        if login != ":":
+            logins[url] = re.sub(r"://([^/]*@)?", f"://{login}@", url, count=1)
+    return logins
 
 
 def _uv_sources(settings: tuple[dict[str, Any], ...]) -> tuple[str | None, list[str], list[str], bool]:
@@ -118,20 +160,41 @@ def _uv_sources(settings: tuple[dict[str, Any], ...]) -> tuple[str | None, list[
     return next(iter(defaults), None), extras, links, any(table.get("no-index") for table in settings)
 
 
-def _uv_settings() -> tuple[dict[str, Any], ...]:
-    """uv's configuration tables, the strongest first."""
+def _uv_settings() -> tuple[tuple[dict[str, Any], ...], dict[str, Any] | None]:
+    """uv's configuration tables, the strongest first, and what is kept of the current project's."""
+    project = None
     if named := os.environ.get("UV_CONFIG_FILE"):
         tables = [_toml(Path(named))]
     elif os.environ.get("UV_NO_CONFIG", "").lower() in ("1", "true", "yes", "on"):
         tables = []
     else:
-        projects = (
-            _toml(folder / "uv.toml") or _toml(folder / "pyproject.toml").get("tool", {}).get("uv", {})
-            for folder in (Path.cwd(), *Path.cwd().parents)
-        )
-        *system, user = _config_folders()
-        tables = [next(filter(None, projects), {})] + [_toml(folder / "uv" / "uv.toml") for folder in (user, *system)]
-    return tuple(part for table in tables for part in (table.get("pip"), table) if part)
+        project, (*system, user) = _project_settings(), _config_folders()
+        tables = [project or {}] + [_toml(folder / "uv" / "uv.toml") for folder in (user, *system)]
+    return tuple(part for table in tables for part in (table.get("pip"), table) if part), project
+
+
+def _project_settings() -> dict[str, Any] | None:
+    folders = (Path.cwd(), *Path.cwd().parents)
+    declared = {folder: _toml(folder / "pyproject.toml").get("tool", {}).get("uv", {}) for folder in folders}
+    roots = [folder for folder in folders if "workspace" in declared[folder]]  # uv reads no member's own settings
+    for folder in (*roots, *folders):
+        if table := _toml(folder / "uv.toml") or declared[folder]:
+            return _for_repros(table, folder)
+    return None
+
+
+def _for_repros(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def placed(location: Any) -> Any:
+        """Paths are relative to the file that has them."""
+        if isinstance(location, list):
+            return list(map(placed, location))
+        if isinstance(location, dict):
+            return location | {"url": placed(location.get("url", ""))}
+        return location if "://" in str(location) else str(folder / Path(str(location)).expanduser())
+
+    places = ("index", "index-url", "extra-index-url", "find-links", "cache-dir")
+    kept = {key: placed(value) if key in places else value for key, value in table.items() if key in _FOR_REPROS}
+    return kept | ({"pip": _for_repros(table["pip"], folder)} if isinstance(table.get("pip"), dict) else {})
 
 
 def _toml(path: Path) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from reproof.environments.context import Context
 from reproof.environments.index.release import Release, pythons_for
@@ -45,6 +46,16 @@ def attempts(spec: EnvironmentSpec, candidates: list[Interpreter], context: Cont
         until, undated = (moment + timedelta(hours=1)).isoformat(), tuple(sorted({*spec.undated, *exact}))
         note = f"the dependencies are those of {moment.date()}, when {name} {release.version} came out"
         yield interpreter, replace(spec, exclude_newer=until, subject=name, undated=undated), (note, *missed[:1])
+
+
+def newest_by(name: str, moment: str, spec: EnvironmentSpec, context: Context) -> str | None:
+    """The newest release that had come out by then, on whichever index gives dates. None where none does."""
+    offered = releases_of(name, context.sources, context, True, False, spec.platform)
+    if not (dated := {public(each.version): uploaded for each in offered if (uploaded := _uploaded(each))}):
+        return None
+    limit = datetime.fromisoformat(moment)
+    out = [version for version, uploaded in dated.items() if datetime.fromisoformat(uploaded) <= limit]
+    return ["0", *map(str, SpecifierSet().filter(out))][-1]
 
 
 def newest_fitting(requirement: str, spec: EnvironmentSpec, context: Context) -> Release | None:

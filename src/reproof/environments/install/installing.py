@@ -13,10 +13,10 @@ from reproof.environments.cache import eviction
 from reproof.environments.cache.store import Entry, digest, read_record, write_atomically
 from reproof.environments.context import Context
 from reproof.environments.index.sources import local_path, stamp
-from reproof.environments.python.platforms import Platform, platform_named
+from reproof.environments.python.platforms import platform_named
 from reproof.errors import IndexUnreachable, ReproofError
 from reproof.repro.environment import Environment, EnvironmentSpec
-from reproof.repro.requirements import normalise, url_of
+from reproof.repro.requirements import name_of, normalise, url_of
 
 if TYPE_CHECKING:
     from reproof.environments.install.resolving import Resolution
@@ -46,6 +46,11 @@ def identify(spec: EnvironmentSpec, context: Context, refresh: bool = False) -> 
     return _remembered(spec, context, refresh).get(context.sources.fingerprint()) or _resolve(spec, context)[1]
 
 
+def is_built(spec: EnvironmentSpec, context: Context) -> bool:
+    name = _remembered(spec, context, False).get(context.sources.fingerprint())
+    return bool(name and context.cache.entry("environments", name).manifest())
+
+
 def resolution_of(spec: EnvironmentSpec, context: Context) -> "Resolution":
     from reproof.environments.install.resolving import resolve  # a warm run does without it
 
@@ -61,7 +66,7 @@ def _find_or_build(spec: EnvironmentSpec, context: Context, refresh: bool) -> tu
     if entry := built.get(context.sources.fingerprint()):
         return entry, False, ()
     try:
-        return _build(*_resolve(spec, context), platform, context), True, ()
+        return _build(spec, *_resolve(spec, context), context), True, ()
     except IndexUnreachable:
         if not built:
             raise
@@ -76,7 +81,8 @@ def _wheel_stamps(spec: EnvironmentSpec) -> list[tuple[int, int] | None]:
 
 
 def _memo(spec: EnvironmentSpec, context: Context, kind: str = "names") -> Path:
-    return context.cache.folder("specs") / f"{digest(dataclasses.asdict(spec), _wheel_stamps(spec))}.{kind}.json"
+    facts = dataclasses.asdict(spec) | {"max_download": None}
+    return context.cache.folder("specs") / f"{digest(facts, _wheel_stamps(spec))}.{kind}.json"
 
 
 def _remembered(spec: EnvironmentSpec, context: Context, refresh: bool) -> dict[str, str]:
@@ -97,29 +103,31 @@ def _resolve(spec: EnvironmentSpec, context: Context) -> tuple["Resolution", str
     return resolution, name
 
 
-def _build(resolution: "Resolution", name: str, platform: Platform, context: Context) -> Entry:
-    from reproof.environments.install import bytecode
+def _build(spec: EnvironmentSpec, resolution: "Resolution", name: str, context: Context) -> Entry:
+    from reproof.environments.install import bytecode, downloads
     from reproof.environments.install.uv import index_options, run_uv
     from reproof.environments.python import interpreters
     from reproof.environments.python.existing import packages_in
 
     eviction.limit()  # a mistake in it should not wait behind a download
     python, version = interpreters.obtain(resolution.interpreter, context)
-    entry = context.cache.entry("environments", name)
+    entry, platform = context.cache.entry("environments", name), platform_named(spec.platform)
+    context = dataclasses.replace(context, sources=context.sources.past_the_first_index()) if spec.cuda else context
 
     def install() -> dict[str, Any]:
         site, into = platform.create(python, version, entry.path, context)
         if resolution.pins:
-            context.progress(f"installing {len(resolution.pins)} packages for Python {version}")
             with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
                 pins = Path(folder, "pins.txt")
                 # With "==", a plain version would be met by a +cpu build that the resolution passed over.
                 exact = (pin if url_of(pin) else pin.replace("==", "===") for pin in resolution.pins.values())
                 pins.write_text("\n".join(exact), encoding="utf-8")
                 command: list[str | Path] = ["pip", "install", *into, "--no-deps", "-r", pins]
+                command += ["--no-sources", *index_options(resolution.build, context)]
+                downloads.clear(spec, resolution, context, lambda: _uncached(command, resolution, context))
+                context.progress(f"installing {len(resolution.pins)} packages for Python {version}")
                 with _rebuilt_locally(resolution, context) as names:
-                    command += [f"--refresh-package={name}" for name in names]
-                    run_uv([*command, "--no-sources", *index_options(resolution.build, context)], context)
+                    run_uv([*command, *(f"--refresh-package={name}" for name in names)], context)
         platform.finish(entry.path)
         packages = packages_in([site])
         if missing := resolution.pins.keys() - packages.keys():
@@ -133,16 +141,26 @@ def _build(resolution: "Resolution", name: str, platform: Platform, context: Con
     return entry
 
 
+def _uncached(install: list[str | Path], resolution: "Resolution", context: Context) -> set[str]:
+    """The packages that uv's own cache lacks."""
+    from reproof.environments.install.uv import run_uv
+
+    plan = run_uv([*install, "--dry-run", "--verbose"], context)
+    named = set(map(normalise, re.findall(r"Identified uncached distribution: ([\w.-]+)", plan)))
+    return (named or set(resolution.pins)) if "Would download" in plan else set()
+
+
 @contextlib.contextmanager
 def _rebuilt_locally(resolution: "Resolution", context: Context) -> Iterator[set[str]]:
     """The packages whose find-links file has changed since we last installed it. uv would use its old copy."""
     record = context.cache.folder("find-links.json")
     seen, pins = read_record(record) or {}, set(resolution.pins.values())
-    changed = {}
-    for file in context.sources.local_files():
-        found = re.match(r"(.+?)-(\d[^-]*?)(?:-.*\.whl|\.tar\.gz|\.zip)$", file.name)
-        if found and f"{normalise(found[1])}=={found[2]}" in pins and seen.get(str(file)) != list(stamp(file)):
-            changed[str(file)] = (normalise(found[1]), stamp(file))
+    changed = {
+        str(file): (name_of(pin), stamp(file))
+        for pin, files in context.sources.local_pins().items()
+        for file in files
+        if pin in pins and seen.get(str(file)) != list(stamp(file))
+    }
     yield {name for name, _ in changed.values()}
     if changed:
         write_atomically(record, json.dumps(seen | {file: mark for file, (_, mark) in changed.items()}))

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,9 +12,10 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from reproof.environments.context import Context
-from reproof.environments.install import dating
+from reproof.environments.index.release import pythons_for
+from reproof.environments.install import dating, downloads
 from reproof.environments.install.listed import Listed
-from reproof.environments.install.uv import NoSolution, index_options, run_uv
+from reproof.environments.install.uv import NoSolution, index_options, run_uv, undated_in
 from reproof.environments.python import interpreters
 from reproof.environments.python.interpreters import Interpreter
 from reproof.environments.python.platforms import platform_named
@@ -34,7 +36,25 @@ class Resolution:
 
 
 def resolve(spec: EnvironmentSpec, context: Context) -> Resolution:
-    """Resolve on the first Python of the spec's range that has wheels for everything."""
+    """Resolve on the first Python of the spec's range that has wheels for everything, or on one with a CPU build."""
+    first = _on_first_python(spec, context)
+    for python in _pythons_with_cpu_builds(first, spec, context):
+        with contextlib.suppress(Untestable):
+            other = _on_first_python(replace(spec, python=f"=={python}.*,{spec.python}".rstrip(",")), context)
+            if len(downloads.cuda_builds(other.pins, spec)) < len(downloads.cuda_builds(first.pins, spec)):
+                return other
+    return first
+
+
+def _pythons_with_cpu_builds(first: Resolution, spec: EnvironmentSpec, context: Context) -> list[str]:
+    heavy = [pin for pin in downloads.cuda_builds(first.pins, spec) if name_of(pin) in downloads.HAVE_CPU_BUILDS]
+    if not heavy or spec.cuda or re.search(r"==3\.\d+", spec.python):
+        return []
+    release = dating.newest_fitting(heavy[0], spec, context)
+    return [each for each in pythons_for(release, first.interpreter.minor) if each in release.light] if release else []
+
+
+def _on_first_python(spec: EnvironmentSpec, context: Context) -> Resolution:
     refusals = []
     candidates = interpreters.candidates(spec.python, context.cache, platform_named(spec.platform).conda_subdir)
     listed = Listed(spec, [each.minor for each in candidates], context)
@@ -88,12 +108,14 @@ class _Resolver:
     context: Context
     build: list[str]  # grows by the pure-Python packages that turn out to have no wheel
     forced: Sequence[str]  # requirements that hold whatever other packages ask for
+    dateless: set[str] = field(default_factory=set)  # packages that turn out to be on an index with no dates
 
     def resolve(self) -> Resolution:
         spec, kept = self.spec, dict(self.spec.pins)
-        pins = None
+        pins, notes = None, tuple[str, ...]()
         if spec.exclude_newer and (spec.pins_give_way or not kept):
             dated = self._of_the_subjects_date(spec.subject) if spec.subject else self._of_the_date()
+            notes = self._notes_on_dates(dated)
             bound = {name: version for name, version in versions(dated).items() if name not in spec.undated}
             kept = kept | bound if spec.subject and not spec.dated_by else bound | kept
             pins = (
@@ -104,7 +126,21 @@ class _Resolver:
         pins = pins or self._keeping(kept, gives_way=spec.pins_give_way or not spec.pins)
         pins = self._for_cuda(pins) if spec.cuda else pins
         self._check(pins)
-        return Resolution(self.interpreter, pins, tuple(sorted(name for name in self.build if name in pins)))
+        return Resolution(self.interpreter, pins, tuple(sorted(name for name in self.build if name in pins)), notes)
+
+    def _notes_on_dates(self, dated: Pins) -> tuple[str, ...]:
+        spec, local = self.spec, self.context.sources.local_pins()
+        pinned = {spec.subject, *spec.undated, *(name_of(each) for each in spec.requirements if is_exact(each))}
+        names = [
+            name
+            for name, pin in dated.items()
+            if name not in pinned
+            and (pin in local or (name in self.dateless and not self._newest_by(name, spec.exclude_newer)))
+        ]
+        return (f"not held to the date, as their index or folder gives none: {', '.join(names)}",) * bool(names)
+
+    def _newest_by(self, name: str, moment: str | None) -> str | None:
+        return dating.newest_by(name, moment, self.spec, self.context) if moment and moment != _NO_DATE else None
 
     def _keeping(self, kept: dict[str, str], gives_way: bool) -> Pins:
         """Resolve with the `kept` versions: all of them, or as many as the requirements leave room for."""
@@ -138,7 +174,11 @@ class _Resolver:
         if not (plain := [public(pin).replace("==", "===") for pin in pins.values() if pin.endswith("+cpu")]):
             return pins
         wanted = [*self.spec.requirements, *self.spec.tools, *plain]
-        return self._solve(_Query(wanted, constraints=versions(pins), preferences=dict(self.spec.pins)))
+        wider = replace(self, context=replace(self.context, sources=self.context.sources.past_the_first_index()))
+        try:
+            return wider._solve(_Query(wanted, constraints=versions(pins), preferences=dict(self.spec.pins)))
+        except NoSolution as refusal:
+            raise NoSolution(f"--device cuda needs an index with more than CPU builds: {refusal}") from None
 
     def _of_the_date(self) -> Pins:
         exempt = dict.fromkeys(self.spec.undated, _NO_DATE)
@@ -158,7 +198,8 @@ class _Resolver:
             try:
                 return self._solve(_Query(self._held_to_the_date(), dates={n: later[i] for n, i in steps.items()}))
             except NoSolution as refusal:
-                movable = {n for n in refusal.too_new + refusal.without_wheels if steps.get(n, -1) < len(later) - 1}
+                late = {*refusal.too_new, *refusal.without_wheels, *self.dateless & refusal.named}
+                movable = {n for n in late if steps.get(n, -1) < len(later) - 1}
                 if not movable:
                     raise
                 steps |= {name: steps.get(name, -1) + 1 for name in movable}
@@ -168,14 +209,18 @@ class _Resolver:
 
     def _solve(self, query: _Query) -> Pins:
         while True:
+            known = set(self.dateless)
             try:
                 alone = [each for each in query.requirements if name_of(each) in self.spec.no_deps]
                 others = [each for each in query.requirements if each not in alone]
                 pins = self._compile(replace(query, requirements=alone), no_deps=True, excluded=[])
-                return pins | self._compile(replace(query, requirements=others), no_deps=False, excluded=list(pins))
+                pins |= self._compile(replace(query, requirements=others), no_deps=False, excluded=list(pins))
+                if self.dateless == known:
+                    return pins
             except NoSolution as refusal:
+                self.dateless.update(refusal.undated)
                 pure = [name for name in refusal.without_wheels if name not in self.build and self._pure(name, query)]
-                if not pure:
+                if not pure and self.dateless == known:
                     raise
                 self.build.extend(pure)
 
@@ -198,9 +243,16 @@ class _Resolver:
 
             output = listed("pins.txt", [f"{name}=={version}" for name, version in query.preferences.items()])
             arguments: list[str | Path] = ["pip", "compile", listed("wanted.in", query.requirements), "-o", output]
+            # uv passes over a file with no date. Such a package is held to the versions that another index had then.
+            dates = (
+                {name: query.dates.get(name, self.spec.exclude_newer) for name in self.dateless}
+                if query.dates is not None
+                else {}
+            )
             # As URLs, because uv splits these two options at spaces.
             if constraints := [
                 *(f"{n}=={version}" for n, version in query.constraints.items()),
+                *(f"{n}<={version}" for n, date in dates.items() if (version := self._newest_by(n, date))),
                 *self.spec.constraints,
             ]:
                 arguments += ["--constraints", listed("constraints.txt", constraints).as_uri()]
@@ -212,8 +264,9 @@ class _Resolver:
             arguments += self._python_options() + index_options(self.build, self.context)
             if query.dates is not None:
                 arguments += [f"--exclude-newer={self.spec.exclude_newer}"]
-                arguments += [f"--exclude-newer-package={name}={date}" for name, date in query.dates.items()]
-            run_uv(arguments, self.context)
+                own_dates = {**query.dates, **dict.fromkeys(dates, _NO_DATE)}
+                arguments += [f"--exclude-newer-package={name}={date}" for name, date in own_dates.items()]
+            self.dateless.update(undated_in(run_uv(arguments, self.context)))
             lines = output.read_text(encoding="utf-8").splitlines()
         return {name_of(line): line.removesuffix("\\").strip() for line in lines if line[:1].isalnum()}
 

@@ -1,10 +1,13 @@
 """Runs uv, and sorts its failures into facts about packages and errors of the run."""
 
+import contextlib
 import os
 import re
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from reproof.environments.cache.store import digest, write_atomically
 from reproof.environments.context import Context
 from reproof.errors import IndexUnreachable, ReproofError, Untestable
 from reproof.processes.tree import ProcessTree
@@ -24,17 +27,25 @@ _OF_ONE_PACKAGE = re.compile(
     r"|Failed to (download and )?build|Failed to install:|Failed to parse metadata|Failed to extract archive"
     r"|[Ww]heel is invalid|invalid package format"
 )
+_HINT = re.compile(r"^\s*hint: (This|`)", re.MULTILINE)  # uv's guess, after a build's output
+_LONGEST = 700
 _SLOW_STEP = re.compile(r"\s*(Downloading|Building) ")
 
 
 class NoSolution(Untestable):
     """The requirements cannot be met. `without_wheels` names the packages that have only source releases to offer."""
 
-    def __init__(self, reason: str, without_wheels: Sequence[str] = (), too_new: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        reason: str,
+        without_wheels: Sequence[str] = (),
+        too_new: Sequence[str] = (),
+        undated: frozenset[str] = frozenset(),
+    ) -> None:
         super().__init__(_shorten(reason))
         self.named = frozenset(map(normalise, re.findall(r"[A-Za-z0-9](?:[\w.-]*\w)?", reason)))  # and other words
         self.too_new = tuple(too_new)  # for the date, or with no wheel for this Python by then
-        self.without_wheels = tuple(without_wheels)
+        self.without_wheels, self.undated = tuple(without_wheels), undated
 
 
 def executable() -> str:
@@ -43,7 +54,8 @@ def executable() -> str:
     return find_uv_bin()
 
 
-def run_uv(arguments: Sequence[str | Path], context: Context) -> None:
+def run_uv(arguments: Sequence[str | Path], context: Context) -> str:
+    """Gives all that uv printed."""
     output = bytearray()
 
     def follow(chunk: bytes) -> None:
@@ -52,15 +64,51 @@ def run_uv(arguments: Sequence[str | Path], context: Context) -> None:
         for line in output[start:].decode(errors="replace").split("\n")[:-1]:
             if _SLOW_STEP.match(line):
                 context.progress(redact(line.strip()[0].lower() + line.strip()[1:]))
+            elif re.match(r"\s*Prepared \d", line):
+                context.progress("installing what was downloaded")
+            elif re.match(r"Cache is currently in-use|Waiting to acquire", line):
+                context.progress("waiting for another uv to finish with its cache")
 
     variables = os.environ | context.sources.variables | {"UV_NO_WRAP": "1"}
     command = [executable(), *arguments, "--color", "never", "--no-python-downloads"]
-    with ProcessTree(command, Path.cwd(), variables, follow) as tree:
+    with _project(context) as project, ProcessTree(command, Path.cwd(), variables | project, follow) as tree:
         while not tree.wait(0.02):
             if context.cancelled.is_set():
                 raise ReproofError("the install was called off")
+    said = output.decode(errors="replace")
     if tree.returncode != 0:
-        raise classify(output.decode(errors="replace"), tree.returncode)
+        error = classify(said, tree.returncode)
+        if type(error) is Untestable and len(said) > _LONGEST:
+            raise Untestable(f"{error}; {saved(said, context)}")
+        raise error
+    return said
+
+
+def saved(output: str, context: Context) -> str:
+    """Keep a failed build's output, and say where it is."""
+    path = context.cache.folder("logs") / f"build-{digest(output)}.log"
+    write_atomically(path, redact(output))
+    return f"all the output is in {path.name}, in the cache's logs"
+
+
+def gist(output: str) -> str:
+    """A build's own words: the first errors, which are often a compiler's, and the last lines."""
+    lines = [" ".join(line.split()) for line in output.splitlines() if line.strip(" \t^~|")]
+    errors = [line for line in lines[:-4] if re.search(r"\b(fatal|error|ERROR)\b ?\w*:|^\w*Error: ", line)]
+    return "; ".join(_shorten(line) for line in [*errors[:3], *["..."] * (len(lines) > 4), *lines[-4:]])
+
+
+@contextlib.contextmanager
+def _project(context: Context) -> Iterator[dict[str, str]]:
+    """The variable that has uv read our copy of the current project's settings."""
+    if context.sources.project is None:
+        yield {}
+        return
+    import tomli_w
+
+    with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
+        Path(folder, "uv.toml").write_text(tomli_w.dumps(context.sources.project), encoding="utf-8")
+        yield {"UV_PROJECT": folder}
 
 
 def index_options(build: Sequence[str], context: Context) -> list[str]:
@@ -72,23 +120,33 @@ def index_options(build: Sequence[str], context: Context) -> list[str]:
 def classify(output: str, returncode: int) -> ReproofError:
     start = re.search(r"^\s*(error:|×)", output, re.MULTILINE)
     said = redact(output[start.start() :] if start else output)
-    causes = [re.sub(r"^\s*(error:|cause:|Caused by:|hint:|×|╰─▶|├─▶)", "", line).strip() for line in said.splitlines()]
+    # A build's own output is the package's text, and may say anything about networks.
+    own, *built = re.split(r"\[std(?:out|err)\]", said)
+    causes = [re.sub(r"^\s*(error:|cause:|Caused by:|hint:|×|╰─▶|├─▶)", "", line).strip() for line in own.splitlines()]
     summary = _shorten("; ".join(filter(None, causes)))
+    summary += f": {gist(re.split(_HINT, ''.join(built))[0])}" if built else ""
     if _LOCAL_FAULT.search(said):
         return ReproofError(f"cannot install: {summary}; free some disk space, for example with `reproof cache prune`")
-    # A build's own output is the package's text, and may say anything about networks.
-    if _UNREACHABLE.search(own := re.split(r"\[std(?:out|err)\]", said)[0]):
+    if _UNREACHABLE.search(own):
         return IndexUnreachable(f"cannot reach the package index: {summary}; check the network and index settings")
     if returncode == 1 and "No solution found" in causes[0]:
         explanation = " ".join(said.partition("\n")[2].partition("hint:")[0].split()).removeprefix("cause: ")
         too_new = re.findall(r"hint: `([^`]+)` was filtered by", said) + re.findall(r"found wheels for `([^`]+)`", said)
-        undated = map(normalise, re.findall(r"`(\S+?)-\d\S*` is missing an upload date", output))
-        too_new = too_new or [name for name in undated if re.search(rf"(?<![\w-]){name}(?![\w-])", explanation)]
-        return NoSolution(explanation, re.findall(r"Wheels are required for `([^`]+)`", said), too_new)
+        wheelless = re.findall(r"Wheels are required for `([^`]+)`", said)
+        return NoSolution(explanation, wheelless, too_new, undated_in(output))
+    if too_new := re.findall(r"hint: `([^`]+)` was filtered by", own):  # what a source release needs for its build
+        return NoSolution(summary, (), too_new, undated_in(output))
+    if found := re.search(r"Building source distributions for `([^`]+)` is disabled", own):
+        return Untestable(f"{found[1]} comes as source, which is built only when asked; add --build {found[1]}")
     if _OF_ONE_PACKAGE.search(said) and not re.search(r"\(os error \d+\)", own):
         return Untestable(summary)
     return ReproofError(f"uv failed: {summary or f'exit code {returncode}'}")
 
 
+def undated_in(output: str) -> frozenset[str]:
+    """The packages whose files uv passed over because their index gives no dates."""
+    return frozenset(map(normalise, re.findall(r"`(\S+?)-\d\S*` is missing an upload date", output)))
+
+
 def _shorten(text: str) -> str:
-    return text if len(text) <= 700 else f"{text[:350]} ... {text[-350:]}"
+    return text if len(text) <= _LONGEST else f"{text[:350]} ... {text[-350:]}"

@@ -111,9 +111,8 @@ def _kind(subdir: str) -> str:
 
 def _from_conda(cache: Cache, subdir: str) -> list[Interpreter]:
     manifests = {entry.path: manifest for entry in cache.entries(_kind(subdir)) if (manifest := entry.manifest())}
-    return [
-        Interpreter(each["version"], _conda_python(path, subdir), subdir=subdir) for path, each in manifests.items()
-    ]
+    found = [Interpreter(each["version"], _conda_python(at, subdir), subdir=subdir) for at, each in manifests.items()]
+    return sorted(found, key=lambda each: Version(each.version), reverse=True)
 
 
 def _conda_python(prefix: Path, subdir: str) -> Path:
