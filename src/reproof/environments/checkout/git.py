@@ -12,8 +12,8 @@ from reproof.errors import Untestable, UsageError
 from reproof.repro.credentials import redact
 
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")  # set when git itself calls us
-# No hook runs, and Git LFS stays out of a checkout: it would download every large file of every commit.
-_SETTINGS = (f"core.hooksPath={os.devnull}", "filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.required=false")
+# Git LFS stays out of a checkout: it would download every large file of every commit.
+_NO_LFS = ("filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.clean=", "filter.lfs.required=false")
 _LFS_POINTER = re.compile(rb"version \S+\s+(?:ext-.*\s+)*oid sha256:((\w\w)(\w\w)\w{60})\s")
 
 
@@ -25,12 +25,12 @@ class Commit:
     subject: str
 
 
-def git(folder: Path, *words: str | Path) -> str:
+def git(folder: Path, *words: str | Path, settings: tuple[str, ...] = ()) -> str:
     if not shutil.which("git"):
         raise UsageError(f"{folder}: reading a repository needs git; install it")
     variables = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
-    settings = (word for setting in _SETTINGS for word in ("-c", setting))
-    command = ["git", "--no-optional-locks", *settings, "-C", folder, *words]
+    options = (word for setting in (f"core.hooksPath={os.devnull}", *settings) for word in ("-c", setting))
+    command = ["git", "--no-optional-locks", *options, "-C", folder, *words]
     done = subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode != 0:
         lines = dict.fromkeys(
@@ -70,16 +70,8 @@ def clone(repository: Path, destination: Path) -> Path:
 
 
 def _share(source: Path, destination: Path) -> None:
-    """A repository that borrows the objects of `source`. What a partial clone lacks is fetched into it, from its remote."""
-    common = (source / git(source, "rev-parse", "--git-common-dir").rstrip("\n")).resolve()
-    kind = git(source, "rev-parse", "--show-object-format").strip()
-    git(source, "init", "--quiet", "--template=", f"--object-format={kind}", destination)
-    (destination / ".git/objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
-    if (common / "shallow").exists():
-        shutil.copyfile(common / "shallow", destination / ".git/shallow")
-    # Builds take their version from the tags.
-    tags = git(source, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-    (destination / ".git/packed-refs").write_bytes(os.fsencode(tags))
+    """The clone gets the remotes of `source`, so that it can fetch for itself what a partial clone lacks."""
+    git(source, "clone", "--quiet", "--shared", "--no-checkout", "--origin", "reproof-source", source, destination)
     with contextlib.suppress(UsageError):  # there are none
         wanted = r"^(remote\..*\.(url|promisor|partialclonefilter)|(credential|http|url|lfs)\..*|core\.sshcommand)$"
         for setting in git(source, "config", "--local", "-z", "--get-regexp", wanted).split("\0")[:-1]:
@@ -93,7 +85,7 @@ def check_out(private_clone: Path, sha: str, repository: Path) -> None:
     """With the submodules of that commit, whose objects come from the user's `repository`."""
     for folder in _submodules(private_clone):
         shutil.rmtree(private_clone / folder, ignore_errors=True)
-    git(private_clone, "checkout", "--quiet", "--force", "--detach", sha)
+    git(private_clone, "checkout", "--quiet", "--force", "--detach", sha, settings=_NO_LFS)
     top = Path(git(repository, "rev-parse", "--show-toplevel").rstrip("\n"))
     _fill_large_files(private_clone, top)
     for folder, commit in _submodules(private_clone).items():
