@@ -24,6 +24,7 @@ from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.requirements import is_exact, name_of, public, url_of, version_of
 
 Pins = dict[str, str]  # a package's name to "name==version" or "name @ url"
+NOT_DATED = "not held to the date, as their index or folder gives none: "
 _NO_DATE = "false"  # as uv spells it
 
 
@@ -137,7 +138,7 @@ class _Resolver:
             if name not in pinned
             and (pin in local or (name in self.dateless and not self._newest_by(name, spec.exclude_newer)))
         ]
-        return (f"not held to the date, as their index or folder gives none: {', '.join(names)}",) * bool(names)
+        return (NOT_DATED + ", ".join(names),) * bool(names)
 
     def _newest_by(self, name: str, moment: str | None) -> str | None:
         return dating.newest_by(name, moment, self.spec, self.context) if moment and moment != _NO_DATE else None
