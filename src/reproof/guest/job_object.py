@@ -2,8 +2,8 @@
 
 import ctypes
 import struct
-import sys
 import time
+from typing import Any
 
 SUSPENDED = 0x4  # the creation flag of a process that is to be put in a job
 _ACCOUNTING, _LIMITS = 1, 9  # classes of a job's information
@@ -17,8 +17,8 @@ class JobObject:
 
     def __init__(self, suspended_pid: int) -> None:
         """Takes in the process before it can start another, and lets it run."""
-        assert sys.platform == "win32"
-        self._kernel = kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        windows: Any = ctypes  # has these members only there
+        self._kernel = kernel = windows.WinDLL("kernel32", use_last_error=True)
         kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
         self._job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
         process = ctypes.c_void_p(kernel.OpenProcess(_CONTROL, False, suspended_pid))
@@ -27,15 +27,14 @@ class JobObject:
             kernel.SetInformationJobObject(self._job, _LIMITS, limits, len(limits))
             and kernel.AssignProcessToJobObject(self._job, process)
         ):
-            error = ctypes.WinError(ctypes.get_last_error())
+            error = windows.WinError(windows.get_last_error())
             kernel.TerminateProcess(process, 1)
             raise error
-        ctypes.WinDLL("ntdll").NtResumeProcess(process)
+        windows.WinDLL("ntdll").NtResumeProcess(process)
         kernel.CloseHandle(process)
 
     def end(self) -> None:
         """Waits, since a file that is still open cannot be removed."""
-        assert sys.platform == "win32"
         self._kernel.TerminateJobObject(self._job, 1)
         counts, deadline = ctypes.create_string_buffer(48), time.monotonic() + _PATIENCE
         while self._kernel.QueryInformationJobObject(self._job, _ACCOUNTING, counts, len(counts), None):
