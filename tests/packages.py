@@ -68,6 +68,7 @@ class Index:
     def __init__(self, folder: Path):
         self.folder, self.facts, self.requests = folder, {}, []
         self.status = self.password = None
+        self.omitted = ()  # the facts about files that it does not give
         self.before_download = lambda filename: None
         folder.mkdir()
         self.server = listen()
@@ -123,7 +124,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             index.before_download(name)
             self.answer(200, (index.folder / name).read_bytes(), "application/octet-stream")
         elif name in index.facts:
-            page = {"meta": {"api-version": "1.1"}, "name": name, "files": index.facts[name]}
+            files = [{key: each[key] for key in each if key not in index.omitted} for each in index.facts[name]]
+            page = {"meta": {"api-version": "1.1"}, "name": name, "files": files}
             self.answer(200, json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json")
         else:
             self.answer(404, b"", "text/plain")

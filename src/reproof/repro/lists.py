@@ -190,9 +190,9 @@ class _Reader:
         name = requirements.normalise(entry.name or "")
         extras = f"[{','.join(sorted(entry.extras))}]" if entry.extras else ""
         if name == "python":
-            self.python = str(entry.specifier) or self.python
+            self.python = str(entry.req.specifier) or self.python
         elif not entry.link and name:
-            limits = re.sub(r"\+[\w.]+", "", str(entry.specifier))
+            limits = re.sub(r"\+[\w.]+", "", str(entry.req.specifier))
             into.append(requirements.parse(f"{name}{extras}{limits}{marker}"))
         elif url := _wheel(entry, folder):
             into.append(requirements.parse(f"{name}{extras} @ {url}{marker}"))

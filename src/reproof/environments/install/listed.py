@@ -64,7 +64,7 @@ class Listed:
         return [lead + text for lead, text in said.items() if text]
 
     def _fixed(self, requirement: str) -> bool:
-        """Whether it is the release under test, or has taken the place of the list's."""
+        """Whether it is the release under test, or one that the repro names."""
         return name_of(requirement) == self._spec.subject or name_of(requirement) not in self._spec.optional
 
     def _is_missing(self, requirement: str) -> bool:
