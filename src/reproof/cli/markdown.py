@@ -1,14 +1,14 @@
 """Answers as Markdown, to paste into an issue. Whatever comes from a repro, an index or a commit goes in code spans."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from reproof.cli.arguments import shell_line, signature_words
 from reproof.cli.text import counted, excerpt, one_line, printable
 from reproof.cli.windows import DEPS, in_full, ranges
 from reproof.commands.explain.explain import Explanation
 from reproof.guest.signature import Signature
-from reproof.search.bisection import Bisection, Window
+from reproof.search.bisection import Bisection, Blame, Window
 from reproof.search.probe import Probe, differences
 from reproof.verdict.judge import Verdict
 
@@ -31,28 +31,35 @@ def prose(text: str) -> str:
 
 
 def bisection_report(result: Bisection, command: Sequence[str]) -> str:
-    unit = result.unit
-    blocks = [f"### {code(result.repro.name)} across the {unit}s of {code(result.package or 'the project')}"]
+    unit, blame = result.unit, result.blame
+    across = f"across the {unit}s of {code(result.package or 'the project')}"
+    blocks = [f"### {code(result.repro.name)} {'between two environments' if blame else across}"]
     if result.problem:
         blocks.append(f"**Cannot tell:** {prose(result.problem)}.")
-        if result.stopped:
-            bad_ones = [dict.fromkeys([window.first_bad, window.last_bad]) for window in result.windows]
-            blocks += [f"Bad so far: {' to '.join(_name(result, end) for end in ends)}." for ends in bad_ones]
+    blocks += _culprits(blame) if blame and blame.culprits else []
+    if result.stopped:
+        bad_ones = [dict.fromkeys([window.first_bad, window.last_bad]) for window in result.windows]
+        blocks += [f"Bad so far: {' to '.join(_name(result, end) for end in ends)}." for ends in bad_ones]
     elif result.found is None:
-        blocks.append(f"**Cannot tell:** no {unit} could be judged.")
+        blocks += [f"**Cannot tell:** no {unit} could be judged."] * (not result.problem)
     elif not result.found:
         blocks.append(f"**No bad {unit} was found**, in {len(result.probes)} of {len(result.versions)}.")
     else:
         blocks += [_window(result, window, unit) for window in result.windows]
     blocks += _learned(result.learned)
-    bad = next((probe for probe in result.probes.values() if probe.verdict == Verdict.REPRODUCED), None)
+    probes = [*(blame.mixtures.values() if blame else ()), *result.probes.values()]
+    bad = next((probe for probe in probes if probe.verdict == Verdict.REPRODUCED), None)
     blocks += [fenced(excerpt(_without_paths(bad.failure)))] if bad else []
-    blocks += [_table(result, unit)] if result.probes else []
+    blocks.append(
+        _table("environment", {_mixture(name): each for name, each in blame.mixtures.items()}) if blame else ""
+    )
+    blocks.append(_table(unit, {_name(result, name, labelled=True): each for name, each in result.probes.items()}))
 
-    simulated = dict.fromkeys(what for probe in result.probes.values() for what in probe.simulated)
+    simulated = dict.fromkeys(what for probe in probes for what in probe.simulated)
     remarks = [f"Simulated: {prose(what)}." for what in simulated] + [sentence(note) for note in result.notes]
-    if not result.problem:
-        remarks.append(f"Each ran with {DEPS[result.deps].replace('release', unit)}.")
+    if not result.problem and result.versions:
+        deps = "the good environment's other packages" if blame else DEPS[result.deps].replace("release", unit)
+        remarks.append(f"Each {f'{unit} ' * bool(blame)}ran with {deps}.")
         remarks += [f"Not run: {_ranges(result, result.not_run)}."] if result.not_run else []
         for reason in dict.fromkeys(probe.reason for probe in result.ruled_out.values()):
             versions = [version for version, probe in result.ruled_out.items() if probe.reason == reason]
@@ -95,16 +102,33 @@ def _window(result: Bisection, window: Window, unit: str) -> str:
     return bullets([start, end, *gaps])
 
 
-def _table(result: Bisection, unit: str) -> str:
+def _culprits(blame: Blame) -> list[str]:
+    def change(name: str) -> str:
+        good, bad = blame.changes[name]
+        if good and bad:
+            return f"{code(name)} from {code(good)} to {code(bad)}"
+        return f"{code(name)} {code(good or bad or '')} {'added' if bad else 'removed'}"
+
+    count, total = len(blame.culprits), counted(len(blame.changes), "change")
+    lead = f"Of {total}, {'this one brings' if count == 1 else f'these {count} together bring'} the bug:"
+    along = f" Requirements made these change too: {', '.join(map(change, blame.along))}." if blame.along else ""
+    return [f"{lead} {', '.join(f'**{change(name)}**' for name in blame.culprits)}.{along}"]
+
+
+def _mixture(name: str) -> str:
+    return name if name in ("good", "bad") else f"good, with the bad one's {code(name)}"
+
+
+def _table(unit: str, rows: Mapping[str, Probe]) -> str:
     lines = [f"| {unit} | verdict | Python | detail |", "| --- | --- | --- | --- |"]
-    for version, probe in result.probes.items():
+    for name, probe in rows.items():
         details = [f"failed {probe.matches} of {probe.repeats} runs"] if probe.repeats > 1 else []
         details += [probe.figure] * bool(probe.figure)
         if probe.verdict in (Verdict.DIFFERENT, Verdict.UNTESTABLE):
             details = [code(_without_paths(probe.failure or probe.reason).partition("\n")[0][:160])]
-        cells = [_name(result, version, labelled=True), probe.verdict, probe.python or "", ", ".join(details)]
+        cells = [name, probe.verdict, probe.python or "", ", ".join(details)]
         lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
-    return "\n".join(lines)
+    return "\n".join(lines) if rows else ""
 
 
 def _name(result: Bisection, version: str, labelled: bool = False) -> str:

@@ -28,6 +28,8 @@ _WIDTH = 60
 
 def strip(state: Bisection) -> list[tuple[str, str]]:
     """Marks and their styles. Where there are too many releases, a mark shows the most telling of several."""
+    if state.blame and not state.versions:  # one mark for each mixture of two environments
+        return [*(_MARKS[probe.verdict] for probe in state.blame.mixtures.values()), _MARKS["running"]][-_WIDTH:]
     judged = state.ruled_out | state.probes
     kinds = [
         "running" if v == state.running else judged[v].verdict if v in judged else "not run" for v in state.versions
@@ -99,7 +101,8 @@ class _Screen:
 
         if (state := self.state) is None:
             return Text(self.step)
-        first, last, running = (_short(state, v) for v in (state.versions[0], state.versions[-1], state.running or ""))
+        ends = (state.versions[0], state.versions[-1]) if state.versions else ("mixtures", "")
+        first, last, running = (_short(state, version) for version in (*ends, state.running or ""))
         legend = "  ".join(f"{mark} {kind}" for kind, (mark, _) in _MARKS.items())
         status = "\n".join(filter(None, [_learned(state), f"{running}: {self.step}"]))
         return Text.assemble(f"{first} ", *strip(state), f" {last}\n", (legend, "dim"), f"\n{status}")

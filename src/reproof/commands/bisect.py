@@ -1,6 +1,7 @@
 """Which releases or commits have the bug?"""
 
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from reproof.environments.context import Context
@@ -45,6 +46,27 @@ def bisect(
     if good and (good not in axis.points or good == seed):
         raise UsageError(f"--good: {scope.good} is the bad release, or outside --from and --to; give another")
     return bisect_along(axis, Prober(experiment, axis.context, scope.fresh), seed, scope.budget, watcher, good)
+
+
+def bisect_environments(
+    target: Target,
+    good: Path | str | date,
+    bad: Path | str | date,
+    scope: Scope | None = None,
+    overrides: Overrides | None = None,
+    progress: Progress = quiet,
+    watcher: Watcher = unwatched,
+) -> Bisection:
+    """Find the changes that bring the bug, between two lists of packages or two dates. See `Bisection.blame`."""
+    from reproof.search.culprits import bisect_sides
+    from reproof.search.sides import Sides
+
+    experiment, scope, context = resolve(target, overrides), scope or Scope(), Context.default(progress)
+    if experiment.overrides.interpreter or scope != Scope(budget=scope.budget, fresh=scope.fresh):
+        flags = "--from, --to, --good, --bad, --deps, --pre, --index, --companion or --interpreter"
+        raise UsageError(f"--good-env, --bad-env: the two say what to search; leave out {flags}")
+    with Sides(experiment, good, bad, context) as sides:
+        return bisect_sides(sides, Prober(experiment, context, scope.fresh), scope, watcher)
 
 
 def bisect_commits(

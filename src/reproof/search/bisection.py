@@ -53,6 +53,16 @@ def windows_in(points: Sequence[str], probes: Mapping[str, Probe], infer: bool =
     ]
 
 
+@dataclass(frozen=True)
+class Blame:
+    """What a search between two environments found."""
+
+    changes: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)  # the good and the bad version
+    culprits: tuple[str, ...] = ()  # the smallest set of them that brings the bug
+    along: tuple[str, ...] = ()  # those that the culprits' requirements force to change too
+    mixtures: dict[str, Probe] = field(default_factory=dict)  # "good", "bad", or what was taken from the bad one
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bisection:
     repro: Repro
@@ -71,6 +81,11 @@ class Bisection:
     seconds: float = 0.0
     unit: str = "release"
     stopped: bool = False  # by an error, so that the edges may not be the last word
+    blame: Blame | None = None  # between two environments. The releases are then those of a single culprit
+
+    @property
+    def culprits(self) -> tuple[str, ...]:
+        return self.blame.culprits if self.blame else ()
 
     @property
     def windows(self) -> list[Window]:
@@ -83,6 +98,8 @@ class Bisection:
     @property
     def found(self) -> bool | None:
         """Whether a bad release was found. None where nothing could be judged."""
+        if self.culprits and not self.problem:
+            return True
         verdicts = {probe.verdict for probe in self.probes.values()}
         return None if self.problem or verdicts.isdisjoint(JUDGED) else Verdict.REPRODUCED in verdicts
 
@@ -165,14 +182,20 @@ def bisect_along(
             if not bad and not experiment.bug.signatures:
                 bad = _failing_point(search, good)
                 other_end = None if axis.usual else axis.points[0 if bad == axis.points[-1] else -1]
-            if good and bad and not experiment.bug.signatures and search.judge(bad).verdict != Verdict.DIFFERENT:
-                learn_difference(search, prober, good, bad)
+            if good and bad:
+                learn_between(search, prober, good, bad)
             search.run(bad, choose)
         except Untestable as reason:
             search.problem = str(reason)
     if not all(each.cached for each in search.probes.values()):
         eviction.make_room(prober.context)
     return replace(so_far(), seconds=time.monotonic() - started)
+
+
+def learn_between(search: Search, prober: Prober, good: str, bad: str) -> None:
+    """With no signature and no failure, the bug is whatever differs."""
+    if not search.bug.signatures and search.judge(bad).verdict != Verdict.DIFFERENT:
+        learn_difference(search, prober, good, bad)
 
 
 def not_good(name: str, probe: Probe) -> str:

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -39,6 +39,22 @@ def minimise(
     # Two items that need only each other, such as a version number and its check, cannot be dropped one by one.
     smaller = (list(subset) for size in range(1, len(kept) - 1) for subset in itertools.combinations(kept, size))
     return next(filter(test, smaller), kept) if len(kept) <= _TINY else kept
+
+
+def smallest_cause(weights: Mapping[Item, float], holds: Callable[[list[Item]], bool]) -> list[Item]:
+    """Like `minimise`, for a cause of few items among many: each takes about as many tries as halving does.
+
+    `weights` has the items, likeliest first, with the chance of each.
+    """
+    items, needed = list(weights), list[Item]()
+    while items and not (needed and holds(needed)):
+        low, high = 0, len(items)  # it holds with the first `high` items, and not with the first `low`
+        while high - low > 1:
+            sums = list(itertools.accumulate(weights[item] for item in items[low:high]))
+            middle = low + 1 + min(range(len(sums) - 1), key=lambda place: abs(2 * sums[place] - sums[-1]))
+            low, high = (low, middle) if holds(needed + items[:middle]) else (middle, high)
+        items, needed = items[: high - 1], [*needed, items[high - 1]]
+    return minimise(needed, holds)
 
 
 def find_group(items: Sequence[Item], holds: Callable[[list[Item]], bool | None], most: int) -> list[Item] | None:

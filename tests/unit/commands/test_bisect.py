@@ -1,11 +1,14 @@
 """`bisect` over releases, on a loopback index."""
 
+import json
+import platform
 import shlex
 from pathlib import Path
 
 import pytest
 
 from tests.packages import Index
+from tests.user import OWN
 
 CODE = {"o": "def work(): pass", "X": "def work(): int('bug')", "?": "def work(): {}['other']"}
 SIGNATURE = ("--raises", "ValueError")
@@ -80,9 +83,32 @@ def test_mistakes_and_an_index_in_trouble(user, index):
     assert bisect(user, "--from", "1.1", "--to", "1.0", *SIGNATURE).is_refusal("no release between")
     assert user("bisect", "bug.py", "nothing", "--bad", "1").is_refusal("no such package")
     index.before_download = lambda name: 1 / 0 if "1.0" in name else None
-    assert bisect(user, "--bad", "1.1").code == 2
+    stopped = bisect(user, "--bad", "1.1")
+    assert (stopped.code, stopped["windows"], [probe["version"] for probe in stopped["probes"]]) == (2, [], ["1.1"])
+    assert "Bad so far: `1.1`" in stopped["markdown"]
     index.before_download = lambda name: None
     assert window(bisect(user, "--bad", "1.1"))[0] == "1.0"
+
+
+def test_a_release_that_cannot_be_built_is_stepped_around(user, index):
+    index.add("lib", "1.0", CODE["o"], day="2040-01-01")
+    index.add_source("lib", "1.1", on_build="1 / 0", day="2040-01-01")
+    index.add("lib", "1.2", CODE["X"], day="2040-01-01")
+    assert window(bisect(user, "--bad", "1.2")) == ["1.0", "1.2", "1.2", None, ["1.1"]]
+
+
+def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):
+    publish(index, "oX", requires=["base"])
+    for version, day in (("1.0", "2030-01-01"), ("2.0", "2050-01-01")):
+        index.add("base", version, day=day)
+    pins = ["lib==1.0; python_version < '3'", "lib==1.1; python_version >= '3'", "base==2.0; python_version < '3'"]
+    own = platform.python_version()
+    user.write("bug.py", "import lib\nlib.work()", f'requires-python = "=={own}"\ndependencies = {json.dumps(pins)}')
+    answer = bisect(user)
+    assert window(answer)[:2] == ["1.0", "1.1"]
+    assert {(probe["python"], probe["packages"]["base"]) for probe in answer["probes"]} == {(own, "1.0")}
+    user.write("bug.py", "import lib\nlib.work()", f'requires-python = "=={OWN}.29"\ndependencies = ["lib==1.1"]')
+    assert bisect(user).code != 0  # no other patch release takes its place
 
 
 def test_a_long_failure_is_quoted_in_short(user, index):

@@ -63,3 +63,34 @@ def test_mistakes(user, tree):
     assert user(*words, "--from", "v9").is_refusal("v9", "not a revision")
     assert user(*words, "--from", shas[1], "--to", shas[0]).is_refusal("not an ancestor")
     assert user(*words[:-1], "missing", "--from", "main").is_refusal("missing")
+
+
+@pytest.mark.parametrize("marks", ["XXX", "oXX", "ooX"])
+def test_commits_that_change_what_the_repro_loads_come_first(user, tree, marks):
+    shas, counter = history(tree, "o", "src/lib/__init__.py"), user.outside / "runs"
+    for number in range(24):
+        loaded = {"src/lib/__init__.py": f"{CODE[marks[number // 8]]}  # step {number}"}
+        shas.append(commit(tree, "change", loaded if number % 8 == 3 else {"src/lib/idle.py": f"# {number}"}))
+    user.write("bug.py", f"import lib\nopen({str(counter)!r}, 'a').write('.')\nlib.work()")
+    answer, culprit = bisect(user, tree, "--from", shas[0]), 4 + 8 * marks.index("X")
+    assert list(answer["windows"][0].values())[:2] == shas[culprit - 1 : culprit + 1]
+    assert len(counter.read_text()) <= 6
+
+
+def test_a_cause_in_a_file_that_is_never_loaded_is_still_found(user, tree):
+    code = {"lib/__init__.py": "import os\ndef work(): assert not os.path.exists(__path__[0] + '/switch')"}
+    changes = [code, {"a": ""}, {"lib/switch": ""}, {"b": ""}, {"lib/__init__.py": code["lib/__init__.py"] + "\n"}]
+    shas = [commit(tree, "change", files) for files in changes]
+    assert list(bisect(user, tree, "--from", shas[0])["windows"][0].values())[:2] == shas[1:3]
+
+
+def test_a_tag_on_a_release_branch_stands_for_its_merge_base(user, tree):
+    (start,) = history(tree, "o")
+    git(tree, "checkout", "-b", "release")
+    commit(tree, "version", {"VERSION": "1"})
+    git(tree, "checkout", "main")
+    bad = commit(tree, "bug", {"lib/__init__.py": CODE["X"]})
+    for flag in ("--from", "--good"):
+        answer = bisect(user, tree, flag, "release")
+        assert list(answer["windows"][0].values())[:2] == [start, bad]
+        assert f"the merge base {start[:10]}" in answer["markdown"]

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from reproof.environments.checkout import hunks
 from reproof.search.boundary import Answer, Halving, Span, spans
-from reproof.search.delta_debugging import find_group, minimise
+from reproof.search.delta_debugging import find_group, minimise, smallest_cause
 
 GOOD, BAD, UNKNOWN = Answer.GOOD, Answer.BAD, Answer.UNKNOWN
 
 
-def probe_all(truth, seed=None, budget=32):
-    search, known = Halving(len(truth), seed, budget), {}
+def probe_all(truth, seed=None, budget=32, likely=(), cheap=()):
+    search, known = Halving(len(truth), seed, budget, frozenset(likely), frozenset(cheap)), {}
     while (index := search.next_probe(known)) is not None:
         assert 0 <= index < len(truth)
         assert index not in known
@@ -45,10 +45,16 @@ def one_window(draw):
 
 
 @settings(max_examples=500)
-@given(one_window())
-def test_the_search_agrees_with_a_linear_scan(case):
+@given(one_window(), st.sets(st.integers(0, 60)), st.sets(st.integers(0, 60)))
+def test_the_search_agrees_with_a_linear_scan_whatever_is_likely_or_cheap(case, likely, cheap):
     truth, seed = case
-    assert edges(spans(len(truth), probe_all(truth, seed, budget=1000))) == linear_scan(truth)
+    assert edges(spans(len(truth), probe_all(truth, seed, 1000, likely, cheap))) == linear_scan(truth)
+
+
+def test_likely_and_cheap_items_come_first():
+    truth = [GOOD] * 70 + [BAD] * 30
+    assert list(probe_all(truth, likely=range(0, 100, 10))) == [99, 50, 80, 70, 60, 69]
+    assert list(probe_all(truth, cheap=[3, 41]))[:2] == [99, 41]
 
 
 @settings(max_examples=500)
@@ -90,6 +96,23 @@ def test_minimise_finds_the_items_that_are_needed(count, data):
     needed = data.draw(st.sets(st.integers(0, count - 1), min_size=1, max_size=5))
     guess = data.draw(st.lists(st.integers(0, count - 1), unique=True))
     assert set(minimise(range(count), lambda subset: needed <= set(subset), [guess])) == needed
+
+
+@given(st.integers(1, 128), st.data())
+def test_each_item_of_a_cause_costs_one_halving(count, data):
+    needed, tried = data.draw(st.sets(st.integers(0, count - 1), min_size=1, max_size=3)), set()
+
+    def holds(subset):
+        tried.add(frozenset(subset))
+        return needed <= set(subset)
+
+    assert set(smallest_cause(dict.fromkeys(range(count), 1), holds)) == needed
+    assert len(tried) <= len(needed) * (math.ceil(math.log2(count)) + 1) + 2 ** len(needed) - 2
+
+
+@given(st.permutations(range(30)))
+def test_a_cause_is_found_beside_two_items_that_only_run_together(items):
+    assert smallest_cause(dict.fromkeys(items, 1), lambda some: 0 in some and (1 in some) == (2 in some)) == [0]
 
 
 def test_minimise_drops_two_items_that_need_only_each_other():

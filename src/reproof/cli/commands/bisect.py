@@ -11,8 +11,8 @@ from reproof.cli.markdown import bisection_report
 from reproof.cli.scopes import add_release_flags, read_release_flags, scope_words
 from reproof.cli.strip import showing_strip
 from reproof.cli.summary import target_word
-from reproof.commands.bisect import bisect, bisect_commits
-from reproof.errors import ReproofError
+from reproof.commands.bisect import bisect, bisect_commits, bisect_environments
+from reproof.errors import ReproofError, UsageError
 from reproof.progress import Progress
 from reproof.repro.overrides import Overrides
 from reproof.search.bisection import Bisection, Watcher
@@ -28,6 +28,8 @@ def add_arguments(parser: Parser) -> None:
     add("--to", dest="last", metavar="VERSION", help="the newest")
     add("--bad", metavar="VERSION", help="one that has the bug (default: the repro's pinned release)")
     add("--good", metavar="VERSION", help="one that does not; with no signature, their difference is learned")
+    add("--good-env", metavar="LIST|DATE", help="an environment without the bug: a list of packages, or a date")
+    add("--bad-env", metavar="LIST|DATE", help="one with it; the changes that bring the bug are found")
     add("--git", type=Path, metavar="PATH", help="search this repository's commits")
     add("--pre", action="store_true", help="include pre-releases and nightlies")
     add(
@@ -57,7 +59,7 @@ def execute(options: Namespace) -> int:
 
             result = _search(options, scope, overrides, progress, watcher)
     except (ReproofError, OSError) as error:
-        if latest and latest[0].probes:
+        if latest and (latest[0].probes or (latest[0].blame and latest[0].blame.mixtures)):
             problem = f"an error stopped the search, and the same command goes on from here: {error}"
             _print(replace(latest[0], problem=problem, overrides=overrides, stopped=True), options, scope)
         raise
@@ -66,6 +68,13 @@ def execute(options: Namespace) -> int:
 
 
 def _search(options: Namespace, scope: Scope, overrides: Overrides, progress: Progress, watcher: Watcher) -> Bisection:
+    if options.good_env or options.bad_env:
+        if not (options.good_env and options.bad_env) or options.name or options.git:
+            raise UsageError(
+                "--good-env, --bad-env: give both, each a list of packages or a date, and no PACKAGE or --git"
+            )
+        ends = options.good_env, options.bad_env
+        return bisect_environments(options.target, *ends, scope, overrides, progress, watcher)
     if options.git:
         named = replace(overrides, package=options.name or overrides.package)
         return bisect_commits(options.target, options.git, scope, named, progress, watcher)
@@ -74,7 +83,8 @@ def _search(options: Namespace, scope: Scope, overrides: Overrides, progress: Pr
 
 def _print(result: Bisection, options: Namespace, scope: Scope) -> None:
     command = ["reproof", "bisect", target_word(result.repro), *filter(None, [options.name])]
-    command += flag_words([("git", options.git)]) + scope_words(scope) + override_words(read_overrides(options))
+    command += flag_words([("git", options.git), ("good-env", options.good_env), ("bad-env", options.bad_env)])
+    command += scope_words(scope) + override_words(read_overrides(options))
     report = bisection_report(result, command)
     if options.json:
         emit(_document(result) | {"markdown": report})
@@ -97,7 +107,13 @@ def _document(result: Bisection) -> dict[str, Any]:
 
     windows = [] if result.problem else result.windows
     signatures = (result.learned,) if result.learned else result.overrides.signatures_of(result.repro)
-    return {
+    blame = result.blame and {
+        "culprits": result.culprits,
+        "changed_with_them": result.blame.along,
+        "changes": {name: {"good": good, "bad": bad} for name, (good, bad) in result.blame.changes.items()},
+        "mixtures": list(map(describe, result.blame.mixtures.values())),
+    }
+    return (blame or {}) | {
         "repro": result.repro.name,
         "package": result.package,
         "windows": [dataclasses.asdict(window) for window in windows],

@@ -1,0 +1,75 @@
+"""`bisect --good-env --bad-env`."""
+
+import shlex
+
+import pytest
+
+from tests.unit.commands.test_bisect import CODE, window
+
+
+def bisect(user, good, bad, *words, body="import lib\nlib.work()"):
+    user.write("bug.py", body)
+    for name, pins in (("good list.txt", good), ("bad.txt", bad)):
+        user.write(name, "\n".join(pins.split()))
+    return user("bisect", "bug.py", "--good-env", "good list.txt", "--bad-env", "bad.txt", "--json", *words)
+
+
+def test_one_culprit_among_many_and_then_its_release(user, index):
+    others = [f"other{number}" for number in range(12)]
+    for name, version in ((name, version) for name in others for version in "12"):
+        index.add(name, version)
+    for version, mark in (("1", "o"), ("1.1", "o"), ("1.2", "X"), ("2", "X")):
+        index.add("inner", version, f"WORKS = {mark == 'o'}")
+    good, bad = (" ".join(f"{name}=={version}" for name in [*others, "inner"]) for version in "12")
+    answer = bisect(user, good, bad, body="import inner\nassert inner.WORKS")
+    assert (answer.code, answer["culprits"], answer["package"]) == (0, ["inner"], "inner")
+    assert window(answer)[:2] == ["1.1", "1.2"]
+    assert [each["version"] for each in answer["mixtures"]] == ["bad", "good", "inner"]  # the only one imported
+    assert "Of 13 changes, this one brings the bug: **`inner` from `1` to `2`**" in answer["markdown"]
+    again = user(*shlex.split(answer["markdown"].splitlines()[-2])[1:], "--json")
+    assert all(probe["cached"] for probe in again["mixtures"] + again["probes"])
+
+
+@pytest.mark.parametrize("cause", ["lib", "base"])
+def test_what_a_package_demands_comes_along_and_is_not_blamed(user, index, cause):
+    works = "import base, new\ndef work(): assert {}.VERSION == '1'"
+    index.add("lib", "1", "def work(): pass", requires=["base==1"])
+    index.add("lib", "2", works.format(cause).replace("import", "import lib,"), requires=["base==2", "new"])
+    for name, version in (("base", "1"), ("base", "2"), ("new", "1")):
+        index.add(name, version)
+    body = "import lib, base\nlib.work()" if cause == "lib" else "import lib, base\nassert base.VERSION == '1'"
+    answer = bisect(user, "lib==1 base==1", "lib==2 base==2 new==1", body=body)
+    assert (answer["culprits"], window(answer)[:2]) == ([cause], ["1", "2"])
+    assert {cause, *answer["changed_with_them"]} == {"lib", "base", "new"}
+
+
+def test_an_added_and_a_removed_package_together(user, index):
+    for name in ("fast", "slow", "idle"):
+        index.add(name, "1")
+    body = "from importlib.util import find_spec\nassert find_spec('slow') or not find_spec('fast')"
+    answer = bisect(user, "slow==1", "fast==1 idle==1", body=body)
+    assert (answer.code, answer["culprits"], answer["package"], answer["windows"]) == (0, ["fast", "slow"], None, [])
+    assert "**`fast` `1` added**, **`slow` `1` removed**" in answer["markdown"]
+
+
+def test_a_wrong_value_between_two_dates(user, index):
+    index.add("lib", "1.0", "from base import SCALE", requires=["base", "idle"])
+    for month in range(1, 4):
+        index.add("base", f"1.{month}", f"SCALE = {2 if month > 1 else 1}", day=f"2030-0{month}-01")
+        index.add("idle", f"1.{month}", day=f"2030-0{month}-01")
+    user.write("bug.py", "import lib\nloss = 3.0 * lib.SCALE", 'dependencies = ["lib"]')
+    answer = user("bisect", "bug.py", "--good-env", "2030-01-01", "--bad-env", "2030-03-01", "--json")
+    assert (answer["culprits"], window(answer)[:2]) == (["base"], ["1.1", "1.2"])
+    assert answer["signature"][0]["differs-from"] == "base==1.1"
+
+
+def test_cannot_tell_and_mistakes(user, index):
+    for version, mark in (("1", "X"), ("2", "X")):
+        index.add("lib", version, CODE[mark])
+    for good, problem in (("lib==1", "was to be good"), ("lib==2", "the same"), ("lib==7", "good environment cannot")):
+        answer = bisect(user, good, "lib==2")
+        assert (answer.code, answer["culprits"], problem in answer["problem"]) == (125, [], True)
+    assert bisect(user, "lib==1", "lib==2", "--bad", "2").is_refusal("leave out")
+    assert user("bisect", "bug.py", "--good-env", "bad.txt").is_refusal("give both")
+    assert user("bisect", "bug.py", "--good-env", "2030-13-01", "--bad-env", "today").is_refusal("not a date")
+    assert user("bisect", "bug.py", "--good-env", "none.txt", "--bad-env", "today").is_refusal("--good-env", "none.txt")
