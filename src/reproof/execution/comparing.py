@@ -103,7 +103,8 @@ class Sides(contextlib.ExitStack):
             wanted = requirements.retarget(spec.requirements, name, wanted[len(name) :])
         spec = replace(spec, requirements=requirements.replace(spec.requirements, (wanted,)), exclude_newer=None)
         other = replace(given, own_code=OwnCode()) if here.replaced == name and not here.tree else given
-        for python in (requirements.python_range(minor_of(here.python)), ""):
+        is_exact = given.spec.python == requirements.python_range(here.python)
+        for python in (given.spec.python if is_exact else requirements.python_range(minor_of(here.python)), ""):
             yield replace(other, spec=replace(spec, python=python, pins=pins, dated_by=()))
             yield replace(other, spec=replace(spec, python=python, pins=(), dated_by=(wanted,)))
 

@@ -144,7 +144,7 @@ def bisect_along(
         watcher(so_far(running=point))
         upcoming = next_points(search, seed, budget, cheap)
         lookahead.prepare(point, conditions, upcoming[1:] if upcoming[:1] == [point] and search.probes else [])
-        axis.note_probe(judged := prober.along(axis)(point, conditions))
+        axis.note_probe(judged := run(point, conditions))
         return judged
 
     def choose() -> list[str]:
@@ -174,7 +174,7 @@ def bisect_along(
             unit=axis.unit,
         )
 
-    search = Search(axis, probe, experiment.bug)
+    search, run = Search(axis, probe, experiment.bug), prober.along(axis)
     with contextlib.closing(Lookahead(search, prober)) as lookahead:
         try:
             check_machine(experiment, prober.context)

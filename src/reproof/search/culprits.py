@@ -50,6 +50,7 @@ class _Hunt:
     def __init__(self, axis: Mixtures, prober: Prober, empty: Bisection, watcher: Watcher) -> None:
         self._axis, self._prober, self._empty, self._watcher = axis, prober, empty, watcher
         self._search = Search(axis, self._probe, prober.experiment.bug)
+        self._run = prober.along(axis)
         self._probes: dict[str, Probe] = {}
         self._culprits: list[str] = []
         self._taken: list[str] = []  # the culprits, and what had to change with them
@@ -164,7 +165,7 @@ class _Hunt:
 
     def _probe(self, point: str, conditions: Conditions) -> Probe:
         self._watcher(self.so_far(running=point))
-        self._probes[point] = self._prober.along(self._axis)(point, conditions)
+        self._probes[point] = self._run(point, conditions)
         return self._probes[point]
 
 

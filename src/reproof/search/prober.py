@@ -1,5 +1,6 @@
 """Runs an experiment for a search, unless its verdict is stored."""
 
+import functools
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +31,9 @@ class Prober:
         return self.probe_with_files(version, recipe, bug)[0]
 
     def along(self, axis: Axis) -> ProbeFunction:
+        """A point runs once under the same conditions, even where its verdict cannot be stored."""
+
+        @functools.cache
         def probe(point: str, conditions: Conditions) -> Probe:
             with axis.recipe(point, conditions) as recipe:
                 return replace(self, loads=axis.needs_loads).probe(point, recipe, conditions.bug)

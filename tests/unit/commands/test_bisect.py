@@ -94,7 +94,7 @@ def test_a_release_that_cannot_be_built_is_stepped_around(user, index):
     index.add("lib", "1.0", CODE["o"], day="2040-01-01")
     index.add_source("lib", "1.1", on_build="1 / 0", day="2040-01-01")
     index.add("lib", "1.2", CODE["X"], day="2040-01-01")
-    assert window(bisect(user, "--bad", "1.2")) == ["1.0", "1.2", "1.2", None, ["1.1"]]
+    assert window(bisect(user, "--bad", "1.2", "--python", OWN)) == ["1.0", "1.2", "1.2", None, ["1.1"]]
 
 
 def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):

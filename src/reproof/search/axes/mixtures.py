@@ -82,7 +82,7 @@ class Mixtures(Axis):
         return f"the {point} environment" if point in self.points else f"the good environment with {point}"
 
     def reference(self, point: str) -> str:
-        return self.name(point)
+        return f"environment={point}"
 
     def point(self, taken: Collection[str]) -> str:
         """The good environment, with these packages as the bad one has them."""

@@ -168,7 +168,7 @@ class Releases(Axis):
 def minors_in(python_range: str) -> dict[str, list[str]]:
     """Each X.Y that the range allows, with the X.Y.Z that it allows of it."""
     wanted = SpecifierSet(python_range)
-    every = {f"3.{minor}": (f"3.{minor}.{patch}" for patch in range(_PATCHES)) for minor in range(6, 30)}
+    every = {f"3.{minor}": [f"3.{minor}.{patch}" for patch in range(_PATCHES)] for minor in range(6, 30)}
     allowed = {minor: list(wanted.filter(patches) if wanted else patches) for minor, patches in every.items()}
     return {minor: patches for minor, patches in allowed.items() if patches}
 
