@@ -71,7 +71,9 @@ def versions_text(result: RunResult) -> str:
     if result.python is None:
         return ""
     setup = result.experiment.setup
-    asked = map(name_of, result.experiment.added + setup.dependencies)
+    spec = result.experiment.spec
+    named_in_list = tuple(name for name in spec.listed if name not in spec.optional)
+    asked = map(name_of, result.experiment.added + setup.dependencies + named_in_list)
     paths = (frame.path.partition("/site-packages/")[2] for frame in result.judgement.frames if not frame.is_runner)
     names = dict.fromkeys([setup.package or "", *asked, *(name_of(path.partition("/")[0]) for path in paths)])
     versions, own = dict(result.packages), result.environment.replaced if result.environment else None

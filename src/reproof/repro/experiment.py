@@ -128,8 +128,12 @@ def _with_files(spec: EnvironmentSpec, repro: Repro, overrides: Overrides) -> tu
         return spec, ()
     from reproof.repro.lists import needed_by, read_list, with_list
 
-    listed = read_list(*overrides.requirement_files)
-    return with_list(spec, listed, needed_by(repro, overrides)), listed.notes
+    needed = needed_by(repro, overrides)
+    listed = read_list(*overrides.requirement_files).building({*needed, *spec.build})
+    exact = f"the list has Python {listed.python_release}; for that very release, add --python {listed.python_release}"
+    return with_list(spec, listed, needed), listed.notes + (exact,) * bool(
+        listed.python_release and not overrides.python
+    )
 
 
 def _with_flags(spec: EnvironmentSpec, added: tuple[str, ...], python: str | None) -> EnvironmentSpec:

@@ -35,6 +35,13 @@ class PackageList:
     left_out: tuple[tuple[str, str], ...] = ()  # each entry, and why
     constraints: tuple[str, ...] = ()
     python_release: str | None = None  # "3.11.5", where the list is that exact
+    repositories: tuple[str, ...] = ()  # "name @ git+...", for those of `left_out` that could be built
+
+    def building(self, names: Collection[str]) -> "PackageList":
+        """With the repositories of these names among the requirements."""
+        taken = {name_of(each): each for each in self.repositories if name_of(each) in names}
+        left_out = tuple(each for each in self.left_out if each[0] not in taken)
+        return replace(self, requirements=(*self.requirements, *taken.values()), left_out=left_out)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -100,6 +107,7 @@ class _Reader:
     wanted: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    repositories: list[str] = field(default_factory=list)
     python: str = ""
     seen: set[Path] = field(default_factory=set)
 
@@ -115,6 +123,7 @@ class _Reader:
             tuple(self.left_out.items()),
             tuple(dict.fromkeys(self.constraints)),
             self.python.removeprefix("==") if exact and exact[2] else None,
+            tuple(self.repositories),
         )
 
     def file(self, path: Path, into: list[str]) -> None:
@@ -180,7 +189,7 @@ class _Reader:
             nested = [(name, into) for name in option.options.get("requirements", [])]
             nested += [(name, self.constraints) for name in option.options.get("constraints", [])]
             if not nested or folder is None or "://" in option.line:
-                self.left_out[redact(option.line, keep_path=True)] = "options; your own index settings apply"
+                self.left_out[redact(option.line, keep_path=True)] = "options; PIP_EXTRA_INDEX_URL adds an index"
                 continue
             for name, destination in nested:
                 self.file(folder / name.replace("\\", "/"), destination)
@@ -196,10 +205,11 @@ class _Reader:
             into.append(requirements.parse(f"{name}{extras}{limits}{marker}"))
         elif url := _wheel(entry, folder):
             into.append(requirements.parse(f"{name}{extras} @ {url}{marker}"))
+        elif name and re.fullmatch(r"(git\+\w+|https?)://\S+", entry.link.url):
+            self.repositories.append(requirements.parse(f"{name}{extras} @ {entry.link.url}{marker}"))
+            self.left_out[name] = "source code; --build NAME builds one"
         else:
-            is_remote = entry.link and "://" in entry.link.url and "file:" not in entry.link.url
-            why = "source trees; clone one and add --checkout" if is_remote else "local paths"
-            self.left_out[name or redact(entry.line)] = why
+            self.left_out[name or redact(entry.line)] = "paths, not releases"
 
 
 def _wheel(entry: Any, folder: Path | None) -> str | None:

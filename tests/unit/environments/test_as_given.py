@@ -1,7 +1,5 @@
 """A reporter's list, and the dependencies of a release's own date."""
 
-from datetime import date
-
 import pytest
 
 from reproof.environments.context import Context
@@ -9,6 +7,7 @@ from reproof.environments.index.release import Release
 from reproof.environments.install import dating
 from reproof.environments.python.interpreters import Interpreter
 from reproof.repro.environment import EnvironmentSpec
+from tests.packages import PROJECT, commit
 
 
 def installed(answer):
@@ -75,7 +74,7 @@ def test_the_header_key_is_locked_and_the_flag_outranks_it(user, old_pin):
 
 def test_a_python_of_the_pins_time_comes_first(monkeypatch, tmp_path):
     pythons = [Interpreter(f"3.{minor}.1", tmp_path) for minor in (12, 11, 13, 10, 9, 8)]
-    release = Release("1.0", {each.minor: f"{date(2021, 6, 1)}T00:00:00+00:00" for each in pythons})
+    release = Release("1.0", {each.minor: "2021-06-01T00:00:00+00:00" for each in pythons})
     monkeypatch.setattr(dating, "releases_of", lambda *_: [release])
     spec = EnvironmentSpec(requirements=("lib==1.0",), dated_by=("lib==1.0",))
     assert [each.minor for each, _, _ in dating.attempts(spec, pythons, Context.default())][:3] == [
@@ -83,3 +82,12 @@ def test_a_python_of_the_pins_time_comes_first(monkeypatch, tmp_path):
         "3.8",
         "3.10",
     ]
+
+
+def test_a_repository_in_a_list_is_built_when_asked_and_never_replaced_by_a_release(user, index):
+    index.add("lib", "1.0")
+    commit(user.folder / "tree", "first", PROJECT | {"lib/__init__.py": ""})
+    user.write("list.txt", f"-e git+{(user.folder / 'tree').as_uri()}#egg=lib\n")
+    words = user.write("bug.py", "import lib", 'dependencies = ["lib==1.0"]'), "-r", "list.txt"
+    assert "--build lib" in user.run(*words)["reason"]
+    assert installed(user.run(*words, "--build", "lib")) == {"lib": "9.0"}

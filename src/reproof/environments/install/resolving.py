@@ -219,7 +219,7 @@ class _Resolver:
                 if self.dateless == known:
                     return pins
             except NoSolution as refusal:
-                self.dateless.update(refusal.undated)
+                self.dateless.update(refusal.undated & refusal.named)
                 pure = [name for name in refusal.without_wheels if name not in self.build and self._pure(name, query)]
                 if not pure and self.dateless == known:
                     raise
@@ -267,7 +267,7 @@ class _Resolver:
                 arguments += [f"--exclude-newer={self.spec.exclude_newer}"]
                 own_dates = {**query.dates, **dict.fromkeys(dates, _NO_DATE)}
                 arguments += [f"--exclude-newer-package={name}={date}" for name, date in own_dates.items()]
-            self.dateless.update(undated_in(run_uv(arguments, self.context)))
+            self.dateless.update(undated_in(run_uv(arguments, self.context), "+"))  # a +cpu build was passed over
             lines = output.read_text(encoding="utf-8").splitlines()
         return {name_of(line): line.removesuffix("\\").strip() for line in lines if line[:1].isalnum()}
 

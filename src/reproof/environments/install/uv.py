@@ -48,6 +48,10 @@ class NoSolution(Untestable):
         self.without_wheels, self.undated = tuple(without_wheels), undated
 
 
+class BuildFailed(Untestable):
+    """A package's own files are at fault: its build, its metadata or its archive."""
+
+
 def executable() -> str:
     from uv import find_uv_bin
 
@@ -78,8 +82,8 @@ def run_uv(arguments: Sequence[str | Path], context: Context) -> str:
     said = output.decode(errors="replace")
     if tree.returncode != 0:
         error = classify(said, tree.returncode)
-        if type(error) is Untestable and len(said) > _LONGEST:
-            raise Untestable(f"{error}; {saved(said, context)}")
+        if isinstance(error, BuildFailed) and len(said) > _LONGEST:
+            raise BuildFailed(f"{error}; {saved(said, context)}")
         raise error
     return said
 
@@ -139,13 +143,15 @@ def classify(output: str, returncode: int) -> ReproofError:
     if found := re.search(r"Building source distributions for `([^`]+)` is disabled", own):
         return Untestable(f"{found[1]} comes as source, which is built only when asked; add --build {found[1]}")
     if _OF_ONE_PACKAGE.search(said) and not re.search(r"\(os error \d+\)", own):
-        return Untestable(summary)
+        return Untestable(summary) if "compatible with" in own else BuildFailed(summary)
     return ReproofError(f"uv failed: {summary or f'exit code {returncode}'}")
 
 
-def undated_in(output: str) -> frozenset[str]:
-    """The packages whose files uv passed over because their index gives no dates."""
-    return frozenset(map(normalise, re.findall(r"`(\S+?)-\d\S*` is missing an upload date", output)))
+def undated_in(output: str, label: str = "") -> frozenset[str]:
+    """The packages whose files uv passed over because their index gives no dates. `label` is in such a file's version."""
+    return frozenset(
+        map(normalise, re.findall(rf"`(\S+?)-\d\S*{re.escape(label)}\S*` is missing an upload date", output))
+    )
 
 
 def _shorten(text: str) -> str:

@@ -31,6 +31,10 @@ NOT_OFFERED, UNREACHABLE = 3, 4  # conda.py's exit codes
 _LOOKING = threading.Lock()
 
 
+class PythonUnreachable(IndexUnreachable):
+    """conda-forge did not answer. The package indexes may be fine."""
+
+
 @dataclass(frozen=True)
 class Interpreter:
     version: str  # X.Y alone while it is not installed
@@ -97,7 +101,7 @@ def obtain(interpreter: Interpreter, context: Context) -> tuple[Path, str]:
         if tree.returncode == NOT_OFFERED:
             raise Untestable(f"Python {name} is not installed, and conda-forge has no build of it for this platform")
         if tree.returncode == UNREACHABLE:
-            raise IndexUnreachable(f"cannot get Python {name} from conda-forge: {said}; check the network")
+            raise PythonUnreachable(f"cannot get Python {name} from conda-forge: {said}; check the network")
         if tree.returncode != 0:
             raise ReproofError(f"cannot install Python {name}: {said}")
         return {"version": said}
