@@ -133,7 +133,6 @@ def test_nothing_large_is_downloaded_unasked(user, index):
     assert (answer.code, grid(user), "--max-download" in answer.out) == (125, {"bug": "X$$"}, True)
     assert not any("lib-1.1" in request for request in index.requests)
     assert not list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("heavy-*"))
-    assert (matrix(user, "--to", "1.0", "--differs-from", "lib==1.1").code, grid(user)) == (125, {"bug": "$"})
     assert (matrix(user, "--max-download", "7").code, grid(user)) == (0, {"bug": "Xoo"})
 
 

@@ -9,17 +9,15 @@ from pathlib import Path
 from typing import Protocol
 
 from reproof.commands.matrix import memory_slots
-from reproof.commands.matrix.download_budget import DownloadBudget
 from reproof.commands.matrix.redaction import public_probe
 from reproof.environments.cache import eviction
 from reproof.environments.context import Context
+from reproof.environments.install import downloads
 from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError
 from reproof.execution.running import check_machine
 from reproof.guest.signature import needs_quiet
-from reproof.repro.bug import KnownBug
 from reproof.repro.experiment import Experiment
-from reproof.repro.requirements import name_of, version_of
 from reproof.search.probe import Probe
 from reproof.search.prober import Prober
 
@@ -59,7 +57,6 @@ class Executor(Protocol):
 class LocalExecutor:
     def __init__(self, settings: Settings, context: Context) -> None:
         self._settings, self._context = settings, context.with_index(settings.index)
-        self._budget = DownloadBudget(settings.max_download, self._context)
         self._threads: set[int] = set()
         self._lock = threading.Lock()
 
@@ -84,27 +81,32 @@ class LocalExecutor:
             eviction.make_room(self._context)
 
     def _probe(self, job: Job) -> tuple[Probe, set[Path]]:
-        experiment, bug = job.experiment, job.experiment.bug
+        spec = replace(job.experiment.spec, max_download=self._settings.max_download)
+        experiment, bug = replace(job.experiment, spec=spec), job.experiment.bug
         prober = Prober(experiment, self._context, self._settings.fresh, self._settings.crowded)
-        recipe = Recipe(experiment.spec, self._context, job.refresh)
+        recipe = Recipe(spec, self._context, job.refresh)
         with memory_slots.beside_others(self._context, experiment.memory):
             check_machine(experiment, self._context)
-            self._budget.check(experiment.spec, f"{job.package}=={job.version}", job.size)
+            self._check_size(job)
             if stored := prober.stored(recipe, bug):
                 return replace(stored, version=job.version), set()
-            for pin in _references(bug):
-                self._budget.check(experiment.spec, pin)
-            with self._budget.spending(recipe):
-                if not needs_quiet(bug.signatures):
-                    probe, files = prober.probe_with_files(job.version, recipe, bug)
-                    if not (probe.strained and prober.crowded):
-                        return probe, files
-                else:
-                    with recipe.opened():  # only the run itself needs the machine to itself
-                        pass
+            if not needs_quiet(bug.signatures):
+                probe, files = prober.probe_with_files(job.version, recipe, bug)
+                if not (probe.strained and prober.crowded):
+                    return probe, files
+            else:
+                with recipe.opened():  # only the run itself needs the machine to itself
+                    pass
         # Other work would look like a hang or a slowdown, and may take the memory that the run needs.
         with memory_slots.alone(self._context):
             return replace(prober, crowded=False).probe_with_files(job.version, recipe, bug)
+
+    def _check_size(self, job: Job) -> None:
+        """Of the release itself, before resolving: on some indexes, that alone downloads it."""
+        limit, pin = self._settings.max_download, f"{job.package}=={job.version}"
+        if job.size > limit * downloads.GB and pin not in downloads.installed(self._context):
+            needed = f"it needs about {max(1, job.size / 2**20):,.0f} MB of downloads"
+            raise downloads.TooLarge(f"{needed}, which is more than --max-download {limit:g} (gigabytes)")
 
     @contextlib.contextmanager
     def _interruptible(self) -> Iterator[None]:
@@ -117,9 +119,3 @@ class LocalExecutor:
         finally:
             with self._lock:
                 self._threads.discard(threading.get_ident())
-
-
-def _references(bug: KnownBug) -> list[str]:
-    """The releases that a cell is compared with, which are installed during its run."""
-    named = (each.table[each.kind.keys[0].name] for each in bug.signatures if each.kind.needs_reference)
-    return [f"{name_of(each)}=={version}" for each in named if each[0] != "@" and (version := version_of(each))]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reproof.commands.matrix.download_budget import TooLarge
 from reproof.commands.matrix.executor import Executor, Job
 from reproof.commands.matrix.redaction import public_text
 from reproof.commands.matrix.results import Cell, Row
+from reproof.environments.install.downloads import TooLarge
 from reproof.errors import Untestable
 from reproof.repro.experiment import Experiment
 from reproof.search.axes.releases import Releases
@@ -78,12 +78,12 @@ class RowSearch:
                 experiment = replace(self._experiment, spec=recipe.spec, bug=conditions.bug)
                 job = Job(experiment, self._axis.package, point, recipe.refresh, self._axis.download_size(point))
                 return self._executor.judge(job)
+        except TooLarge as reason:
+            return Probe(point, Verdict.UNTESTABLE, public_text(str(reason), root, secrets), gap=Gap.TOO_LARGE)
         except Untestable as reason:
             raise Untestable(public_text(str(reason), root, secrets)) from None
         except Exception as error:
             if self._axis.context.cancelled.is_set():
                 raise
             said = public_text(str(error) or type(error).__name__, root, secrets)
-            return Probe(
-                point, Verdict.UNTESTABLE, said, gap=Gap.TOO_LARGE if isinstance(error, TooLarge) else Gap.ERROR
-            )
+            return Probe(point, Verdict.UNTESTABLE, said, gap=Gap.ERROR)
