@@ -35,6 +35,9 @@ def header_for(
 ) -> dict[str, Any]:
     """As a table, with each requirement pinned to the version that ran."""
     repro, setup, spec, wanted = experiment.repro, experiment.setup, experiment.spec, tuple(requirements)
+    wanted = tuple(
+        each for each in wanted if name_of(each) in environment.packages or name_of(each) not in spec.optional
+    )
     names, application = set(map(name_of, wanted)), experiment.own_code.application
 
     def pinned(requirement: str) -> str:
@@ -52,6 +55,7 @@ def header_for(
         "build": [name for name in spec.build if name in environment.packages],
         "preload": preload,
         "exclude-newer": setup.exclude_newer if not experiment.added else None,
+        "deps": experiment.deps,
         "timeout": experiment.timeout,
         "memory": experiment.memory,
         "repeat": experiment.bug.repeats if experiment.bug.repeats > 1 else None,

@@ -1,6 +1,10 @@
 """A script's values as plain data of bounded size, which another release and another Python can be compared with."""
 
+import datetime
+import enum
+import functools
 import itertools
+import operator
 import types
 from collections import deque
 from collections.abc import Mapping
@@ -9,9 +13,10 @@ from typing import Any, Dict, Optional
 from .summaries import summary_of_array, summary_of_items, summary_of_text
 from .values import Frozen
 
-OPAQUE = Frozen("object", None)  # its insides are the package's own affair
+OPAQUE = Frozen("Python object", None)  # its insides are the package's own affair
 FIELDS = "object's fields"  # releases add and drop them, so only those that both have are compared
 _DEEPEST = 12
+_SPELLED = (datetime.date, datetime.time, datetime.timedelta, enum.Enum)
 
 
 def snapshot(value: Any, room: int = 16384, into_objects: bool = False) -> Any:
@@ -52,11 +57,12 @@ def _plain(value: Any, room: int, depth: int, into_objects: bool) -> Any:
     if hasattr(kind, "tolist") or hasattr(kind, "numpy"):
         if not tuple(getattr(value, "shape", ())):
             return inner(value.tolist() if hasattr(kind, "tolist") else value.numpy())
-        return summary_of_array(value, room, lambda part: inner(part, room or 1))
-    if kind.__module__.partition(".")[0] in ("datetime", "decimal", "fractions") or hasattr(kind, "isoformat"):
-        return str(value)
+        size = functools.reduce(operator.mul, map(int, value.shape))
+        return summary_of_array(value, size, room, lambda part: inner(part, size))
     if isinstance(value, (float, int)):
         return float(value) if isinstance(value, float) else int(value)
+    if isinstance(value, _SPELLED) or kind.__name__ in ("Decimal", "Fraction", "NAType", "Period", "Interval"):
+        return str(value)
     fields = _fields_of(value, into_objects)
     return Frozen(FIELDS, inner(fields)) if fields else OPAQUE
 

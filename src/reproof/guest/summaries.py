@@ -55,15 +55,13 @@ def summary_of_items(items: Any, room: int, plain: Callable[[Any], Any]) -> Froz
     return Frozen(f"{'mapping' if is_mapping else 'list'} of {count} items", sums.summary(sample))
 
 
-def summary_of_array(array: Any, room: int, plain: Callable[[Any], Any]) -> Frozen:
+def summary_of_array(array: Any, count: int, room: int, plain: Callable[[Any], Any]) -> Frozen:
     """Of NumPy, pandas, torch or Paddle. One that fits in `room` is kept whole, as a flat list."""
-    shape = tuple(map(int, array.shape))
-    count = functools.reduce(operator.mul, shape, 1)
     if count > _MOST_ITEMS:
         raise ValueError("too large")
     dtype = str(getattr(array.dtype, "name", array.dtype)).rpartition(".")[2].lower()
     dtype = dtype.replace("fp", "float").replace("bf16", "bfloat16")  # as some releases of Paddle spell them
-    kind = f"{dtype} array of shape {shape}"
+    kind = f"{dtype} array of shape {tuple(map(int, array.shape))}"
     if count <= room:
         return Frozen(kind, [plain(item) for chunk in _chunks(array, count, _CHUNK) for item in chunk.tolist()])
     sums, step, start = _Sums(count, room), count // (room // 4 + 1) + 1, 0

@@ -146,6 +146,8 @@ def test_a_leak_is_stopped_once_it_has_matched(user, script):
         ("warnings.simplefilter('ignore')\nwarnings.warn('old way', FutureWarning)", "reproduced"),
         ("warnings.resetwarnings()\nwarnings.simplefilter('error')\nwarnings.warn('old', FutureWarning)", "reproduced"),
         ("with warnings.catch_warnings(record=True):\n    warnings.warn(FutureWarning('old way'))", "reproduced"),
+        ("import pytest\n@pytest.mark.bug\ndef test_it(): warnings.warn('old', FutureWarning)", "reproduced"),
+        ("import pytest\nwith pytest.warns(): warnings.warn('old', FutureWarning)", "reproduced"),
         ("warnings.warn('new way', FutureWarning)\nwarnings.warn('old way')", "absent"),
         ("import pickle\npickle.loads(pickle.dumps(warnings.filters))", "absent"),
         ("raise FutureWarning('old way')", "different"),

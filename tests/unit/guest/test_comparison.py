@@ -124,7 +124,9 @@ def test_printed_text_is_read_as_values(output, wrong, right, outcome):
     [
         ([20], None),
         ([20, 20], True),
-        ([2, 2, 2], True),
+        ([2, 2], True),
+        ([2, 2.5], None),
+        ([2, 2.5, 2], True),
         ([1, 1, 1], False),
         ([3, 3, 1], None),
         ([3, 1, 1, 1, 1, 1], False),

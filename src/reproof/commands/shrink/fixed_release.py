@@ -48,6 +48,7 @@ def _later_of(
             requirements=requirements.replace(spec.requirements, (wanted,)),
             constraints=(),
             exclude_newer=None,
+            dated_by=(),
             pins=tuple((name, public(each)) for name, each in environment.packages.items() if name != package),
             pins_give_way=False,
         )

@@ -70,12 +70,13 @@ def _time(runs: Runs, reference: str, by: float) -> Tuple[Optional[bool], List[T
 def decide(pairs: Sequence[Tuple[float, float]], by: float) -> Optional[bool]:
     """Noise only ever adds time, so the best times are compared, and the pairs themselves must agree with them.
 
-    The further the ratio is from the line, the fewer pairs it takes.
+    The steadier the times, and the further the ratio is from the line, the fewer pairs it takes.
     """
     best, count = _best(pairs), len(pairs)
     agreeing = sum((ours / theirs >= by) == (best >= by) for ours, theirs in pairs)
     margin = max(best / by, by / best)
-    if (count >= 2 and margin > 3 and agreeing == count) or (count >= 3 and margin > 1.25 and agreeing == count):
+    is_steady = all(max(side) < 1.05 * min(side) for side in zip(*pairs))
+    if agreeing == count and margin > 1.25 and count >= (2 if is_steady or margin > 3 else 3):
         return best >= by
     is_clear = (count >= 6 and margin > 1.15 and agreeing >= 0.8 * count) or (
         count >= _MOST_PAIRS and margin > 1.1 and agreeing >= 0.65 * count

@@ -4,15 +4,15 @@ import sys
 import threading
 import traceback
 import warnings
-from typing import Any, Callable, List, Set
+from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 from ..raised import Raised, frames_of, type_names
-from .hooks import around, called_by_library
+from .hooks import around, is_installed
 
 listeners: List[Callable[[Raised], None]] = []
 _seen: Set[int] = set()
 _state = threading.local()
-_blocks: List[Any] = []  # for each open catch_warnings: the filters before it if a library opened it, or else None
+_blocks: Dict[int, Any] = {}  # each open catch_warnings: in which call, whether it records, and the filters before it
 
 
 class _Text:
@@ -65,19 +65,27 @@ def watch(listener: Callable[[Raised], None]) -> None:
 
     @around(warnings.catch_warnings, "__enter__")
     def _(enter: Any, block: Any) -> Any:
-        is_runner = any(name in sys._getframe(2).f_code.co_filename for name in ("_pytest", "unittest"))
-        _blocks.append((block._record, list(warnings.filters)) if called_by_library() and not is_runner else None)
+        _blocks[id(block)] = _users_call(), block._record, list(warnings.filters)
         return enter(block)
 
     @around(warnings.catch_warnings, "__exit__")
-    def _(leave: Any, *arguments: Any) -> Any:
-        del _blocks[-1:]
-        return leave(*arguments)
+    def _(leave: Any, block: Any, *arguments: Any) -> Any:
+        _blocks.pop(id(block), None)
+        return leave(block, *arguments)
+
+
+def _users_call() -> Optional[Tuple[int, int]]:
+    """The frame and the instruction at which the user's code waits."""
+    frame: Any = sys._getframe()
+    while frame is not None and (is_installed(frame.f_code.co_filename) or frame.f_code.co_filename[0] == "<"):
+        frame = frame.f_back
+    return frame and (id(frame), frame.f_lasti)
 
 
 def _is_a_librarys_own(text: str, category: type) -> bool:
-    """One that a library provokes and silences inside its own call never reaches a user, and is often the very fix."""
-    for records, before in filter(None, _blocks):
+    """One that a library provokes and silences inside one call never reaches a user, and is often the very fix."""
+    call = _users_call() if _blocks else None
+    for _, records, before in [block for block in list(_blocks.values()) if call and block[0] == call]:
         added = [each for each in warnings.filters if not any(each is old for old in before)]
         if records or any(
             action in ("ignore", "error") and issubclass(category, kind) and (not pattern or pattern.match(text))
