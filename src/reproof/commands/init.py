@@ -8,13 +8,35 @@ from reproof.errors import UsageError
 from reproof.repro.values import REPROS_FOLDER
 
 _FOLDERS = (REPROS_FOLDER, "fixtures")
-_PLUGIN = 'pytest_plugins = ["reproof.guest.plugin"]\n'
-_SESSIONS = "from pathlib import Path\n\nimport reproof\n\nreproof.add_sessions(Path(__file__).parent)\n"
+# Both files work without Reproof, on any Python that the project supports.
+_PLUGIN = """\
+from importlib.util import find_spec
+
+import pytest
+
+if find_spec("reproof") and hasattr(pytest, "version_tuple"):
+    pytest_plugins = ["reproof.guest.plugin"]
+else:
+    collect_ignore_glob = ["repros/*"]
+
+    def pytest_terminal_summary(terminalreporter):
+        terminalreporter.write_line("repros/ was left out: it needs Reproof (Python 3.11+) and pytest 7+ installed")
+"""
+_SESSIONS = """\
+from importlib.util import find_spec
+from pathlib import Path
+
+if find_spec("reproof"):  # without it, the other sessions still work
+    import reproof
+
+    reproof.add_sessions(Path(__file__).parent)
+"""
 # Each file, a word by which it is seen to be set up, what it is for, and what it needs.
 _FILES = (
     ("conftest.py", "reproof.guest.plugin", "Makes the files in repros/ pytest tests.", _PLUGIN),
     ("noxfile.py", "add_sessions", "`nox -l` lists a session for each file in repros/.", _SESSIONS),
 )
+_UNGUARDED = r"(?m)^(pytest_plugins\b[^\]]*reproof\.guest\.plugin|import reproof\b|from reproof\b)"
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 
 
@@ -52,10 +74,8 @@ def init(folder: Path | str = ".") -> Layout:
         if not (root / name).exists():
             (root / name).write_text(f'"""{purpose}"""\n\n{lines}', encoding="utf-8")
             created.append(root / name)
-        elif word not in text_of(name) and "pytest_plugins" in lines and "pytest_plugins" in text_of(name):
-            advice.append(Advice(root / name, f'add "{word}" to pytest_plugins'))
-        elif word not in text_of(name):
-            advice.append(Advice(root / name, "add these lines", lines))
+        elif word not in text_of(name) or re.search(_UNGUARDED, text_of(name)):
+            advice.append(_advice_for(root / name, text_of(name), word, lines))
     for name in _PYTEST_SETTINGS:
         if "testpaths" in text_of(name) and REPROS_FOLDER not in text_of(name):
             advice.append(Advice(root / name, f'add "{REPROS_FOLDER}" to testpaths'))
@@ -63,6 +83,25 @@ def init(folder: Path | str = ".") -> Layout:
         lines = f'[tool.setuptools.packages.find]\nexclude = ["{REPROS_FOLDER}*", "fixtures*", "tests*", "docs*"]\n'
         advice.append(Advice(root / "pyproject.toml", "add these lines, or setuptools refuses the new folders", lines))
     return Layout(tuple(created), tuple(advice))
+
+
+def _advice_for(path: Path, text: str, word: str, lines: str) -> Advice:
+    """The lines go at the end, and take the place of nothing that the file defines."""
+    others = re.sub(r"""(?m)^pytest_plugins *= *\[\s*["']reproof\.guest\.plugin["'],?\s*\]""", "", text)
+    for name in ("pytest_plugins", "collect_ignore_glob"):
+        if found := re.search(rf"""(?m)^{name}\b[^=\n]*= *(["']?)""", others):
+            lines = lines.replace(f"{name} = [", f"{name} = [{'' if found[1] else '*'}{name}, ")
+    if "pytest_terminal_summary" in text:
+        lines = re.sub(
+            r"(?s)def pytest_terminal_summary.*\((\".*\")\)",
+            r"def pytest_report_collectionfinish():\n        return \1",
+            lines,
+        )
+    if word in text:
+        old = f'take "{word}" out of pytest_plugins' if "pytest_plugins, " in lines else "take out what loads Reproof"
+        return Advice(path, f"{old}, as it fails for anyone without Reproof, and add these lines at the end", lines)
+    how = f'add "{word}" to pytest_plugins, by' if "pytest_plugins, " in lines else "add"
+    return Advice(path, f"{how} these lines at the end", lines)
 
 
 def _discovers_packages(root: Path, settings: str) -> bool:

@@ -93,6 +93,7 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
         "tree": environment.checkout,
         "work_tree": environment.work_tree,
         "untracked": [*trees, models],  # the environment's identity covers the trees
+        "wanted": [*experiment.setup.dependencies, *overrides.requirements],  # their pytest plugins are loaded
         "pdb": mode.debug,
     }
     return Launch(

@@ -14,7 +14,7 @@ from reproof.errors import UsageError
 from reproof.guest.statements import tells
 from reproof.repro.credentials import redact
 from reproof.repro.header import parse_repro
-from reproof.repro.outline import parse, script_outline
+from reproof.repro.outline import outline, parse
 from reproof.repro.values import Repro
 
 LARGEST = 100_000_000  # bytes, most of which are outputs
@@ -35,12 +35,12 @@ def read_notebook(path: Path) -> Repro:
     for number, cell in enumerate(_code_cells(path), start=1):
         script.add_cell(number, cell)
     repro = parse_repro(path, script.text)
-    outline = script_outline(script.text)
+    shape = replace(outline(script.text, is_script=True), has_campaign=False)
     notes = [f"the notebook's `{line}` was not run; give packages with --with" for line in script.installs[:3]]
     if script.left_out:
         notes.append(f"the notebook's shell lines and magics were not run: {'; '.join(script.left_out[:3])}")
-        outline = replace(outline, never_run=f"the notebook's `{script.left_out[0]}` was not run; write it in Python")
-    return replace(repro, outline=outline, notes=(*repro.notes, *notes))
+        shape = replace(shape, never_run=f"the notebook's `{script.left_out[0]}` was not run; write it in Python")
+    return replace(repro, outline=shape, notes=(*repro.notes, *notes))
 
 
 def _code_cells(path: Path) -> list[str]:

@@ -12,10 +12,10 @@ from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.checkout import git
 from reproof.environments.context import Context
 from reproof.errors import UsageError
-from reproof.execution.observing import IMPORT
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment
 from reproof.guest.signature import Signature, first_match
+from reproof.guest.tally import IMPORT
 from reproof.progress import Progress, quiet
 from reproof.repro.experiment import Experiment, read_requirements, resolve
 from reproof.repro.overrides import Overrides

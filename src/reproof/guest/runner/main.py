@@ -131,10 +131,16 @@ def _run(job: Dict[str, Any]) -> None:
         run_script(job, source)
     else:
         try:
-            from .recorder import run_tests
+            import pytest
         except ImportError as error:
             report.send("fact", untestable=f"pytest cannot be imported in this environment: {error}")
             return
+        if not hasattr(pytest, "version_tuple"):
+            found = getattr(pytest, "__version__", "of an unknown version")
+            report.send("fact", untestable=f"this environment has pytest {found}; install pytest 7 or later")
+            return
+        from .recorder import run_tests
+
         run_tests(job)
 
 

@@ -11,8 +11,10 @@ from ..report import requested_checkout, send
 from . import debugging, failures
 from .hooks import around
 from .marks import add_marks
+from .plugins import SWITCH, Plugins
 
 BUG_MARKER = "bug: asserts the correct behaviour, which the bug breaks; tests without this mark are controls"
+_FOR_A_MOMENT = "reproof"  # a pytest that the repro starts loads what it always does
 
 
 def run_tests(job: Dict[str, Any]) -> None:
@@ -23,14 +25,19 @@ def run_tests(job: Dict[str, Any]) -> None:
     arguments = ["-c", settings, "--rootdir", job["root"], "--confcutdir", job["root"]]
     dotted = "." in os.path.splitext(os.path.basename(job["repro"]))[0]  # no `import` statement could name it
     arguments += ["--import-mode=importlib" if dotted else "--import-mode=append"]
-    arguments += ["--capture=no", "--tb=native", "--color=no", "-v", "-p", "no:cacheprovider"]
+    arguments += ["--capture=no", "--tb=native", "--color=no", "-v"]
+    arguments += ["-o", "cache_dir=" + os.path.join(os.path.dirname(settings), "cache")]
     arguments += ["-p", "no:faulthandler", "-p", "no:threadexception"]  # the guest's own hooks do these jobs
     arguments += ["-p", "no:unraisableexception"]
     _mark_on_import(job)
     recorder = Recorder(job)
-    # pytest reads "[" in an argument as a test's parameters, so the folders above the file are kept out of it.
-    os.chdir(os.path.dirname(job["repro"]))
-    pytest.main([*arguments, os.path.basename(job["repro"])], [recorder])
+    while recorder.starts:
+        recorder.starts = False
+        plugins = [word for name in dict.fromkeys(recorder.plugins.chosen) for word in ("-p", name)]
+        os.environ.setdefault(SWITCH, _FOR_A_MOMENT)
+        # pytest reads "[" in an argument as a test's parameters, so the folders above the file are kept out of it.
+        os.chdir(os.path.dirname(job["repro"]))
+        pytest.main([*arguments, *plugins, os.path.basename(job["repro"])], [recorder])
 
 
 def _mark_on_import(job: Dict[str, Any]) -> None:
@@ -60,6 +67,8 @@ def is_bug(item: pytest.Item) -> bool:
 class Recorder:
     def __init__(self, job: Dict[str, Any]) -> None:
         self.job, self.folder, self.set_trace = job, os.getcwd(), pdb.set_trace
+        self.plugins = Plugins(job)
+        self.starts = True  # again, once the tests are seen to need another plugin
 
     @pytest.fixture(scope="session")
     def checkout(self) -> Any:
@@ -69,13 +78,20 @@ class Recorder:
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
         early_config.known_args_namespace.file_or_dir = [self.job["repro"]]  # where pytest 7 looks for conftests
         os.chdir(self.folder)  # before any of the user's code runs
+        if os.environ.get(SWITCH) == _FOR_A_MOMENT:
+            del os.environ[SWITCH]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, items: List[pytest.Item]) -> Generator[None, Any, None]:
-        send("fact", collected={name_of(item): is_bug(item) for item in items})
+    def pytest_collection_modifyitems(self, config: Any, items: List[pytest.Item]) -> Generator[None, Any, None]:
+        self.starts = self.plugins.add_for_tests(items, config)
+        if self.starts:
+            print("\nreproof: starting again with the plugins", ", ".join(self.plugins.chosen))
+            items.clear()
+        else:
+            send("fact", collected={name_of(item): is_bug(item) for item in items})
         yield
         only, done = self.job.get("only"), set(self.job.get("done", ()))
-        pending = [item for item in items if name_of(item) not in done and only in (None, name_of(item))]
+        pending = [item for item in items if name_of(item) not in done and (only is None or name_of(item) in only)]
         if self.job.get("isolate"):  # the controls together, then each bug test alone
             pending = [item for item in pending if not is_bug(item)] or pending[:1]
         items[:] = pending

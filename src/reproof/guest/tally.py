@@ -1,0 +1,101 @@
+"""Adds up what the processes of one repeat said, into one `Observation`. Python 3.7 and up."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, Sequence
+
+from .failure import Failure
+from .observation import Doubt, Observation, Outcome
+from .transcript import Transcript
+
+IMPORT = "the import"
+
+
+@dataclass
+class Tally:
+    outline: Any  # the fields of `outline.Outline`
+    isolated: bool  # each bug test has a process of its own
+    only: Sequence[str] | None = None  # the tests that were asked for, where that is not all
+    tests: dict[str, bool] | None = None  # as collected: whether each is a bug test
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    stray: list[Failure] = field(default_factory=list)
+    untestable: str | None = None
+    transcripts: list[Transcript] = field(default_factory=list)
+    _before: int = -1  # outcomes before the last process
+
+    def pending(self) -> dict[str, bool]:
+        waiting = ((test, bug) for test, bug in (self.tests or {}).items() if test not in self.outcomes)
+        return {test: bug for test, bug in waiting if self.only is None or test in self.only}
+
+    def goes_on(self) -> bool:
+        """After a crash, a new process takes the tests that are left."""
+        return not self.transcripts or (len(self.outcomes) > self._before and bool(self.pending()))
+
+    def add(self, transcript: Transcript, endings: list[Failure], last_line: str) -> None:
+        self._before = len(self.outcomes)
+        self.transcripts.append(transcript)
+        self.untestable = self.untestable or transcript.untestable
+        first, self.tests = len(self.transcripts) == 1, self.tests or transcript.collected
+        outcomes = transcript.outcomes + ([transcript.current] if transcript.current else [])
+        self.outcomes.update({outcome.test: outcome for outcome in outcomes})
+        late = transcript.loose + endings
+
+        if transcript.current and endings:
+            self._blame(transcript.current.test, endings)
+            self.stray += transcript.loose
+        elif outcomes and (self.isolated or self.outline.is_script):
+            self._blame(outcomes[-1].test, late)  # a crash at exit: the process ran nothing else of its kind
+        elif outcomes or not first:
+            self.stray += late
+        elif transcript.importing and late and not transcript.collected:
+            self.outcomes[IMPORT] = Outcome(IMPORT, bug=True, failures=tuple(late))
+            self.outcomes.update({name: Outcome(name, bug=False, ran=False) for name in self.outline.controls})
+        elif not transcript.importing and not self.untestable:
+            self.untestable = f"the repro never started: {endings[-1] if endings else 'pytest stopped'}: {last_line}"
+        else:
+            self.stray += late
+
+    def _blame(self, test: str, failures: list[Failure]) -> None:
+        self.outcomes[test] = replace(self.outcomes[test], failures=(*self.outcomes[test].failures, *failures))
+
+    def observation(self) -> Observation:
+        unrun = [Outcome(test, bug, ran=False) for test, bug in self.pending().items()]
+        every, first = self.transcripts, self.transcripts[0]
+        collected = {re.sub(r"\[.*", "", test).rpartition("::")[2] for test in self.tests or ()}
+        missed = [name for name in self.outline.bug_tests if self.tests and name not in collected]
+        doubts = [Doubt(f"{name} is marked as a bug test, but pytest did not collect it") for name in missed]
+        doubts += [Doubt(self.outline.never_run)] if self.outline.never_run else []
+        card = next(filter(None, (each.card for each in every)), None)
+        used = [each.used for each in every if each.used is not None]
+        return Observation(
+            outcomes=(*self.outcomes.values(), *unrun),
+            stray=tuple(self.stray),
+            untestable=self.untestable,
+            wrong_code=next(filter(None, (each.wrong_code for each in every)), None),
+            doubts=(*doubts, *(doubt for each in every for doubt in each.doubts)),
+            reached=frozenset(statement for each in every for statement in each.reached),
+            notes=tuple(dict.fromkeys(note for each in every for note in each.notes)),
+            simulated=tuple(dict.fromkeys(what for each in every for what in each.simulated)),
+            used_cuda=True if card else False if all(each.finished for each in every) else None,
+            card=card,
+            asked_for_checkout=any(each.asked_for_checkout for each in every),
+            read_stdin=any(each.read_stdin for each in every),
+            measured=_merged([each.measured for each in every]),
+            python=first.python,
+            fuzzed=tuple(first.fuzzed),
+            checked_values=first.checked_values,
+            used=frozenset(use for each in used for use in each) if len(used) == len(every) else None,
+            coverage=tuple(file for each in every for file in each.coverage),
+        )
+
+
+def _merged(processes: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each bug test of a module is measured in a process of its own."""
+    merged: dict[str, Any] = {}
+    for measured in filter(None, processes):
+        from .measures import add_to
+
+        add_to(merged, measured)
+    return merged
