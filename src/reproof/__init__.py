@@ -24,6 +24,7 @@ _HOMES = {
     "Scope": "search.scope",
     "bisect": "commands.bisect",
     "bisect_commits": "commands.bisect",
+    "bisect_environments": "commands.bisect",
     "Explanation": "commands.explain.explain",
     "explain": "commands.explain.explain",
     "Fuzzing": "commands.fuzz.results",

@@ -24,6 +24,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     if argv is None:  # the process is ours
+        if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
+            for stream in (sys.stdout, sys.stderr):  # once redirected, they have a code page that lacks most letters
+                if isinstance(stream, io.TextIOWrapper):
+                    stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
         gc.set_threshold(100_000)  # imports make no garbage, and collecting during them and at exit costs 20 ms
         atexit.register(gc.freeze)

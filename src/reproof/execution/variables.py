@@ -50,7 +50,8 @@ def variables_for(
     put_first("LD_PRELOAD", [library.name for library in preload])
     variables["REPROOF_DEVICE"] = device
     if device == "cpu":
-        variables |= {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
+        none = "-1" if environment.executable.suffix == ".exe" else ""  # on Windows, an empty variable is an unset one
+        variables |= {"CUDA_VISIBLE_DEVICES": none, "HIP_VISIBLE_DEVICES": none}
     return variables
 
 

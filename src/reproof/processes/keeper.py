@@ -15,11 +15,13 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 
 sys.path.insert(0, os.path.join(os.path.dirname(__file__), "..", "guest", "path"))  # noqa: PTH118, PTH120
 
 from reproof.guest import report
 from reproof.guest.files import kernel
+from reproof.guest.job_object import SUSPENDED, JobObject
 
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -57,25 +59,41 @@ def main() -> None:
             _say(f"refused: {error}")
             return
         with contextlib.suppress(OSError):
-            openings = kernel.Openings(files["watched"]) if files.get("watched") else None
-    stdin, output = terminal or (subprocess.DEVNULL, 2)
+            openings = kernel.Openings(files["watched"]) if files.get("watched") and sys.platform == "linux" else None
     try:
-        child = subprocess.Popen(
-            command, cwd=folder, env=variables, stdin=stdin, stdout=output, stderr=output, start_new_session=True
-        )
+        child, end_tree = _start(command, folder, variables, terminal)
     except OSError as error:
         _say(str(error))
         return
     _say(f"{child.pid} {os.getpid()}")
     threading.Thread(target=_stop_on_order, args=(child,), daemon=True).start()
     returncode = child.wait()
-    _kill_group(child.pid)
+    end_tree()
     while sys.platform == "linux" and _reap():
         _kill_descendants()
     if openings:
         _note(openings, files["report"])
     _say(str(returncode))
     os._exit(0)
+
+
+def _start(
+    command: str | list[str], folder: str, variables: dict[str, str], terminal: tuple[int, ...]
+) -> tuple[subprocess.Popen[bytes], Callable[[], None]]:
+    """The child, and what ends the processes that it leaves."""
+    stdin, output = terminal or (subprocess.DEVNULL, 2)
+    child = subprocess.Popen(
+        command,
+        shell=isinstance(command, str),
+        cwd=folder,
+        env=variables,
+        stdin=stdin,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        creationflags=SUSPENDED if sys.platform == "win32" else 0,
+    )
+    return child, JobObject(child.pid).end if sys.platform == "win32" else lambda: _kill_group(child.pid)
 
 
 def _note(openings: kernel.Openings, path: str) -> None:
@@ -95,15 +113,14 @@ def _say(line: str) -> None:
 
 def _stop_on_order(child: "subprocess.Popen[bytes]") -> None:
     os.read(0, 1)
-    if sys.platform != "linux":  # without a subreaper, descendants can be found only while their parent lives
+    if sys.platform not in ("linux", "win32"):  # elsewhere, descendants can be found only while their parent lives
         _kill_descendants()
     child.kill()
 
 
 def _kill_group(leader: int) -> None:
-    if sys.platform != "win32":
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
 
 
 def _reap() -> bool:

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import threading
-from typing import IO
+from typing import IO, Any
 
 _KEEPER = os.path.join(os.path.dirname(__file__), "keeper.py")  # noqa: PTH118, PTH120
 _lock = threading.Lock()
@@ -40,6 +40,7 @@ def take(handed: tuple[int, ...] = ()) -> tuple[IO[bytes], IO[bytes], IO[bytes]]
 def _start(how: str, stdin: int, stdout: int, stderr: int, handed: tuple[int, ...] = ()) -> subprocess.Popen[bytes]:
     # In a session of its own: Ctrl-C is for us, and a repro that saw it would be judged by it.
     command, root = [sys.executable, "-P", _KEEPER, how], os.path.abspath(os.sep)  # noqa: PTH100
-    return subprocess.Popen(
-        command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=root, pass_fds=handed, start_new_session=True
-    )
+    apart: dict[str, Any] = {"start_new_session": True}
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=root, pass_fds=handed, **apart)

@@ -4,6 +4,7 @@ import contextlib
 import marshal
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -24,7 +25,7 @@ class ProcessTree:
 
     def __init__(
         self,
-        command: Sequence[str | Path],
+        command: str | Sequence[str | Path],
         folder: Path,
         variables: Mapping[str, str],
         sink: Callable[[bytes], None],
@@ -33,12 +34,13 @@ class ProcessTree:
     ) -> None:
         """`files` is a plan for `guest.files.kernel`. Raises `KernelRefused` where that cannot be carried out.
 
+        A `command` that is one string is for the system's shell.
         An `attached` command reads our standard input, writes to our standard error, and gets our Ctrl-C.
         """
         self._undo = contextlib.ExitStack()
         terminal = (os.dup(0), os.dup(2)) if attached else ()
         self._orders, self._answers, self._output = keepers.take(terminal)
-        words = [str(word) for word in command]
+        words = command if isinstance(command, str) else [str(word) for word in command]
         self._orders.write(marshal.dumps((words, str(folder), dict(variables), files, terminal)))
         self._orders.flush()
         first = self._answers.readline().decode().strip()
@@ -46,7 +48,7 @@ class ProcessTree:
             with self._orders, self._answers, self._output:
                 details = self._output.read().decode(errors="replace").strip().splitlines()[-1:]
             kind = KernelRefused if first.startswith("refused") else ReproofError
-            raise kind(f"cannot start {command[0]}: {first or ''.join(details)}")
+            raise kind(f"cannot start {words if isinstance(words, str) else words[0]}: {first or ''.join(details)}")
         self.pid, self._keeper = map(int, first.split())
         self._returncode: int | None = None
         self._sink_error: OSError | None = None
@@ -72,6 +74,8 @@ class ProcessTree:
 
     def wait(self, seconds: float | None = None) -> bool:
         """Wait for the whole tree to end, and tell whether it has."""
+        while seconds is None and self._waiter.is_alive():
+            self._waiter.join(0.25)  # on Windows, Ctrl-C does not end a wait
         self._waiter.join(seconds)
         return not self._waiter.is_alive()
 
@@ -97,10 +101,10 @@ class ProcessTree:
         except psutil.Error:
             return False
         ProcessTree.largest = max(ProcessTree.largest, resident := total(lambda process: process.memory_info().rss))
-        if resident <= limit:
-            return False
+        if resident <= limit or sys.platform != "linux":  # on macOS, a closer look needs privileges
+            return resident > limit
         # Forked workers share pages. Counting those once is slow, so it is done only to confirm.
-        return total(lambda process: getattr(full := process.memory_full_info(), "pss", full.rss)) > limit
+        return total(lambda process: process.memory_full_info().pss) > limit
 
     def _pass_on(self, number: int) -> None:
         if self._returncode is None:
