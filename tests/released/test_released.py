@@ -88,7 +88,7 @@ def test_what_init_made_still_gives_sessions_and_bug_tests(user, index):
     for name in ("conftest.py", "noxfile.py"):
         restore(user, name)
     again = user("init", "--json")
-    assert (again["created"], again["advice"]) == ([], [])
+    assert (again["created"], [each["path"] for each in again["advice"]]) == ([], [str(user.folder / "conftest.py")])
     answer = user("-s", "empty", "--", "--json", module="nox")
     assert (answer.code, answer["verdict"]) == (0, "reproduced"), answer
     user.write("lib.py", "def mean(xs): return sum(xs) / len(xs)")

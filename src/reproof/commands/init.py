@@ -36,7 +36,8 @@ _FILES = (
     ("conftest.py", "reproof.guest.plugin", "Makes the files in repros/ pytest tests.", _PLUGIN),
     ("noxfile.py", "add_sessions", "`nox -l` lists a session for each file in repros/.", _SESSIONS),
 )
-_UNGUARDED = r"(?m)^(pytest_plugins\b[^\]]*reproof\.guest\.plugin|import reproof\b|from reproof\b)"
+# As 0.1.0 wrote them: without Reproof, the project's own tests or sessions stop too.
+_UNGUARDED = r"""(?ms)^pytest_plugins\b[^\]]*reproof\.guest\.plugin|\A(?=.*^@(nox\.)?session).*^import reproof$"""
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 
 

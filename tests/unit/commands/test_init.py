@@ -33,7 +33,11 @@ def test_an_empty_folder_gets_the_layout_once(user):
         ("conftest.py", "import pytest\n", 'pytest_plugins = ["reproof.guest.plugin"]'),
         ("conftest.py", 'pytest_plugins = ["pytester"]\n', 'add "reproof.guest.plugin" to pytest_plugins'),
         ("conftest.py", 'pytest_plugins = ["reproof.guest.plugin"]\n', "fails for anyone without Reproof"),
-        ("noxfile.py", "import reproof\nreproof.add_sessions(root)\n", 'if find_spec("reproof")'),
+        (
+            "noxfile.py",
+            "import reproof\n@nox.session\ndef a(_): 1\nreproof.add_sessions(root)\n",
+            'if find_spec("reproof")',
+        ),
         ("pytest.ini", "[pytest]\ntestpaths = tests\n", 'add "repros" to testpaths'),
         ("pyproject.toml", '[project]\nname = "lib"\n', "[tool.setuptools.packages.find]"),
     ],
