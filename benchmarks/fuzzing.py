@@ -1,8 +1,10 @@
 """How often and how soon `reproof fuzz` finds and shrinks each bug, beside a plain hypothesis state machine.
 
-    python benchmarks/fuzzing.py [--seeds N] [--jobs N] [CASE ...]
+    python benchmarks/fuzzing.py [--seeds N] [--first-seed N] [--limit S] [--jobs N] [--only SIDE] [CASE ...]
 
-Times are from the end of the imports and the build. Both sides use the same campaign, and get 30 s.
+A case is a name from CASES, or the path of a repro with a campaign. Both sides use the same campaign, and their times
+are from the end of the imports and the build. Reproof has its default budget. The plain machine has any number of
+examples, and stops at --limit seconds of CPU. A seed on which a side fails counts as that limit.
 """
 
 import argparse
@@ -21,17 +23,24 @@ from reproof.execution.running import environment_for
 from reproof.guest.report import PATH_ENTRY
 from reproof.repro.experiment import resolve
 
-LIMIT = 30
 VAE = "diffsynth/models/wan_video_vae.py"
 FIXED_WAN = ("diffsynth==2.0.5",)
 # Each case's repro, and the property and number of steps of its shrunk finding.
 CASES = {
     "wrapper": ("wan_vae", "wrapper", 2),
-    "stale cache": ("wan_vae", "history", 2),
+    "stale_cache": ("wan_vae", "history", 2),
     "tiles": ("wan_vae_tiles", "batch", 1),
     "einops": ("einops_cache_poison", "history", 2),
     "pandas": ("pandas_stale_column_cache", "history", 2),
+    # With no repro: the campaigns of planted_bugs.py.
+    "tally": (None, "history", 4),
+    "store": (None, "history", 5),
+    "shared_store": (None, "history", 5),
+    "layer": (None, "history", 5),
+    "meter": (None, "history", 5),
 }
+HEADER = '# /// script\n# requires-python = "==3.11.*"\n# dependencies = []\n# ///\n'
+TIMES = ("seconds", "cpu_seconds")
 
 
 def plant_stale_cache(repro, folder):
@@ -45,49 +54,68 @@ def plant_stale_cache(repro, folder):
     return reproof.Overrides(requirements=FIXED_WAN, checkout=folder)
 
 
-def with_reproof(case, overrides, seed, folder):
-    name, broken, steps = CASES[case]
-    result = reproof.fuzz(name, reproof.Effort(seconds=LIMIT, seed=seed, fresh=True, out=folder), overrides)
-    right = [each for each in result.findings if (each.broken, len(each.steps), each.shrunk) == (broken, steps, True)]
-    return right[0].seconds if right else None
+def planted(case, folder):
+    text = Path(__file__).with_name("planted_bugs.py").read_text("utf-8")
+    (folder / f"{case}.py").write_text(f"{HEADER}{text}\n\ndef campaign():\n    return {case}()\n", "utf-8")
+    return folder / f"{case}.py"
 
 
-def with_plain_machine(repro, environment, seed, folder):
-    command = [environment.executable, Path(__file__).with_name("plain_machine.py"), repro.path, str(seed), str(LIMIT)]
+def with_reproof(repro, expected, overrides, seed, folder):
+    result = reproof.fuzz(repro, reproof.Effort(seed=seed, fresh=True, out=folder), overrides)
+    right = [each for each in result.findings if each.shrunk and expected in ((), (each.broken, len(each.steps)))]
+    return right[0].record if right else None
+
+
+def with_plain_machine(repro, environment, seed, limit, folder):
+    command = [environment.executable, Path(__file__).with_name("plain_machine.py"), repro.path, str(seed), str(limit)]
     variables = os.environ | {"PYTHONPATH": PATH_ENTRY, "OMP_NUM_THREADS": "1"}
     out = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, check=True).stdout
-    return json.loads(out.splitlines()[-1]).get("shrunk")
+    figures = json.loads(out.splitlines()[-1])
+    return figures if "seconds" in figures else None
 
 
-def summary(times):
-    """A seed that did not get there counts as the limit."""
-    spent = [LIMIT if each is None else each for each in times]
+def summary(runs, limit):
+    """Medians, and the slowest seed. The calls are those of the seeds that got there, without screened sequences."""
+    found = [each for each in runs if each]
+    spent = {key: [each[key] if each else limit for each in runs] for key in TIMES}
     return {
-        "shrunk": len(times) - times.count(None),
-        "median_s": round(statistics.median(spent), 1),
-        "max_s": round(max(spent), 1),
+        "shrunk": len(found),
+        **{key: round(statistics.median(values), 2) for key, values in spent.items()},
+        "slowest": round(max(spent["seconds"]), 2),
+        "calls": statistics.median(each["calls"] for each in found) if found else None,
     }
 
 
-def measure(case, seeds, pool, folder):
-    repro = reproof.load(CASES[case][0])
-    overrides = plant_stale_cache(repro, folder / "tree") if case == "stale cache" else reproof.Overrides()
+def measure(case, options, pool, folder):
+    name, *expected = CASES.get(case, (case,))
+    repro = reproof.load(name or planted(case, folder))
+    overrides = plant_stale_cache(repro, folder / "tree") if case == "stale_cache" else reproof.Overrides()
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
     with environment_for(resolve(repro, overrides), Context.default()) as environment:
-        ours = summary(list(pool.map(lambda seed: with_reproof(case, overrides, seed, folder), seeds)))
-        plain = summary(list(pool.map(lambda seed: with_plain_machine(repro, environment, seed, folder), seeds)))
-    return {"case": case, "reproof": ours, "plain": plain, "ratio": round(plain["median_s"] / ours["median_s"], 1)}
+        sides = {
+            "reproof": lambda seed: with_reproof(repro, tuple(expected), overrides, seed, folder),
+            "plain": lambda seed: with_plain_machine(repro, environment, seed, options.limit, folder),
+        }
+        chosen = [options.only] if options.only else sides
+        row = {side: summary(list(pool.map(sides[side], seeds)), options.limit) for side in chosen}
+    if not options.only:
+        row["ratio"] = {key: round(row["plain"][key] / row["reproof"][key], 1) for key in TIMES}
+    return {"case": case, "seeds": options.seeds, **row}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--limit", type=float, default=30)
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--only", choices=("reproof", "plain"))
     options = parser.parse_args()
     with ThreadPoolExecutor(options.jobs) as pool:
         for case in options.cases:
             with tempfile.TemporaryDirectory() as folder:
-                print(json.dumps(measure(case, range(options.seeds), pool, Path(folder))), flush=True)
+                print(json.dumps(measure(case, options, pool, Path(folder))), flush=True)
 
 
 if __name__ == "__main__":

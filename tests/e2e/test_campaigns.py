@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from tests.packages import commit
+from tests.unit.guest.test_fuzzing_search import PLANTED
 
 LIB = """
 def halve(x):
@@ -36,7 +37,7 @@ REPRO = """
 @pytest.mark.parametrize(
     ("leaked", "broken", "leaks", "code", "said"),
     [
-        (False, "False", False, 0, "60 examples"),
+        (False, "False", False, 0, "every order of halve, count up to length 5"),
         (False, "x != 4", False, 1, "other inputs still break"),
         (False, "False", True, 1, "brings in a history bug"),
         (True, "False", True, 0, "another bug"),
@@ -51,6 +52,19 @@ def test_verify_holds_a_fix_against_the_campaign(online_user, leaked, broken, le
     user.write("tree/lib/__init__.py", LIB.format(broken=broken, leaks=leaks))
     answer = user("verify", "bug", "--checkout", "tree", "--base", "main")
     assert (answer.code, said in answer.out) == (code, True), answer
+
+
+@pytest.mark.index
+def test_verify_refuses_a_fix_that_leaves_a_bug_of_five_calls(online_user):
+    user, (library, _, campaigns) = online_user, PLANTED.partition("def change(")
+    test = "import pytest\n@pytest.mark.bug\ndef test_it():\n    assert MENDED\n"
+    campaign = "def campaign():\n    return shared_store()._replace(about='history')\n"
+    header = '[tool.reproof]\npackage = "lib"\n[[tool.reproof.signature]]\nraises = "AssertionError"'
+    user.write("repros/bug.py", f"from lib import *\n{test}def change({campaigns}{campaign}", header)
+    commit(user.folder / "tree", "start", {"lib/__init__.py": f"{library}MENDED = False\n"})
+    user.write("tree/lib/__init__.py", f"{library}MENDED = True\n")
+    answer = user("verify", "bug", "--checkout", "tree", "--base", "main")
+    assert (answer.code, "other inputs still break history" in answer.out) == (1, True), answer
 
 
 @pytest.mark.index

@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from tests.unit.guest.test_fuzzing_search import PLANTED
 from tests.user import HERE
 
 CAMPAIGN = """
@@ -88,8 +89,7 @@ def test_a_planted_bug_is_found_shrunk_named_and_saved(user, body, broken, steps
     (finding,) = answer["findings"]
     assert (finding["property"], len(finding["steps"]), finding["shrunk"]) == (broken, steps, True), finding
     assert finding["attributes"] == ([stale] if stale else [])
-    assert user.run(finding["script"], *HERE)["verdict"] == "reproduced"
-    plant(user, RIGHT)
+    plant(user, RIGHT)  # fuzz has already run the script on the bug
     assert user.run(finding["script"], *HERE)["verdict"] == "absent"
 
 
@@ -106,6 +106,41 @@ def test_a_planted_bug_is_found_shrunk_named_and_saved(user, body, broken, steps
 def test_a_right_object_raises_no_false_alarm(user, body):
     answer = fuzz(user, body, "--examples", "60")
     assert (answer.code, answer["findings"], answer["examples"]) == (0, [], 60)
+
+
+def test_five_calls_and_a_cache_in_the_module(user):
+    user.write("bug.py", PLANTED + "\ndef campaign():\n    return shared_store()\n")
+    (finding,) = user("fuzz", "bug.py", *HERE, "--json")["findings"]
+    calls = ["get(key='')", "lock()", "put(key='', value=0)", "unlock()", "get(key='')"]
+    assert finding["steps"] == [f"obj.{call}" for call in calls]
+
+
+# Forks of one prefix would share this file's position.
+READER = """
+import tempfile
+from reproof.guest.fuzzing import Campaign, Operation
+
+class Reader:
+    file = None
+
+    def read(self):
+        if self.file is None:
+            self.file = tempfile.TemporaryFile(buffering=0)
+            self.file.write(b"abcdefgh")
+            self.file.seek(0)
+        return self.file.read(1)
+
+    def place(self):
+        return self.file and self.file.tell()
+
+def campaign():
+    return Campaign(Reader, [Operation("read", changes=True), Operation("place")], steps=3, interrupts=False)
+"""
+
+
+def test_nothing_found_says_what_was_covered_and_shared_forks_raise_no_alarm(user):
+    answer = user("fuzz", user.write("reader.py", READER), *HERE, "--examples", "40")
+    assert (answer.code, "  covered    every order of read, place up to length 3\n" in answer.out) == (0, True), answer
 
 
 @pytest.mark.parametrize(

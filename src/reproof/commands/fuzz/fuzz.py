@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from reproof.commands.fuzz import findings
-from reproof.commands.fuzz.results import Effort, Fuzzing
+from reproof.commands.fuzz.results import Covered, Effort, Fuzzing
 from reproof.environments.cache.store import digest
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
@@ -80,6 +80,7 @@ def fuzz_in(environment: Environment, experiment: Experiment, effort: Effort, co
         out_of_time=said.get("out_of_time", False),
         notes=(*ran.notes, *(f"simulated: {what}" for what in ran.simulated)),
         log=ran.log,
+        covered=_covered(**said["covered"]) if "covered" in said else None,
     )
 
 
@@ -93,8 +94,9 @@ def run_campaign(
 ) -> RunResult:
     """It is `absent` where the campaign itself ran soundly, whatever it found."""
     options = {"seconds": effort.seconds, "examples": effort.examples * explore, "seed": effort.seed}
+    finish = effort.examples == Effort().examples if effort.finish_orders is None else effort.finish_orders
     timeout = experiment.overrides.timeout or (experiment.timeout or DEFAULT_TIMEOUT) + effort.seconds
-    job = {"isolate": True, "fuzz": options | {"all": effort.keep_going, "replay": replay}}
+    job = {"isolate": True, "fuzz": options | {"all": effort.keep_going, "replay": replay, "finish_orders": finish}}
     variables = (*experiment.setup.variables, *((name, "1") for name in THREAD_COUNTS))  # forks need one thread
     campaign = replace(
         experiment,
@@ -104,6 +106,10 @@ def run_campaign(
     )
     log = Log(context.cache.folder("logs"), f"{experiment.repro.name}-fuzz")
     return run_in(environment, campaign, replace(context, progress=quiet), Mode(job=job, timeout=timeout, log=log))
+
+
+def _covered(operations: list[str], orders: list[int], screened: int, screened_orders: list[int]) -> Covered:
+    return Covered(tuple(operations), tuple(orders), screened, tuple(screened_orders))
 
 
 def _problem(ran: RunResult, said: dict[str, Any]) -> str | None:

@@ -12,8 +12,8 @@ from reproof.guest.failure import Failure
 from reproof.guest.raised import from_json
 from reproof.guest.signature import first_match
 
-EFFORT = Effort(seed=0, examples=60, seconds=600, keep_going=True, fresh=True)
-ON_WINDOWS = replace(EFFORT, examples=8, seconds=1800)  # with no fork, every sequence pays for the imports
+EFFORT = Effort(seed=0, examples=60, seconds=600, keep_going=True, fresh=True, finish_orders=True)
+WITHOUT_FORK = replace(EFFORT, examples=8, seconds=1800)  # every sequence pays for the imports
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class CampaignCheck:
 
 
 def check_campaign(before: RunResult, after: RunResult, context: Context) -> CampaignCheck:
-    effort = ON_WINDOWS if after.platform == "windows" else EFFORT
+    effort = EFFORT if after.platform == "linux" else WITHOUT_FORK
     with environment_for(after.experiment, context) as candidate:
         result = fuzz_in(candidate, after.experiment, effort, context)
     replays: dict[str, dict[str, Any]] = {}
@@ -39,6 +39,7 @@ def check_campaign(before: RunResult, after: RunResult, context: Context) -> Cam
     silent = any(signature.raises == "AssertionError" for signature in before.signatures)
     doubt = result.problem or ("the campaign ran out of time" if result.out_of_time else None)
     notes = [f"the campaign ran {result.examples} examples on the candidate"]
+    notes += [f"it covered {result.covered}".replace("\n", "; ")] if result.covered else []
     for finding in result.findings:
         replay, name = replays.get(finding.record["key"]), finding.broken
         if replay is None:

@@ -26,7 +26,7 @@ class Campaign(NamedTuple):
     about: Optional[str] = None  # the property that the repro's own bug breaks
     rtol: float = 1e-4
     atol: float = 1e-5
-    steps: int = 4
+    steps: int = 5
     interrupts: bool = True
 
 
@@ -42,8 +42,9 @@ def made(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Like hypothesis's `builds`, but a finding shows the call, not the large value that it gives."""
     from hypothesis import strategies
 
-    parts = strategies.just(function), strategies.tuples(*arguments), strategies.fixed_dictionaries(keywords)
-    return strategies.tuples(*parts).map(lambda drawn: Made(*drawn))
+    # Not fixed_dictionaries, which shuffles its keys, so that one value would have several spellings.
+    parts = strategies.tuples(strategies.tuples(*arguments), strategies.tuples(*keywords.values()))
+    return parts.map(lambda drawn: Made(function, drawn[0], dict(zip(keywords, drawn[1]))))
 
 
 def validate(campaign: Any) -> None:
@@ -51,6 +52,8 @@ def validate(campaign: Any) -> None:
         raise CampaignError("campaign() must return a Campaign with at least one Operation")
     if campaign.about not in (None, *PROPERTIES):
         raise CampaignError(f"about: {campaign.about!r} is not a property; choose from {', '.join(PROPERTIES)}")
+    if not isinstance(campaign.steps, int) or campaign.steps < 1:
+        raise CampaignError(f"steps: {campaign.steps!r} is not a number of calls; give 1 or more")
     for operation in campaign.operations:
         if not isinstance(operation, Operation):
             raise CampaignError(f"operations: {operation!r} is not an Operation; wrap it in one")

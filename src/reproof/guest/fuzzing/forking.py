@@ -17,6 +17,8 @@ from ..runner import failures
 from ..values import difference, freeze
 
 CALL_LIMIT = 20  # seconds, after which a call counts as hung
+# On macOS, system libraries that the imports have used may crash in a forked child.
+CAN_FORK = hasattr(os, "fork") and sys.platform != "darwin"
 
 
 class KitError(Exception):
@@ -61,6 +63,7 @@ def in_child(work: Callable[[], Iterable[Any]], deadline: float = float("inf")) 
     pid = os.fork()
     if pid == 0:
         os.close(reader)
+        os.setpgid(0, 0)  # its own forks end with it
         faulthandler.disable()  # its failures are results, and not the run's own
         failures.muted = True
         _serve(work, writer)
@@ -85,6 +88,8 @@ def in_child(work: Callable[[], Iterable[Any]], deadline: float = float("inf")) 
         os.close(reader)
         if pid:
             os.kill(pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
 
 

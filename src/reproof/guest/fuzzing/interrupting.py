@@ -2,12 +2,13 @@
 
 import ast
 import contextlib
-import functools
 import linecache
 import os
 import sys
 import types
-from typing import Any, Callable, FrozenSet, Tuple
+from typing import Any, Callable, Dict, FrozenSet, Iterable, Tuple
+
+parsed: Dict[str, Tuple[FrozenSet[int], FrozenSet[int]]] = {}  # by file
 
 
 def own_code(subject: Any) -> str:
@@ -42,9 +43,10 @@ def interrupted(subject: Any, after: int, call: Callable[[], Any]) -> int:
     return after - left
 
 
-def prepare(subject: Any) -> None:
-    """Parse the object's file once, so that each child need not."""
-    _lines(getattr(sys.modules.get(type(subject).__module__), "__file__", None) or "")
+def prepare(paths: Iterable[str]) -> None:
+    """Parse the files that one child needed, so that the later ones need not."""
+    for path in paths:
+        _lines(path)
 
 
 def _cleaning_up(frame: Any, prefix: str) -> bool:
@@ -58,9 +60,14 @@ def _cleaning_up(frame: Any, prefix: str) -> bool:
     return False
 
 
-@functools.lru_cache(maxsize=None)
 def _lines(path: str) -> Tuple[FrozenSet[int], FrozenSet[int]]:
     """The lines that make a call, and those that clean up."""
+    if path not in parsed:
+        parsed[path] = _parse(path)
+    return parsed[path]
+
+
+def _parse(path: str) -> Tuple[FrozenSet[int], FrozenSet[int]]:
     nodes = list(ast.walk(ast.parse("".join(linecache.getlines(path)))))
     blocks = [part for node in nodes if isinstance(node, ast.Try) for part in (*node.handlers, *node.finalbody)]
     cleaning = {each.lineno for block in blocks for each in ast.walk(block) if hasattr(each, "lineno")}

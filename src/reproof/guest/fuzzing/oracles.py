@@ -1,17 +1,14 @@
 """Runs a sequence, and holds each of its calls against the properties."""
 
 import sys
-from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import Callable, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
-from .campaign import Campaign
-from .forking import Result, in_child
-from .performing import Seen, perform, state_after
-from .source import Source
-from .spawning import Spawner
-from .state import changed_names
-from .steps import Counterexample, Step, needed_by
+from .forking import Result
+from .performing import Seen
+from .planning import PARTS
+from .steps import Counterexample, Step, Steps, needed_by
 
-Steps = Tuple[Step, ...]
+Tolerances = Tuple[float, float]  # rtol and atol
 
 
 class Unstable(Exception):
@@ -19,81 +16,104 @@ class Unstable(Exception):
 
 
 class Oracles:
-    def __init__(
-        self, campaign: Campaign, subject: Any, source: Source, deadline: float, spawner: Optional[Spawner]
-    ) -> None:
-        self.spawner = spawner
-        self.campaign, self.subject, self.source, self.deadline = campaign, subject, source, deadline
-        self._seen: Dict[Steps, Seen] = {}  # by the steps up to and including it
+    def __init__(self, perform: Callable[[Steps, bool, bool], List[Seen]], tolerances: Tolerances) -> None:
+        """`perform` runs steps on a fresh object. Its flags ask for other random numbers, and for the states."""
+        self.perform, self.tolerances = perform, tolerances
+        self.seen: Dict[Steps, Seen] = {}  # by the steps up to and including it
+        self._passing: List[Steps] = []  # those of them that are no reference
         self._stable: Set[Steps] = set()
+        self.watched: Set[Steps] = set()
 
-    def findings(self, steps: Steps) -> Iterator[Counterexample]:
-        """What is wrong with the sequence, in the order in which it shows."""
+    def watch(self, sequences: Iterable[Steps]) -> None:
+        """From now on, the runs of these sequences tell their state."""
+        self.watched = set(sequences)
+        for steps in self.watched:
+            if steps in self.seen and self.seen[steps].state is None:
+                del self.seen[steps]
+
+    def findings(self, steps: Steps, like: Optional[Counterexample] = None) -> Iterator[Counterexample]:
+        """What is wrong with the sequence, in the order in which it shows. `like` spares the runs for other bugs."""
         for count, seen in enumerate(self.run(steps), start=1):
             done, last = steps[:count], steps[count - 1]
             if seen.changed:
                 yield Counterexample("aliasing", done, seen.changed, "value")
-            if seen.result is None:
+            if seen.result is None or (like and (like.broken == "aliasing" or like.steps[-1].name != last.name)):
                 continue
             reference = needed_by(done)
-            expected = self.run(reference)[-1]
-            problem = self._differs(seen.result, reference)
+            if like and like.broken == "wrapper" and (seen.result.kind != like.kind or not done[0].wraps):
+                continue
+            expected = seen if reference == done else self._last(reference)
+            problem = expected is not seen and seen.result.against(expected.result or Result(), *self.tolerances)
             if problem:
                 plain = tuple(step for step in done if not step.wraps)
                 alone = self.run(plain)[-1].result
                 if alone is None or not self._differs(alone, reference):
-                    yield Counterexample("wrapper", done, problem, seen.result.kind)
+                    yield Counterexample("wrapper", done, problem, seen.result.kind, reference)
                 else:
-                    yield Counterexample("history", plain, self._differs(alone, reference) or "", alone.kind)
+                    yield Counterexample("history", plain, self._differs(alone, reference) or "", alone.kind, reference)
             if last.must_return and expected.result and expected.result.kind != "value":
                 yield Counterexample("returns", reference, f"the call {expected.result}", expected.result.kind)
-            for index, share in enumerate(expected.items):
-                single = last._replace(inputs=_with_item(last, index), batch=None)
-                problem = self._differs(share, (*reference[:-1], single))
+            shares = list(enumerate(expected.items)) if not like or like.broken == "batch" else []
+            shares = shares[: like.item + 1][-1:] if like else shares
+            for index, share in reversed(shares):  # an earlier item is more likely to spoil a later one
+                single = (*reference[:-1], last._replace(inputs=_with_item(last, index), batch=None))
+                problem = self._differs(share, single)
                 if problem:
-                    yield Counterexample("batch", reference, f"item {index} of the batch: {problem}", "value", index)
+                    detail = f"item {index} of the batch: {problem}"
+                    yield Counterexample("batch", reference, detail, "value", single, index)
+
+    def insist_on_stable(self, reference: Steps) -> None:
+        if reference and reference not in self._stable:
+            for _ in range(2):
+                doubt = self._differs(self.perform(reference, True, False)[-1].result or Result(), reference)
+                if doubt:
+                    raise Unstable(f"{reference[-1]} disagrees with itself on fresh objects: {doubt}")
+            self._stable.add(reference)
 
     def run(self, steps: Steps) -> List[Seen]:
         """Shorter than `steps` where one of them took the process down."""
         prefixes = [steps[: count + 1] for count in range(len(steps))]
-        ended = any(self._seen[each].died for each in prefixes if each in self._seen)
-        if steps not in self._seen and not ended:
-            seen = self._in_child(steps)
-            self._seen.update((steps[: count + 1], each) for count, each in enumerate(seen))
-        return [self._seen[prefix] for prefix in prefixes if prefix in self._seen]
+        known = [seen for seen in map(self.seen.get, prefixes) if seen]
+        if len(known) < len(steps) and not any(seen.died for seen in known):
+            known = self.perform(steps, False, steps in self.watched)
+            self.remember(zip(prefixes, known))
+        return known
 
-    def length(self, step: Step) -> int:
-        """At how many points the call can be interrupted on a fresh object."""
-        return self.run((step._replace(interrupt=sys.maxsize),))[-1].points
+    def unknown(self, sequences: Iterable[Steps]) -> List[Steps]:
+        """Which of these sequences and of their references have yet to run."""
+        wanted = [
+            each
+            for steps in sequences
+            for each in (steps, *(needed_by(steps[: count + 1]) for count in range(len(steps))))
+        ]
+        return [each for each in dict.fromkeys(wanted) if each not in self.seen]
 
-    def stale_names(self, steps: Steps) -> List[str]:
-        """What differs from the reference's state just before the last call."""
-        before = [steps[:-1], tuple(step for step in steps[:-1] if step.changes or step.wraps)]
-        if before[0] == before[1]:
-            return []
-        states = [self._apart(state_after, (each,), self.deadline + 5)[0] for each in before]
-        return changed_names(states[0][0], states[1][0]) if all(states) else []
+    def remember(self, results: Iterable[Tuple[Steps, Seen]]) -> None:
+        for steps, seen in results:
+            if steps not in self.seen:
+                self.seen[steps] = seen
+                self._passing += [] if all(step.changes for step in steps[:-1]) else [steps]
+
+    def forget(self) -> None:
+        """All but the references, since results can be large, and each fork pays for this process's memory."""
+        while self._passing:
+            self.seen.pop(self._passing.pop(), None)
+
+    def with_retries(self, steps: Steps) -> Steps:
+        """Each interrupt is placed inside its call, and the call is then made again, as a user would."""
+        placed: List[Step] = []
+        for step in steps:
+            if step.interrupt is not None:
+                points = self.run((step._replace(interrupt=sys.maxsize),))[-1].points
+                placed.append(step._replace(interrupt=step.interrupt * points // PARTS))
+            placed.append(step._replace(interrupt=None))
+        return tuple(placed)
+
+    def _last(self, steps: Steps) -> Seen:
+        return self.seen.get(steps) or self.run(steps)[-1]
 
     def _differs(self, result: Result, reference: Steps) -> Optional[str]:
-        tolerances = self.campaign.rtol, self.campaign.atol
-        expected = self.run(reference)[-1].result or Result()
-        problem = result.against(expected, *tolerances)
-        if problem and reference not in self._stable:
-            for _ in range(2):
-                doubt = (self._in_child(reference, reseed=True)[-1].result or Result()).against(expected, *tolerances)
-                if doubt:
-                    raise Unstable(f"{reference[-1]} disagrees with itself on fresh objects: {doubt}")
-            self._stable.add(reference)
-        return problem
-
-    def _in_child(self, steps: Steps, reseed: bool = False) -> List[Seen]:
-        seen, died = self._apart(perform, (steps, reseed), self.deadline)
-        return seen + [Seen(Result(died=died))] * bool(died and len(seen) < len(steps))
-
-    def _apart(self, work: Any, arguments: Sequence[Any], deadline: float) -> Tuple[List[Any], Optional[str]]:
-        if self.spawner:
-            return self.spawner.in_child(work, arguments, list(self.source.imports.values()), deadline)
-        return in_child(lambda: work(dict(self.source.names, obj=self.subject), *arguments), deadline)
+        return result.against(self._last(reference).result or Result(), *self.tolerances)
 
 
 def _with_item(step: Step, index: int) -> Tuple[Tuple[str, str], ...]:

@@ -12,6 +12,7 @@ from typing import Any, Callable, Iterator, List, Tuple
 
 from ..raised import describe
 from ..values import difference, freeze
+from . import forking
 from .forking import Result, in_child, outcome
 
 _SECOND_RUN = "REPROOF_REFERENCE"
@@ -38,7 +39,7 @@ def fresh(*calls: Callable[[], Any]) -> Result:
     def work() -> Iterator[Result]:
         yield [outcome(call)[0] for call in calls][-1]
 
-    if not hasattr(os, "fork"):
+    if not forking.CAN_FORK:
         return _from_a_second_run(work)
     results, died = in_child(work)
     return Result(died=died) if died else results[0]

@@ -1,4 +1,4 @@
-"""Where there is no fork(), each child is a new Python that imports the repro and builds the object again."""
+"""Where fork() is missing or unsafe, each child is a new Python that imports the repro and builds the object again."""
 
 import multiprocessing
 import os

@@ -1,7 +1,7 @@
 """A sequence of calls as source text, and as the script of a finding."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from .source import KIT
 
@@ -14,6 +14,12 @@ class Step(NamedTuple):
     must_return: bool = False
     wraps: bool = False
     interrupt: Optional[int] = None
+    number: int = 0  # of the operation
+
+    @property
+    def recipe(self) -> Tuple[Any, ...]:
+        """What a finding's record keeps."""
+        return self[:7]
 
     @property
     def name(self) -> str:
@@ -30,11 +36,15 @@ class Step(NamedTuple):
         return f"obj = {self.expression()}" if self.wraps else self.expression()
 
 
+Steps = Tuple[Step, ...]
+
+
 class Counterexample(NamedTuple):
     broken: str  # the property
-    steps: Tuple[Step, ...]  # the last is where it shows
+    steps: Steps  # the last is where it shows
     detail: str
     kind: str  # "value", or what the last call raised or died of
+    reference: Steps = ()  # what the last call was compared with
     item: int = 0  # of the batch
 
     @property
@@ -42,12 +52,8 @@ class Counterexample(NamedTuple):
         """Equal for findings that are taken to be the same bug."""
         return f"{self.broken}-{self.steps[-1].name}-{self.kind}"
 
-    @property
-    def size(self) -> Tuple[int, int]:
-        return len(self.steps), sum(step.interrupt is not None for step in self.steps)
 
-
-def needed_by(steps: Sequence[Step]) -> Tuple[Step, ...]:
+def needed_by(steps: Sequence[Step]) -> Steps:
     """What the reference runs: the last call, after the calls that are meant to change the object."""
     return (*(step for step in steps[:-1] if step.changes), steps[-1])
 
