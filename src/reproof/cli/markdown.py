@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from reproof.cli.arguments import shell_line, signature_words
 from reproof.cli.text import counted, excerpt, one_line, printable
 from reproof.cli.windows import DEPS, in_full, ranges
-from reproof.commands.explain.explain import Explanation
 from reproof.guest.signature import Signature
 from reproof.search.bisection import Bisection, Blame, Window
 from reproof.search.probe import Probe, differences
 from reproof.verdict.judge import Verdict
+
+if TYPE_CHECKING:
+    from reproof.commands.explain.explain import Explanation
 
 
 def code(text: str) -> str:
@@ -67,7 +70,7 @@ def bisection_report(result: Bisection, command: Sequence[str]) -> str:
     return joined([*blocks, bullets(remarks), fenced(shell_line(command), "sh")])
 
 
-def explanation_report(result: Explanation, command: Sequence[str]) -> str:
+def explanation_report(result: "Explanation", command: Sequence[str]) -> str:
     blocks = [f"### What mends {code(result.repro.name)} in {code(result.package)}"]
     if result.problem or not (result.bad and result.good):
         blocks.append(f"**Cannot tell:** {prose(result.problem or '')}.")

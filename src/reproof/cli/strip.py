@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from reproof.cli.arguments import shell_line, signature_words
-from reproof.cli.progress import showing_progress
+from reproof.cli.progress import Steps, showing_progress
 from reproof.cli.text import one_line
 from reproof.progress import Progress
 from reproof.search.bisection import Bisection, Watcher
@@ -48,7 +48,7 @@ def showing_strip() -> Iterator[tuple[Progress, Watcher]]:
     display = threading.Thread(target=screen.draw_until, args=(over,), daemon=True)
     display.start()
     try:
-        yield screen.set_step, screen.set_state
+        yield screen.steps, screen.set_state
     finally:
         over.set()
         display.join()
@@ -78,7 +78,7 @@ class _Lines:
 
 class _Screen:
     def __init__(self) -> None:
-        self.step = ""
+        self.step, self.steps = "", Steps(self.set_step)
         self.state: Bisection | None = None
 
     def set_step(self, step: str) -> None:
@@ -93,7 +93,8 @@ class _Screen:
         from rich.console import Console
         from rich.live import Live
 
-        with Live(console=Console(stderr=True), transient=True, get_renderable=self._picture, refresh_per_second=8):
+        live = Live(console=Console(stderr=True), transient=True, get_renderable=self._picture, refresh_per_second=8)
+        with self.steps.displaying(live):
             over.wait()
 
     def _picture(self) -> "Text":

@@ -1,7 +1,7 @@
 """What a search is handed: points in order, and the way to the environment at each."""
 
 import abc
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 
@@ -45,6 +45,10 @@ class Axis(abc.ABC):
     def pythons(self, point: str, near: str) -> list[str]:
         """Those that may run the point, best first."""
         return [ANY_PYTHON]
+
+    def lightest_first(self, point: str, pythons: Sequence[str], conditions: Conditions) -> Sequence[str]:
+        """Just before a run, so it may resolve."""
+        return pythons
 
     def why_no_python(self, point: str) -> str:
         return "no Python runs it"

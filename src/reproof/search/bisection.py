@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from reproof.environments.cache import eviction
 from reproof.errors import Untestable
@@ -142,10 +143,15 @@ def bisect_along(
 
     def probe(point: str, conditions: Conditions) -> Probe:
         watcher(so_far(running=point))
-        upcoming = next_points(search, seed, budget, cheap)
-        lookahead.prepare(point, conditions, upcoming[1:] if upcoming[:1] == [point] and search.probes else [])
+        lookahead.prepare(point, conditions, partial(following, point))
         axis.note_probe(judged := run(point, conditions))
         return judged
+
+    def following(point: str) -> list[str]:
+        if (to_pass := good or other_end) and to_pass not in search.probes:
+            return [to_pass] * (point != to_pass)
+        upcoming = next_points(search, seed, budget, cheap)
+        return upcoming[1:] if upcoming[:1] == [point] else []
 
     def choose() -> list[str]:
         if (to_pass := good or other_end) and to_pass not in search.probes:
@@ -174,8 +180,9 @@ def bisect_along(
             unit=axis.unit,
         )
 
-    search, run = Search(axis, probe, experiment.bug), prober.along(axis)
+    search = Search(axis, probe, experiment.bug)
     with contextlib.closing(Lookahead(search, prober)) as lookahead:
+        run = replace(prober, beside=lookahead.beside).along(axis)
         try:
             check_machine(experiment, prober.context)
             bad = seed

@@ -20,6 +20,7 @@ from reproof.verdict.judge import JUDGED, Verdict
 from reproof.verdict.learning import TOO_RARE, confirming, establish
 
 _TRIES = 3  # Pythons, and other bad points, that are tried for checking one pass
+_BUILDS = 2  # Pythons on which a point that does not build is tried: each may be a download
 _ONLY_WITH = {
     "latest": "the bug shows only with today's dependencies, not with those of the release's own date",
     "pinned": "the bug shows only with the repro's own dependencies, so every release ran with those",
@@ -77,15 +78,17 @@ class Search:
 
     def judge(self, point: str, pythons: Sequence[str] = (), conditions: Conditions | None = None) -> Probe:
         """On the first of the Pythons where it can be installed. The verdict is not recorded."""
-        reasons = []
-        for python in pythons or self.pythons(point):
+        conditions, pythons, reasons = conditions or self.conditions, pythons or self.pythons(point), []
+        for python in pythons if self._every_point else self.axis.lightest_first(point, pythons, conditions):
             try:
-                return self._probe(
-                    point, self.axis.with_references(replace(conditions or self.conditions, python=python))
-                )
+                return self._probe(point, self.axis.with_references(replace(conditions, python=python)))
             except Untestable as reason:
-                reasons.append(str(reason))
-        return self.ruled_out(point) or Probe(point, Verdict.UNTESTABLE, reasons[0])
+                from reproof.environments.install.uv import BuildFailed
+
+                reasons.append(reason)
+                if sum(isinstance(each, BuildFailed) for each in reasons) == _BUILDS:
+                    break
+        return self.ruled_out(point) or Probe(point, Verdict.UNTESTABLE, str(reasons[0]))
 
     def rounds(self, seed: str | None, choose: Callable[[], list[str]]) -> Iterator[list[Task]]:
         """`seed` is said to be bad, and `choose` gives the points that are wanted next.

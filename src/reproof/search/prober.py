@@ -2,19 +2,23 @@
 
 import functools
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reproof.environments.context import Context
 from reproof.environments.recipes import Recipe
+from reproof.errors import ReproofError, Untestable
 from reproof.execution.launch import Mode, launch_for
 from reproof.execution.running import run_in
 from reproof.repro.bug import KnownBug
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.search.axis import Axis, Conditions, ProbeFunction
-from reproof.search.probe import Probe
+from reproof.search.probe import Gap, Probe
 from reproof.search.stored import EXISTS, StoredProbe, files_used
+from reproof.verdict.judge import Verdict
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Prober:
     fresh: bool = False
     crowded: bool = False  # other runs share the machine, so a time-out or a kill is not stored
     confined: bool = False
+    beside: Callable[[Environment], AbstractContextManager[object]] = nullcontext  # lasts while a run does
     loads: bool = False  # a probe says which files of the packages it loaded
 
     def probe(self, version: str, recipe: Recipe, bug: KnownBug) -> Probe:
@@ -35,8 +40,18 @@ class Prober:
 
         @functools.cache
         def probe(point: str, conditions: Conditions) -> Probe:
-            with axis.recipe(point, conditions) as recipe:
-                return replace(self, loads=axis.needs_loads).probe(point, recipe, conditions.bug)
+            try:
+                with axis.recipe(point, conditions) as recipe:
+                    return replace(self, loads=axis.needs_loads).probe(point, recipe, conditions.bug)
+            except ReproofError as error:
+                from reproof.environments.install.downloads import TooLarge
+                from reproof.environments.python.interpreters import PythonUnreachable
+
+                if isinstance(error, TooLarge):
+                    return Probe(point, Verdict.UNTESTABLE, str(error), gap=Gap.TOO_LARGE)
+                if isinstance(error, PythonUnreachable):  # another Python may do
+                    raise Untestable(str(error)) from None
+                raise
 
         return probe
 
@@ -45,7 +60,7 @@ class Prober:
         if earlier := self.stored(recipe, bug):
             return replace(earlier, version=version), set()
         experiment = replace(self.experiment, spec=recipe.spec, bug=bug)
-        with recipe.opened() as environment:
+        with recipe.opened() as environment, self.beside(environment):
             started = time.time_ns()
             trees = [tree for tree in (environment.tree, environment.checkout) if tree]
             job = {"track": True, "loads": trees if self.loads else None}

@@ -94,7 +94,7 @@ def test_a_release_that_cannot_be_built_is_stepped_around(user, index):
     index.add("lib", "1.0", CODE["o"], day="2040-01-01")
     index.add_source("lib", "1.1", on_build="1 / 0", day="2040-01-01")
     index.add("lib", "1.2", CODE["X"], day="2040-01-01")
-    assert window(bisect(user, "--bad", "1.2", "--python", OWN)) == ["1.0", "1.2", "1.2", None, ["1.1"]]
+    assert window(bisect(user, "--bad", "1.2")) == ["1.0", "1.2", "1.2", None, ["1.1"]]
 
 
 def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):
@@ -109,6 +109,25 @@ def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):
     assert {(probe["python"], probe["packages"]["base"]) for probe in answer["probes"]} == {(own, "1.0")}
     user.write("bug.py", "import lib\nlib.work()", f'requires-python = "=={OWN}.29"\ndependencies = ["lib==1.1"]')
     assert bisect(user).code != 0  # no other patch release takes its place
+
+
+def test_the_python_with_a_cpu_build_is_preferred_to_that_of_the_time(user, index):
+    index.add("nvidia-cublas", "1.0")
+    index.add("frame", "1.0", requires=["nvidia-cublas"])
+    index.add("frame", "1.0+cpu", tag=f"cp{OWN.replace('.', '')}-none-any")
+    for minor, mark in enumerate("oX"):
+        index.add("lib", f"1.{minor}", CODE[mark], day="2021-06-01", requires=["frame"])
+    assert [probe["packages"]["frame"] for probe in bisect(user, "--bad", "1.1")["probes"]] == ["1.0+cpu"] * 2
+
+
+def test_releases_past_the_limit_on_downloads_are_named(user, index):
+    publish(index, "oX")
+    index.add("lib", "1.2", CODE["o"] + "\n" + "#" * 2**21, day="2040-01-01")
+    answer = bisect(user, "--bad", "1.1", "--max-download", "0.001")
+    assert (window(answer), "--max-download" in answer["probes"][-1]["reason"]) == (
+        ["1.0", "1.1", "1.1", None, ["1.2"]],
+        True,
+    )
 
 
 def test_a_long_failure_is_quoted_in_short(user, index):

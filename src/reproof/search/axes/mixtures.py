@@ -123,6 +123,8 @@ class Mixtures(Axis):
             no_deps=tuple(pins),
             build=build,
             platform=host.environment.platform,
+            cuda=host.recipe.spec.cuda,
+            max_download=host.recipe.spec.max_download,
         )
         self.context.resolved[spec] = replace(host.resolution, pins=pins, build=build, notes=())
         return spec

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -13,8 +13,9 @@ from reproof.environments.cache import eviction
 from reproof.environments.context import Context
 from reproof.environments.index.release import pythons_for
 from reproof.environments.index.releases import releases_of
+from reproof.environments.install.downloads import is_heavy
 from reproof.environments.recipes import Recipe
-from reproof.errors import UsageError
+from reproof.errors import ReproofError, UsageError
 from reproof.repro import requirements
 from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.experiment import Experiment
@@ -25,6 +26,7 @@ from reproof.search.probe import Probe
 from reproof.search.scope import Scope
 
 _PATCHES = 30  # more than any Python has had
+_OTHER_PYTHONS = 4  # that are tried for a lighter environment
 
 
 class NoReleases(UsageError):
@@ -55,6 +57,7 @@ class Releases(Axis):
         if not found:
             raise UsageError(f"{self.package}: the index has no such package; give the name that pip installs it by")
         self.releases = {release.version: release for release in found}
+        self._ranked: dict[tuple[str, str], list[str]] = {}
         self._versions = {read_version(point, ""): point for point in self.releases}
         pinned = replace(experiment, spec=self._for_python(self.python)).pinned(self.package)
         self.pinned = self._versions.get(read_version(pinned, "dependencies")) if pinned else None
@@ -80,7 +83,24 @@ class Releases(Axis):
     def pythons(self, point: str, near: str) -> list[str]:
         if self._only:
             return [self._only] if minor_of(self._only) in self.releases[point].pythons else []
-        return pythons_for(self.releases[point], near)
+        if (point, near) not in self._ranked:
+            self._ranked[point, near] = pythons_for(self.releases[point], near)
+        return self._ranked[point, near]
+
+    def lightest_first(self, point: str, pythons: Sequence[str], conditions: Conditions) -> Sequence[str]:
+        """A CPU build of a dependency may be on offer for one Python only. The others would fetch gigabytes of CUDA."""
+
+        def is_light(python: str) -> bool | None:
+            with contextlib.suppress(ReproofError):  # the probe meets the same error
+                return not is_heavy(self.spec(point, replace(conditions, python=python)), self.context)
+            return None
+
+        is_declared = self.python_is_declared and pythons[:1] == [self.python]
+        if len(pythons) < 2 or is_declared or is_light(pythons[0]) is not False:
+            return pythons
+        others = sorted(pythons[1:], key=lambda python: python not in (conditions.python, self.python))
+        light = next(filter(is_light, others[:_OTHER_PYTHONS]), None)
+        return sorted(pythons, key=lambda python: python != light)
 
     def why_no_python(self, point: str) -> str:
         if self.releases[point].pythons:
