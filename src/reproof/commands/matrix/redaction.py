@@ -28,7 +28,8 @@ def public_text(text: str, root: Path, secret_names: Sequence[str] = ()) -> str:
         text = text.replace(value, f"${name}")
     if "/" not in text and "\\" not in text:
         return text
-    text = _WINDOWS.sub(lambda found: re.sub(r"\\+", "/", found[0]).removeprefix("Z:"), text)  # Z: is Wine's "/"
+    wines_root = "" if sys.platform == "win32" else "Z:"
+    text = _WINDOWS.sub(lambda found: re.sub(r"\\+", "/", found[0]).removeprefix(wines_root), text)
     places = {Path.home(): "~", Path(tempfile.gettempdir()): "<tmp>"}
     if Path(sys.base_prefix) not in _SHARED_PREFIXES:
         places[Path(sys.base_prefix)] = "<python>"
