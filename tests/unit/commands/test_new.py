@@ -1,5 +1,8 @@
 """`reproof new`, as a user calls it."""
 
+import re
+
+import nbformat
 import pytest
 
 import reproof
@@ -62,10 +65,13 @@ def test_the_code_is_not_run(user):
     assert not list(user.folder.rglob("ran"))
 
 
-def test_windows_is_written_into_the_header(user):
+def test_the_reporters_platform_is_a_demand_only_where_the_report_says_so(user):
     answer = new(user, "\ufeffOS: Windows 10\r\nPython 3.9.1\r\n")
-    setup = reproof.load(answer["path"]).setup()
-    assert (answer["python"], setup.requires_python, setup.platform) == ("3.9", "==3.9.*", "windows")
+    repro = reproof.load(answer["path"])
+    assert (answer["python"], answer["platform"], repro.setup().requires_python) == ("3.9", "windows", "==3.9.1")
+    assert (repro.setup().platform, repro.reported_on) == (None, "windows")
+    answer = new(user, "It is fine on Linux, but crashes on Windows.", name="only")
+    assert reproof.load(answer["path"]).setup().platform == "windows"
 
 
 def test_nothing_is_overwritten(user):
@@ -77,17 +83,52 @@ def test_nothing_is_overwritten(user):
 def test_mistakes_get_one_line_and_write_nothing(user):
     for name in ("../bug", "_bug", "conftest", "a b"):
         assert new(user, PLAIN, name=name).is_refusal(name, "letters")
-    assert new(user, PLAIN.encode("utf-16")).is_refusal("UTF-16", "save it as UTF-8")
+    assert new(user, bytes(range(256)) * 9 + bytes(999)).is_refusal("is not text")
+    assert new(user, PLAIN, "--package", "tiler==1.0").is_refusal("--package", "--with")
     assert new(user, "x" * (20 * 2**20 + 1)).is_refusal("20 MB")
     assert user("new", "bug", "--from-report", "nowhere.txt").is_refusal("nowhere.txt", "no such file")
     assert user("new", "bug", "--from-report", "https://tracker.example/1").is_refusal("takes a file")
     assert not (user.folder / "repros").exists()
 
 
-def test_text_in_another_encoding_is_named_and_kept_out_of_the_signature(user):
-    answer = new(user, PLAIN.replace("multiple of 7", "倍数").encode("gbk"))
-    assert answer["signature"][0]["match"] == "width 30 is no"
-    assert "not UTF-8" in answer["notes"][0]
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [("输入维度必须为三", "gbk"), ("größe é", "cp1252"), ("倍数", "utf-16"), ("x⋅y - x⋅(y)⋅z", "utf-8-sig")],
+)
+def test_a_report_is_read_in_its_own_encoding(user, words, encoding):
+    answer = new(user, PLAIN.replace("multiple of 7", words).encode(encoding))
+    assert re.fullmatch(answer["signature"][0]["match"], f"width 30 is no {words}")
+
+
+def test_the_project_that_the_user_stands_in_owns_a_bare_version_and_gives_its_prelude(user):
+    user.write("pyproject.toml", '[project]\nname = "Tiler"\n[tool.reproof]\nprelude = "from tiler import *"\n')
+    answer = new(user, "I have version 1.4.0.\n```\ncut(30, 7)\n```", "--offline")
+    assert (answer["package"], answer["packages"]) == ("tiler", {"tiler": "1.4.0"})
+    assert reproof.load(answer["path"]).source.endswith("from tiler import *\n\ncut(30, 7)\n")
+    other = new(user, "numpy 1.21.0\n```\nimport numpy\nnumpy.ones(-1)\n```", "--offline", name="other")
+    assert (other["packages"], other["unpinned"]) == ({"numpy": "1.21.0"}, [])
+
+
+def test_the_stated_python_gives_way_where_it_cannot_run_the_pin(user, index):
+    index.add("tiler", "1.4.0", python=">=3.9")
+    for python, kept in (("2.7.18", None), ("3.7.3", None), ("3.10.2", "3.10")):
+        answer = new(user, f"{CODE}tiler 1.4.0\nPython {python}", name=f"on{python[2]}{python[0]}")
+        assert (answer["python"], any("gives way" in note for note in answer["notes"])) == (kept, not kept)
+        assert reproof.load(answer["path"]).setup().deps == "dated"
+
+
+def test_a_draft_with_no_signature_is_never_absent(user):
+    new(user, "The picture is ugly.\n```python\nprint(sum([1, 2]))\n```")
+    assert user.run("bug", *HERE)["verdict"] == "untestable"
+    assert user.run("bug", *HERE, "--raises", "ValueError")["verdict"] == "absent"
+
+
+def test_a_notebook_is_code_with_its_outputs(user):
+    result = nbformat.v4.new_output("execute_result", {"text/plain": "2"}, execution_count=2)
+    cells = [nbformat.v4.new_code_cell("%matplotlib inline\nx = 2.5"), nbformat.v4.new_code_cell("round(x)")]
+    cells[1].outputs.append(result)
+    assert new(user, nbformat.writes(nbformat.v4.new_notebook(cells=cells)))["signature"] == [{"prints": "[ 2 ]"}]
+    assert user.run("bug", *HERE)["verdict"] == "reproduced"
 
 
 def test_a_version_that_the_index_lacks_is_named_with_what_it_has(user, index):

@@ -7,7 +7,7 @@ _ESCAPES = re.compile(r"[\x1b␛\ufffd]\[[0-9;?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]+")
 _WIDE_SPACES = re.compile(r"[\xa0\u202f]")
 _COMMENT = re.compile(r"\n<!--(?>.*?(?=-->|<!--|\Z))-->", re.DOTALL)  # a template's instructions and examples
-_QUOTE = re.compile(r"^ {0,3}>(?!>>(?: |$)) ?", re.MULTILINE)  # not Python's prompt
+_QUOTE = re.compile(r"^ {0,3}>(?!>>(?: |$|[a-zA-Z_])) ?", re.MULTILINE)  # not Python's prompt
 _QUOTED = re.compile(rf"(?>(?:{_QUOTE.pattern}.*+\n){{1,1000}})+", re.MULTILINE)
 _DEEPEST_QUOTE = 4
 

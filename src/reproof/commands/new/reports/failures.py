@@ -1,7 +1,9 @@
 """Picks the failure that a report is about from all that it shows."""
 
+import itertools
 import re
 
+from reproof.commands.new.reports import prose
 from reproof.commands.new.reports.crashes import crashes_in
 from reproof.commands.new.reports.lines import streams
 from reproof.commands.new.reports.mentions import Mention
@@ -27,6 +29,9 @@ def find_failure(text: str) -> tuple[Mention | None, list[str]]:
     lines = streams(text)
     seen = [each for stream in lines for each in (*exceptions_in(stream), *failures_in(stream))]
     seen += crashes_in(text, lines)
+    starts = [0, *itertools.accumulate(len(line) + 1 for line in text[:50_000].split("\n"))]
+    wished = {number for number, start in enumerate(starts[:1000], 1) if prose.is_expected(prose.heading(text, start))}
+    seen = [each for each in seen if not (each.hearsay and each.line in wished)]
     # Of a chain, the last is what the reporter saw: the others may have been handled on purpose.
     replaced = {id(each.earlier) for each in seen if each.earlier and not is_echo(each)}
     candidates = [each for each in seen if id(each) not in replaced]
@@ -63,4 +68,4 @@ def is_echo(mention: Mention) -> bool:
 
 def _is_vague(mention: Mention) -> bool:
     """Whether the failure is only mentioned in a sentence. A line that was pasted whole is preferred."""
-    return mention.hearsay and (mention.run_on or mention.signal is not None)
+    return mention.hearsay and (mention.run_on or mention.signal is not None or mention.line == 1)

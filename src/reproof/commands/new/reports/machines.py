@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from reproof.commands.new.reports import prose
 from reproof.commands.new.reports.cleaning import is_example
 from reproof.commands.new.reports.versions import Versions, Weight
 from reproof.guest.raised import Frame
@@ -13,13 +14,14 @@ _PYTHON_IN_PATH = re.compile(
     r"([23])\.(\d{1,2})\b|[/\\]Python([23])(\d{1,2})(?:-\d\d)?[/\\]"
 )
 _PATHS = {
-    "windows": re.compile(r"[A-Za-z]:/|.*/[Ll]ib/site-packages/"),
+    "windows": re.compile(r"(?:.*\W)?[A-Za-z]:/|.*/[Ll]ib/site-packages/"),
     "macos": re.compile(r"/(?:Users|Library|Applications|System|Volumes|private|opt/homebrew|usr/local/Cellar)/"),
     "linux": re.compile(r"/(?:home|root|mnt|content|kaggle|workspace|opt/conda|usr/lib(?:64)?)/|.*/dist-packages/"),
 }
 # Searched in lower case. WSL is Linux, on whatever Windows.
 _WORDS = re.compile(
-    r"(?<![a-z])(?:(?P<linux>(?:windows[ \w]{0,20}\W{1,3})?wsl|linux|ubuntu|debian|centos|fedora|rhel|colab)"
+    r"(?<![a-z])(?<![a-z][._])"
+    r"(?:(?P<linux>(?:windows[ \w]{0,20}\W{1,3})?wsl|linux|ubuntu|debian|centos|fedora|rhel|colab)"
     r"|(?P<windows>(?<!sliding )(?<!rolling )windows(?! subsystem)|win(?:32|1[01]|_amd64)|msc v\.)"
     r"|(?P<macos>mac ?os|os ?x|darwin|macbook))(?![a-z])"
 )
@@ -28,8 +30,7 @@ _CLUE = re.compile(r"win|wsl|linux|ubuntu|debian|centos|fedora|rhel|colab|msc v|
 _FIELD = re.compile(
     r"(?:\b(?:os|platform|system|machine|environment)\b[^:\n]{0,70}|系统|环境)[:：=\n][^\n]{0,30}$|platform $"
 )
-_WORKS = re.compile(r"\b(?:works?|worked|fine|ok|passes)\b|正常")
-_FAILS = re.compile(r"\b(?:not|fails?|errors?|crash\w*)\b|n't|不")
+_ONLY = re.compile(r"winerror|only (?:\w+ ){0,3}(?:on|under) (?:windows|mac)|windows.(?:only|specific)")
 _CLAUSE = re.compile(r"[,;，。\n]|\. |\bbut\b|\((?![^()]{0,8}\))")
 _MOST = 5000  # mentions that are looked at
 
@@ -40,9 +41,10 @@ def find_python(text: str, frames: Sequence[Frame], versions: Versions) -> tuple
     found = list(dict.fromkeys(_pythons_in("\n".join(frame.path for frame in frames)) + stated or _pythons_in(text)))
     if not found:
         return None, ["found no Python version: requires-python is left open"]
+    release = next((each for each in said if re.fullmatch(rf"{found[0]}\.\d+", each)), found[0])
     if len(found) > 1:
-        return found[0], [f"the report gives Python as both {found[0]} and {', '.join(found[1:5])}; {found[0]} is used"]
-    return found[0], []
+        return release, [f"the report gives Python as both {found[0]} and {', '.join(found[1:5])}; {found[0]} is used"]
+    return release, []
 
 
 def _pythons_in(text: str) -> list[str]:
@@ -64,6 +66,14 @@ def find_platform(text: str, frames: Sequence[Frame]) -> tuple[str | None, list[
     return None, [f"the report names {' and '.join(found)}: the platform is left open"]
 
 
+def needs_platform(text: str, platform: str | None) -> bool:
+    """Whether the report says so. Most only say what the reporter happens to use."""
+    clauses = _CLAUSE.split(text[:20_000].lower())
+    return platform != "linux" and any(
+        _ONLY.search(each) or ("linux" in each and prose.works(each)) for each in clauses
+    )
+
+
 def _mentions(text: str) -> Iterator[re.Match[str]]:
     end = 0
     for clue in itertools.islice(_CLUE.finditer(text), _MOST):
@@ -78,8 +88,9 @@ def _stated(text: str) -> tuple[list[str], list[str]]:
     for found in _mentions(text):
         before, after = text[max(0, found.start() - 80) : found.start()], text[found.end() : found.end() + 80]
         clause = f"{_CLAUSE.split(before)[-1]} {_CLAUSE.split(after)[0]}"
-        is_noun = found[0] == "windows" and not re.search(r"(?:\bon|\bunder|\busing|^|[^a-z ]) ?$", before)
-        if (_WORKS.search(clause) and not _FAILS.search(clause)) or (is_noun and not re.match(r"[ -]?\d", after)):
+        opens = r"|^|[^a-z ]" * (not re.match(r" (?!only|and|with)[a-z]{4}", after))
+        is_noun = found[0] == "windows" and not re.search(rf"(?:\bon|\bunder|\busing{opens}) ?$", before)
+        if prose.works(clause) or (is_noun and not re.match(r"[ -]?\d", after)):
             continue
         if is_example(before):
             continue

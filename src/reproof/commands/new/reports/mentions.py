@@ -43,4 +43,9 @@ class Mention:
 
 def frame(path: str, line: str | None, function: str | None, source: str = "") -> Frame:
     """In the guest's spelling: forward slashes, and no class before the function."""
-    return Frame(re.sub(r"\\+", "/", path.strip()), int(line or 0), (function or "").rpartition(".")[2], source)
+    return Frame(
+        re.sub(r"\\+", "/", path.strip()).replace(".pyc", ".py"),
+        int(line or 0),
+        (function or "").rpartition(".")[2],
+        source,
+    )

@@ -76,6 +76,9 @@ def _trusted(mention: Mention) -> str:
     message = "\n".join(mention.message)[:2000]
     if mention.short_name == "AssertionError" and message.startswith("assert "):
         return ""  # pytest and loguru write this in place of an empty message
+    message = re.sub(
+        r"^(?:[\w<>]++\.)++(?=\w++\(\) (?:got|takes|missing) )", "", message
+    )  # Python 3.10 added the class
     if "\ufffd" in message:  # text in another encoding
         message = re.split(r"[^\x00-\x7f]", message, maxsplit=1)[0]
     if mention.run_on and message[:1].isascii():

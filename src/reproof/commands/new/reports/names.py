@@ -42,15 +42,16 @@ _NICKNAMES = {
     "opencv": "cv2",
     "py-opencv": "cv2",
     "tf": "tensorflow",
+    "mpl": "matplotlib",
     "np": "numpy",
     "pd": "pandas",
 }
 # An import of any other name may be the reporter's own module, and a stranger's package on the index.
 _WELL_KNOWN = (
-    "accelerate aiohttp bitsandbytes dask datasets deepspeed diffusers einops fastapi flax gradio h5py httpx "
+    "accelerate aiohttp astropy bitsandbytes dask datasets deepspeed diffusers einops fastapi flax gradio h5py httpx "
     "huggingface_hub jax keras librosa lightgbm lightning matplotlib networkx numba numpy onnx optax pandas peft "
     "polars pyarrow pydantic pytorch_lightning ray requests safetensors scipy seaborn soundfile sympy timm tokenizers "
-    "torch torchaudio torchvision tqdm transformers triton trl vllm xarray xgboost"
+    "torch torchaudio torchmetrics torchvision tqdm transformers triton trl vllm xarray xgboost"
 )
 _MODULES = (
     {normalise(module): module for module in (*_WELL_KNOWN.split(), *_DISTRIBUTIONS)}
@@ -71,19 +72,49 @@ RUNNERS = {
     "reproof",
 }
 # Packages whose old releases break with today's NumPy.
-BUILT_ON_NUMPY = {
-    "cv2",
-    "h5py",
-    "jax",
-    "matplotlib",
-    "numba",
-    "paddle",
-    "pandas",
-    "scipy",
-    "skimage",
-    "sklearn",
-    "tensorflow",
-}
+_ON_NUMPY = "cv2 h5py jax matplotlib numba paddle pandas scipy skimage sklearn tensorflow"
+BUILT_ON_NUMPY = set(_ON_NUMPY.split())
+# A stated version of one of these counts, even if the code imports only a library on top of it.
+FRAMEWORKS = ("torch", "tensorflow", "jax", "paddle")
+# The variables under which a module needs no display.
+HEADLESS = {"matplotlib": {"MPLBACKEND": "agg"}, "seaborn": {"MPLBACKEND": "agg"}}
+_ON_A_FRAMEWORK = "accelerate deepspeed diffusers einops flax keras lightning peft timm transformers trl"
+BUILT_ON_A_FRAMEWORK = set(_ON_A_FRAMEWORK.split())
+_ALIASES = (
+    "np=numpy pd=pandas plt=matplotlib.pyplot mpl=matplotlib sns=seaborn so=seaborn.objects nn=torch.nn "
+    "F=torch.nn.functional optim=torch.optim tf=tensorflow jnp=jax.numpy xr=xarray nx=networkx pa=pyarrow pl=polars "
+    "dd=dask.dataframe xgb=xgboost lgb=lightgbm"
+)
+_MEMBERS = (
+    "io.StringIO io.BytesIO collections.OrderedDict collections.defaultdict collections.namedtuple pathlib.Path "
+    "functools.partial copy.deepcopy dataclasses.dataclass"
+)
+_IMPORTS = {alias: f"import {name} as {alias}" for alias, name in (each.split("=") for each in _ALIASES.split())}
+_IMPORTS |= {name: f"from {home} import {name}" for home, name in (each.split(".") for each in _MEMBERS.split())}
+_WORDS = (
+    "datasets",
+    "requests",
+    "tqdm",
+    "attr",
+    "git",
+    "ray",
+    "tokenizers",
+    "transformers",
+)  # more often something else
+_STANDARD = (
+    "collections copy datetime functools gc io itertools json math os pickle random re sys tempfile time warnings"
+)
+
+
+def usual_import(name: str, package: str | None) -> str | None:
+    """The line that people leave out. `package` is the module of the project that they write to."""
+    if name == package or name in _STANDARD.split() or (known_module(name) == name and name not in _WORDS):
+        return f"import {name}"
+    return _IMPORTS.get(name)
+
+
+def module_of(package: str) -> str:
+    return known_module(package) or normalise(package).replace("-", "_")
 
 
 def known_module(word: str) -> str | None:

@@ -11,7 +11,7 @@ _FUNCTION = r"([\w.<>]{1,200}+)"
 # Each alternative captures a path, a line number and a function.
 _NOTEBOOK_FRAMES = re.compile(
     rf"(?:File |(?=Cell In|Input In))(.{{1,500}}?)(?::|, line |(?=, in <))(\d{{0,9}})(?:, in {_FUNCTION}.*|$)"
-    rf"|\[?(<ipython-input[\w-]{{1,40}}>|(?:[~/.]|\w:|\w++[/\\]).{{0,500}}?\.p(?:y|yx|xi))(?:\]\(\S{{1,200}}?\))?()"
+    rf"|\[?(<ipython-input[\w-]{{1,40}}>|(?:[~/.]|\w:|\w++[/\\]).{{0,500}}?\.p(?:y|yx|xi)c?)(?:\]\(\S{{1,200}}?\))?()"
     rf" in {_FUNCTION}(?:[( ].*|$)"
 )
 _BOXED_FRAME = re.compile(rf"(.{{1,500}}?):(\d{{1,9}}) ?in ?{_FUNCTION}")

@@ -1,0 +1,120 @@
+"""Reports with no traceback: outputs, warnings, slowdowns, and code that is not whole."""
+
+import pytest
+
+from reproof.commands.new.reports.reading import read
+
+SCRIPT = "```python\nimport tiler\nprint(tiler.cut(30, 7))\n```\n"
+FRAMED = {"prints": "[ [4, 3] ]", "instead": "[ [4, 2] ]"}
+
+
+def signature(text):
+    return next((each.table for each in read(text, "tiler").signatures), None)
+
+
+def pins(text, package="tiler"):
+    return {each.name: (each.version, each.good) for each in read(text, package).dependencies}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{SCRIPT}### Expected Results\n```\n[4, 2]\n```\n### Actual Results\n```\n[4, 3]\n```",
+        f"{SCRIPT}### Actual outcome\n\n[4, 3]\n\n### Expected outcome\n\n[4, 2]\n",
+        f"{SCRIPT}Output: `[4, 3]`\nExpected: `[4, 2]`",
+        f"{SCRIPT}```\n[4, 3]\n```\nIt should be:\n```python\n[4, 2]\n```",
+        f"{SCRIPT}This prints `[4, 3]` instead of `[4, 2]`.",
+        f"{SCRIPT}实际输出：\n```\n[4, 3]\n```\n期望输出：\n```\n[4, 2]\n```",
+        f"{SCRIPT}tiler 1.3.0:\n```\n[4, 2]\n```\ntiler 1.4.0:\n```\n[4, 3]\n```",
+        "```python\ntiler.cut(30, 7)  # returns [4, 3], expected [4, 2]\ntiler.cut(30, 6)\n```",
+        "```python\ntiler.cut(30, 7)  # [4, 3] (should be [4, 2])\n```",
+        "```\n>>> tiler.cut(30, 7)\n[4, 3]  # should be [4, 2]\n>>> tiler.cut(30, 6)\n[5, 0]\n```",
+        "```\nIn [1]: cut(30, 7)\nOut[1]: [4, 3]\n```\nExpected:\n```\n>>> cut(30, 7)\n[4, 2]\n```",
+        "Fine:\n```\n>>> cut(30, 6)\n[5, 0]\n```\nBut:\n```\n>>>cut(30, 7)\n[4, 3]\n```\nI expected `[4, 2]`.",
+    ],
+)
+def test_the_outputs_become_the_signature(text):
+    assert signature(text) == FRAMED
+    assert 'print("[", ' in read(text, "tiler").code.source
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"Cutting ends in an `IndexError`.\n{SCRIPT}", {"raises": "IndexError"}),
+        (f"Bad sizes pass\n{SCRIPT}It should raise a ValueError.", None),
+        (f"Bad sizes pass\n{SCRIPT}### Expected behavior\nValueError: bad size", None),
+        (
+            f"Noise\n{SCRIPT}I get `FutureWarning: cut is old` each time.",
+            {"warns": "FutureWarning", "match": "cut is old"},
+        ),
+        (f"Ugly tiles\n{SCRIPT}```\n/lib/a.py:3: UserWarning: no GPU\n```", None),
+        (f"cut is slower in 1.4 than in 1.3\n{SCRIPT}", {"slower-than": "tiler==1.3"}),
+        (f"cut is slow\n{SCRIPT}Output:\n```\n12.5\n```", None),
+        (f"Memory leak in cut\n{SCRIPT}It goes from 100 MB to 260 MB.", {"grows": 80}),
+        (f"cut hangs\n{SCRIPT}", {"hang": 30}),
+        (f"Other tiles\n{SCRIPT}It was fine in tiler 1.3.0. I have tiler 1.4.0.", {"differs-from": "tiler==1.3.0"}),
+        (f"Ugly tiles\n{SCRIPT}### Actual outcome\n\nThey look odd\n\n### Versions\n```\ntiler: 1.4.0\n```", None),
+    ],
+)
+def test_other_symptoms_get_their_signatures_and_wishes_get_none(text, expected):
+    assert signature(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("What I have is version 0.8.2", {"tiler": ("0.8.2", None)}),
+        ("### Version\n\n0.8.2\n\nPython version: 3.9.1", {"tiler": ("0.8.2", None)}),
+        ("- Version: 0.8.2\n- It takes a break in 0.5 seconds", {"tiler": ("0.8.2", None)}),
+        ("It fails in v1.4, and there is no problem in v1.3.", {"tiler": ("1.4", "1.3")}),
+        ("tiler 1.3.0 is fast, tiler 1.4.0 is slow", {"tiler": ("1.4.0", "1.3.0")}),
+        ("We upgraded from tiler 1.3.0 to 1.4.0", {"tiler": ("1.4.0", "1.3.0")}),
+        ("- Python & PyTorch Version: 3.11, 2.13.0", {"tiler": (None, None), "torch": ("2.13.0", None)}),
+        (
+            "Working environment:\n```\nsix==1.0\ntiler==1.3\nzipp==3.0\n```\n"
+            "Broken environment:\n```\nsix==1.0\ntiler==1.3\nzipp==3.1\n```",
+            {"tiler": ("1.3", None), "zipp": ("3.1", "3.0")},
+        ),
+    ],
+)
+def test_the_packages_versions(text, expected):
+    assert pins(f"Tiles\n{SCRIPT}{text}\n") == expected
+
+
+def test_usual_aliases_get_their_imports():
+    report = read("Steps:\nlayer = nn.Linear(2, 2)\nplt.plot(np.ones(2))\ntiler.cut(layer, ax)\n\nIt fails.", "tiler")
+    assert set(report.code.opening) == {
+        *("import torch.nn as nn", "import matplotlib.pyplot as plt", "import numpy as np", "import tiler")
+    }
+    assert report.code.undefined == ("ax",)
+    assert {each.name for each in report.dependencies} == {"torch", "matplotlib", "numpy", "tiler"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["This works:\n{fine}This does not:\n{bug}", "{fine}That is fine. Now try\n{bug}", "{bug}Workaround:\n{fine}"],
+)
+def test_the_block_that_is_said_to_work_is_not_the_bug(text):
+    report = read(text.format(fine=SCRIPT.replace("7", "6"), bug=SCRIPT), "tiler")
+    assert "30, 7" in report.code.source
+    assert report.other_code[-1].is_control or report.other_code[0].is_control
+
+
+@pytest.mark.parametrize(
+    ("text", "platform"),
+    [
+        ("```python\nfrom scipy.signal import windows\nscipy.signal.windows.hann(3)\n```", None),
+        ("Bug: Windows correction is off", None),
+        (
+            "ValueError  Traceback (most recent call last)\nc:\\work\\job.py in cut(a)\n----> 1 cut()\nValueError: no",
+            "windows",
+        ),
+        (
+            "ValueError  Traceback (most recent call last)\nFile D:\\work\\job.py:3, in cut(a)\nValueError: no",
+            "windows",
+        ),
+    ],
+)
+def test_what_means_windows(text, platform):
+    assert read(text).platform == platform
