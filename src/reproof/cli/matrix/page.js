@@ -142,10 +142,10 @@ function openCell(square) {
   byId("meaning").textContent = `(${byId(`means-${stateOf(square)}`).textContent})`;
   show("failure", cell.failure);
   byId("reason").textContent = cell.reason + (cell.repeats > 1 ? ` (${cell.matches} of ${cell.repeats} runs matched)` : "");
-  show("figure", cell.figure);
+  show("figure", cell.failure?.includes(cell.figure) ? "" : cell.figure);
   show("command", square.dataset.command ?? cell.command);
   show("notes", [...cell.notes, ...(environment?.simulated ?? []).map((what) => `simulated: ${what}`)].join("\n"));
-  show("traceback", cell.traceback);
+  show("traceback", cell.traceback === `The process ${cell.failure}` ? "" : cell.traceback);
   show("machine", environment && `Python ${environment.python} on ${environment.platform} (${environment.device}), with ${data.deps[environment.deps]}`);
   byId("packages").textContent = Object.entries(environment?.packages ?? {}).map((pair) => pair.join("==")).sort().join("  ");
   byId("copy").textContent = "Copy";
