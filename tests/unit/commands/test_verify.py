@@ -240,3 +240,22 @@ def test_the_signature_is_learned_from_the_baseline(user, call, code, learned):
     user.write("repros/bug.py", f"import lib\nlib.halve({call})", 'dependencies = ["lib==1.0"]')
     answer = verify(user, "--with", "lib==1.1")
     assert (answer.code, (answer["learned"] or {}).get("raises")) == (code, learned)
+
+
+def test_an_unchanged_baseline_runs_once(user, index):
+    publish(index)
+    user.write("size.txt", "4")
+    user.write("bug.py", "import lib\nlib.halve(int(open('size.txt').read()))", 'dependencies = ["lib==1.0"]')
+
+    def verify(*words):
+        answer = user("verify", "bug.py", "--json", "--with", *words)
+        assert answer["before"]["cached"] == any("--fresh" in note for note in answer["notes"])
+        return answer["verified"], answer["before"]["cached"], answer["before"]["failure"]["frames"]
+
+    verified, cached, frames = verify("lib==1.1")
+    assert (verified, cached) == (True, False)
+    assert verify("lib==0.9") == (False, True, frames)
+    assert verify("lib==1.1", "--fresh") == (True, False, frames)
+    assert verify("lib==1.1", "--base", "0.9")[:2] == (True, False)
+    user.write("size.txt", "6")
+    assert verify("lib==1.1")[:2] == (True, False)

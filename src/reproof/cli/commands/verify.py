@@ -24,16 +24,19 @@ _HEADLINES = {True: ("verified", "absent"), False: ("not verified", "reproduced"
 def add_arguments(parser: Parser) -> None:
     parser.add_argument("target", metavar="TARGET")
     parser.add_argument("--base", metavar="REV|REQ", help="the baseline: a requirement, or a revision of the checkout")
+    parser.add_argument(
+        "--fresh", action="store_true", help="run the baseline even if nothing that it used has changed"
+    )
     add_overrides(parser)
 
 
 def execute(options: Namespace) -> int:
     overrides = read_overrides(options)
     with showing_progress() as progress:
-        result = verify(options.target, overrides, options.base, progress)
+        result = verify(options.target, overrides, options.base, progress, fresh=options.fresh)
     repro = result.before.repro
     if options.json:
-        sides = {"before": run_document(result.before), "after": run_document(result.after)}
+        sides = {"before": run_document(result.before) | {"cached": result.cached}, "after": run_document(result.after)}
         facts: dict[str, object] = {"repro": repro.name, "verified": result.verified, "reason": result.reason}
         findings = list(map(finding_document, result.findings))
         facts["learned"] = result.learned and result.learned.table
@@ -52,7 +55,7 @@ def execute(options: Namespace) -> int:
         print(*rows([*facts_shown, ("again", shell_line(command))]), sep="\n")
         for finding in result.findings:
             print(*finding_lines(finding), sep="\n")
-        print(*_side("before", result.before), *_side("after", result.after), sep="\n")
+        print(*_side("before", result.before, result.cached), *_side("after", result.after), sep="\n")
     return codes.for_answer(result.answer)
 
 
@@ -66,6 +69,7 @@ def _changes(result: Verification) -> str:
     )
 
 
-def _side(name: str, result: RunResult) -> list[str]:
+def _side(name: str, result: RunResult, cached: bool = False) -> list[str]:
     facts = [*details(result), ("log", short_path(result.log) if result.log else "")]
-    return [f"{name}: {coloured(result.verdict, result.verdict)} in {result.seconds:.1f} s", *rows(facts)]
+    when = "in an earlier run" if cached else f"in {result.seconds:.1f} s"
+    return [f"{name}: {coloured(result.verdict, result.verdict)} {when}", *rows(facts)]

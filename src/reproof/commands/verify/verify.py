@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reproof.commands.fuzz.results import Finding
+from reproof.commands.verify.baseline import Baseline
 from reproof.commands.verify.campaign_check import check_campaign
 from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.checkout import git
@@ -36,21 +37,28 @@ class Verification:
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # of the repro's campaign, on the candidate
     learned: Signature | None = None  # from the baseline
+    cached: bool = False  # `before` is an earlier run's result
 
     @property
     def verified(self) -> bool:
         return self.answer is True
 
 
-def verify(target: Target, overrides: Overrides, base: str | None = None, progress: Progress = quiet) -> Verification:
-    """`overrides` holds the candidate. `base` is a requirement, or a revision of the checkout."""
+def verify(
+    target: Target, overrides: Overrides, base: str | None = None, progress: Progress = quiet, *, fresh: bool = False
+) -> Verification:
+    """`overrides` holds the candidate. `base` is a requirement, or a revision of the checkout.
+
+    A baseline that has shown the bug runs again only after a change to what it used, or with `fresh`.
+    """
     experiment, context = resolve(target, overrides), Context.default(progress)
     if not (overrides.requirements or overrides.checkout or overrides.patch):
         raise UsageError("verify: there is no candidate; give the fix with --with, --checkout or --patch")
     if experiment.own_code.application and experiment.own_code.checkout and not (base or overrides.patch):
         base = _last_commit(experiment.own_code.checkout)
     with _sides(experiment, base, context) as (baseline, candidate):
-        bug, before = establish(lambda bug: run_experiment(replace(baseline, bug=bug), context), baseline.bug)
+        runs = Baseline(context, fresh)
+        bug, before = establish(lambda bug: runs.run(replace(baseline, bug=bug)), baseline.bug)
         sure = confirming(bug, [before])
         after = _run_beside(before, replace(candidate, bug=sure or bug), context)
         if before.python and after.python and _minor(before) != _minor(after):
@@ -65,9 +73,11 @@ def verify(target: Target, overrides: Overrides, base: str | None = None, progre
         if answer and experiment.repro.outline.has_campaign:
             check = check_campaign(before, after, context)
             answer, reason, notes, findings = check.answer, check.reason or reason, notes + check.notes, check.findings
+    if when := runs.time_of(before):
+        notes += (f"the baseline's run is that of {when}, as nothing that it used has changed; --fresh runs it again",)
     if before.environment and before.environment.replaced and base and not _is_requirement(base):
         before = replace(before, environment=replace(before.environment, source=f"checkout at {base}"))
-    return Verification(answer, reason, before, after, changed, notes, findings, bug.learned)
+    return Verification(answer, reason, before, after, changed, notes, findings, bug.learned, bool(when))
 
 
 @contextlib.contextmanager
