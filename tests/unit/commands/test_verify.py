@@ -256,6 +256,6 @@ def test_an_unchanged_baseline_runs_once(user, index):
     assert (verified, cached) == (True, False)
     assert verify("lib==0.9") == (False, True, frames)
     assert verify("lib==1.1", "--fresh") == (True, False, frames)
-    assert verify("lib==1.1", "--base", "0.9")[:2] == (True, False)
+    assert verify("lib==1.1", "--base", "lib==0.9")[:2] == (True, False)
     user.write("size.txt", "6")
     assert verify("lib==1.1")[:2] == (True, False)
