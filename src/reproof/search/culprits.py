@@ -32,7 +32,7 @@ from reproof.verdict.learning import TOO_RARE, confirming
 def bisect_sides(sides: Sides, prober: Prober, scope: Scope, watcher: Watcher) -> Bisection:
     started, experiment = time.monotonic(), prober.experiment
     result = Bisection(repro=experiment.repro, overrides=experiment.overrides, package=None, versions=(), blame=Blame())
-    hunt = None
+    hunt, prober = None, replace(prober, seen={})  # the culprit's two ends may have run as mixtures
     try:
         check_machine(experiment, prober.context)
         hunt = _Hunt(Mixtures(*sides.build(), prober.context), prober, result, watcher)
@@ -171,6 +171,8 @@ class _Hunt:
 
 class _Culprit(Releases):
     """A package's releases, in the mixture that showed it to be the cause."""
+
+    needs_loads = True  # as the mixtures did, so that their verdicts serve
 
     def __init__(self, model: Recipe, experiment: Experiment, package: str, scope: Scope) -> None:
         plain = replace(experiment.overrides, checkout=None, patch=None, python=None)

@@ -1,6 +1,5 @@
 """Runs an experiment for a search, unless its verdict is stored."""
 
-import functools
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -30,19 +29,19 @@ class Prober:
     confined: bool = False
     beside: Callable[[Environment], AbstractContextManager[object]] = nullcontext  # lasts while a run does
     loads: bool = False  # a probe says which files of the packages it loaded
+    seen: dict[str, Probe] | None = None  # what this search has run, which counts even where it cannot be stored
 
     def probe(self, version: str, recipe: Recipe, bug: KnownBug) -> Probe:
         """Raises `Untestable` where the environment cannot be made, which is never stored."""
         return self.probe_with_files(version, recipe, bug)[0]
 
     def along(self, axis: Axis) -> ProbeFunction:
-        """A point runs once under the same conditions, even where its verdict cannot be stored."""
+        prober = replace(self, loads=axis.needs_loads, seen={} if self.seen is None else self.seen)
 
-        @functools.cache
         def probe(point: str, conditions: Conditions) -> Probe:
             try:
                 with axis.recipe(point, conditions) as recipe:
-                    return replace(self, loads=axis.needs_loads).probe(point, recipe, conditions.bug)
+                    return prober.probe(point, recipe, conditions.bug)
             except ReproofError as error:
                 from reproof.environments.install.downloads import TooLarge
                 from reproof.environments.python.interpreters import PythonUnreachable
@@ -65,13 +64,20 @@ class Prober:
             trees = [tree for tree in (environment.tree, environment.checkout) if tree]
             job = {"track": True, "loads": trees if self.loads else None}
             result = run_in(environment, experiment, self.context, Mode(job=job, confined=self.confined))
-        probe, files = Probe.of(version, result), files_used(result)
+        probe, files, record = Probe.of(version, result), files_used(result), self._record(recipe, bug)
+        if self.seen is not None:
+            self.seen[record.key] = probe
         if files is not None and not (self.crowded and probe.strained):
-            self._record(recipe, bug).write(probe, files, started)
+            record.write(probe, files, started)
         return probe, {Path(file.removeprefix(EXISTS)) for file in files or ()}
 
     def stored(self, recipe: Recipe, bug: KnownBug) -> Probe | None:
-        return None if self.fresh else self._record(recipe, bug).read(bug.evidence)
+        if self.fresh and not self.seen:
+            return None
+        record = self._record(recipe, bug)
+        if (own := (self.seen or {}).get(record.key)) and own.stands_under(bug.evidence or own.held_to):
+            return own
+        return None if self.fresh else record.read(bug.evidence)
 
     def _record(self, recipe: Recipe, bug: KnownBug) -> StoredProbe:
         conditions = conditions_of(replace(self.experiment, bug=bug), recipe, self.context, self.confined)

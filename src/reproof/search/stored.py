@@ -26,7 +26,8 @@ class Stored:
     """A record that holds while some files stay as they were."""
 
     def __init__(self, cache: Cache, *conditions: object) -> None:
-        self._path = cache.folder("verdicts") / f"{digest(harness_digest(), *conditions)}.json"
+        self.key = digest(harness_digest(), *conditions)
+        self._path = cache.folder("verdicts") / f"{self.key}.json"
 
     def read(self) -> dict[str, Any] | None:
         record = read_record(self._path)
@@ -45,6 +46,7 @@ class Stored:
 class StoredProbe:
     def __init__(self, cache: Cache, *conditions: object) -> None:
         self._stored = Stored(cache, *conditions)
+        self.key = self._stored.key
 
     def read(self, evidence: Evidence | None) -> Probe | None:
         if (record := self._stored.read()) is None:
