@@ -96,6 +96,9 @@ def _window(result: Bisection, window: Window, unit: str) -> str:
     def beside(bad: str, good: str) -> str:
         changes = differences(result.probes[bad].packages, result.probes[good].packages)
         others = [code(each) for each in changes if each != result.package]
+        pythons = [result.probes[point].minor for point in (bad, good)]
+        if result.package != "python" and len(set(pythons)) > 1:
+            others.insert(0, f"Python ({pythons[0]} for the bad one, {pythons[1]} for the good)")
         return f" Also differing there: {', '.join(others[:6])}{' and more' * (len(others) > 6)}." if others else ""
 
     start, end = in_full(window, unit, lambda version: _name(result, version, labelled=True))

@@ -105,7 +105,7 @@ class _Hunt:
             rest = [other for other in self._taken if other != name]
             if not self._has_bug(rest) and (probe := self._probes[axis.point(rest)]).verdict != Verdict.ABSENT:
                 self._notes.append(
-                    f"{name} may be needed only for the others to run: without it, they are {probe.verdict}"
+                    f"the change of {name} may be needed only to run the others, which are {probe.verdict} alone"
                 )
 
     def find_release(self, scope: Scope) -> Bisection:

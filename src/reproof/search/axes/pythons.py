@@ -75,7 +75,7 @@ class Pythons(Axis):
         return [] if self._refused.get(minor_of(point)) else [ANY_PYTHON]
 
     def why_no_python(self, point: str) -> str:
-        return f"the repro's packages cannot be installed there ({self._refused[minor_of(point)]})"
+        return f"the repro's packages cannot be installed there ({self._refused.get(minor_of(point))})"
 
     def name(self, point: str) -> str:
         return f"Python {point}"
