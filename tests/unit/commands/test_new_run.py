@@ -13,7 +13,7 @@ TILER = ("--package", "tiler", "--with", "tiler==1.4.0", "--run")
 
 @pytest.fixture
 def tiler(index):
-    for version, grid, rest in (("1.4.0", GRID, 1), ("1.5.0", "def cut(width, size): pass", 11)):
+    for version, grid, rest in (("1.4.0", GRID, 1), ("1.5.0", "def cut(width, size): pass", (1, 2))):
         files = {"tiler/__init__.py": "from .grid import cut", "tiler/grid.py": grid}
         index.add("tiler", version, files=files | {"tiler/units.py": f"inch = 7\ndef rest(size): return {rest}"})
 
@@ -34,8 +34,9 @@ def test_it_finds_the_block_and_the_names_and_learns_the_exception(user, tiler):
     assert verdict_when_fixed(user) == "absent"
 
 
-def test_a_wrong_value_is_not_found_in_another_line_or_inside_the_right_one(user, tiler):
-    assert new(user, "```\n>>> 3 - 2\n1\n>>> rest(7)\n1\n```", *TILER)["verdict"] == "reproduced"
+@pytest.mark.parametrize("session", [">>> 3 - 2\n1\n>>> rest(7)\n1  # wrong", ">>> rest(7)\n1\n>>> 3 - 2\n1"])
+def test_a_wrong_value_is_not_found_in_another_line_or_inside_the_right_one(user, tiler, session):
+    assert new(user, f"```\n{session}\n```", *TILER)["verdict"] == "reproduced"
     assert verdict_when_fixed(user) == "absent"
 
 

@@ -21,6 +21,8 @@ def pins(text, package="tiler"):
     [
         f"{SCRIPT}### Expected Results\n```\n[4, 2]\n```\n### Actual Results\n```\n[4, 3]\n```",
         f"{SCRIPT}### Actual outcome\n\n[4, 3]\n\n### Expected outcome\n\n[4, 2]\n",
+        f"{SCRIPT}Output:\n\n    [4, 3]\n\nExpected:\n\n    [4, 2]\n",
+        "`tiler.cut(30, 7)` returns `[4, 3]`, but I expected `[4, 2]`.",
         f"{SCRIPT}Output: `[4, 3]`\nExpected: `[4, 2]`",
         f"{SCRIPT}```\n[4, 3]\n```\nIt should be:\n```python\n[4, 2]\n```",
         f"{SCRIPT}This prints `[4, 3]` instead of `[4, 2]`.",

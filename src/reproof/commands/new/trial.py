@@ -160,17 +160,19 @@ class _Trial:
         if not (self.may_learn and offered) or (raised and raised.name.endswith("Warning") and tried.reproduced):
             return tried
         told = report.signatures[0] if report.signatures else None
+        chain = tried.result.judgement.failure.chain if tried.result.judgement.failure else ()
         if tried.reproduced:
             is_meant = told is not None and told == Signature(told.raises) and offered.raises == told.raises
         elif told is None or told == Signature("AssertionError"):
             said = str(tried.result.judgement.failure)
             is_meant = report.says_it_raises and not _INCOMPLETE.match(said) and not report.code.is_control
+        elif told.match and told.raises and any(map(Signature(told.raises, told.match).matches, chain)):
+            offered, is_meant = Signature(told.raises, told.match), True  # from another function
         elif raised and told.raises and Signature(told.raises).matches(raised):
             alike = difflib.SequenceMatcher(
                 None, report.symptom.partition(": ")[2], raised.message.strip()[:160]
             ).ratio()
-            parts = [Signature(told.raises, match=told.match), Signature(told.raises, where=told.where)]
-            is_meant = alike >= _ALIKE or any(each.matches(raised) for each in parts if each != Signature(told.raises))
+            is_meant = alike >= _ALIKE or bool(told.where and Signature(told.raises, where=told.where).matches(raised))
         else:
             is_meant = False
         if not is_meant:

@@ -20,6 +20,7 @@ _UNTYPED = ("", "text", "txt", "console", "shell", "bash", "sh")  # templates se
 _START = re.compile(r"^[ \t]{0,8}(?:>>> ?\w|In ?\[\d{1,5}\]:|import [A-Za-z_]|from [\w.]{1,200} import )", re.MULTILINE)
 _BARE = re.compile(rf"{_START.pattern}|(?:^|(?<=\n\n) {{4}})[\w.]{{1,60}}+(?:(?:, \w{{1,30}}+)? = |\()", re.MULTILINE)
 _INLINE = re.compile(r"""(```|["'])(?:(?<=`)|(?<=-c .))((?:import|from) [^\n]{1,1000}?)\1""")
+_SPOKEN = re.compile(r"`([\w.]{1,60}+\([^`\n]{1,300}+)`(?= (?:raises|throws|fails|crashes|returns|gives|prints))")
 _OUTPUT = re.compile(
     r"""^.{0,100}Traceback \(most recent|^[ \t]{0,12}File ["“]|^-{20}|^E {3}|^[\w.]{0,100}(?:Error|Exception): """,
     re.MULTILINE,
@@ -57,6 +58,9 @@ def blocks_in(text: str) -> list[Block]:
         block = _with_code(block, _OLD_PRINT.sub(r"\1print(\2)", content) if is_old else content, language)
         if block.steps or block.is_fenced:
             blocks.append(block)
+    if not any(each.steps for each in blocks):
+        spoken = itertools.islice(_SPOKEN.finditer(text[:20_000]), 5)
+        blocks += [_with_code(Block(*each.span(), "", each[1]), each[1], "") for each in spoken]
     return sorted(blocks, key=lambda block: block.start)
 
 
@@ -91,7 +95,12 @@ def _script(content: str, in_fence: bool) -> tuple[str, str]:
     source = _MAGIC.sub(r"# \g<0>", content).strip("\n").rstrip()
     if not in_fence:
         return leading_code(source), ""
-    if len(source) <= LARGEST and not parse(source) and "print(" in (code := leading_code(source)).rpartition("\n")[2]:
+    if len(source) > LARGEST or parse(source):
+        return source, ""
+    first, _, rest = source.partition("\n")
+    if parse(aligned := f"{first.strip()}\n{textwrap.dedent(rest)}"):  # forms strip the first line's indentation
+        return aligned, ""
+    if "print(" in (code := leading_code(source)).rpartition("\n")[2]:
         return code, source[len(code) :].strip("\n")
     return source, ""
 

@@ -16,6 +16,7 @@ from reproof.guest.printed import tokens_of
 _MOST = 30  # blocks that are compared
 _DISTINCT = 5  # tokens of a text that is unlikely to be printed by chance
 _IDLE = "the report's code only defines things; put the call that fails in place of this line"
+_TURN = re.compile(r"(?i)\b(?:but|however)\b|但")
 _RAISES = re.compile(r"with (?:pytest\.raises|(?:self\.)?assert_?[rR]aises\w*)\((\w+).*\):$", re.MULTILINE)
 
 
@@ -66,7 +67,7 @@ def find_code(text: str, failure: Mention | None, package: str | None) -> tuple[
             codes[0].is_control,
             bool(failure) and not any(line.strip() in failing for line in block.source.split("\n")),
             not (has_failure or shown),
-            not (prose.fails(lead) or (shown and shown.marked)),
+            not (prose.fails(lead) or _TURN.search(lead) or (shown and shown.marked)),
             any(not names.usual_import(name, package) for name in codes[0].undefined) and not package,
             not codes[0].imports,
             -at if has_failure and block.is_session else at,
@@ -104,8 +105,10 @@ def _is_control(lead: str, block: Block, text: str) -> bool:
     if prose.fails(lead):
         return False
     after = prose.trail(text, block.end)
-    is_about_it = re.match(r"(?i)(?:it |this |which |that )?(?:still |also )?(?:works|is |runs|pass)", after)
-    return prose.works(lead) or prose.is_expected(lead) or bool(is_about_it and prose.works(after))
+    is_about_it = not re.search(
+        r"(?i)\b(?:if|when|with|without|using|after|before|on|in|workaround|fix\w*)\b|\d\.\d", after
+    )
+    return prose.works(lead) or prose.is_expected(lead) or (is_about_it and prose.works(after))
 
 
 def _mentions(failure: Mention, text: str) -> bool:
@@ -172,6 +175,13 @@ def _bodies(block: Block, failure: Mention | None, shown: Shown | None) -> Itera
             None,
         )
         return
+    if shown.others:  # the report does not say which is wrong, so the bug is there while all are as it shows them
+        parts = [_framed(each, how) if at in (*shown.others, stop) else each for at, each in enumerate(block.steps)]
+        parts = [each for each in parts[: stop + 1] if not each.raised]
+        yield (
+            _joined(parts),
+            Shown("\n".join(each.shown for each in parts if each.shown), step=stop, others=shown.others),
+        )
     printing = shown.step is None and "print(" in _joined(steps)
     is_whole = shown.step is not None or (not printing and "\n" not in shown.wrong)
     if framed := showing(last.source, how, framed=True) if is_whole else None:
@@ -181,6 +191,11 @@ def _bodies(block: Block, failure: Mention | None, shown: Shown | None) -> Itera
         yield plain, shown
     if "\n" in shown.wrong and (narrower := first_difference(shown)):
         yield plain, narrower
+
+
+def _framed(step: Step, how: str) -> Step:
+    source = showing(step.source, how, framed=True)
+    return Step(source, f"[ {step.shown} ]") if source else step
 
 
 def _joined(steps: Sequence[Step]) -> str:

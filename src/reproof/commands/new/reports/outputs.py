@@ -1,6 +1,7 @@
 """Finds the wrong output that a report shows for a block of code, and the right one. Neither is ever made up."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,13 +14,17 @@ from reproof.guest.printed import tokens_of
 
 _LONGEST = 3000  # characters of an output
 _VERSION = re.compile(r"(?<![\d.])\d+\.\d+(?:\.\d+)?")
-_FIELD = re.compile(r"(?m)^(?P<label>(?:#{1,6} |\*\*)?[^\n`:：]{3,40}+)[:：*\n]++\s*+`?(?P<value>[^\n`]{1,200}+)`?$")
+_FIELD = re.compile(
+    r"(?m)^(?P<label>(?:#{1,6} |\*\*)?[^\n`:：]{3,40}+)[:：*\n]++ ?`?(?P<value>[^\s`][^\n`]{0,200}+)`?$"
+)
+_INDENTED = re.compile(r"(?m)^(?P<label>\S[^\n`]{2,60}+)\n\n(?P<value>(?: {4}.{1,200}+\n){1,40})")
 _GOT = re.compile(
     r"(?<!should )\b(?:returns|prints|gives|outputs|yields|produces|get|got|(?:result|output) is):? `([^`\n]+)`"
 )
 _WANTED = re.compile(r"\b(?:should (?:be|return|give|print)|expect(?:ed)?|instead of|rather than):? `([^`\n]+)`")
 _NOISE = re.compile(
-    r"(?i)Traceback \(most|(?:Error|Exception|Warning):|^(?:diff --git|\$ )|\bversions?\b|python\W+\d|-packages"
+    r"(?i)Traceback \(most|(?:Error|Exception|Warning):|^(?:diff --git|def |class |\$ )"
+    r"|\bversions?\b|python\W+\d|-packages"
 )
 _ASIDE = re.compile(r"(?i)\bwould give|environment|system|versions?\W*$|install|proposed|suggest")
 
@@ -31,6 +36,7 @@ class Shown:
     step: int | None = None  # the index of the statement that printed it, where the report shows that
     good: str | None = None  # the version under which the right one was printed
     marked: bool = False  # the report calls it wrong
+    others: tuple[int, ...] = ()  # earlier statements whose output may be the wrong one
 
 
 def shown_for(block: Block, others: Sequence[Block], text: str) -> Shown | None:
@@ -38,6 +44,7 @@ def shown_for(block: Block, others: Sequence[Block], text: str) -> Shown | None:
     pasted = [(each.lead, each.steps[-1].shown if each.is_session else each.text) for each in others]
     after = text[block.end : block.end + 3000]
     pasted += [(each["label"], each["value"].strip()) for each in _FIELD.finditer(after) if is_value(each["value"])]
+    pasted += [(each["label"], textwrap.dedent(each["value"]).rstrip()) for each in _INDENTED.finditer(after)]
     pasted = [(label, output) for label, output in pasted if _is_output(output) and not _ASIDE.search(label)]
     expected = [output for label, output in pasted if prose.is_expected(label)] + _inline(_WANTED, after)
     right = expected[0] if expected else ""
@@ -45,7 +52,9 @@ def shown_for(block: Block, others: Sequence[Block], text: str) -> Shown | None:
     own = [(at, step) for at, step in enumerate(block.steps) if _shows(step)]
     if own:
         at, step = next((each for each in own if each[1].marked), own[-1])
-        return _checked(Shown(step.shown, step.right or right, at, marked=step.marked))
+        is_open = block.is_session and not (step.marked or right) and all(map(_is_plain, block.steps[:at]))
+        earlier = tuple(each for each, _ in own[:-1]) if is_open else ()
+        return _checked(Shown(step.shown, step.right or right, at, marked=step.marked, others=earlier))
     dated = {found[0]: (label, output) for label, output in pasted if (found := _VERSION.search(label))}
     if len(dated) == 2:
         good, bad = sorted(
@@ -68,6 +77,11 @@ def _shows(step: Step) -> bool:
     return _is_output(step.shown) and not step.raised and "version" not in step.source
 
 
+def _is_plain(step: Step) -> bool:
+    """Whether a run prints for it just what the report shows."""
+    return step.raised or (_shows(step) if step.shown else "print" not in step.source)
+
+
 def _is_output(output: str) -> bool:
     return (
         0 < len(output) <= _LONGEST and not _NOISE.search(output) and " at 0x" not in output and bool(tokens_of(output))
@@ -75,7 +89,9 @@ def _is_output(output: str) -> bool:
 
 
 def _inline(pattern: re.Pattern[str], after: str) -> list[str]:
-    return [value for value in pattern.findall(after.partition("```")[0]) if is_value(value) and _is_output(value)]
+    return [
+        value for value in pattern.findall(re.sub(r"(?s)```.*?```", "", after)) if is_value(value) and _is_output(value)
+    ]
 
 
 def _checked(shown: Shown) -> Shown | None:

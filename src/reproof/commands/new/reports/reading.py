@@ -121,7 +121,7 @@ def _without_traceback(text: str, code: Code, good: str | None) -> tuple[tuple[S
         return (), ["the report names no release that is fast: add slower-than"]
     named = symptoms.exception_in(text)
     if code.shown and (code.shown.marked or not named):
-        doubt = "the report does not say which output is wrong, so the signature has the last: check it"
+        doubt = "the report does not say which output is wrong, so check the signature"
         return _printing(code), [doubt] * (not code.shown.marked)
     if named or re.search(r"(?m)^[ \t]*(?:\w+\.)*assert", code.source):
         return (named or Signature("AssertionError"),), []
