@@ -5,11 +5,13 @@ import json
 import math
 import os
 import signal
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reproof.environments.python.platforms import Platform
+from reproof.errors import ReproofError
 from reproof.execution.files import View, watched_folders
 from reproof.execution.launch import Launch, Limits
 from reproof.execution.log import Log
@@ -39,7 +41,7 @@ def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Lo
     plan = view.plan(folder) | {"watched": watched, "report": str(report)}
     words = [Path(PATH_ENTRY), job]
     with launch.forks.fork(job, plan) if launch.forks else start(launch, words, view, plan, folder, log) as tree:
-        stopped = _watch(tree, transcript, launch.limits, deadline)
+        stopped = _watch(tree, transcript, launch.limits, deadline, launch.context.cancelled)
         if stopped and transcript.python:
             _ask_for_stack(tree, stack, launch.platform)
     if launch.job["script"] and not launch.debug and any("prints" in each for each in launch.job["signatures"]):
@@ -79,9 +81,13 @@ def start(
         yield tree
 
 
-def _watch(tree: "ProcessTree | Forks", transcript: Transcript, limits: Limits, deadline: float) -> Failure | None:
+def _watch(
+    tree: "ProcessTree | Forks", transcript: Transcript, limits: Limits, deadline: float, cancelled: threading.Event
+) -> Failure | None:
     """Wait for the process, or for the first limit that it passes."""
     while not tree.wait(_POLL / 4 if transcript.memory_bases else _POLL):
+        if cancelled.is_set():
+            raise ReproofError("the run was called off")
         if overdue := transcript.overdue(limits.hang, limits.timeout, deadline):
             return overdue
         if transcript.memory_bases:

@@ -2,17 +2,18 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reproof.commands.fuzz.results import Finding
 from reproof.commands.verify.baseline import Baseline
-from reproof.commands.verify.campaign_check import check_campaign
+from reproof.commands.verify.early_campaign import EarlyCampaign
 from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.checkout import git
 from reproof.environments.context import Context
 from reproof.errors import UsageError
+from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment
 from reproof.guest.signature import Signature, first_match
@@ -56,11 +57,12 @@ def verify(
         raise UsageError("verify: there is no candidate; give the fix with --with, --checkout or --patch")
     if experiment.own_code.application and experiment.own_code.checkout and not (base or overrides.patch):
         base = _last_commit(experiment.own_code.checkout)
-    with _sides(experiment, base, context) as (baseline, candidate):
+    with _sides(experiment, base, context) as (baseline, candidate), contextlib.ExitStack() as stack:
         runs = Baseline(context, fresh)
         bug, before = establish(lambda bug: runs.run(replace(baseline, bug=bug)), baseline.bug)
         sure = confirming(bug, [before])
-        after = _run_beside(before, replace(candidate, bug=sure or bug), context)
+        campaign = stack.enter_context(EarlyCampaign(before, context))
+        after = _run_beside(before, replace(candidate, bug=sure or bug), context, campaign.mode_for)
         if before.python and after.python and _minor(before) != _minor(after):
             # The candidate needs another Python, which must not get the credit.
             moved = replace(baseline.with_overrides(python=_minor(after)), own_code=baseline.own_code, bug=bug)
@@ -71,7 +73,7 @@ def verify(
         flaky = f"the bug is flaky, so the candidate ran {len(after.repeats)} times, for luck to be below 1%"
         notes, findings = (flaky,) * bool(answer and sure != bug), tuple[Finding, ...]()
         if answer and experiment.repro.outline.has_campaign:
-            check = check_campaign(before, after, context)
+            check = campaign.check(before, after)
             answer, reason, notes, findings = check.answer, check.reason or reason, notes + check.notes, check.findings
     if when := runs.time_of(before):
         notes += (f"the baseline's run is that of {when}, as nothing that it used has changed; --fresh runs it again",)
@@ -123,7 +125,9 @@ def _is_requirement(base: str) -> bool:
     return re.search(r"[=<>]|\.whl$", base) is not None
 
 
-def _run_beside(other: RunResult, side: Experiment, context: Context) -> RunResult:
+def _run_beside(
+    other: RunResult, side: Experiment, context: Context, mode_for: Callable[[Experiment], Mode] = lambda _: Mode()
+) -> RunResult:
     """Run with the other side's Python and versions, wherever this side's requirements allow them."""
     if other.environment is None:
         return run_experiment(side, context)
@@ -131,7 +135,8 @@ def _run_beside(other: RunResult, side: Experiment, context: Context) -> RunResu
     pins = {name: public(version) for name, version in other.packages.items() if name not in own}
     spec, results = replace(side.spec, pins=tuple(pins.items()), pins_give_way=True), []
     for python in [spec.python] if side.overrides.python else [python_range(_minor(other)), ""]:
-        results.append(run_experiment(replace(side, spec=replace(spec, python=python)), context))
+        attempt = replace(side, spec=replace(spec, python=python))
+        results.append(run_experiment(attempt, context, mode_for(attempt)))
         if results[-1].environment:
             return results[-1]
     return results[0]
