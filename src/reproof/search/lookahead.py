@@ -11,6 +11,7 @@ from pathlib import Path
 from reproof import guest
 from reproof.environments.cache import eviction
 from reproof.environments.cache.copies import Installed
+from reproof.environments.install.downloads import GB
 from reproof.environments.install.installing import resolution_of
 from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError
@@ -23,7 +24,7 @@ from reproof.search.axis import Conditions
 from reproof.search.engine import Search
 from reproof.search.prober import Prober
 
-LARGEST = 150 * 2**20  # installed bytes that one guess may add
+LARGEST = 400 * 2**20  # installed bytes that one guess may add
 
 
 class _Job:
@@ -73,8 +74,7 @@ class Lookahead:
             return
         donor, self._last_site = self._last_site, Installed(environment).site
         compiling = _Job(lambda job: self._compile(donor, environment, job.stop))
-        likely = self._likely() if self._prober.experiment.spec.max_download is None else ()  # they would spend it
-        for point in likely:
+        for point in self._likely() if self._may_download() else ():
             recipe = self._recipe(point, replace(conditions, python=self._search.pythons(point)[0]))
             if recipe.spec not in self._guesses:
                 self._guesses[recipe.spec] = _Job(partial(self._build, point, recipe, conditions.bug))
@@ -92,6 +92,12 @@ class Lookahead:
         for spec, job in others.items():
             job.thread.join()
             del self._guesses[spec]
+
+    def _may_download(self) -> bool:
+        """A guess is silent, so it must not spend the user's limit, nor be the download that they are to be told of."""
+        so_far = self._prober.context.downloads
+        is_far = sum(so_far.paid.copy().values()) + LARGEST < GB or (so_far.announced and not so_far.declined)
+        return bool(is_far) and self._prober.experiment.spec.max_download is None
 
     def _recipe(self, point: str, conditions: Conditions) -> Recipe:
         with self._search.axis.recipe(point, conditions) as recipe:
