@@ -5,8 +5,8 @@
 
 `verdicts` runs --slower-than on twice the work, and on equal code, beside N busy processes.
 `commits` has 32 commits of a setuptools project, each of which edits the timed module. The 21st doubles the work.
-Every round starts with empty caches of its own. asv gets a benchmark suite, and uv's environments; once with its
-default timing and build, and once tuned: three samples, no warm-up, and uv to build and install.
+Every round starts with empty caches of its own. asv gets a benchmark suite, and its quickest settings: three
+samples, no warm-up, and uv for its environment, to build and to install.
 """
 
 import argparse
@@ -31,7 +31,7 @@ SCRIPT = "import lib\nlib.work()\n"
 PROJECT = '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n'
 PROJECT += '[project]\nname = "lib"\nversion = "1"\n'
 SUITE = "import lib\ndef time_work():\n    lib.work()\n"
-TUNED = "vars(time_work).update(number=1, repeat=3, rounds=1, warmup_time=0)\n"
+SUITE += "vars(time_work).update(number=1, repeat=3, rounds=1, warmup_time=0)\n"
 REPROOF = [sys.executable, "-m", "reproof"]
 
 
@@ -74,16 +74,15 @@ def history(tree):
     return run(["git", "rev-list", "--reverse", "main"], tree).split()
 
 
-def asv_find(folder, work, shas, tuned):
+def asv_find(folder, work, shas):
     uv = find_uv_bin()
     settings = {"version": 1, "project": "lib", "repo": f"{folder}/lib", "branches": ["main"], "environment_type": "uv"}
-    if tuned:
-        settings["build_command"] = ["uv build --wheel -o {build_cache_dir} {build_dir}"]
-        settings["install_command"] = ["in-dir={env_dir} uv pip install --reinstall -p {env_dir} {wheel_file}"]
-        settings["uninstall_command"] = []
+    settings["build_command"] = [uv + " build --wheel -o {build_cache_dir} {build_dir}"]
+    settings["install_command"] = [uv + " pip install --reinstall -p {env_dir} {wheel_file}"]
+    settings["uninstall_command"] = []
     (work / "asv.conf.json").write_text(json.dumps(settings))
     (work / "benchmarks").mkdir()
-    (work / "benchmarks/__init__.py").write_text(SUITE + TUNED * tuned)
+    (work / "benchmarks/__init__.py").write_text(SUITE)
     variables = {"HOME": str(work), "PATH": os.pathsep.join([str(Path(uv).parent), os.environ["PATH"]])}
     run([folder / "peer/bin/asv", "machine", "--yes"], work, **variables)
     command = [folder / "peer/bin/asv", "find", "--skip-save", f"{shas[0]}..{shas[-1]}", "time_work"]
@@ -97,8 +96,7 @@ def commits(folder, options):
     ours = [*REPROOF, "bisect", folder / "bug.py", "--git", folder / "lib", "--good", shas[0], "--bad", shas[-1]]
     ways = {
         "reproof": lambda work: ([*ours, "--json"], {"REPROOF_CACHE_DIR": f"{work}/cache"}, r'first_bad": "(\w+)'),
-        "asv, tuned": lambda work: asv_find(folder, work, shas, True),
-        "asv": lambda work: asv_find(folder, work, shas, False),
+        "asv": lambda work: asv_find(folder, work, shas),
     }
     results = collections.defaultdict(list)
     for _ in range(options.rounds):

@@ -91,7 +91,7 @@ def _watch(
         if overdue := transcript.overdue(limits.hang, limits.timeout, deadline):
             return overdue
         if transcript.memory_bases:
-            from reproof.execution.growth import note_growth
+            from reproof.guest.growth import note_growth
 
             if (grown := note_growth(tree.pid, transcript)) >= (limits.growth or math.inf):
                 return Failure(ending=f"grew by {grown:.0f} MB, and was stopped", noticed_by="grows")

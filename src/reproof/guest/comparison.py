@@ -19,7 +19,11 @@ _LONGEST = 2000  # words that are lined up one by one
 _ADDRESS = re.compile(rf"0x[0-9a-fA-F]{{8,}}|{ENVIRONMENT}.*")
 _CLOCK = re.compile(r"(\d\d?):(\d\d):[\d.]+")
 VARYING, VERSIONS, REPR = "it varies from run to run", "it is a version number", "only its repr differs"
-ROUNDING, PATHS, OBJECTS = "it is within the tolerance", "it is a path or an address", "it is an object; print it"
+ROUNDING, PATHS, OBJECTS = (
+    "it is within the tolerance",
+    "it is a path or an address",
+    "only a printed object is compared",
+)
 Found = Iterator[Tuple[str, str]]  # the place, and the difference in words
 
 

@@ -66,7 +66,7 @@ def export(
                 if seen.verdict != Verdict.REPRODUCED:
                     return Export(seen)
                 experiment = replace(experiment, bug=replace(bug, evidence=None))
-            draft = _Draft(experiment, environment, inlined, folder / experiment.repro.path.name, context)
+            draft = _Draft(experiment, environment, inlined, folder / f"{experiment.repro.path.stem}.py", context)
             check = replace(run_in(environment, draft.written(), context), repro=experiment.repro)
             if check.verdict != Verdict.REPRODUCED:
                 return Export(check)

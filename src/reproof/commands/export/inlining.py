@@ -72,9 +72,8 @@ def _with_used_fixtures(text: str, plugins: dict[str, str]) -> dict[str, str]:
 
 
 def _is_inert(source: str) -> bool:
-    return all(
-        re.fullmatch(r"(?s)['\"].*|import pytest|from reproof\b.*", ast.unparse(s)) for s in Code(source).tree.body
-    )
+    inert = r"(?s)['\"].*|import pytest|from reproof\b.*|from importlib.util import find_spec"
+    return all(re.fullmatch(inert, ast.unparse(statement)) for statement in Code(source).tree.body)
 
 
 def _without(code: Code, unwanted: Callable[[Any], bool]) -> str:
@@ -87,11 +86,16 @@ def _without(code: Code, unwanted: Callable[[Any], bool]) -> str:
 
 
 def _names_plugins(node: ast.stmt) -> bool:
+    if isinstance(node, ast.If):  # as `init` writes it
+        return "find_spec('reproof')" in ast.unparse(node.test)
     return isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "pytest_plugins"
 
 
 def _plugins_of(source: str) -> list[str]:
-    nodes = (node for statement in filter(_names_plugins, Code(source).tree.body) for node in ast.walk(statement))
+    found = (
+        each.body[0] if isinstance(each, ast.If) else each for each in filter(_names_plugins, Code(source).tree.body)
+    )
+    nodes = (node for statement in found for node in ast.walk(statement))
     return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
 
