@@ -69,8 +69,9 @@ class Sides(contextlib.ExitStack):
                 except Untestable as reason:
                     known[key] = str(reason)
             if isinstance(found := known[key], Measures):
-                if minor_of(found.versions["python"]) != minor_of(self._environment.python):
-                    self.notes.append(f"{typed} ran on another Python, {minor_of(found.versions['python'])}")
+                python = minor_of(found.versions["python"])
+                if python != minor_of(self._environment.python) and not typed.startswith("python="):
+                    self.notes.append(f"{typed} ran on another Python, {python}")
                 return found
             problems.append(found)
         raise Untestable(f"under {typed}: {problems[0]}")

@@ -72,6 +72,12 @@ def test_a_module_takes_its_fixtures_and_its_pins_along(project, index):
     assert all(said in ran.out for said in ("ZeroDivisionError", "1 failed, 1 passed")), ran
 
 
+def test_the_conftest_of_init_stays_behind(project):
+    project("init")
+    project.write("repros/empty.py", "import lib, pytest\n@pytest.mark.bug\ndef test_bug(): lib.mean([])", HEADER)
+    assert project("export", "empty", "-o", "out.py", "--json")["files"] == []
+
+
 def test_a_script_keeps_its_variables_and_its_packages_without_dependencies(project, index):
     index.add("big", "1.0", "import os\nSIZE = int(os.environ['SIZE'])", requires=["nowhere"])
     header = 'dependencies = ["big"]\n[tool.reproof]\nno-deps = ["big"]\nvariables = {SIZE = "0"}'

@@ -179,6 +179,40 @@ def test_explain_names_the_first_value_that_differs(user, index):
     assert "+def f(x): x.append(2)" in answer["diff"]
 
 
+def test_explain_names_the_first_layer_that_differs(user, index):
+    framework = """
+def manual_seed(seed): pass
+class nn:
+    class Module:
+        def __init__(self, forward, **layers): self.forward, self.layers = forward, layers
+        def __call__(self, x): return self.forward(x)
+        def named_modules(self): return [("", self), *self.layers.items()]
+"""
+    index.add("torch", "1.0", framework)
+    for version, factor in [("1.0", 2), ("1.1", 3)]:
+        code = f"from torch import nn\na, b = nn.Module(abs), nn.Module(lambda x: {factor} * x)\n"
+        index.add("lib", version, code + "model = nn.Module(lambda x: a(b(a(x))), norm=a, act=b)", requires=["torch"])
+    user.write("bug.py", "import lib\nout = lib.model(1.0)")
+    found = user("explain", "bug.py", "lib", "1.1", "1.0", "--json")["divergence"]
+    assert found == {"name": "out", "line": 2, "layer": "act", "detail": "act is 3.0, not 2.0"}
+
+
+@pytest.mark.index
+def test_arrays_and_tables_of_real_packages(online_user):
+    script = """
+        import numpy, pandas, sys
+        wrong = sys.version_info.minor == 9
+        rounded = numpy.random.rand(1000, 1000) * (1 + 1e-6 * wrong)
+        large = numpy.random.default_rng().random((1000, 1000))
+        large[123, 457] += wrong
+        table = pandas.DataFrame({"name": ["a", "b"], "count": [1, 2 + wrong]})
+    """
+    online_user.write("bug.py", script, 'dependencies = ["pandas==1.4.0", "numpy==1.22.1"]')
+    flags = "bug.py", "--python", "3.9", "--differs-from", "python==3.8", "--value"
+    verdicts = [online_user.run(*flags, name)["verdict"] for name in ("rounded", "large", "table")]
+    assert verdicts == ["absent", "reproduced", "reproduced"]
+
+
 def test_a_shrunk_script_still_differs(user, index):
     publish(index, *VALUE)
     user.write("bug.py", "import lib\nother = 3\nprint(lib.f())  # wrong")
