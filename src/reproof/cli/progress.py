@@ -87,6 +87,7 @@ def _list(steps: list[str], over: threading.Event) -> None:
     shown = 0
     while not over.wait(_PATIENCE):
         now, known = time.monotonic(), len(steps)
-        if known > shown or (steps and now - said > _REMINDER):
+        is_new = known > shown and (not shown or steps[known - 1] != steps[shown - 1])
+        if is_new or (steps and now - said > _REMINDER):
             print(f"[{now - started:3.0f} s] {steps[known - 1]}", file=sys.stderr, flush=True)
             shown, said = known, now

@@ -21,7 +21,7 @@ from reproof.repro.values import Repro
 LARGEST = 20 * 2**20  # bytes
 # Headings, pip's remarks, and the prompt with the command that made the list.
 _NOISE = re.compile(
-    r"Package Version.*|[- ]+|```.*|\[notice\].*|(WARNING|DEPRECATION): .*|Using Python .*"
+    r"Package Version.*|[- ]+|\[notice\].*|(WARNING|DEPRECATION): .*|Using Python .*"
     r"|[^#]*\b(pip3?|conda|mamba) (list|freeze)\b.*"
 )
 _ROW = re.compile(r"([\w.-]+)\s+(\d[\w.+!-]*)(?:\s+(\S+).*)?")
@@ -47,7 +47,8 @@ class PackageList:
     def notes(self) -> tuple[str, ...]:
         reasons = dict.fromkeys(why for _, why in self.left_out)
         named = {why: ", ".join(entry for entry, reason in self.left_out if reason == why) for why in reasons}
-        return tuple(f"left out of the list ({why}): {entries}" for why, entries in named.items())
+        notes = tuple(f"left out of the list ({why}): {entries}" for why, entries in named.items())
+        return notes + ("the list names no package to install",) * (not self.requirements)
 
 
 def read_list(*paths: Path | str, flag: str = "-r") -> PackageList:
@@ -141,7 +142,8 @@ class _Reader:
                 raise ValueError(f"{path}: {error}") from None
 
     def text(self, text: str, folder: Path | None, into: list[str]) -> None:
-        lines = [" ".join(line.split()) for line in text.replace("\ufeff", "").splitlines()]
+        text = re.sub(r"(?m)^```.*|\ufeff", "", text).replace("\xa0", " ")  # as copied from a web page
+        lines = [" ".join(line.split()) for line in text.splitlines()]
         if any(re.match(r"\[\[packages?\]\]|lock-version ?=", line) for line in lines):
             lines, python = lock_lists.lines_of("\n".join(lines))
             self.python = python or self.python

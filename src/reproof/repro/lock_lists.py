@@ -1,10 +1,12 @@
 """What uv.lock and pylock.toml install, in the lines of a requirements file."""
 
+import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 Table = dict[str, Any]
+_MOST_WAYS = 20  # in which one package is needed, beyond which it counts as always needed
 
 
 def lines_of(text: str) -> tuple[list[str], str]:
@@ -28,7 +30,8 @@ def _pylock(data: Table) -> Iterator[str]:
                 continue
             marker = None
         source = next((package[kind] for kind in ("vcs", "directory", "archive") if kind in package), None)
-        url = source and f"{source.get('type', '')}+{source.get('url', 'file:.')}".lstrip("+")
+        url = source and source.get("url", "file:.")
+        url = f"{source['type']}+{url}@{source['commit-id']}" if source and "commit-id" in source else url
         yield _line(package, url, marker)
 
 
@@ -36,23 +39,34 @@ def _uv_lock(packages: list[Table]) -> Iterator[str]:
     """What `uv sync` installs: all that the project and its dev group need, without the project's extras."""
     needed = {each["name"] for package in packages for each in _every_need(package)}
     roots = [each for each in packages if each["name"] not in needed or "." in each.get("source", {}).values()]
-    markers: dict[int, set[str]] = {}  # by a package's place: those of the needs that lead to it
-    queue = [({"name": each["name"], "version": each.get("version")}, "") for each in roots]
-    for need, inherited in queue:
-        marker = need.get("marker", "") if "extra" not in need.get("marker", "") else ""
+    ways: dict[int, dict[tuple[str, ...], list[frozenset[str]]]] = {}  # by a package's place and extras
+    queue = [({"name": each["name"], "version": each.get("version")}, frozenset[str]()) for each in roots]
+    for need, before in queue:
+        marker, extras = need.get("marker", ""), tuple(need.get("extra", ()))
+        way = before | {marker} if marker and "extra" not in marker else before  # the markers that must all hold
         for place, package in enumerate(packages):
             if package["name"] == need["name"] and need.get("version") in (None, package.get("version")):
-                markers.setdefault(place, set()).add(marker or inherited)
-                own = [*package.get("dependencies", []), *package.get("dev-dependencies", {}).get("dev", [])]
-                for extra in need.get("extra", []):
-                    own += package.get("optional-dependencies", {}).get(extra, [])
-                queue += [step for each in own if (step := (each, marker or inherited)) not in queue]
-    for place, alternatives in sorted(markers.items()):
-        source = packages[place].get("source", {})
-        url = f"git+{source['git']}" if "git" in source else source.get("url", "file:.")
-        conditions = [packages[place].get("resolution-markers"), None if "" in alternatives else sorted(alternatives)]
-        marker = " and ".join(f"({' or '.join(f'({one})' for one in each)})" for each in conditions if each)
+                known = ways.setdefault(place, {}).setdefault(extras, [])
+                if len(known) >= _MOST_WAYS:
+                    way = frozenset()
+                if not any(each <= way for each in known):
+                    known.append(way)
+                    queue += [(each, way) for each in _needs(package, extras)]
+    for place, by_extras in sorted(ways.items()):
+        source, every = packages[place].get("source", {}), [way for known in by_extras.values() for way in known]
+        url = "git+" + re.sub(r"(\?.*)?#", "@", source["git"]) if "git" in source else source.get("url", "file:.")
+        reached = _joined("or", [_joined("and", way) for way in every]) if all(every) else ""
+        marker = _joined("and", [reached, _joined("or", packages[place].get("resolution-markers", ()))])
         yield _line(packages[place], url if source and "registry" not in source else None, marker)
+
+
+def _joined(word: str, markers: Iterable[str]) -> str:
+    return f" {word} ".join(f"({marker})" for marker in sorted(set(markers)) if marker)
+
+
+def _needs(package: Table, extras: Iterable[str]) -> list[Table]:
+    optional = [need for extra in extras for need in package.get("optional-dependencies", {}).get(extra, [])]
+    return [*package.get("dependencies", []), *package.get("dev-dependencies", {}).get("dev", []), *optional]
 
 
 def _every_need(package: Table) -> Iterator[Table]:

@@ -60,7 +60,6 @@ def _on_first_python(spec: EnvironmentSpec, context: Context) -> Resolution:
     candidates = interpreters.candidates(spec.python, context.cache, platform_named(spec.platform).conda_subdir)
     listed = Listed(spec, [each.minor for each in candidates], context)
     for interpreter, dated, notes in dating.attempts(spec, candidates, context):
-        context.progress(f"resolving for Python {interpreter.minor}")
         try:
             resolution = listed.resolve(
                 dated, functools.partial(_constrained, interpreter=interpreter, context=context)
@@ -267,6 +266,7 @@ class _Resolver:
                 arguments += [f"--exclude-newer={self.spec.exclude_newer}"]
                 own_dates = {**query.dates, **dict.fromkeys(dates, _NO_DATE)}
                 arguments += [f"--exclude-newer-package={name}={date}" for name, date in own_dates.items()]
+            self.context.progress(f"resolving for Python {self.interpreter.minor}")
             self.dateless.update(undated_in(run_uv(arguments, self.context), "+"))  # a +cpu build was passed over
             lines = output.read_text(encoding="utf-8").splitlines()
         return {name_of(line): line.removesuffix("\\").strip() for line in lines if line[:1].isalnum()}

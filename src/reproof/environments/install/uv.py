@@ -148,7 +148,7 @@ def classify(output: str, returncode: int) -> ReproofError:
 
 
 def undated_in(output: str, label: str = "") -> frozenset[str]:
-    """The packages whose files uv passed over because their index gives no dates. `label` is in such a file's version."""
+    """The packages whose files, with `label` in their version, uv passed over because their index gives no dates."""
     return frozenset(
         map(normalise, re.findall(rf"`(\S+?)-\d\S*{re.escape(label)}\S*` is missing an upload date", output))
     )
