@@ -1,34 +1,32 @@
 """Runs a campaign: the planner proposes sequences, the oracles judge them in children, and a finding is shrunk."""
 
 import contextlib
-import gc
-import os
 import time
-from typing import Any, Dict, List, Optional, Set, Tuple
+from typing import Any, Dict, List, Optional, Set
 
 import hypothesis
 
 from .. import report
 from ..raised import describe
-from . import forking, interrupting, screening
+from . import forking, screening
 from .campaign import Campaign, CampaignError, validate
+from .children import Children
 from .inputs import Inputs
 from .oracles import Oracles, Unstable
-from .performing import Seen, perform, perform_all, states_after
+from .performing import perform_all
 from .planning import Coverage, Planned, Planner, Space
 from .replaying import use_repro
+from .reporting import report_draft, report_final
 from .shrinking import Shrinker
 from .source import Source
 from .spawning import Spawner
-from .state import changed_names
-from .steps import Counterexample, Step, Steps, imports_for, script_of
+from .steps import Counterexample, Step, Steps
 
 # Going past the examples to finish the orders stops at either of these.
 MOST_EXAMPLES, MOST_SECONDS = 4000, 60
 MOST_SCREENED = 8000
 # The most seconds that a short sequence may take to be screened, and how many are screened for each example.
 _SCREENING = (0.001, 32) if forking.CAN_FORK else (0.02, 400)
-_GRACE = 5  # seconds past the limit, for the report of a finding
 
 
 def run_campaign(path: str, options: Dict[str, Any]) -> None:
@@ -53,17 +51,14 @@ def run_campaign(path: str, options: Dict[str, Any]) -> None:
 
 class _Engine:
     def __init__(self, campaign: Campaign, options: Dict[str, Any], spawner: Optional[Spawner]) -> None:
-        self.campaign, self.options, self.spawner, self.source = campaign, options, spawner, Source()
-        before = time.thread_time()
-        self.build, self.subject = self.source.name(campaign.build), campaign.build()
-        # None until it has been measured.
-        self.screens: Optional[bool] = False if time.thread_time() - before > 300 * _SCREENING[0] else None
-        self.started, self.cpu_before, self.calls = time.monotonic(), _cpu_seconds(), 0
-        self.deadline = self.started + options["seconds"]
+        self.campaign, self.options, self.source = campaign, options, Source()
+        self.children, self.forks = Children(campaign, self.source, options["seconds"], spawner), not spawner
+        # None until it has been measured. A first build may be slow for its imports.
+        self.screens: Optional[bool] = False if self.children.build_seconds > 300 * _SCREENING[0] else None
         self.space = space_of(campaign, self.source)
         self.inputs = Inputs(campaign.operations, self.source, options["seed"])
-        self.oracles = Oracles(self._perform, (campaign.rtol, campaign.atol))
-        self.shares_forks, self.has_shared = not spawner, False
+        self.oracles = Oracles(self.children.perform, (campaign.rtol, campaign.atol))
+        self.shares_forks, self.has_shared = self.forks, False
         self.settled: Set[str] = set()  # the keys of the findings that are reported
         self.returned: Set[str] = set()
         self.completed = self.tried = self.screened = 0
@@ -71,7 +66,6 @@ class _Engine:
 
     def run(self) -> None:
         report.send("fuzz", about=self.campaign.about)
-        gc.freeze()  # or each child's first collection copies the whole heap
         try:
             for saved in self.options["replay"]:
                 self._replay(saved)
@@ -90,8 +84,8 @@ class _Engine:
             return False
         if self.completed < examples:
             return bool(self.tried < 2 * examples + 100)
-        spare = time.monotonic() - self.started < min(MOST_SECONDS, self.options["seconds"] / 2)
-        unfinished = self.options["finish_orders"] and not self.spawner and not self.coverage.is_whole
+        spare = self.children.seconds < min(MOST_SECONDS, self.options["seconds"] / 2)
+        unfinished = self.options["finish_orders"] and self.forks and not self.coverage.is_whole
         return bool(unfinished and spare and self.tried < MOST_EXAMPLES)
 
     def _replay(self, saved: Dict[str, Any]) -> None:
@@ -109,8 +103,9 @@ class _Engine:
         chains = [result.raised for result in results[-1:]]
         report.send("fuzz", replayed=saved["key"], keys=[finding.key for finding in found], chains=chains)
         for finding in [each for each in found if each.key == saved["key"] and each.key not in self.settled][:1]:
-            self._report(finding, shrunk=True)
-            self._settle(finding, shrunk=True)
+            self.settled.add(finding.key)
+            report_draft(finding, self.oracles, self.children)
+            report_final(finding, self.oracles, self.children, shrunk=True)
 
     def _explore(self) -> None:
         self.inputs.grow(1)
@@ -125,7 +120,7 @@ class _Engine:
                     return
             self.oracles.forget()
             self.inputs.grow(min(self.tried, 2 * self.options["examples"]))
-            if self.tried >= next_screen or (self.spawner and self.tried == 1):
+            if self.tried >= next_screen or (not self.forks and self.tried == 1):
                 next_screen = 2 * self.tried
                 self._screen()
                 if not self._wants_more():
@@ -137,12 +132,13 @@ class _Engine:
         """Run a batch and its references ahead, with each common start run once."""
         wanted = self.oracles.unknown(each.steps for each in batch) if self.shares_forks and len(batch) > 1 else []
         if wanted:
-            results = self._apart(perform_all, wanted, batch[0].watched)[0]
+            results = self.children.run(perform_all, wanted, batch[0].watched)[0]
             self.oracles.remember((wanted[number][:count], seen) for number, count, seen in results)
-            self.calls, self.has_shared = self.calls + len(results), True
+            self.children.calls += len(results)
+            self.has_shared = True
 
     def _try(self, planned: Planned, planner: Planner) -> None:
-        if time.monotonic() > self.deadline:
+        if time.monotonic() > self.children.deadline:
             raise TimeoutError
         steps = self.oracles.with_retries(planned.steps)
         finding, seen = self._first(steps), self.oracles.run(steps)
@@ -165,26 +161,23 @@ class _Engine:
             self.shares_forks = finding is not None
         return finding
 
+    def _can_screen(self) -> bool:
+        if self.screens is None:
+            self.screens, first = False, Planner(self.space, self.inputs.groups, 0).batches()
+            samples = [next(first)[0].steps for _ in self.space.operations]
+            with contextlib.suppress(forking.KitError):  # the object cannot be built twice
+                costs = self.children.run(screening.cost, self.children.build, samples)[0]
+                self.screens = any(cost < _SCREENING[0] for cost in costs)
+        return self.screens
+
     def _screen(self) -> None:
-        limit, ratio = _SCREENING
-        count = min(ratio * self.tried, MOST_SCREENED) - self.screened
-        if self.screens is False or count <= 0:
+        count = min(_SCREENING[1] * self.tried, MOST_SCREENED) - self.screened
+        if count <= 0 or not self._can_screen():
             return
-        try:
-            if self.screens is None:
-                first = Planner(self.space, self.inputs.groups, 0).batches()
-                costs = self._apart(screening.cost, self.build, [next(first)[0].steps for _ in self.space.operations])[
-                    0
-                ]
-                self.screens = min(costs, default=limit) < limit
-            if not self.screens:
-                return
-            seed = f"{self.options['seed']} {self.tried}"
-            known = self.build, self.space, self.inputs.groups, self.oracles.tolerances, self.settled
-            tried = self._apart(screening.screen, screening.Screen(*known, seed, count))[0]
-        except forking.KitError:  # the object cannot be built twice
-            self.screens = False
-            return
+        known = self.children.build, self.space, self.inputs.groups, self.oracles.tolerances, self.settled
+        job, tried = screening.Screen(*known, f"{self.options['seed']} {self.tried}", count), []
+        with contextlib.suppress(forking.KitError):
+            tried = self.children.run(screening.screen, job)[0]
         finding = self._first(tried[-1].steps) if tried and tried[-1] else None
         if finding:
             self._shrink(finding)
@@ -196,68 +189,19 @@ class _Engine:
             self.screen_coverage.add(each.order)
 
     def _shrink(self, finding: Counterexample) -> None:
-        self._report(finding, shrunk=False)
+        self.settled.add(finding.key)
+        report_draft(finding, self.oracles, self.children)
         shrinker, shrunk = Shrinker(finding, self.oracles, self.inputs), False
         try:
-            shrinker.drop_steps()
+            shrinker.drop_steps(at_once=1)
             if shrinker.best != finding:
-                self._report(shrinker.best, shrunk=False)
-            shrinker.simplify_inputs()
-            shrinker.drop_steps()
+                report_draft(shrinker.best, self.oracles, self.children)
+            if not shrinker.try_simplest() and not shrinker.simplify_in_one_child(self.children, self._can_screen):
+                shrinker.simplify_inputs()
+            shrinker.drop_steps(at_once=2)
             shrunk = True
         finally:
-            self._settle(shrinker.best, shrunk)
-
-    def _settle(self, finding: Counterexample, shrunk: bool) -> None:
-        self.settled.add(finding.key)
-        self.deadline += _GRACE
-        with contextlib.suppress(TimeoutError):
-            self._report(finding, shrunk, self._stale_names(finding.steps))
-        self.deadline -= _GRACE
-
-    def _stale_names(self, steps: Steps) -> List[str]:
-        """What differs from the reference's state just before the last call."""
-        before = [steps[:-1], tuple(step for step in steps[:-1] if step.changes or step.wraps)]
-        if before[0] == before[1]:
-            return []
-        # One child gives both where the reference's steps are the start of the others.
-        jobs = [before] if before[0][: len(before[1])] == before[1] else [before[:1], before[1:]]
-        states = {count: state for job in jobs for count, state in self._apart(states_after, job)[0]}
-        return changed_names(*(states[len(each)] for each in before)) if len(states) == 2 else []
-
-    def _report(self, finding: Counterexample, shrunk: bool, stale: Optional[List[str]] = None) -> None:
-        self.oracles.insist_on_stable(finding.reference)
-        seen = self.oracles.run(finding.steps)
-        refused = [bool(each.result and each.result.raised) for each in seen]
-        lines = script_of(finding, self.build, f"rtol={self.campaign.rtol}, atol={self.campaign.atol}", refused)
-        facts = {"key": finding.key, "property": finding.broken, "detail": finding.detail, "kind": finding.kind}
-        report.send(
-            "fuzz",
-            finding=dict(
-                facts,
-                steps=[str(step) for step in finding.steps],
-                recipe=[step.recipe for step in finding.steps],
-                imports=imports_for(lines, self.source.imports),
-                lines=lines,
-                attributes=stale or [],
-                died=seen[-1].died,
-                shrunk=shrunk,
-                seconds=time.monotonic() - self.started,
-                cpu_seconds=_cpu_seconds() - self.cpu_before,
-                calls=self.calls,
-            ),
-        )
-
-    def _perform(self, steps: Steps, reseed: bool, watch: bool) -> List[Seen]:
-        seen, died = self._apart(perform, steps, reseed, watch)
-        self.calls += len(seen)
-        interrupting.prepare(path for each in seen for path in each.parsed)
-        return seen + [Seen(forking.Result(died=died))] * bool(died and len(seen) < len(steps))
-
-    def _apart(self, work: Any, *arguments: Any) -> Tuple[List[Any], Optional[str]]:
-        if self.spawner:
-            return self.spawner.in_child(work, arguments, list(self.source.imports.values()), self.deadline)
-        return forking.in_child(lambda: work(dict(self.source.names, obj=self.subject), *arguments), self.deadline)
+            report_final(shrinker.best, self.oracles, self.children, shrunk)
 
 
 def space_of(campaign: Campaign, source: Source) -> Space:
@@ -268,7 +212,3 @@ def space_of(campaign: Campaign, source: Source) -> Space:
         operations.append(Step(call, inputs, each.batch, each.changes, each.must_return, number=number))
     wrappers = tuple(Step(f"{source.name(each)}(obj", wraps=True) for each in campaign.wrappers)
     return Space(tuple(operations), wrappers, campaign.steps, campaign.interrupts)
-
-
-def _cpu_seconds() -> float:
-    return time.process_time() + sum(os.times()[2:4])

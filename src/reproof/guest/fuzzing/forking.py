@@ -19,6 +19,7 @@ from ..values import difference, freeze
 CALL_LIMIT = 20  # seconds, after which a call counts as hung
 # On macOS, system libraries that the imports have used may crash in a forked child.
 CAN_FORK = hasattr(os, "fork") and sys.platform != "darwin"
+_senders: List[Callable[[str], None]] = []  # to this child's parent
 
 
 class KitError(Exception):
@@ -80,7 +81,7 @@ def in_child(work: Callable[[], Iterable[Any]], deadline: float = float("inf")) 
                 raise KitError(payload)
             if kind == "done":
                 return items, None
-            items.append(payload)
+            items += [payload] * (kind == "item")
         if time.monotonic() >= deadline:
             raise TimeoutError
         return items, "hang"
@@ -93,6 +94,12 @@ def in_child(work: Callable[[], Iterable[Any]], deadline: float = float("inf")) 
             os.waitpid(pid, 0)
 
 
+def still_working() -> None:
+    """In a child whose one item takes many calls: the limit of time starts again."""
+    for send in _senders[-1:]:
+        send("alive")
+
+
 def _serve(work: Callable[[], Iterable[Any]], writer: int) -> None:
     with contextlib.suppress(BaseException), open(writer, "wb") as pipe:
 
@@ -101,6 +108,7 @@ def _serve(work: Callable[[], Iterable[Any]], writer: int) -> None:
             pipe.write(len(data).to_bytes(8, "big") + data)
             pipe.flush()
 
+        _senders.append(send)
         try:
             for each in work():
                 send("item", each)

@@ -1,7 +1,8 @@
 """Has hypothesis draw each argument's values, and shrink one of them. Sequences take their inputs from these pools."""
 
 import contextlib
-from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Set, Tuple
+import itertools
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Sequence, Set, Tuple
 
 import hypothesis
 from hypothesis import strategies
@@ -84,6 +85,20 @@ class Inputs:
 
     def allows(self, slot: Slot, text: str, drawn_for: Slot) -> bool:
         return self.tied or self.strategies[slot] is self.strategies[drawn_for] or (slot, text) in self._origins
+
+    def of_smaller_shapes(self, slot: Slot, texts: List[str]) -> Iterator[Dict[str, str]]:
+        """Replacements for several values of one shape. Shrunk one at a time, they could never leave that shape."""
+        shapes = {value.shape for value in self.groups[0][slot] if value.text in texts}
+        if self.tied or len(texts) < 2 or len(shapes) > 1 or self.groups[0][slot][0].shape in shapes:
+            return
+        self.grow(_MOST // 2)
+        by_shape: Dict[str, List[str]] = {}
+        for value in sorted(self.groups[0][slot], key=lambda value: len(value.text)):
+            by_shape.setdefault(value.shape, []).append(value.text)
+        smaller = itertools.takewhile(lambda shape: shape not in shapes, by_shape)
+        for others in [by_shape[shape] for shape in smaller if len(by_shape[shape]) >= len(texts)][:3]:
+            yield dict(zip(texts, others))
+            yield dict(zip(texts, reversed(others)))
 
     def shrink(self, slot: Slot, text: str, fails: Callable[[Dict[str, str]], bool]) -> Dict[str, str]:
         """The simplest replacement of this input for which `fails` holds, as new text by old text."""

@@ -21,7 +21,7 @@ class Oracles:
         self.perform, self.tolerances = perform, tolerances
         self.seen: Dict[Steps, Seen] = {}  # by the steps up to and including it
         self._passing: List[Steps] = []  # those of them that are no reference
-        self._stable: Set[Steps] = set()
+        self._repeated: Dict[Steps, int] = {}  # how often a reference has agreed with itself
         self.watched: Set[Steps] = set()
 
     def watch(self, sequences: Iterable[Steps]) -> None:
@@ -62,13 +62,12 @@ class Oracles:
                     detail = f"item {index} of the batch: {problem}"
                     yield Counterexample("batch", reference, detail, "value", single, index)
 
-    def insist_on_stable(self, reference: Steps) -> None:
-        if reference and reference not in self._stable:
-            for _ in range(2):
-                doubt = self._differs(self.perform(reference, True, False)[-1].result or Result(), reference)
-                if doubt:
-                    raise Unstable(f"{reference[-1]} disagrees with itself on fresh objects: {doubt}")
-            self._stable.add(reference)
+    def insist_on_stable(self, reference: Steps, runs: int = 2) -> None:
+        while reference and self._repeated.get(reference, 0) < runs:
+            doubt = self._differs(self.perform(reference, True, False)[-1].result or Result(), reference)
+            if doubt:
+                raise Unstable(f"{reference[-1]} disagrees with itself on fresh objects: {doubt}")
+            self._repeated[reference] = self._repeated.get(reference, 0) + 1
 
     def run(self, steps: Steps) -> List[Seen]:
         """Shorter than `steps` where one of them took the process down."""

@@ -1,10 +1,14 @@
 """Makes a finding small: fewer calls first, then simpler inputs."""
 
+import contextlib
 import itertools
-from typing import Dict, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
+from . import forking
+from .children import Children
 from .inputs import Inputs
 from .oracles import Oracles
+from .performing import Seen, perform
 from .planning import Slot
 from .steps import Counterexample, Step, Steps
 
@@ -13,47 +17,69 @@ class Shrinker:
     def __init__(self, finding: Counterexample, oracles: Oracles, inputs: Inputs) -> None:
         self.best, self.oracles, self.inputs = finding, oracles, inputs
 
-    def drop_steps(self) -> None:
-        while any(map(self._accept, _shorter(self.best.steps))):
+    def drop_steps(self, at_once: int) -> None:
+        while any(map(self.accept, _shorter(self.best.steps, at_once))):
             pass
 
+    def try_simplest(self) -> bool:
+        """Tells whether every input is now its argument's simplest."""
+        steps = tuple(map(self._simplest, self.best.steps))
+        return not self.inputs.tied and (steps == self.best.steps or self.accept(steps))
+
     def simplify_inputs(self) -> None:
-        steps = self.best.steps
-        self._accept(tuple(self._simplest(step) for step in steps))
-        # Equal inputs are shrunk together, as the bug may need them equal, and then each step's alone.
-        for slot, text in dict.fromkeys(each for step in self.best.steps for each in self._slots(step)):
-            self._shrink(slot, text)
-        for place in range(len(self.best.steps)):
+        """Equal inputs are replaced together, as the bug may need them equal."""
+        for slot, text in self._used():
+            self.accept(self._replaced(slot, {text: self.inputs.simplest(slot, text)}))
+        for slot in dict.fromkeys(slot for slot, _ in self._used()):
+            texts = [text for other, text in self._used() if other == slot]
+            any(self.accept(self._replaced(slot, new)) for new in self.inputs.of_smaller_shapes(slot, texts))
+        for place in reversed(range(len(self.best.steps))):
             for key, _ in self.best.steps[place].inputs if place < len(self.best.steps) else ():
-                steps = self.best.steps
-                self._accept(
-                    (*steps[:place], *(self._simplest(s, key) for s in steps[place:][:1]), *steps[place + 1 :])
-                )
+                self.accept(tuple(self._simplest(s, key) if n == place else s for n, s in enumerate(self.best.steps)))
+        for slot, text in self._used():
+            if (slot, text) in self._used():
+                self._ask_hypothesis(slot, text)
 
-    def _shrink(self, slot: Slot, text: str) -> None:
+    def simplify_in_one_child(self, children: Children, is_cheap: Callable[[], bool]) -> bool:
+        """Saves a fork for each try, where the object is cheap to build or the bug takes one call.
+
+        Tells whether that gave a result which holds in isolation.
+        """
         steps = self.best.steps
-        at_rest = not self.inputs.tied and text == self.inputs.simplest(slot, text)
-        if at_rest or not any((slot, text) in self._slots(step) for step in steps):
-            return
-        for everywhere in (True, False):
+        reuse = len(steps) == 1 and not steps[0].changes
+        if children.spawner or self.oracles.run(steps)[-1].died or not (reuse or is_cheap()):
+            return False
 
-            def replaced(new: Dict[str, str], everywhere: bool = everywhere) -> Steps:
-                return tuple(self._replaced(step, new, slot, everywhere or self.inputs.tied) for step in steps)
+        def work(names: Dict[str, Any]) -> Iterator[Tuple[Steps, List[str]]]:
+            def run(steps: Steps, *_: bool) -> List[Seen]:
+                forking.still_working()
+                subject = names["obj"] if reuse else names[children.build]()
+                return list(perform(dict(children.source.names, obj=subject), steps))
 
-            if replaced({text: "?"}, True) != replaced({text: "?"}, False) or everywhere:
-                found = self.inputs.shrink(slot, text, lambda new: self._same_bug(replaced(new)) is not None)
-                if self._accept(replaced(found)):
-                    return
+            self.oracles = Oracles(run, self.oracles.tolerances)
+            self.simplify_inputs()
+            if self.best.steps != steps or self.same_bug(steps):  # or the tries have spoiled each other
+                yield self.best.steps, list(children.source.imports.values())
 
-    def _replaced(self, step: Step, new: Dict[str, str], drawn_for: Slot, everywhere: bool) -> Step:
-        def fits(slot: Slot, text: str) -> bool:
-            return text in new and (
-                slot == drawn_for or (everywhere and self.inputs.allows(slot, new[text], drawn_for))
-            )
+        with contextlib.suppress(forking.KitError):
+            for simpler, imports in children.run(work)[0]:
+                children.source.learn(imports)
+                return simpler == steps or self.accept(simpler)
+        return False
 
-        return step._replace(
-            inputs=tuple((s[1], new[text] if fits(s, text) else text) for s, text in self._slots(step))
-        )
+    def _ask_hypothesis(self, slot: Slot, text: str) -> None:
+        if self.inputs.tied or text != self.inputs.simplest(slot, text):
+            found = self.inputs.shrink(slot, text, lambda new: self.same_bug(self._replaced(slot, new)) is not None)
+            self.accept(self._replaced(slot, found))
+
+    def _used(self) -> List[Tuple[Slot, str]]:
+        return list(dict.fromkeys(each for step in self.best.steps for each in self._slots(step)))
+
+    def _replaced(self, drawn_for: Slot, new: Dict[str, str]) -> Steps:
+        def pair(slot: Slot, text: str) -> Tuple[str, str]:
+            return slot[1], new[text] if text in new and self.inputs.allows(slot, new[text], drawn_for) else text
+
+        return tuple(step._replace(inputs=tuple(pair(*each) for each in self._slots(step))) for step in self.best.steps)
 
     def _simplest(self, step: Step, only: Optional[str] = None) -> Step:
         inputs = [
@@ -65,19 +91,19 @@ class Shrinker:
     def _slots(self, step: Step) -> List[Tuple[Slot, str]]:
         return [((step.number, key), text) for key, text in step.inputs]
 
-    def _same_bug(self, steps: Steps) -> Optional[Counterexample]:
+    def same_bug(self, steps: Steps) -> Optional[Counterexample]:
         return next((each for each in self.oracles.findings(steps, like=self.best) if each.key == self.best.key), None)
 
-    def _accept(self, steps: Steps) -> bool:
-        found = self._same_bug(steps) if steps != self.best.steps else None
+    def accept(self, steps: Steps) -> bool:
+        found = self.same_bug(steps) if steps != self.best.steps else None
         self.best = found or self.best
         return found is not None
 
 
-def _shorter(steps: Steps) -> Iterator[Steps]:
-    """Without one or two of the steps before the last, or with an interrupted call made whole."""
+def _shorter(steps: Steps, at_once: int) -> Iterator[Steps]:
+    """Without some of the steps before the last, or with an interrupted call made whole."""
     places = range(len(steps) - 1)
-    for dropped in [*itertools.combinations(places, 1), *itertools.combinations(places, 2)]:
+    for dropped in (each for count in range(at_once) for each in itertools.combinations(places, count + 1)):
         yield tuple(step for place, step in enumerate(steps) if place not in dropped)
     for place in places:
         if steps[place].interrupt is not None:
