@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from reproof.guest.failure import SWALLOWED, Failure
-from reproof.guest.observation import Observation, Outcome
+from reproof.guest.observation import Observation
 from reproof.guest.raised import Frame, Raised
-from reproof.guest.signature import Signature, first_match
+from reproof.guest.rules import by_failures, doubt_about_passes
+from reproof.guest.signature import Signature
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.verdict.missing_inputs import is_full_disk, missing_input
 
@@ -19,6 +20,9 @@ class Verdict(enum.StrEnum):
     DIFFERENT = "different"
     ABSENT = "absent"
     UNTESTABLE = "untestable"
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[str]]:
+        return Verdict, (self.value,)  # Python 3.11.2 would go through getattr, which a stored baseline may not name
 
 
 JUDGED = (Verdict.REPRODUCED, Verdict.ABSENT)
@@ -71,7 +75,8 @@ class Criteria:
 
 
 def judge(observation: Observation, criteria: Criteria) -> Judgement:
-    judgement = _by_failures(observation, criteria.signatures) or _by_passes(observation, criteria)
+    ruling = by_failures(observation, criteria.signatures)
+    judgement = Judgement(Verdict(ruling.verdict), *ruling[1:]) if ruling else _by_passes(observation, criteria)
     if observation.wrong_code:
         return Judgement(Verdict.UNTESTABLE, observation.wrong_code)
     failure, matched = judgement.failure, judgement.signature
@@ -102,37 +107,11 @@ def prevailing(judgements: Sequence[Judgement], passes_needed: int = 1) -> int:
     return min(range(len(verdicts)), key=lambda index: order.index(verdicts[index]))
 
 
-def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> Judgement | None:
-    controls = [outcome for outcome in observation.outcomes if not outcome.bug]
-    # In the order of time, since one worker's failure brings down the others. What the script caught comes last.
-    failures = [(each.test, failure) for each in observation.outcomes if each.bug for failure in each.failures]
-    # A script that prints an error, and at its end exits with 1, has failed with that error.
-    only_exits = all(each.caught or (each.chain and each.chain[0].name == "SystemExit") for _, each in failures)
-    failures.sort(key=lambda each: each[1].caught and not only_exits)
-
-    for control in controls:
-        if control.failures:
-            return Judgement(Verdict.DIFFERENT, f"the control {control.test} failed", control.failures[0])
-    for test, failure in failures:
-        if signature := first_match(signatures, failure):
-            if unrun := [control.test for control in controls if not control.ran]:
-                reason = f"{test} matches the signature, but the control {unrun[0]} could not run"
-                return Judgement(Verdict.DIFFERENT, reason, failure, signature, test)
-            reason = f"{test} failed as the signature says" + ", and printed the error" * failure.caught
-            reason += f", but {skipped}" if (skipped := _all_skipped(controls)) else ""
-            return Judgement(Verdict.REPRODUCED, reason, failure, signature, test)
-    for test, failure in failures:
-        how = "but not as the signature says" if signatures else "and there is no signature to compare with"
-        said = f"failed, {how}" if failure.chain or failure.signal else failure.ending
-        return Judgement(Verdict.DIFFERENT, f"{test} {said}", failure, test=test)
-    for failure in observation.stray:
-        return Judgement(Verdict.DIFFERENT, "something failed outside the tests", failure)
-    return None
-
-
 def _by_passes(observation: Observation, criteria: Criteria) -> Judgement:
     bugs = [outcome for outcome in observation.outcomes if outcome.bug]
-    doubt = observation.untestable or _did_not_run(observation, bugs) or _no_evidence(observation, criteria.evidence)
+    doubt = doubt_about_passes(observation, criteria.evidence is not None) or _no_evidence(
+        observation, criteria.evidence
+    )
     if doubt := doubt or criteria.wrong_platform or (None if criteria.evidence else criteria.unproven):
         return Judgement(Verdict.UNTESTABLE, doubt, hides_the_bug=doubt.startswith(SWALLOWED))
     passed = [outcome.test for outcome in bugs if outcome.status == "passed"]
@@ -140,30 +119,7 @@ def _by_passes(observation: Observation, criteria: Criteria) -> Judgement:
     return Judgement(Verdict.ABSENT, f"{said}, at {observation.figure}" if observation.figure else said)
 
 
-def _all_skipped(controls: list[Outcome]) -> str | None:
-    skipped = controls and all(outcome.status == "skipped" for outcome in controls)
-    return f"every control was skipped: {controls[0].skipped}" if skipped else None
-
-
-def _did_not_run(observation: Observation, bugs: list[Outcome]) -> str | None:
-    controls = [outcome for outcome in observation.outcomes if not outcome.bug]
-    if not bugs:
-        return "no test is marked @pytest.mark.bug" if controls else "the module has no tests"
-    if unrun := [outcome.test for outcome in bugs + controls if not outcome.ran]:
-        return f"{unrun[0]} did not run"
-    passed = [outcome for outcome in bugs if outcome.status == "passed"]
-    if not passed:
-        return f"every bug test was skipped: {bugs[0].skipped}"
-    if skipped := _all_skipped(controls):
-        return f"the bug tests passed, but {skipped}"
-    if all(outcome.shape_only for outcome in passed):
-        return "the bug tests passed on shape-only tensors alone, which compute no values"
-    return None
-
-
 def _no_evidence(observation: Observation, evidence: Evidence | None) -> str | None:
-    if doubts := [doubt.reason for doubt in observation.doubts if evidence is None or not doubt.weak]:
-        return doubts[0]
     if evidence is None:
         return None
     passed = [outcome.test for outcome in observation.outcomes if outcome.status == "passed"]

@@ -8,7 +8,8 @@ from reproof.guest.raised import Raised
 
 _NETWORK = (
     r"\.(gaierror|URLError|ConnectionRefusedError|ConnectError|ConnectTimeout|ProxyError|NewConnectionError"
-    r"|MaxRetryError|SSLCertVerificationError|ClientConnectorError|OfflineModeIsEnabled)$|^requests\..*ConnectionError$"
+    r"|MaxRetryError|SSLCertVerificationError|ClientConnectorError|OfflineModeIsEnabled"
+    r"|LocalEntryNotFoundError)$|^requests\..*ConnectionError$"
 )
 _NO_NETWORK = r"Network is unreachable|Name or service not known|name resolution|[Cc]ouldn't connect to"
 _NO_FILE = r"No such file|[Ff]ile .*(not found|does not exist|doesn't exist)|[Cc]an't open/read file"
@@ -79,8 +80,10 @@ def _lack(raised: Raised, source: str) -> str | None:
         or (raised.name == "SystemExit" and "argv" in source and message.lower().startswith("usage"))
     ):
         return "the script wants arguments; give them after `--`"
+    if any(name.endswith(".GatedRepoError") for name in raised.types):
+        return "the hub wants a login for that model; add --pass-env HF_TOKEN"
     if any(re.search(_NETWORK, name) for name in raised.types) or re.search(_NO_NETWORK, message):
-        return "the network is out of reach; if it takes a proxy, add --pass-env HTTPS_PROXY"
+        return "the network is out of reach; a proxy with a password needs --pass-env HTTPS_PROXY"
     if re.search(_NO_ROOM, message):
         return "the disk is full; free some space"
     if re.search(_REFUSED, message):

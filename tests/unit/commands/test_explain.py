@@ -70,7 +70,7 @@ def test_it_stops_at_compiled_code(explain):
     assert (answer["files"], answer["diff"]) == (["lib/fast.so"], "")
 
 
-@pytest.mark.parametrize(("bad", "good", "problem"), [(NEW, NEW, "was to have the bug"), (OLD, OLD, "was to be good")])
+@pytest.mark.parametrize(("bad", "good", "problem"), [(NEW, NEW, "nothing differs"), (OLD, OLD, "was to be good")])
 def test_releases_that_are_not_as_claimed(explain, bad, good, problem):
     answer = explain(bad, good)
     assert (answer.code, answer["files"]) == (125, [])

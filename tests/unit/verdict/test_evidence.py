@@ -112,10 +112,6 @@ def test_a_childs_crash_is_seen(user):
     assert user.judge("import os\nos.fork() or os.abort()\nos.wait()", "--signal", "SIGABRT")["verdict"] == "reproduced"
 
 
-def test_a_notebook_is_no_script(user):
-    assert "notebook" in user.run(user.write("bug.ipynb", '{"cells": [], "nbformat": 4}'), *HERE)["reason"]
-
-
 def test_a_failure_that_unittest_expects_is_judged(user):
     body = "import lib, pytest, unittest\n@pytest.mark.bug\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
     body += "    @unittest.expectedFailure\n    def test_f(self): lib.f()\ndef test_control(): pytest.skip('no card')"

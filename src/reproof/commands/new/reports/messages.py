@@ -77,7 +77,7 @@ def _trusted(mention: Mention) -> str:
     if mention.short_name == "AssertionError" and message.startswith("assert "):
         return ""  # pytest and loguru write this in place of an empty message
     message = re.sub(
-        r"^(?:[\w<>]++\.)++(?=\w++\(\) (?:got|takes|missing) )", "", message
+        r"^(?>(?:[\w<>]++\.)+)(?=\w++\(\) (?:got|takes|missing) )", "", message
     )  # Python 3.10 added the class
     if "\ufffd" in message:  # text in another encoding
         message = re.split(r"[^\x00-\x7f]", message, maxsplit=1)[0]

@@ -19,7 +19,7 @@ _ACTUAL = re.compile(
     r"\b(?:actual\w*|observed|current\w*|out(?:puts?|come)|results?|g[eo]ts?|prints?|returns?|gives?|yields?|produces?"
     r"|shows?|happened)\b|实际|输出|结果"
 )
-_NOT_PROSE = re.compile(r"\s*(?:</?(?:details|summary|p|br)>\s*)*+$|[-=]{3}")
+_NOT_PROSE = re.compile(r"\s*(?>(?:</?(?:details|summary|p|br)>\s*)*)$|[-=]{3}")
 
 
 def works(words: str) -> bool:
