@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from reproof.environments.cache.copies import Copy, scratch_folder
@@ -77,9 +76,8 @@ def _run(command: str, work: Path, copy: Copy, context: Context) -> None:
     variables = (
         os.environ | context.sources.variables | {"PATH": os.pathsep.join(folders), "VIRTUAL_ENV": str(copy.root)}
     )
-    shell = ["cmd", "/c"] if sys.platform == "win32" else ["/bin/sh", "-c"]
     output = bytearray()
-    with ProcessTree([*shell, command], work, variables, output.extend) as process:
+    with ProcessTree(command, work, variables, output.extend) as process:
         process.wait()
     if process.returncode != 0:
         said = redact(output.decode(errors="replace"))

@@ -36,7 +36,7 @@ Entry = dict[str, Any]  # one file, with the keys of the JSON API (PEP 691)
 
 @dataclass(frozen=True, repr=False)
 class File:
-    url: str
+    link: tuple[str, str]  # the page's address and the file's, joined only on demand: a page has thousands
     name: str
     version: Version
     spelling: str  # of the version
@@ -45,6 +45,10 @@ class File:
     uploaded: datetime | None
     yanked: bool
     size: int  # 0 where the index does not say
+
+    @property
+    def url(self) -> str:
+        return urljoin(*self.link)
 
 
 class Client(PyPIClient):
@@ -156,7 +160,7 @@ def _page(client: Client, url: str, is_index: bool) -> tuple[str, list[Entry]]:
 
 
 def _file(base: str, entry: Entry, package: str) -> File | None:
-    url = urljoin(base, entry["url"]).partition("#")[0]
+    url = entry["url"].partition("#")[0]
     filename, tags = entry.get("filename") or unquote(urlsplit(url).path.rpartition("/")[2]), frozenset[Tag]()
     try:
         if filename.endswith(".whl"):
@@ -169,7 +173,7 @@ def _file(base: str, entry: Entry, package: str) -> File | None:
         return None
     spelling = filename.split("-")[1] if tags else re.sub(r".*-|\.tar\.gz$|\.zip$", "", filename)
     facts = entry.get("requires-python"), _moment(entry.get("upload-time")), bool(entry.get("yanked"))
-    return File(url, filename, version, spelling, tags, *facts, entry.get("size") or 0)
+    return File((base, url), filename, version, spelling, tags, *facts, entry.get("size") or 0)
 
 
 def _moment(text: str | None) -> datetime | None:

@@ -1,6 +1,7 @@
 """Where packages come from: uv's own settings, completed by pip's, which uv does not read."""
 
 import configparser
+import functools
 import os
 import re
 import sys
@@ -81,6 +82,10 @@ class Sources:
 
     def fingerprint(self) -> str:
         """Changes when the same requirement could give other files."""
+        return self._fingerprint
+
+    @functools.cached_property
+    def _fingerprint(self) -> str:
         files = [(str(file), stamp(file)) for file in self.local_files()]
         decisive = [(os.environ | self.variables).get(f"UV_{name}") for name in _DECISIVE]
         return digest(decisive, self.index, self.no_index, self.uv_settings, files)
