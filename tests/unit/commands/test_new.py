@@ -109,6 +109,11 @@ def test_the_project_that_the_user_stands_in_owns_a_bare_version_and_gives_its_p
     assert (other["packages"], other["unpinned"]) == ({"numpy": "1.21.0"}, [])
 
 
+def test_a_package_with_no_version_is_named_as_unpinned(user):
+    answer = new(user, "```\nimport numpy\nnumpy.ones(-1)\n```", "--offline")
+    assert "left unpinned, since the report gives no failing version: numpy" in answer["notes"]
+
+
 def test_the_stated_python_gives_way_where_it_cannot_run_the_pin(user, index):
     index.add("tiler", "1.4.0", python=">=3.9")
     for python, kept in (("2.7.18", None), ("3.7.3", None), ("3.10.2", "3.10")):

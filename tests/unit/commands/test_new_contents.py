@@ -58,7 +58,6 @@ def test_only_the_package_that_failed_is_pinned(listing):
 )
 def test_no_version_is_invented(text):
     assert pins(f"{PLAIN}\n{text}") == {"tiler": None}
-    assert noted(f"{PLAIN}\n{text}", "unpinned", "tiler")
 
 
 @pytest.mark.parametrize(

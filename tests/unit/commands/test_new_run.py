@@ -34,6 +34,14 @@ def test_it_finds_the_block_and_the_names_and_learns_the_exception(user, tiler):
     assert verdict_when_fixed(user) == "absent"
 
 
+@pytest.mark.parametrize("place", ["import tqdm\ndef cut(): int('x')", "def cut():\n    import tqdm\n    int('x')"])
+def test_a_well_known_package_that_is_missing_is_added(user, index, place):
+    index.add("tiler", "1.4.0", place), index.add("tqdm", "1.0", "")
+    answer = new(user, "It crashes\n```python\nimport tiler\ntiler.cut()\n```", *TILER)
+    assert (answer["verdict"], answer["unpinned"]) == ("reproduced", ["tqdm"])
+    assert not [note for note in answer["notes"] if "unpinned" in note]
+
+
 @pytest.mark.parametrize("session", [">>> 3 - 2\n1\n>>> rest(7)\n1  # wrong", ">>> rest(7)\n1\n>>> 3 - 2\n1"])
 def test_a_wrong_value_is_not_found_in_another_line_or_inside_the_right_one(user, tiler, session):
     assert new(user, f"```\n{session}\n```", *TILER)["verdict"] == "reproduced"

@@ -78,6 +78,8 @@ def prepare(
         else Report(notes=("there is no report, so the header is left open",))
     )
     found = _overridden(found, flags)
+    if unpinned := ", ".join(each.name[:80] for each in found.dependencies if not each.version and not each.range):
+        found = noting(found, [f"left unpinned, since the report gives no failing version: {unpinned}"])
     if found.python and not flags.python and Version(found.python) < Version(f"3.{OLDEST}"):
         found = without_python(found, f"Reproof runs repros on 3.{OLDEST} and up")
     if any(each.version for each in found.dependencies):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from reproof.commands.new.reports.code import Code, with_opening
 from reproof.commands.new.reports.drafting import draft
-from reproof.commands.new.reports.reading import Report, noting, with_code, without_python
+from reproof.commands.new.reports.reading import Report, noting, with_code, with_modules, without_python
 from reproof.commands.new.reports.steps import parse
 from reproof.environments.context import Context
 from reproof.execution.launch import Mode
@@ -63,9 +63,9 @@ def settle(
     if not report.code.parses:
         return trial.run(report)
     first = None
-    for setting in _settings(report, flags):
-        is_near = first is not None and setting.python is not None and setting.python == first.report.python
-        if (is_near and setting.dependencies == report.dependencies) or not trial.can_import(setting):
+    for stated in _settings(report, flags):
+        is_near = first is not None and stated.python is not None and stated.python == first.report.python
+        if (is_near and stated.dependencies == report.dependencies) or not (setting := trial.importable(stated)):
             continue
         for code in programs_of(report)[: 1 if first else None]:
             tried = trial.learned(trial.mended(with_code(setting, code)))
@@ -117,9 +117,12 @@ class _Trial:
         mode = Mode(confined=True, compiles=is_ours, edited=True, timeout=experiment.timeout or _TIMEOUT)
         return run_experiment(experiment, self.context, mode)
 
-    def can_import(self, report: Report) -> bool:
-        """A failure at import may be the bug itself."""
-        return self._find(report, {}) is not None or self.run(report).reproduced
+    def importable(self, report: Report) -> Report | None:
+        """With the packages that its own need to be imported. A failure at import may be the bug itself."""
+        if self._find(report, {}) is not None or (tried := self.run(report)).reproduced:
+            return report
+        fuller = _with_missing_package(tried)
+        return fuller and self.importable(fuller)
 
     def _find(self, report: Report, wanted: dict[str, list[str]]) -> list[str] | None:
         """The lines that import these names. None where the packages themselves cannot be imported."""
@@ -135,13 +138,16 @@ class _Trial:
         return self._answers[source]
 
     def mended(self, report: Report) -> Try:
-        """With the imports that the reporter left out."""
+        """With the imports and the packages that the reporter left out."""
         tried = self.run(report)
         for _ in range(_MOST_MENDS):
             said, code = str(tried.result.judgement.failure), tried.report.code
             lines = []
             if tried.reproduced:
                 break
+            if fuller := _with_missing_package(tried):
+                tried = self.run(fuller)
+                continue
             if found := re.match(r"NameError: name '(\w+)'", said):
                 lines = self._find(tried.report, _uses(code, found[1])) or [] if found[1] in code.undefined else []
             elif found := re.match(r"AttributeError: module '([\w.]+)' has no attribute '(\w+)'", said):
@@ -204,6 +210,15 @@ class _Trial:
         if tried.result.verdict == Verdict.ABSENT and is_blamed and outline(report.code.source).is_script:
             return self.run(replace(tried.report, code=replace(report.code, skip=_PASSED)))
         return tried
+
+
+def _with_missing_package(tried: Try) -> Report | None:
+    """An optional or undeclared dependency, which the reporter happened to have."""
+    found = re.match(r"ModuleNotFoundError: No module named '(\w+)'", str(tried.result.judgement.failure))
+    if not found or tried.result.overrides.interpreter:
+        return None
+    fuller = with_modules(tried.report, [found[1]])
+    return noting(fuller, [f"{found[1]} was missing, so it is added"]) if fuller != tried.report else None
 
 
 def _uses(code: Code, first: str) -> dict[str, list[str]]:

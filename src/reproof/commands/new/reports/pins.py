@@ -70,8 +70,6 @@ def find_dependencies(
             dependency = replace(dependency, name=package)
         if re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", dependency.name):
             chosen.setdefault(dependency.name, dependency)
-    if open_ended := [each.name for each in chosen.values() if each.version is None]:
-        notes.append(f"left unpinned, since the report gives no failing version: {_listing(open_ended)}")
     if not chosen:
         notes.append("found no package that the failure involves: fill in dependencies")
     return list(chosen.values()), list(dict.fromkeys(notes))

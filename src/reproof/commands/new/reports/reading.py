@@ -96,11 +96,16 @@ def without_python(report: Report, why: str) -> Report:
 
 def with_code(report: Report, code: Code) -> Report:
     """With another body, and the well-known packages that it imports."""
-    have = {each.module for each in report.dependencies} | {each.name for each in report.dependencies}
-    wanted = [each for each in code.imports if names.known_module(each) == each and each not in have]
-    added = [Dependency(name, each) for each in wanted if (name := names.distributions(each)[0]) not in have]
     signatures = _printing(code) if any(each.prints for each in report.signatures) else report.signatures
-    return replace(report, code=code, signatures=signatures, dependencies=(*report.dependencies, *added))
+    return with_modules(replace(report, code=code, signatures=signatures), code.imports)
+
+
+def with_modules(report: Report, modules: Sequence[str]) -> Report:
+    """With the packages of those that are well known."""
+    have = {each.module for each in report.dependencies} | {each.name for each in report.dependencies}
+    wanted = [each for each in modules if names.known_module(each) == each and each not in have]
+    added = [Dependency(name, each) for each in wanted if (name := names.distributions(each)[0]) not in have]
+    return replace(report, dependencies=(*report.dependencies, *added))
 
 
 def _printing(code: Code) -> tuple[Signature, ...]:
