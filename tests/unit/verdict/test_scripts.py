@@ -111,6 +111,16 @@ def test_the_offered_signature_matches(user, body):
     assert user.run("bug.py", *HERE, *shlex.split(offer.partition(", add ")[2]))["verdict"] == "reproduced"
 
 
+@pytest.mark.parametrize(
+    ("seen", "later", "verdict"),
+    [("no field 'a'.", "no field 'a'", "reproduced"), ("no field a.", "no field ab.", "different")],
+)
+def test_the_offered_signature_needs_a_full_stop_only_after_a_word(user, seen, later, verdict):
+    user.write("bug.py", f"raise ValueError({seen!r})")
+    offer = next(line for line in user("run", "bug.py", *HERE).out.splitlines() if "if this is the bug" in line)
+    assert user.judge(f"raise ValueError({later!r})", *shlex.split(offer.partition(", add ")[2]))["verdict"] == verdict
+
+
 def test_repeats_vary_the_hash_seed_and_any_match_counts(user):
     body = "import os\nseed = os.environ['PYTHONHASHSEED']\nassert seed != '2'\nif seed == '1': int('x')"
     assert user.judge(body, "--raises", "AssertionError")["verdict"] == "absent"

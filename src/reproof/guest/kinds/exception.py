@@ -43,6 +43,7 @@ def describing(raised: Raised, version: str) -> Dict[str, str]:
     line = raised.message.strip().partition("\n")[0].strip()
     if len(line) > _LONGEST:
         line = line[:_LONGEST].rpartition(" ")[0] or line[:_LONGEST]
+    line = re.sub(r"""(?<=['"`)\]])\.$""", "", line)  # a stop comes and goes; after a word it marks the word's end
     pieces = VARYING.split(line.replace(version, "00000") if "." in version else line)
     own = [frame for frame in raised.frames if frame.path == raised.frames[0].path]
     if raised.name == "AssertionError" and own and (not line or line not in own[-1].source):
