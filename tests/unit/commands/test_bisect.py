@@ -97,6 +97,19 @@ def test_a_release_that_cannot_be_built_is_stepped_around(user, index):
     assert window(bisect(user, "--bad", "1.2")) == ["1.0", "1.2", "1.2", None, ["1.1"]]
 
 
+def test_a_late_wheel_is_waited_for_where_an_old_source_release_would_not_build(user, index):
+    publish(index, "oX", requires=["middle"])
+    index.add_source("middle", "0.1", extra_files=["PKG-INFO"], on_build="1 / 0", day="2010-01-01")
+    index.add("middle", "1.0", requires=["native"], day="2010-01-01")
+    index.add_source("native", "1.0", extra_files=["fast.c"], day="2010-01-01")
+    index.add("native", "2.0", day="2060-01-01")
+    answer = bisect(user, "--bad", "1.1", "--deps", "dated")
+    assert window(answer)[:2] == ["1.0", "1.1"]
+    assert {(probe["packages"]["middle"], probe["packages"]["native"]) for probe in answer["probes"]} == {
+        ("1.0", "2.0")
+    }
+
+
 def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):
     publish(index, "oX", requires=["base"])
     for version, day in (("1.0", "2030-01-01"), ("2.0", "2050-01-01")):

@@ -14,10 +14,11 @@ from reproof.environments.cache.store import Cache
 from reproof.environments.checkout import git as repositories
 from reproof.environments.context import Context
 from reproof.environments.index import listing
-from reproof.environments.install.installing import provide
+from reproof.environments.install.installing import provide, resolution_of
 from reproof.errors import IndexUnreachable, Untestable
 from reproof.repro.environment import EnvironmentSpec
 from tests.packages import PROJECT, Index, commit, contents, git
+from tests.user import OWN
 
 
 @pytest.fixture
@@ -120,6 +121,17 @@ def test_a_failed_build_is_untestable_in_its_own_words(user, index):
     answer = user.run(user.write("bug.py", "import lib"), "--with", "lib")
     assert answer["verdict"] == "untestable"
     assert "no zlib.h" in answer["reason"] and "gave up" in answer["reason"]
+
+
+def test_one_command_asks_the_index_once_about_what_cannot_be_installed(index, context):
+    index.add("lib", "1.0", requires=["missing"])
+    spec, command = EnvironmentSpec(requirements=("lib==1.0",), python=f"=={OWN}.*"), context()
+    with pytest.raises(Untestable, match="missing"):
+        resolution_of(spec, command)
+    index.add("missing", "1.0")
+    with pytest.raises(Untestable, match="missing"):
+        resolution_of(spec, command)
+    assert set(resolution_of(spec, context()).pins) == {"lib", "missing"}
 
 
 def test_a_repository_is_built_when_asked(user):

@@ -14,7 +14,7 @@ from reproof.environments.cache.store import Entry, digest, read_record, write_a
 from reproof.environments.context import Context
 from reproof.environments.index.sources import local_path, stamp
 from reproof.environments.python.platforms import platform_named
-from reproof.errors import IndexUnreachable, ReproofError
+from reproof.errors import IndexUnreachable, ReproofError, Untestable
 from reproof.repro.environment import Environment, EnvironmentSpec
 from reproof.repro.requirements import name_of, normalise, url_of
 
@@ -54,8 +54,15 @@ def is_built(spec: EnvironmentSpec, context: Context) -> bool:
 def resolution_of(spec: EnvironmentSpec, context: Context) -> "Resolution":
     from reproof.environments.install.resolving import resolve  # a warm run does without it
 
-    resolution: Resolution = context.resolved.get(spec) or context.resolved.setdefault(spec, resolve(spec, context))
-    return resolution
+    if spec not in context.resolved:
+        try:
+            context.resolved.setdefault(spec, resolve(spec, context))
+        except Untestable as refusal:  # which takes longest, as every way out was tried
+            context.resolved.setdefault(spec, refusal)
+    answer: Resolution | Untestable = context.resolved[spec]
+    if isinstance(answer, Untestable):
+        raise answer
+    return answer
 
 
 def _find_or_build(spec: EnvironmentSpec, context: Context, refresh: bool) -> tuple[Entry, bool, tuple[str, ...]]:

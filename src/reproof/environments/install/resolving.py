@@ -15,7 +15,7 @@ from reproof.environments.context import Context
 from reproof.environments.index.release import pythons_for
 from reproof.environments.install import dating, downloads
 from reproof.environments.install.listed import Listed
-from reproof.environments.install.uv import NoSolution, index_options, run_uv, undated_in
+from reproof.environments.install.uv import BuildFailed, NoSolution, index_options, run_uv, undated_in
 from reproof.environments.python import interpreters
 from reproof.environments.python.interpreters import Interpreter
 from reproof.environments.python.platforms import platform_named
@@ -109,6 +109,7 @@ class _Resolver:
     build: list[str]  # grows by the pure-Python packages that turn out to have no wheel
     forced: Sequence[str]  # requirements that hold whatever other packages ask for
     dateless: set[str] = field(default_factory=set)  # packages that turn out to be on an index with no dates
+    unbuilt: set[str] = field(default_factory=set)  # pure-Python packages whose source led nowhere
 
     def resolve(self) -> Resolution:
         spec, kept = self.spec, dict(self.spec.pins)
@@ -208,6 +209,7 @@ class _Resolver:
         return [each for each in self.spec.requirements if name_of(each) not in self.spec.undated]
 
     def _solve(self, query: _Query) -> Pins:
+        pure, before = list[str](), NoSolution("")
         while True:
             known = set(self.dateless)
             try:
@@ -219,10 +221,19 @@ class _Resolver:
                     return pins
             except NoSolution as refusal:
                 self.dateless.update(refusal.undated & refusal.named)
-                pure = [name for name in refusal.without_wheels if name not in self.build and self._pure(name, query)]
+                untried = [name for name in refusal.without_wheels if name not in (*self.build, *self.unbuilt)]
+                pure, before = [name for name in untried if self._pure(name, query)], refusal
                 if not pure and self.dateless == known:
                     raise
                 self.build.extend(pure)
+            except BuildFailed:
+                # Beside the package at fault, uv names each one whose oldest releases have no wheel, and then goes back
+                # to build those. The refusal is the better answer: a later date may bring the missing wheel.
+                if not pure or len(before.without_wheels) == 1:
+                    raise
+                self.unbuilt.update(pure)
+                del self.build[-len(pure) :]
+                raise before from None
 
     def _pure(self, name: str, query: _Query) -> bool:
         from reproof.environments.install.source_releases import is_pure
