@@ -5,6 +5,7 @@ import sys
 from typing import Any, Dict, Tuple
 
 from .keys import HeaderError
+from .kinds import KEYS
 from .signature import Signature, read_signature
 
 EXPECTATIONS = ("reproduced", "absent")
@@ -36,7 +37,11 @@ def read_table(source: str) -> Dict[str, Any]:
     raise HeaderError(f"line {openings[0] + 1}: the header is never closed; end it with the line '# ///'")
 
 
-def read_signatures(value: Any) -> Tuple[Signature, ...]:
+def read_signatures(own: Dict[str, Any]) -> Tuple[Signature, ...]:
+    """From the table [tool.reproof]."""
+    for key in (key for key in own if key in KEYS):
+        raise HeaderError(f"{key}: is in the wrong place; move it below [[tool.reproof.signature]]")
+    value = own.get("signature", [])
     tables = value if isinstance(value, list) else [value]
     if not all(isinstance(table, dict) for table in tables):
         raise HeaderError("signature: must be a table; write [[tool.reproof.signature]] with its keys below")

@@ -40,7 +40,7 @@ def _read(path: Path) -> Tuple[Declared, Dict[str, Any], "Outline"]:
         whole = header.read_table(source)
         table = whole.get("tool", {}).get("reproof", {})
         fixed = header.read_expectation(table.get("expect", "reproduced")) == "absent"
-        return Declared(header.read_signatures(table.get("signature", [])), fixed), whole, read_outline(source)
+        return Declared(header.read_signatures(table), fixed), whole, read_outline(source)
     except (HeaderError, SyntaxError, UnicodeError) as error:
         raise pytest.UsageError(f"{path}: {error}") from None
 

@@ -38,6 +38,7 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
     own = _table(tools.get("reproof", {}), "tool.reproof")
     for key in own.keys() & set(_STANDARD_KEYS):
         raise HeaderError(f"{key}: is in the wrong place; move it above [tool.reproof]")
+    signatures = header.read_signatures(own)
     refuse_unknown(own, (*_REPRO_KEYS, *_SETUP_KEYS), "")
 
     for_uv, ignored = _uv_setup(_table(tools.get("uv", {}), "tool.uv"))
@@ -53,7 +54,7 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
         path=path,
         outline=outline(source),
         issue=_text(own["issue"], "issue") if "issue" in own else None,
-        signatures=header.read_signatures(own.get("signature", [])),
+        signatures=signatures,
         expect=header.read_expectation(own.get("expect", "reproduced")),
         timeout=read_positive(own["timeout"], "timeout", "seconds") if "timeout" in own else None,
         memory=read_positive(own["memory"], "memory", "gigabytes") if "memory" in own else None,

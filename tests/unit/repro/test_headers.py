@@ -32,6 +32,7 @@ OWN, SIGNATURE = "[tool.reproof]\n", "[[tool.reproof.signature]]\n"
         (OWN + 'expect = "fixed"', ["expect", '"absent"']),
         (OWN + 'exclude-newer = "8/12/2021"', ["exclude-newer", "2021-12-08"]),
         (OWN + 'signature = "ValueError"', ["signature", "[[tool.reproof.signature]]"]),
+        (OWN + 'warns = "FutureWarning"', ["warns", "below [[tool.reproof.signature]]"]),
         (OWN + "repeat = 0", ["repeat", "above 0"]),
         (OWN + 'preload = ["gone.c"]', ["preload", "gone.c"]),
         ("[tool.reproof.envs.old]\npython = '3.8'", ["envs.old.python", "requires-python"]),
