@@ -11,8 +11,9 @@ SLOW = "def f(): pass", "import time\ndef f(): time.sleep(0.3)"
 
 
 def publish(index, *codes):
+    """Releases of a year to come, so that none asks for an old Python that the machine may lack."""
     for minor, code in enumerate(codes):
-        index.add("lib", f"1.{minor}", code, day=f"2020-01-0{minor + 1}")
+        index.add("lib", f"1.{minor}", code, day=f"2040-01-0{minor + 1}")
 
 
 def bisect(user, *words):
@@ -188,10 +189,11 @@ class nn:
         def __call__(self, x): return self.forward(x)
         def named_modules(self): return [("", self), *self.layers.items()]
 """
-    index.add("torch", "1.0", framework)
+    index.add("torch", "1.0", framework, day="2040-01-01")
     for version, factor in [("1.0", 2), ("1.1", 3)]:
         code = f"from torch import nn\na, b = nn.Module(abs), nn.Module(lambda x: {factor} * x)\n"
-        index.add("lib", version, code + "model = nn.Module(lambda x: a(b(a(x))), norm=a, act=b)", requires=["torch"])
+        code += "model = nn.Module(lambda x: a(b(a(x))), norm=a, act=b)"
+        index.add("lib", version, code, requires=["torch"], day="2040-01-01")
     user.write("bug.py", "import lib\nout = lib.model(1.0)")
     found = user("explain", "bug.py", "lib", "1.1", "1.0", "--json")["divergence"]
     assert found == {"name": "out", "line": 2, "layer": "act", "detail": "act is 3.0, not 2.0"}
