@@ -31,11 +31,16 @@ def prepare(job: Dict[str, Any]) -> None:
 
     @around(pdb.Pdb, "interaction")
     def _(interact: Any, debugger: Any, *arguments: Any) -> None:
+        global _has_quit
         report.send("clock", running=False)
         if any(each.kind.quiet_machine for each in failures.signatures):
             failures.doubt("the debugger stopped the clock", settled_by_evidence=False)
         debugger.stdout = sys.__stdout__  # what it prints is not the repro's output
-        interact(debugger, *arguments)
+        try:
+            interact(debugger, *arguments)
+        except SystemExit:  # from Python 3.14, `quit` at a breakpoint exits without calling `set_quit`
+            _has_quit = True
+            raise
 
     @around(pdb.Pdb, "set_quit")
     def _(leave: Any, debugger: Any) -> None:
