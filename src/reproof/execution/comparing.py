@@ -1,6 +1,7 @@
 """Gives a signature kind the further runs that it asks for: of this side again, and under a reference release."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -59,8 +60,9 @@ class Sides(contextlib.ExitStack):
     def reference(self, typed: str, skewed: bool = False, fresh: bool = False) -> Measures:
         known: dict[object, Measures | str] = self._experiment.reference_runs  # or why there are none
         problems = []
+        minute = time.time() // 60 if skewed else None  # a printed minute, hour or day is seen to vary only once it has
         for other in [self._opened[typed][1]] if typed in self._opened else self._ways_to(typed):
-            key = typed, other.spec, other.repro.source, other.arguments, self._how, skewed
+            key = typed, other.spec, other.repro.source, other.arguments, self._how, minute
             if key not in known or (fresh and isinstance(known[key], Measures)):
                 try:
                     environment = self._opened[typed][0] if typed in self._opened else self._open(other)

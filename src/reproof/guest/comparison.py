@@ -3,7 +3,6 @@
 import difflib
 import math
 import re
-import time
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .measures import ENVIRONMENT, Measures, Value
@@ -17,7 +16,6 @@ _ATOL = 1e-5  # by default, as a share of an array's largest value
 _HALF = 100  # times as much of both, for numbers of 16 bits
 _LONGEST = 2000  # words that are lined up one by one
 _ADDRESS = re.compile(rf"0x[0-9a-fA-F]{{8,}}|{ENVIRONMENT}.*")
-_CLOCK = re.compile(r"(\d\d?):(\d\d):[\d.]+")
 VARYING, VERSIONS, REPR = "it varies from run to run", "it is a version number", "only its repr differs"
 ROUNDING, PATHS, OBJECTS = (
     "it is within the tolerance",
@@ -175,7 +173,7 @@ class Comparison:
                 yield each, _first_lines(got, expected, place)
 
     def _differ(self, one: str, other: str, place: str) -> bool:
-        if place in self.unstable or (one != other and _is_now(one) and _CLOCK.fullmatch(other)):
+        if place in self.unstable:
             why = VARYING
         elif one == other:
             self.compared += 1
@@ -266,9 +264,3 @@ def _short(number: Any) -> str:
 
 def _release(word: str) -> str:
     return word.partition("+")[0].lstrip("v")
-
-
-def _is_now(word: str) -> bool:
-    """Whether it is a time of the last half hour, in UTC as the run has it."""
-    found = _CLOCK.fullmatch(word)
-    return bool(found and (time.time() / 60 - 60 * int(found.group(1)) - int(found.group(2))) % 1440 < 30)

@@ -1,7 +1,11 @@
 """Bugs that raise nothing, through the commands."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 
+from reproof.execution import comparing
 from tests.packages import commit
 
 VALUE = "def f(): return [1.0, 2.0]", "def f(): return [1.0, 2.5]"
@@ -231,3 +235,28 @@ def test_an_export_says_that_it_does_not_fail_by_itself(user, index):
     answer = user("export", "bug.py", "-o", "out.py", "--with", "lib==1.1", "--prints", "2.5")
     assert (answer.code, "raises nothing" in answer.out) == (0, True), answer
     assert [user.run("out.py", *more)["verdict"] for more in ([], ["--with", "lib==1.0"])] == ["reproduced", "absent"]
+
+
+def test_a_wrong_time_of_day_counts_whatever_the_time_is(user, index):
+    publish(index, "at = '11:11:11'", time.strftime("at = '%H:%M:%S'", time.gmtime(time.time() - 60)))
+    assert against(user, "import lib\nprint('opens at', lib.at)")["verdict"] == "reproduced"
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S", "run_%Y%m%d_%H%M%S"])
+def test_the_time_of_the_run_is_no_value(user, index, form):
+    """Each run of 1.1 prints a second of its own, while two quick runs of 1.0 would share theirs."""
+    now = f"import datetime, time\ndef now(): return datetime.datetime.now().strftime({form!r})\n"
+    wait = "time.sleep(1 - time.time() % 1)"
+    publish(index, f"{now}def f(): return now()", f"{now}def f(): {wait}; at = now(); {wait}; return at")
+    assert against(user, "import lib\nprint('done at', lib.f())")["verdict"] == "absent"
+
+
+def test_a_minute_that_passes_during_a_search_is_no_value(user, index, monkeypatch):
+    minutes, start = user.outside / "minutes", time.time()
+    minutes.touch()
+    monkeypatch.setattr(comparing, "time", SimpleNamespace(time=lambda: start + 60 * minutes.stat().st_size))
+    passes = f"open({str(minutes)!r}, 'ab', 0).write(b'.')"
+    publish(index, "x = 1", f"x = 1\n{passes}", f"x = 2\n{passes}")
+    user.write("bug.py", f"import lib, os\nprint('minute', os.path.getsize({str(minutes)!r}), 'gave', lib.x)")
+    answer = user("bisect", "bug.py", "lib", "--bad", "1.2", "--differs-from", "lib==1.0", "--json")
+    assert list(answer["windows"][0].values())[:2] == ["1.1", "1.2"]

@@ -36,7 +36,6 @@ def differences(got, expected, **options):
         ("loss 0.1235", "loss 0.1234"),
         ("lib v2.0.1+cpu", "lib 1.0"),
         ("<Box at 0x7f0011223344> /ENVIRONMENT/lib/python3.9", "<Box at 0x7f0011225566> /ENVIRONMENT/lib/python3.8"),
-        (time.strftime("done at %H:%M:%S", time.gmtime()), "done at 01:02:03"),
         (SimpleNamespace(a=1, added=2), SimpleNamespace(a=1)),
     ],
 )
@@ -52,6 +51,7 @@ def test_what_is_no_difference(got, expected):
         (float("nan"), 1.0, "x is nan, not 1.0"),
         (object(), None, "not None"),
         ("loss 2.6", "loss 2.5", "x has 'loss 2.6', not 'loss 2.5'"),
+        ("00:00:00", "01:00:00", "x has '00:00:00', not '01:00:00'"),
         ("-1", "1", "x has '-1', not '1'"),
         ("/data/a 0x1f", "/data/b 0x1f", "/data/a"),
         ("0x1f", "0x2f", "0x1f"),
@@ -60,7 +60,7 @@ def test_what_is_no_difference(got, expected):
         ("a" * 300_000 + "b", "a" * 300_001, "text of length 300001"),
         ({str(n): n for n in range(20_000)}, {str(n): n + (n == 777) for n in range(20_000)}, "mapping of 20000"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: value[:20] if isinstance(value, str) else None,
 )
 def test_what_is_a_difference(got, expected, words):
     (found,) = differences(got, expected)

@@ -60,6 +60,7 @@ def _seed_new_generators(first: int, module: Any) -> None:
 @once
 def skew_clocks() -> None:
     """Two quick runs often print the same time. With this, whatever the script takes from a clock differs."""
+    time.sleep(1 - time.time() % 1)  # `datetime.now` and the libraries read the true clock, often to the second
     ahead, last = [3661.7], [0]
 
     def read(scale: int, clock: Any) -> Any:
