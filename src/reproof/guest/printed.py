@@ -11,9 +11,10 @@ _OPTION = re.compile(
     r"|\bnp\.(?=nan|inf|True_|False_)|(?<=\bnp\.True)_|(?<=\bnp\.False)_"
 )
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)"
+_TIME = r"\d\d?:\d\d:[\d.]+|[\w-]{0,40}\d\d(?:[-:]\d\d){2}[\d.]*"  # one word, so that it varies as a whole
 _TOKEN = re.compile(
     r"""b(['"])(?:\\.|(?!\1).)*\1|0x[0-9a-f]+|(?<![\w.])(?:[A-Z]:)?(?:[/\\][\w.@+~-]+){2,}|v?\d+(?:\.\d+){2,}[\w.+]*"""
-    rf"""|\d{{4}}-\d\d-\d\d|\d\d?:\d\d:[\d.]+|{_NUMBER}(?![^\W\d]\w\w|[\d_])|\w+|[^\s,'"]""",
+    rf"""|\d{{4}}-\d\d-\d\d|{_TIME}|{_NUMBER}(?![^\W\d]\w\w|[\d_])|\w+|[^\s,'"]""",
     re.IGNORECASE | re.ASCII,
 )
 

@@ -92,6 +92,17 @@ def test_what_varies_in_a_line_does_not_hide_the_rest_of_it():
     assert comparison.differences(run("took 9.9 s: [1 2 3]"), expected)
 
 
+@pytest.mark.parametrize("form", ["%F %T", "%FT%TZ", "run_%F_%H-%M-%S", "%m-%d-%T", "%F-%H-%M-%S.log", "%H-%M-%S"])
+def test_a_time_varies_as_a_whole_though_two_runs_share_their_second(form):
+    def at(seconds, loss=2.5):
+        return run(f"{time.strftime(form, time.gmtime(seconds))} loss {loss}")
+
+    comparison = Comparison()
+    comparison.note_noise(at(70), at(10))
+    assert not comparison.differences(at(85), at(10))
+    assert comparison.differences(at(85, loss=2.6), at(10))
+
+
 def test_the_harness_loads_only_plain_data():
     with pytest.raises(KeyError):
         received(base64.b64encode(pickle.dumps({"values": time.sleep})).decode())
