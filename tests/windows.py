@@ -44,7 +44,7 @@ def windows_machine(folder):
     subprocess.run([server, "--persistent=120"], env=variables, check=True, **silent)
     try:
         # Wine's services keep the first command's output open, so nobody could read a pipe to its end.
-        subprocess.run([python[0], "cmd", "/c", "exit"], env=variables, check=True, **silent)
+        subprocess.run([*python[:-1], "cmd", "/c", "exit"], env=variables, check=True, **silent)
         yield python, variables
     finally:
         subprocess.run([server, "--kill"], env=variables, check=False)  # that of this prefix alone

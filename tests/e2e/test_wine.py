@@ -4,6 +4,8 @@ import itertools
 import json
 import os
 import shutil
+import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,6 +14,7 @@ from tests.unit.commands.test_fuzz import CAMPAIGN
 from tests.user import ROOT, eventually, finish
 
 WINDOWS = ("--platform", "windows", "--python", "3.11")
+ADDR_NO_RANDOMIZE = 0x40000
 
 
 def needs_wine(test):
@@ -84,6 +87,26 @@ def test_one_run_ends_with_all_its_processes_and_leaves_another_alone(online_use
     assert not processes_with(mark)
     (tmp_path / "go").touch()
     assert finish(slow)["verdict"] == "absent"
+
+
+@needs_wine
+@pytest.mark.parametrize("forbidden", [False, True])
+def test_processes_start_at_fixed_addresses_where_the_host_allows_it(online_user, tmp_path, forbidden):
+    """At random ones, a few in ten thousand die as they start."""
+    if forbidden:
+        online_user.write("../bin/setarch", "#!/bin/sh\nexit 1").chmod(0o755)
+        online_user.variables["PATH"] = f"{online_user.outside}/bin:{online_user.variables['PATH']}"
+    allowed = subprocess.run(["setarch", "x86_64", "-R", "true"], env=online_user.variables).returncode == 0
+    online_user.variables["MARK"] = mark = os.urandom(8).hex()
+    child = f"import os, time\nos.chdir({str(tmp_path)!r})\nopen('began', 'w')\n"
+    child += "while not os.path.exists('go'): time.sleep(.1)"
+    script = online_user.write("bug.py", f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {child!r}])")
+    run = online_user.start("run", script, *WINDOWS, "--pass-env", "MARK", "--json")
+    assert eventually((tmp_path / "began").exists, 300)
+    pythons = [each.pid for each in processes_with(mark) if each.name() == "python.exe"]
+    fixed = [bool(int(Path(f"/proc/{pid}/personality").read_text(), 16) & ADDR_NO_RANDOMIZE) for pid in pythons]
+    (tmp_path / "go").touch()
+    assert (finish(run)["verdict"], fixed) == ("absent", [allowed, allowed])
 
 
 @needs_wine

@@ -70,7 +70,7 @@ class Wine:
             "WINEPATH": ";".join(map(self.inside, [python.parent, python.parent / "Library/bin"])),
             "PYTHONPATH": ";".join(map(self.inside, variables.get("PYTHONPATH", "").split(os.pathsep))),
         }
-        return [_program(), python], {**variables, **_SETTINGS, **own}
+        return [*_fixed_addresses(), _program(), python], {**variables, **_SETTINGS, **own}
 
     def inside(self, path: str | Path) -> str:
         return ("Z:" if Path(path).is_absolute() else "") + str(path).replace("/", "\\")
@@ -99,6 +99,19 @@ def _program() -> str:
 
 
 @functools.cache
+def _fixed_addresses() -> list[str]:
+    """What to start Wine with, so that no process of it gets its heap at a random address.
+
+    Without its preloader, which Debian packs apart, about one in 2,000 gets it where Windows keeps its shared data, and
+    dies as it starts. A container may forbid the setting.
+    """
+    if not (setarch := shutil.which("setarch")):
+        return []
+    command = [setarch, platform.machine(), "--addr-no-randomize"]
+    return command if subprocess.run([*command, "/bin/true"], capture_output=True).returncode == 0 else []
+
+
+@functools.cache
 def _version(program: str) -> str:
     variables = {"PATH": os.environ.get("PATH", ""), **_SETTINGS}
     said = subprocess.run([program, "--version"], env=variables, stdin=subprocess.DEVNULL, capture_output=True).stdout
@@ -120,7 +133,8 @@ def _template(context: Context) -> tuple[Path, str]:
             # The server writes the registry as it ends. Wine 8 passes for Windows 7, which recent wheels refuse.
             script = '"$0" wineboot --init && "$0" winecfg -v win10 && "$1" --wait'
             server = shutil.which("wineserver", path=Path(program).parent) or "wineserver"
-            with ProcessTree(["/bin/sh", "-c", script, program, server], home, variables, output.extend) as tree:
+            command = [*_fixed_addresses(), "/bin/sh", "-c", script, program, server]
+            with ProcessTree(command, home, variables, output.extend) as tree:
                 tree.wait(_SERVER_LIMIT)
         if tree.returncode != 0 or not (entry.path / "system.reg").exists():
             said = output.decode(errors="replace").strip().rpartition("\n")[2]
