@@ -92,7 +92,7 @@ def test_one_run_ends_with_all_its_processes_and_leaves_another_alone(online_use
 @needs_wine
 @pytest.mark.parametrize("forbidden", [False, True])
 def test_processes_start_at_fixed_addresses_where_the_host_allows_it(online_user, tmp_path, forbidden):
-    """At random ones, a few in ten thousand die as they start."""
+    """At random ones, one in a few thousand dies as it starts."""
     if forbidden:
         online_user.write("../bin/setarch", "#!/bin/sh\nexit 1").chmod(0o755)
         online_user.variables["PATH"] = f"{online_user.outside}/bin:{online_user.variables['PATH']}"

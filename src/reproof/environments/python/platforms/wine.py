@@ -102,8 +102,8 @@ def _program() -> str:
 def _fixed_addresses() -> list[str]:
     """What to start Wine with, so that no process of it gets its heap at a random address.
 
-    Without its preloader, which Debian packs apart, about one in 2,000 gets it where Windows keeps its shared data, and
-    dies as it starts. A container may forbid the setting.
+    Without its preloader, which Debian packs apart, one in a few thousand gets it where Windows keeps its shared data,
+    and dies as it starts. A container may forbid the setting.
     """
     if not (setarch := shutil.which("setarch")):
         return []
