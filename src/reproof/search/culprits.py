@@ -68,10 +68,13 @@ class _Hunt:
             running=running,
             deps="pinned",
             learned=self._search.bug.learned,
-            notes=tuple(
-                note for note in notes if note not in (*axis.good.environment.notes, *axis.bad.environment.notes)
-            ),
+            notes=self._unsaid(notes),
         )
+
+    def _unsaid(self, notes: tuple[str, ...]) -> tuple[str, ...]:
+        """Without those of the two environments, which the result gives once, with the name of their side."""
+        said = (*self._axis.good.environment.notes, *self._axis.bad.environment.notes)
+        return tuple(note for note in notes if note not in said)
 
     def confirm_sides(self) -> None:
         search = self._search
@@ -123,7 +126,7 @@ class _Hunt:
         experiment = replace(self._prober.experiment, spec=self._around(name), bug=bug)
 
         def merged(found: Bisection) -> Bisection:
-            notes, learned = (*blamed.notes, *found.notes), found.learned or blamed.learned
+            notes, learned = (*blamed.notes, *self._unsaid(found.notes)), found.learned or blamed.learned
             return replace(found, blame=blamed.blame, notes=notes, learned=learned)
 
         try:

@@ -43,6 +43,15 @@ def test_what_a_package_demands_comes_along_and_is_not_blamed(user, index, cause
     assert {cause, *answer["changed_with_them"]} == {"lib", "base", "new"}
 
 
+def test_an_entry_that_is_left_out_is_named_once_with_its_side(user, index):
+    for version, mark in (("1", "o"), ("2", "X"), ("3", "X")):
+        index.add("lib", version, CODE[mark])
+    answer = bisect(user, "lib==1 pywin32==306", "lib==3")
+    assert window(answer)[:2] == ["1", "2"]
+    (note,) = (line for line in answer["markdown"].splitlines() if "pywin32" in line)
+    assert note.startswith("- In the good environment, left out")
+
+
 def test_an_added_and_a_removed_package_together(user, index):
     for name in ("fast", "slow", "idle"):
         index.add(name, "1")
