@@ -25,6 +25,12 @@ def judge(user, body, *words, header=None):
     return user.run(user.write("我的 bug.py", body, header), *WINDOWS, *words)
 
 
+def waiting_in(folder):
+    """Code that makes the file `began` there, and ends once there is a file `go`."""
+    begin = f"import os, time\nos.chdir({str(folder)!r})\nopen('began', 'w')\n"
+    return begin + "while not os.path.exists('go'): time.sleep(.1)"
+
+
 def processes_with(marker):
     found = psutil.process_iter(["environ", "status"])
     return [each for each in found if marker in (each.info["environ"] or {}).values() and each.is_running()]
@@ -77,9 +83,7 @@ def test_crashes_and_hangs_are_judged_as_natively(online_user, body, words, verd
 
 @needs_wine
 def test_one_run_ends_with_all_its_processes_and_leaves_another_alone(online_user, tmp_path):
-    wait = f"import os, time\nos.chdir({str(tmp_path)!r})\nopen('began', 'w')\n"
-    wait += "while not os.path.exists('go'): time.sleep(.1)"
-    slow = online_user.start("run", online_user.write("slow.py", wait), *WINDOWS, "--json")
+    slow = online_user.start("run", online_user.write("slow.py", waiting_in(tmp_path)), *WINDOWS, "--json")
     assert eventually((tmp_path / "began").exists, 300)
     online_user.variables["MARK"] = mark = os.urandom(8).hex()
     orphan = "import subprocess, sys\nsubprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])"
@@ -98,8 +102,7 @@ def test_processes_start_at_fixed_addresses_where_the_host_allows_it(online_user
         online_user.variables["PATH"] = f"{online_user.outside}/bin:{online_user.variables['PATH']}"
     allowed = subprocess.run(["setarch", "x86_64", "-R", "true"], env=online_user.variables).returncode == 0
     online_user.variables["MARK"] = mark = os.urandom(8).hex()
-    child = f"import os, time\nos.chdir({str(tmp_path)!r})\nopen('began', 'w')\n"
-    child += "while not os.path.exists('go'): time.sleep(.1)"
+    child = waiting_in(tmp_path)
     script = online_user.write("bug.py", f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {child!r}])")
     run = online_user.start("run", script, *WINDOWS, "--pass-env", "MARK", "--json")
     assert eventually((tmp_path / "began").exists, 300)
