@@ -1,7 +1,7 @@
 """Exception chains held against signatures."""
 
-from reproof.guest.failure import Failure
-from reproof.guest.signature import first_match
+from reproof.guest.kinds.signature import first_match
+from reproof.protocol.failure import Failure
 
 
 def matches(signatures, chain):

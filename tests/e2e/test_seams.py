@@ -14,14 +14,14 @@ from tests.user import HERE, ROOT
 
 IMPORTS = """
 import atexit, sys
-from ..keys import read_text
+from .keys import read_text
 from . import Key, Kind
 
 class Imports(Kind):
     keys = (Key("imports-too", "MODULE", "this module gets imported", read_text),)
 
     def watch(self, signature, job):
-        from ..runner.failures import notice
+        from ..watching.failures import notice
         atexit.register(lambda: signature.imports_too in sys.modules and notice("imports-too", "imported it"))
 
 KIND = Imports()

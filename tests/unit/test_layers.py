@@ -8,7 +8,7 @@ import pytest
 from tests.user import ROOT
 
 SOURCE = ROOT / "src/reproof"
-LAYERS = "guest errors progress repro verdict processes environments execution search commands cli".split()  # noqa: SIM905
+LAYERS = "protocol guest errors progress repro verdict processes environments execution search commands cli".split()  # noqa: SIM905
 
 
 def imports(path):

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from reproof.errors import UsageError
-from reproof.guest.keys import suggest
 from reproof.guest.kinds import KEYS
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.keys import suggest
+from reproof.guest.kinds.signature import Signature
 from reproof.repro.credentials import redact
 from reproof.repro.overrides import DEVICES, Overrides
 from reproof.repro.values import DEPS, PLATFORMS

@@ -63,7 +63,7 @@ def _dispatch(words: list[str]) -> int:
         return 0 if words else codes.ERROR
     name, *rest = words
     if name not in COMMANDS:
-        from reproof.guest.keys import suggest
+        from reproof.guest.kinds.keys import suggest
 
         raise UsageError(f"{name}: unknown command; {suggest(name, list(COMMANDS))}")
     from reproof.cli.arguments import Parser

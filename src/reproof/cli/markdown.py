@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from reproof.cli.arguments import shell_line, signature_words
 from reproof.cli.text import counted, excerpt, one_line, printable
 from reproof.cli.windows import DEPS, in_full, ranges
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.search.bisection import Bisection, Blame, Window
 from reproof.search.probe import Probe, differences
 from reproof.verdict.judge import Verdict

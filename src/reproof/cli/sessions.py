@@ -9,7 +9,7 @@ from pathlib import Path
 import nox
 
 from reproof.cli.commands import COMMANDS
-from reproof.guest.header import read_table
+from reproof.repro.header_table import read_table
 from reproof.repro.requirements import name_of
 
 _FRAMEWORKS = {"torch", "paddle", "tensorflow", "tensorflow-cpu", "jax", "jaxlib"}  # hundreds of megabytes at least

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from reproof.cli.arguments import override_words, shell_line, signature_words
 from reproof.cli.text import MESSAGE_LINES, coloured, excerpt, frame_line, one_line, rows, short_path
 from reproof.execution.result import RunResult
-from reproof.guest.observation import Outcome
 from reproof.repro.requirements import name_of
 from reproof.repro.targets import named_paths
 from reproof.repro.values import Repro
 from reproof.verdict.judge import Verdict
+from reproof.verdict.observation import Outcome
 
 if TYPE_CHECKING:
     from reproof.commands.fuzz.results import Finding

@@ -86,7 +86,7 @@ def _overlay_on(root: Path, scratch: Path) -> Callable[[], None] | None:
     """None where the host has no overlays."""
     if sys.platform != "linux":
         return None
-    from reproof.guest.files import kernel
+    from reproof.guest.confinement import kernel
 
     with contextlib.suppress(subprocess.SubprocessError), run_folder() as trial:
         if isinstance(view := view_of(Access(root, (root,)), trial), Overlay):

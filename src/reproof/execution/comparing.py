@@ -8,12 +8,12 @@ from dataclasses import replace
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
 from reproof.execution.launch import Mode
-from reproof.guest.measures import Measures
-from reproof.guest.observation import Observation
+from reproof.guest.values.measures import Measures
 from reproof.repro import requirements
 from reproof.repro.environment import Environment, OwnCode
 from reproof.repro.experiment import Experiment, read_requirements
 from reproof.repro.requirements import minor_of, name_of, public
+from reproof.verdict.observation import Observation
 
 Observe = Callable[[Environment, Experiment, bool], Observation]  # the last says whether to skew the clocks
 Provide = Callable[[Experiment, Context], contextlib.AbstractContextManager[Environment]]

@@ -122,7 +122,7 @@ class Mirror:
     """Copies of the small files, and links to the others, which `guest.files.guard` replaces before a write."""
 
     def __init__(self, access: Access, scratch: Path, writable: Path) -> None:
-        from reproof.guest.files import guard, kernel
+        from reproof.guest.confinement import guard, kernel
 
         self.access, self._writable, self._root = access, writable, scratch / "files"
         self._landlock = _may_use("landlock") and kernel.has_landlock()
@@ -170,7 +170,7 @@ class Mirror:
 
     def _copy_some(self) -> bool:
         """Nearest first. Tells whether that was all, apart from the folders of tools, such as .git."""
-        from reproof.guest.files import guard
+        from reproof.guest.confinement import guard
 
         waiting = list(dict.fromkeys(map(self.inside, (self.access.folder, *self.access.private))))
         files, size, complete = _COPIED_FILES, _COPIED_BYTES, True
@@ -209,7 +209,7 @@ View = Overlay | Mirror
 def view_of(access: Access, scratch: Path, writable: Path | None = None) -> View:
     """`writable` is a folder around `scratch` that the run may write in."""
     if sys.platform == "linux" and _may_use("overlay") and access.roots not in _refused:
-        from reproof.guest.files.kernel import mount_points
+        from reproof.guest.confinement.kernel import mount_points
 
         mounts = mount_points()
         if not any(_holds_any(root, mounts) for root in access.roots):  # an overlay would hide them

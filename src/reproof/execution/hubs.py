@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reproof.environments.cache.store import Cache
 from reproof.environments.context import Context
-from reproof.guest.failure import Failure
+from reproof.protocol.failure import Failure
 
 # Only folders of downloads. HF_HOME also has the token and what `datasets` computed, so it stays in the run's home.
 _FOLDERS = {

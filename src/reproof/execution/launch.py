@@ -13,9 +13,9 @@ from reproof.environments.python.platforms import Platform, platform_named
 from reproof.execution.files import Access
 from reproof.execution.hubs import copy_named_models, hub_variables, models_folder
 from reproof.execution.log import Log
+from reproof.execution.transcript import DEFAULT_TIMEOUT
 from reproof.execution.variables import variables_for
-from reproof.guest.signature import ends_the_process, hang_limit
-from reproof.guest.transcript import DEFAULT_TIMEOUT
+from reproof.guest.kinds.signature import ends_the_process, hang_limit
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.targets import NOTEBOOK

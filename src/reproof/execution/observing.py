@@ -14,11 +14,11 @@ from reproof.execution.hubs import notes_on_refusals
 from reproof.execution.launch import Launch
 from reproof.execution.log import Log
 from reproof.execution.process import run_guest, start
+from reproof.execution.tally import Tally
 from reproof.execution.variables import for_one_repeat
-from reproof.guest.observation import Observation
-from reproof.guest.tally import Tally
 from reproof.processes.tree import KernelRefused
 from reproof.repro.values import Outline
+from reproof.verdict.observation import Observation
 
 _NEARLY_FULL = 2**20  # free bytes
 # An ordinary user's overlay cannot rename a folder that was there, nor change a file of another group.

@@ -15,10 +15,10 @@ from reproof.errors import ReproofError
 from reproof.execution.files import View, watched_folders
 from reproof.execution.launch import Launch, Limits
 from reproof.execution.log import Log
-from reproof.guest.failure import Failure
+from reproof.execution.transcript import Transcript, read_stack
 from reproof.guest.report import PATH_ENTRY
-from reproof.guest.transcript import Transcript, read_stack
 from reproof.processes.tree import ProcessTree
+from reproof.protocol.failure import Failure
 
 if TYPE_CHECKING:
     from reproof.execution.forks import Forks
@@ -91,7 +91,7 @@ def _watch(
         if overdue := transcript.overdue(limits.hang, limits.timeout, deadline):
             return overdue
         if transcript.memory_bases:
-            from reproof.guest.growth import note_growth
+            from reproof.execution.growth import note_growth
 
             if (grown := note_growth(tree.pid, transcript)) >= (limits.growth or math.inf):
                 return Failure(ending=f"grew by {grown:.0f} MB, and was stopped", noticed_by="grows")

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reproof.guest.observation import Observation
-from reproof.guest.signature import Signature, signature_for
+from reproof.guest.kinds.signature import Signature, signature_for
 from reproof.repro.bug import Evidence
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro
 from reproof.verdict.judge import Judgement, Verdict
+from reproof.verdict.observation import Observation
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,6 @@ from reproof.execution.log import Log
 from reproof.execution.observing import observe
 from reproof.execution.result import RunResult
 from reproof.guest import cuda
-from reproof.guest.observation import Observation
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import name_of
@@ -25,6 +24,7 @@ from reproof.repro.values import HOST
 from reproof.verdict.concluding import concluded
 from reproof.verdict.judge import Judgement, Verdict, is_enough, judge, prevailing
 from reproof.verdict.missing_inputs import fails_in_an_import
+from reproof.verdict.observation import Observation
 
 if TYPE_CHECKING:
     from reproof.execution.comparing import Sides

@@ -16,16 +16,16 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Mapping, NamedTuple, Sequence
 
-from .failure import SWALLOWED, Failure
-from .growth import note_growth
-from .measures import Measures
-from .observation import Doubt, Observation
-from .outline import Outline
-from .report import JOB_VARIABLE, PATH_ENTRY
-from .rules import Ruling, by_failures, doubt_about_passes
-from .signature import Signature, ends_the_process, hang_limit
-from .tally import Tally
-from .transcript import DEFAULT_TIMEOUT, Transcript
+from reproof.execution.growth import note_growth
+from reproof.execution.tally import Tally
+from reproof.execution.transcript import DEFAULT_TIMEOUT, Transcript
+from reproof.guest.kinds.signature import Signature, ends_the_process, hang_limit
+from reproof.guest.outline import Outline
+from reproof.guest.report import JOB_VARIABLE, PATH_ENTRY
+from reproof.guest.values.measures import Measures
+from reproof.protocol.failure import SWALLOWED, Failure
+from reproof.verdict.observation import Doubt, Observation
+from reproof.verdict.rules import Ruling, by_failures, doubt_about_passes
 
 _KEPT = 1 << 20  # bytes of output
 _HOST = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")

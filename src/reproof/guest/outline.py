@@ -7,7 +7,7 @@ import re
 import warnings
 from typing import Iterable, Iterator, NamedTuple, Union
 
-from .statements import called_name, does_work, is_main_guard
+from reproof.repro.statements import called_name, does_work, is_main_guard
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 Definition = Union[Function, ast.ClassDef]

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any, Dict, Generator, NamedTuple, Optional, Tu
 
 import pytest
 
-from . import header, report
-from .keys import HeaderError
-from .runner.recorder import BUG_MARKER, is_bug, name_of
-from .scripts_as_tests import ReproModule, ScriptFile, ScriptTest, is_collected_anyway, is_repro
-from .signature import Signature, first_match
+from reproof.guest import report
+from reproof.guest.kinds.keys import HeaderError
+from reproof.guest.kinds.signature import Signature, first_match
+from reproof.guest.runner.recorder import BUG_MARKER, is_bug, name_of
+from reproof.guest.scripts_as_tests import ReproModule, ScriptFile, ScriptTest, is_collected_anyway, is_repro
+from reproof.repro import header_table as header
 
 if TYPE_CHECKING:
-    from .isolation import Isolated
-    from .outline import Outline
+    from reproof.guest.isolation import Isolated
+    from reproof.guest.outline import Outline
 
 _ABSENT = '[XPASS(strict)] The bug is absent. If it is fixed, put expect = "absent" in the header.'
 _RUNS = pytest.StashKey[Dict[Path, "Isolated"]]()
@@ -32,7 +33,7 @@ class Reproduced(Exception):
 
 @functools.lru_cache(maxsize=None)
 def _read(path: Path) -> Tuple[Declared, Dict[str, Any], "Outline"]:
-    from .outline import read_outline
+    from reproof.guest.outline import read_outline
 
     try:
         with tokenize.open(path) as file:
@@ -104,7 +105,7 @@ def _is_ours(item: pytest.Item) -> bool:
 
 
 def _run(path: Path, config: pytest.Config, only: Any) -> "Isolated":
-    from .isolation import Job, run_alone
+    from reproof.guest.isolation import Job, run_alone
 
     declared, whole, outline = _read(path)
     root = config.rootpath if config.rootpath in path.parents else path.parents[is_repro(path)]

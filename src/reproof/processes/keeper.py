@@ -20,8 +20,8 @@ from collections.abc import Callable
 sys.path.insert(0, os.path.join(os.path.dirname(__file__), "..", "guest", "path"))  # noqa: PTH118, PTH120
 
 from reproof.guest import report
-from reproof.guest.files import kernel
-from reproof.guest.job_object import SUSPENDED, JobObject
+from reproof.guest.confinement import kernel
+from reproof.processes.job_object import SUSPENDED, JobObject
 
 PR_SET_CHILD_SUBREAPER = 36
 

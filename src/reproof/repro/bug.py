@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.repro.environment import EnvironmentSpec
 
 

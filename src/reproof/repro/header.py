@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from reproof.errors import UsageError
-from reproof.guest import header
-from reproof.guest.keys import HeaderError, read_positive, refuse_unknown, suggest
+from reproof.guest.kinds.keys import HeaderError, read_positive, refuse_unknown, suggest
+from reproof.repro import header_table as header
 from reproof.repro import requirements
 from reproof.repro.outline import outline
 from reproof.repro.values import DEFAULT_ENV, DEPS, PLATFORMS, Application, Repro, Setup

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reproof.errors import UsageError
-from reproof.guest.keys import HeaderError, read_positive
-from reproof.guest.signature import Signature, read_signature
+from reproof.guest.kinds.keys import HeaderError, read_positive
+from reproof.guest.kinds.signature import Signature, read_signature
 from reproof.repro.environment import OwnCode
 from reproof.repro.requirements import normalise
 from reproof.repro.values import DEPS, PLATFORMS, Application, Repro

@@ -4,7 +4,7 @@ import importlib.util
 from pathlib import Path
 
 from reproof.errors import UsageError
-from reproof.guest.keys import suggest
+from reproof.guest.kinds.keys import suggest
 from reproof.repro.header import parse_repro
 from reproof.repro.values import REPROS_FOLDER, Repro
 

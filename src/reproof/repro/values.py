@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reproof.errors import UsageError
-from reproof.guest.keys import suggest
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.keys import suggest
+from reproof.guest.kinds.signature import Signature
 
 DEFAULT_ENV = "default"
 REPROS_FOLDER = "repros"

@@ -9,7 +9,7 @@ from functools import partial
 from reproof.environments.cache import eviction
 from reproof.errors import Untestable
 from reproof.execution.running import check_machine
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro
 from reproof.search.axis import Axis, Conditions

@@ -10,7 +10,7 @@ from reproof.execution.launch import Mode
 from reproof.execution.running import run_in, sides_of
 from reproof.guest.kinds import KINDS, Contrast
 from reproof.guest.kinds.drift import compare
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.repro.requirements import minor_of
 from reproof.search.axis import Conditions
 from reproof.search.engine import Search

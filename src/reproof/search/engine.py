@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from reproof.errors import Untestable
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.repro.bug import KnownBug
 from reproof.repro.requirements import minor_of
 from reproof.search.axis import ANY_PYTHON, Axis, Conditions, ProbeFunction

@@ -15,7 +15,7 @@ from reproof.environments.install.downloads import GB
 from reproof.environments.install.installing import resolution_of
 from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError
-from reproof.guest.signature import needs_quiet
+from reproof.guest.kinds.signature import needs_quiet
 from reproof.processes.tree import ProcessTree
 from reproof.progress import quiet
 from reproof.repro.bug import KnownBug

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from reproof.execution.result import RunResult
-from reproof.guest.failure import Failure
-from reproof.guest.raised import Frame
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import Frame
 from reproof.repro.bug import Evidence
 from reproof.repro.requirements import minor_of
 from reproof.verdict.judge import Verdict

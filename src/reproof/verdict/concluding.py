@@ -6,8 +6,8 @@ from typing import Any
 
 from reproof.errors import Untestable
 from reproof.guest.kinds import Conclusion
-from reproof.guest.observation import Doubt, Observation
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
+from reproof.verdict.observation import Doubt, Observation
 
 
 def concluded(seen: Observation, signatures: Sequence[Signature], sides: Any) -> Observation:

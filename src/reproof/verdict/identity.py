@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from reproof.guest.observation import Observation
 from reproof.verdict.judge import Judgement
+from reproof.verdict.observation import Observation
 
 # Addresses, scratch folders, and the environment, which changes as requirements are dropped.
 _VARYING = re.compile(r"0x[0-9a-f]+|(?:^|[/\\]).*?site-packages|\S*reproof-\S*")

@@ -4,13 +4,13 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from reproof.guest.failure import SWALLOWED, Failure
-from reproof.guest.observation import Observation
-from reproof.guest.raised import Frame, Raised
-from reproof.guest.rules import by_failures, doubt_about_passes
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
+from reproof.protocol.failure import SWALLOWED, Failure
+from reproof.protocol.raised import Frame, Raised
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.verdict.missing_inputs import is_full_disk, missing_input
+from reproof.verdict.observation import Observation
+from reproof.verdict.rules import by_failures, doubt_about_passes
 
 
 class Verdict(enum.StrEnum):

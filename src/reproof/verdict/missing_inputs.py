@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from reproof.guest.failure import Failure
-from reproof.guest.raised import Raised
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import Raised
 
 _NETWORK = (
     r"\.(gaierror|URLError|ConnectionRefusedError|ConnectError|ConnectTimeout|ProxyError|NewConnectionError"

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reproof.commands.new.reports.reading import read
-from reproof.guest.raised import Frame, Raised
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
+from reproof.protocol.raised import Frame, Raised
 from tests.failures import matches
 
 SITE = "/home/u/venv/lib/python3.10/site-packages"

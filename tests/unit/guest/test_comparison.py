@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reproof.guest.comparison import Comparison
+from reproof.guest.kinds.signature import Signature
 from reproof.guest.kinds.slowdown import decide
-from reproof.guest.measures import Measures, Value, received
-from reproof.guest.signature import Signature
-from reproof.guest.snapshots import snapshot
+from reproof.guest.values.comparison import Comparison
+from reproof.guest.values.measures import Measures, Value, received
+from reproof.guest.values.snapshots import snapshot
 
 
 def run(value, version="1.0", **options):

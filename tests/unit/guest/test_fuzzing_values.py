@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reproof.guest.fuzzing.source import Source
-from reproof.guest.values import difference, freeze
+from reproof.guest.values.frozen import difference, freeze
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary() | st.frozensets(st.integers()),

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reproof import Signature, UsageError, load
-from reproof.guest.header import read_table
 from reproof.repro.header import parse_repro
+from reproof.repro.header_table import read_table
 from reproof.repro.header_writer import render_header
 from tests.user import HERE, ROOT
 

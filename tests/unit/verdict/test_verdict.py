@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reproof import Signature, Verdict
-from reproof.guest.failure import Failure
-from reproof.guest.observation import Observation, Outcome
-from reproof.guest.raised import Raised
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import Raised
 from reproof.repro.bug import KnownBug
 from reproof.verdict.judge import Criteria, Judgement, is_enough, judge, prevailing
+from reproof.verdict.observation import Observation, Outcome
 
 MATCHING = Failure(chain=(Raised(("builtins.ValueError",), "x", ()),))
 OTHERS = [Failure(chain=(Raised(("builtins.KeyError",), "x", ()),)), Failure(signal="SIGSEGV"), Failure(hung=True)]

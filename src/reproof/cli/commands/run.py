@@ -11,8 +11,8 @@ from reproof.cli.summary import summary
 from reproof.commands.run import run
 from reproof.errors import UsageError
 from reproof.execution.result import RunResult
-from reproof.guest.header import EXPECTATIONS
 from reproof.repro.experiment import resolve
+from reproof.repro.header_table import EXPECTATIONS
 from reproof.repro.overrides import Overrides
 from reproof.repro.targets import load
 from reproof.repro.values import Repro

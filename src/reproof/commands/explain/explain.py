@@ -14,8 +14,7 @@ from reproof.errors import Untestable, UsageError
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import check_machine, run_in
-from reproof.guest.observation import Coverage
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.progress import Progress, quiet
 from reproof.repro.environment import Environment, EnvironmentSpec
 from reproof.repro.experiment import resolve
@@ -31,6 +30,7 @@ from reproof.search.prober import Prober
 from reproof.search.scope import Scope
 from reproof.verdict.judge import Verdict
 from reproof.verdict.learning import TOO_RARE, confirming
+from reproof.verdict.observation import Coverage
 
 MOST_RUNS = 400
 

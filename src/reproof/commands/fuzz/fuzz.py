@@ -14,8 +14,8 @@ from reproof.execution.launch import Mode
 from reproof.execution.log import Log
 from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for, run_in
+from reproof.execution.transcript import DEFAULT_TIMEOUT
 from reproof.execution.variables import THREAD_COUNTS
-from reproof.guest.transcript import DEFAULT_TIMEOUT
 from reproof.progress import Progress, quiet
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.repro.environment import Environment

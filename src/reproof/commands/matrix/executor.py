@@ -16,7 +16,7 @@ from reproof.environments.install import downloads
 from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError
 from reproof.execution.running import check_machine
-from reproof.guest.signature import needs_quiet
+from reproof.guest.kinds.signature import needs_quiet
 from reproof.repro.experiment import Experiment
 from reproof.search.probe import Probe
 from reproof.search.prober import Prober

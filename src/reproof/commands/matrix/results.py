@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from reproof.errors import IndexUnreachable, UsageError
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro

@@ -16,7 +16,7 @@ from reproof.environments.context import Context
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.progress import Progress
 from reproof.repro.experiment import resolve
 from reproof.repro.header import parse_repro

@@ -21,8 +21,7 @@ from reproof.execution.forks import ForkFailed
 from reproof.execution.log import Log
 from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for
-from reproof.guest.signature import Signature, hang_limit
-from reproof.guest.statements import statements_of
+from reproof.guest.kinds.signature import Signature, hang_limit
 from reproof.progress import Progress, quiet
 from reproof.repro.bug import KnownBug
 from reproof.repro.experiment import Experiment, resolve
@@ -30,6 +29,7 @@ from reproof.repro.files import imports_in
 from reproof.repro.header_writer import render_header
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import minor_of, name_of, public, python_range
+from reproof.repro.statements import statements_of
 from reproof.repro.targets import Target, load
 from reproof.repro.values import Repro
 from reproof.search.delta_debugging import minimise

@@ -14,14 +14,14 @@ from reproof.errors import Untestable
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import check_machine, run_experiment
-from reproof.guest.failure import Failure
-from reproof.guest.observation import Doubt, Observation, Outcome
-from reproof.guest.raised import Frame, Raised
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import Frame, Raised
 from reproof.repro.experiment import Experiment
 from reproof.search.prober import conditions_of
 from reproof.search.stored import Stored, files_used
 from reproof.verdict.judge import Judgement, Verdict
+from reproof.verdict.observation import Doubt, Observation, Outcome
 
 _FIELDS = ("judgement", "observation", "observations", "repeats", "through", "simulated", "notes", "log", "seconds")
 

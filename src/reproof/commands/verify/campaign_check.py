@@ -8,9 +8,9 @@ from reproof.commands.fuzz.results import Effort, Finding
 from reproof.environments.context import Context
 from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for
-from reproof.guest.failure import Failure
-from reproof.guest.raised import from_json
-from reproof.guest.signature import first_match
+from reproof.guest.kinds.signature import first_match
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import from_json
 
 EFFORT = Effort(seed=0, examples=60, seconds=600, keep_going=True, fresh=True, finish_orders=True)
 WITHOUT_FORK = replace(EFFORT, examples=8, seconds=1800)  # every sequence pays for the imports

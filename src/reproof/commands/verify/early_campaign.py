@@ -11,7 +11,7 @@ from reproof.environments.context import Context
 from reproof.execution.launch import Mode
 from reproof.execution.log import Log
 from reproof.execution.result import RunResult
-from reproof.guest.signature import needs_quiet
+from reproof.guest.kinds.signature import needs_quiet
 from reproof.progress import quiet
 from reproof.repro.experiment import Experiment
 from reproof.verdict.judge import Verdict

@@ -16,8 +16,8 @@ from reproof.errors import UsageError
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment
-from reproof.guest.signature import Signature, first_match
-from reproof.guest.tally import IMPORT
+from reproof.execution.tally import IMPORT
+from reproof.guest.kinds.signature import Signature, first_match
 from reproof.progress import Progress, quiet
 from reproof.repro.experiment import Experiment, read_requirements, resolve
 from reproof.repro.overrides import Overrides

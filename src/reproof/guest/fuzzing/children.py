@@ -5,12 +5,12 @@ import os
 import time
 from typing import Any, List, Optional, Tuple
 
-from . import forking, interrupting
-from .campaign import Campaign
-from .performing import Seen, perform
-from .source import Source
-from .spawning import Spawner
-from .steps import Steps
+from reproof.guest.fuzzing import forking, interrupting
+from reproof.guest.fuzzing.campaign import Campaign
+from reproof.guest.fuzzing.performing import Seen, perform
+from reproof.guest.fuzzing.source import Source
+from reproof.guest.fuzzing.spawning import Spawner
+from reproof.guest.fuzzing.steps import Steps
 
 
 class Children:

@@ -6,21 +6,21 @@ from typing import Any, Dict, List, Optional, Set
 
 import hypothesis
 
-from .. import report
-from ..raised import describe
-from . import forking, screening
-from .campaign import Campaign, CampaignError, validate
-from .children import Children
-from .inputs import Inputs
-from .oracles import Oracles, Unstable
-from .performing import perform_all
-from .planning import Coverage, Planned, Planner, Space
-from .replaying import use_repro
-from .reporting import report_draft, report_final
-from .shrinking import Shrinker
-from .source import Source
-from .spawning import Spawner
-from .steps import Counterexample, Step, Steps
+from reproof.guest import report
+from reproof.guest.fuzzing import forking, screening
+from reproof.guest.fuzzing.campaign import Campaign, CampaignError, validate
+from reproof.guest.fuzzing.children import Children
+from reproof.guest.fuzzing.inputs import Inputs
+from reproof.guest.fuzzing.oracles import Oracles, Unstable
+from reproof.guest.fuzzing.performing import perform_all
+from reproof.guest.fuzzing.planning import Coverage, Planned, Planner, Space
+from reproof.guest.fuzzing.replaying import use_repro
+from reproof.guest.fuzzing.reporting import report_draft, report_final
+from reproof.guest.fuzzing.shrinking import Shrinker
+from reproof.guest.fuzzing.source import Source
+from reproof.guest.fuzzing.spawning import Spawner
+from reproof.guest.fuzzing.steps import Counterexample, Step, Steps
+from reproof.protocol.raised import describe
 
 # Going past the examples to finish the orders stops at either of these.
 MOST_EXAMPLES, MOST_SECONDS = 4000, 60

@@ -11,10 +11,10 @@ import time
 import traceback
 from typing import Any, Callable, Iterable, List, NamedTuple, Optional, Tuple
 
-from ..crashes import signal_of
-from ..raised import Raised, describe
-from ..runner import failures
-from ..values import difference, freeze
+from reproof.guest.values.frozen import difference, freeze
+from reproof.guest.watching import failures
+from reproof.protocol.crashes import signal_of
+from reproof.protocol.raised import Raised, describe
 
 CALL_LIMIT = 20  # seconds, after which a call counts as hung
 # On macOS, system libraries that the imports have used may crash in a forked child.

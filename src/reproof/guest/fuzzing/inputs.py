@@ -7,9 +7,9 @@ from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Sequence, Se
 import hypothesis
 from hypothesis import strategies
 
-from .campaign import Made, Operation
-from .planning import Pools, Slot, Value
-from .source import Source
+from reproof.guest.fuzzing.campaign import Made, Operation
+from reproof.guest.fuzzing.planning import Pools, Slot, Value
+from reproof.guest.fuzzing.source import Source
 
 _FEWEST, _MOST = 10, 100  # examples in one draw
 _TIED = 3  # values of each argument in one example, where st.shared ties them together

@@ -3,10 +3,10 @@
 import sys
 from typing import Callable, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
-from .forking import Result
-from .performing import Seen
-from .planning import PARTS
-from .steps import Counterexample, Step, Steps, needed_by
+from reproof.guest.fuzzing.forking import Result
+from reproof.guest.fuzzing.performing import Seen
+from reproof.guest.fuzzing.planning import PARTS
+from reproof.guest.fuzzing.steps import Counterexample, Step, Steps, needed_by
 
 Tolerances = Tuple[float, float]  # rtol and atol
 

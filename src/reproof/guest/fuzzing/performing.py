@@ -7,11 +7,11 @@ import sys
 import threading
 from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
-from ..values import difference, freeze, item, size
-from . import interrupting
-from .forking import Result, outcome
-from .state import State, Watcher, state_of
-from .steps import Step, Steps
+from reproof.guest.fuzzing import interrupting
+from reproof.guest.fuzzing.forking import Result, outcome
+from reproof.guest.fuzzing.state import State, Watcher, state_of
+from reproof.guest.fuzzing.steps import Step, Steps
+from reproof.guest.values.frozen import difference, freeze, item, size
 
 
 class Seen(NamedTuple):

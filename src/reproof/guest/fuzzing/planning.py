@@ -5,7 +5,7 @@ import itertools
 import random
 from typing import Any, Deque, Dict, Hashable, Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from .steps import Steps
+from reproof.guest.fuzzing.steps import Steps
 
 Slot = Tuple[int, str]  # an operation's number, and one of its arguments
 Order = Tuple[int, ...]  # the operations' numbers

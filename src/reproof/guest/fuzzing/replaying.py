@@ -10,10 +10,10 @@ import tempfile
 import types
 from typing import Any, Callable, Iterator, List, Tuple
 
-from ..raised import describe
-from ..values import difference, freeze
-from . import forking
-from .forking import Result, in_child, outcome
+from reproof.guest.fuzzing import forking
+from reproof.guest.fuzzing.forking import Result, in_child, outcome
+from reproof.guest.values.frozen import difference, freeze
+from reproof.protocol.raised import describe
 
 _SECOND_RUN = "REPROOF_REFERENCE"
 _kept: List[Tuple[Any, Any]] = []

@@ -3,12 +3,12 @@
 import contextlib
 from typing import List
 
-from .. import report
-from .children import Children
-from .oracles import Oracles
-from .performing import states_after
-from .state import changed_names
-from .steps import Counterexample, Steps, imports_for, script_of
+from reproof.guest import report
+from reproof.guest.fuzzing.children import Children
+from reproof.guest.fuzzing.oracles import Oracles
+from reproof.guest.fuzzing.performing import states_after
+from reproof.guest.fuzzing.state import changed_names
+from reproof.guest.fuzzing.steps import Counterexample, Steps, imports_for, script_of
 
 _GRACE = 5  # seconds past the limit, for the last report of a finding
 

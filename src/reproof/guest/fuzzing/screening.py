@@ -7,10 +7,10 @@ import itertools
 import time
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Set
 
-from .oracles import Oracles, Tolerances
-from .performing import Seen, perform
-from .planning import Order, Planner, Pools, Space
-from .steps import Steps
+from reproof.guest.fuzzing.oracles import Oracles, Tolerances
+from reproof.guest.fuzzing.performing import Seen, perform
+from reproof.guest.fuzzing.planning import Order, Planner, Pools, Space
+from reproof.guest.fuzzing.steps import Steps
 
 
 class Screen(NamedTuple):

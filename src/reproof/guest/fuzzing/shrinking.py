@@ -4,13 +4,13 @@ import contextlib
 import itertools
 from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
-from . import forking
-from .children import Children
-from .inputs import Inputs
-from .oracles import Oracles
-from .performing import Seen, perform
-from .planning import Slot
-from .steps import Counterexample, Step, Steps
+from reproof.guest.fuzzing import forking
+from reproof.guest.fuzzing.children import Children
+from reproof.guest.fuzzing.inputs import Inputs
+from reproof.guest.fuzzing.oracles import Oracles
+from reproof.guest.fuzzing.performing import Seen, perform
+from reproof.guest.fuzzing.planning import Slot
+from reproof.guest.fuzzing.steps import Counterexample, Step, Steps
 
 
 class Shrinker:

@@ -4,7 +4,7 @@ import math
 import pickle
 from typing import Any, Dict, Iterable, List
 
-from .campaign import CampaignError, Made
+from reproof.guest.fuzzing.campaign import CampaignError, Made
 
 KIT = "reproof.guest.fuzzing"
 

@@ -7,10 +7,10 @@ import time
 import traceback
 from typing import Any, Callable, Iterable, List, Optional, Sequence, Tuple
 
-from ..crashes import RAISED_CODE, signal_behind
-from .forking import CALL_LIMIT, KitError
-from .replaying import use_repro
-from .source import Source
+from reproof.guest.fuzzing.forking import CALL_LIMIT, KitError
+from reproof.guest.fuzzing.replaying import use_repro
+from reproof.guest.fuzzing.source import Source
+from reproof.protocol.crashes import RAISED_CODE, signal_behind
 
 
 class Spawner:

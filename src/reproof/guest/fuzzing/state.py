@@ -8,7 +8,7 @@ import types
 import zlib
 from typing import Any, Dict, Iterable, List, Set, Tuple
 
-from .interrupting import own_code
+from reproof.guest.fuzzing.interrupting import own_code
 
 Marks = Dict[str, int]  # fingerprints by name
 State = Dict[str, Marks]  # for the object and for each of its modules

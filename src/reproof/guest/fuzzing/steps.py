@@ -3,7 +3,7 @@
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from .source import KIT
+from reproof.guest.fuzzing.source import KIT
 
 
 class Step(NamedTuple):

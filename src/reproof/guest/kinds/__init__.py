@@ -4,12 +4,12 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
-from ..failure import Failure
+from reproof.protocol.failure import Failure
 
 if TYPE_CHECKING:
     from typing import Protocol
 
-    from ..measures import Measures
+    from reproof.guest.values.measures import Measures
 else:
     Protocol = object  # Python 3.8 brought it
 
@@ -99,6 +99,7 @@ class Kind:
 
 def _load() -> List[Kind]:
     names = [name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py") and name[0] != "_"]
+    names = [name for name in names if name not in ("keys", "signature")]
     return sorted((importlib.import_module(f"{__name__}.{name}").KIND for name in sorted(names)), key=lambda k: k.place)
 
 

@@ -3,9 +3,9 @@
 import signal
 from typing import Any, Dict, Optional
 
-from ..failure import Failure
-from ..keys import HeaderError, read_text, suggest
-from . import Key, Kind
+from reproof.guest.kinds import Key, Kind
+from reproof.guest.kinds.keys import HeaderError, read_text, suggest
+from reproof.protocol.failure import Failure
 
 _WINDOWS_LACKS = ("SIGBUS", "SIGKILL", "SIGPIPE", "SIGSYS", "SIGTRAP")  # a header must open on every host
 

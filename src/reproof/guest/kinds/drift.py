@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any, Dict, List, Tuple
 
-from ..keys import HeaderError, read_reference, read_text
-from . import Conclusion, Contrast, Key, Kind, Runs
+from reproof.guest.kinds import Conclusion, Contrast, Key, Kind, Runs
+from reproof.guest.kinds.keys import HeaderError, read_reference, read_text
 
 if TYPE_CHECKING:
-    from ..comparison import Comparison, Difference
+    from reproof.guest.values.comparison import Comparison, Difference
 
 
 def _read_tolerance(value: Any, key: str) -> float:
@@ -28,7 +28,7 @@ class _Drift(Kind):
     own_process = concludes = True
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from ..runner import seeding, value_watch
+        from reproof.guest.values import seeding, value_watch
 
         seeding.seed_generators()
         value_watch.watch_values(job["repro"], bool(job.get("steps")))
@@ -64,7 +64,7 @@ def compare(
     runs: Runs, reference: str, rtol: Any = None, atol: Any = None, only: Any = None
 ) -> Tuple["Comparison", List["Difference"]]:
     """The values that differ in two runs of each side."""
-    from ..comparison import Comparison
+    from reproof.guest.values.comparison import Comparison
 
     comparison, expected = Comparison(rtol, atol, only), runs.reference(reference)
     if comparison.differences(runs.own, expected):

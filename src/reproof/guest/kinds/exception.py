@@ -3,10 +3,10 @@
 import re
 from typing import Any, Dict, Optional
 
-from ..failure import Failure
-from ..keys import read_class, read_regex
-from ..raised import VARYING, Raised, escape
-from . import Key, Kind
+from reproof.guest.kinds import Key, Kind
+from reproof.guest.kinds.keys import read_class, read_regex
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import VARYING, Raised, escape
 
 _LONGEST = 120  # characters of an offered message
 MATCH = Key("match", "REGEX", "searched in the exception's message", read_regex)

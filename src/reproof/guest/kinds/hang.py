@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..failure import Failure
-from ..keys import read_positive
-from . import Key, Kind
+from reproof.guest.kinds import Key, Kind
+from reproof.guest.kinds.keys import read_positive
+from reproof.protocol.failure import Failure
 
 
 def _read_seconds(value: Any, key: str) -> Any:

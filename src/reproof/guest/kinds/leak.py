@@ -2,8 +2,8 @@
 
 from typing import Any, Dict, List
 
-from ..keys import read_positive
-from . import Conclusion, Contrast, Key, Kind, Runs
+from reproof.guest.kinds import Conclusion, Contrast, Key, Kind, Runs
+from reproof.guest.kinds.keys import read_positive
 
 _LEAST = 30  # megabytes by which two releases must differ, for a leak to be learned
 
@@ -16,7 +16,7 @@ class _Leak(Kind):
     own_process = concludes = True
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from ..runner import measuring
+        from reproof.guest.watching import measuring
 
         measuring.watch_memory()
 

@@ -2,8 +2,8 @@
 
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
-from ..keys import HeaderError, read_positive, read_reference
-from . import Conclusion, Contrast, Key, Kind, Runs
+from reproof.guest.kinds import Conclusion, Contrast, Key, Kind, Runs
+from reproof.guest.kinds.keys import HeaderError, read_positive, read_reference
 
 BY = 1.5
 _MOST_PAIRS = 15
@@ -26,7 +26,8 @@ class _Slowdown(Kind):
     own_process = concludes = quiet_machine = True
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from ..runner import measuring, seeding
+        from reproof.guest.values import seeding
+        from reproof.guest.watching import measuring
 
         seeding.seed_generators()
         measuring.watch_time()

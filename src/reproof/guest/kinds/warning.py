@@ -4,11 +4,11 @@ import itertools
 from types import SimpleNamespace
 from typing import Any, Dict, List
 
-from ..failure import Failure
-from ..keys import read_class
-from ..raised import Raised
-from . import Contrast, Key, Kind, Runs
-from .exception import MATCH, WHERE, describing, holds
+from reproof.guest.kinds import Contrast, Key, Kind, Runs
+from reproof.guest.kinds.exception import MATCH, WHERE, describing, holds
+from reproof.guest.kinds.keys import read_class
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import Raised
 
 _MOST = 200  # different warnings that one process reports
 
@@ -19,8 +19,8 @@ class _Warning(Kind):
     own_process = True
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from ..measures import send
-        from ..runner import failures, warning_watch
+        from reproof.guest.values.measures import send
+        from reproof.guest.watching import failures, warning_watch
 
         count = itertools.count()
 

@@ -3,15 +3,15 @@
 import re
 from typing import Any, Dict
 
-from ..keys import HeaderError, read_text
-from . import Conclusion, Key, Kind, Runs
+from reproof.guest.kinds import Conclusion, Key, Kind, Runs
+from reproof.guest.kinds.keys import HeaderError, read_text
 
 # Python shows a warning with its line of source, which may well have the wrong value in it.
 _WARNING = re.compile(r"^.*:\d+: (\w*Warning: .*)(?:\n  \S.*)?", re.MULTILINE)
 
 
 def _read_text(value: Any, key: str) -> str:
-    from ..printed import tokens_of
+    from reproof.guest.values.printed import tokens_of
 
     if not tokens_of(read_text(value, key)):
         raise HeaderError(f"{key}: has only commas and quotes, which do not count; give a word or a number")
@@ -27,13 +27,13 @@ class _WrongText(Kind):
     own_process = concludes = True
 
     def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from ..runner import value_watch
+        from reproof.guest.values import value_watch
 
         if signature and not job["script"]:  # a module's process also prints what pytest says
             value_watch.watch_values(job["repro"], False)
 
     def conclude(self, signature: Any, runs: Runs) -> Conclusion:
-        from ..printed import places_of, tokens_of
+        from reproof.guest.values.printed import places_of, tokens_of
 
         text = "".join([_WARNING.sub(r"\1", runs.own.output), *runs.own.from_children])
         output = tokens_of(text)

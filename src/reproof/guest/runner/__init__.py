@@ -1,1 +1,1 @@
-"""Runs one repro, and reports what happens in each of its processes. It judges nothing."""
+"""Runs one repro as its job says: a script, or a module under pytest."""

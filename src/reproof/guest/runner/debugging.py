@@ -4,9 +4,9 @@ import os
 import sys
 from typing import Any, Dict, Optional
 
-from .. import report
-from . import failures
-from .hooks import around
+from reproof.guest import report
+from reproof.guest.watching import failures
+from reproof.guest.watching.hooks import around
 
 _is_on = False
 _has_quit = False
@@ -25,7 +25,7 @@ def prepare(job: Dict[str, Any]) -> None:
         import readline  # noqa: F401
 
     if job["script"] and any(each.prints for each in failures.signatures):  # the output goes past the log
-        from .value_watch import watch_values
+        from reproof.guest.values.value_watch import watch_values
 
         watch_values(job["repro"], False)
 

@@ -6,9 +6,9 @@ import re
 import sys
 from typing import Any, Dict, List, Optional
 
-from .. import report
-from . import failures
-from .hooks import SITES, around, is_installed
+from reproof.guest import report
+from reproof.guest.watching import failures
+from reproof.guest.watching.hooks import SITES, around, is_installed
 
 _FIND = importlib.machinery.PathFinder.find_spec
 # Wheels ship these by mistake, and users have their own.

@@ -10,11 +10,12 @@ import sys
 import threading
 from typing import Any, Dict
 
-from .. import report
-from ..kinds import KINDS
-from ..signature import Signature
-from . import children, debugging, failures, imports, marks
-from .hooks import INSTALLED
+from reproof.guest import report
+from reproof.guest.kinds import KINDS
+from reproof.guest.kinds.signature import Signature
+from reproof.guest.runner import debugging, imports
+from reproof.guest.watching import children, failures, marks
+from reproof.guest.watching.hooks import INSTALLED
 
 
 def main() -> None:
@@ -24,14 +25,14 @@ def main() -> None:
     sys.path[:] = usual + [folder for folder in job["folders"] if folder not in usual]
     _control_files(job)
     if job.get("serve"):
-        from .serving import serve
+        from reproof.guest.runner.serving import serve
 
         job = serve(job)
     report.open_report(job["report"])
     report.send("fact", python="{}.{}.{}".format(*sys.version_info))
     _watch(job)
     if job.get("trace"):
-        from .tracing import Tracer
+        from reproof.guest.watching.tracing import Tracer
     tracer = Tracer(job["trace"]) if job.get("trace") else None
     _run(job)
     if tracer:
@@ -82,7 +83,7 @@ def _control_files(job: Dict[str, Any]) -> None:
     if job.get("packages") is not None:
         imports.RightCode(job).install()
     if job.get("guard"):
-        from ..files.guard import stand_guard
+        from reproof.guest.confinement.guard import stand_guard
 
         stand_guard(**job["guard"])
 
@@ -100,11 +101,11 @@ def _watch(job: Dict[str, Any]) -> None:
     debugging.prepare(job)
     children.follow(job["job"])
     if job.get("track"):
-        from ..files.tracking import track_files
+        from reproof.guest.watching.tracking import track_files
 
         track_files([*INSTALLED, os.path.dirname(os.path.dirname(report.PATH_ENTRY)), *job["untracked"]])
     if job.get("loads") is not None:
-        from ..files.loads import report_loads
+        from reproof.guest.watching.loads import report_loads
 
         report_loads(job["loads"])
 
@@ -120,13 +121,13 @@ def _run(job: Dict[str, Any]) -> None:
         return
     if job.get("fuzz"):
         try:
-            from ..fuzzing.engine import run_campaign
+            from reproof.guest.fuzzing.engine import run_campaign
         except ImportError as error:
             report.send("fact", untestable=f"hypothesis cannot be imported in this environment: {error}")
             return
         run_campaign(job["repro"], job["fuzz"])
     elif job["script"]:
-        from .script import run_script
+        from reproof.guest.runner.script import run_script
 
         run_script(job, source)
     else:
@@ -139,7 +140,7 @@ def _run(job: Dict[str, Any]) -> None:
             found = getattr(pytest, "__version__", "of an unknown version")
             report.send("fact", untestable=f"this environment has pytest {found}; install pytest 7 or later")
             return
-        from .recorder import run_tests
+        from reproof.guest.runner.recorder import run_tests
 
         run_tests(job)
 

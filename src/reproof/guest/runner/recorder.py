@@ -6,12 +6,13 @@ from typing import Any, Dict, Generator, List
 
 import pytest
 
-from ..raised import describe
-from ..report import requested_checkout, send
-from . import debugging, failures
-from .hooks import around
-from .marks import add_marks
-from .plugins import SWITCH, Plugins
+from reproof.guest.report import requested_checkout, send
+from reproof.guest.runner import debugging
+from reproof.guest.runner.plugins import SWITCH, Plugins
+from reproof.guest.watching import failures
+from reproof.guest.watching.hooks import around
+from reproof.guest.watching.marks import add_marks
+from reproof.protocol.raised import describe
 
 BUG_MARKER = "bug: asserts the correct behaviour, which the bug breaks; tests without this mark are controls"
 _FOR_A_MOMENT = "reproof"  # a pytest that the repro starts loads what it always does

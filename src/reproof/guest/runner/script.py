@@ -8,11 +8,12 @@ import traceback
 import types
 from typing import Any, Dict, Iterator, List, Sequence
 
-from .. import report
-from ..raised import describe
-from ..statements import does_work
-from . import debugging, failures
-from .marks import add_marks
+from reproof.guest import report
+from reproof.guest.runner import debugging
+from reproof.guest.watching import failures
+from reproof.guest.watching.marks import add_marks
+from reproof.protocol.raised import describe
+from reproof.repro.statements import does_work
 
 _SKIPS = ("unittest.case.SkipTest", "builtins.Skipped", "_pytest.outcomes.Skipped")
 _ENDERS = ("_sitebuiltins", "/unittest/main.py")  # the builtin exit(), and a test run that is over
@@ -38,7 +39,7 @@ def run_script(job: Dict[str, Any], source: bytes) -> None:
             raise  # a forked child, whose exit code the script may be waiting for
         _report(error, path, last_lines)
         if job.get("values"):
-            from .checked_values import digest_of
+            from reproof.guest.values.checked_values import digest_of
 
             report.send("fact", checked_values=digest_of(error, path, ast.parse(source)))
     report.send("end")

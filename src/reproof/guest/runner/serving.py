@@ -39,7 +39,7 @@ def _become(order: Dict[str, Any]) -> Dict[str, Any]:
 def _enter(order: Dict[str, Any], for_good: bool = False) -> None:
     """The keeper cannot make the overlays here, as each fork needs new ones."""
     if order["overlays"]:
-        from ..files import kernel
+        from reproof.guest.confinement import kernel
 
         kernel.enter(order["overlays"])
         if for_good:

@@ -11,7 +11,7 @@ from reproof.commands.new.reports.blocks import LARGEST, Block, blocks_in
 from reproof.commands.new.reports.mentions import Mention
 from reproof.commands.new.reports.outputs import Shown, first_difference, shown_for
 from reproof.commands.new.reports.steps import Step, parse, showing
-from reproof.guest.printed import tokens_of
+from reproof.guest.values.printed import tokens_of
 
 _MOST = 30  # blocks that are compared
 _DISTINCT = 5  # tokens of a text that is unlikely to be printed by chance

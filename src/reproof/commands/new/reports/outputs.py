@@ -10,7 +10,7 @@ from packaging.version import Version
 from reproof.commands.new.reports import prose
 from reproof.commands.new.reports.blocks import Block
 from reproof.commands.new.reports.steps import Step, is_value
-from reproof.guest.printed import tokens_of
+from reproof.guest.values.printed import tokens_of
 
 _LONGEST = 3000  # characters of an output
 _VERSION = re.compile(r"(?<![\d.])\d+\.\d+(?:\.\d+)?")

@@ -15,7 +15,7 @@ from reproof.commands.new.reports.origins import origins
 from reproof.commands.new.reports.pins import Dependency, find_dependencies, is_package, suspect
 from reproof.commands.new.reports.signatures import signatures_for
 from reproof.commands.new.reports.versions import Versions
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 from reproof.repro.requirements import minor_of
 
 _DEEPEST = 500  # frames of each exception that are looked at

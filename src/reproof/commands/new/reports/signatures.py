@@ -5,8 +5,8 @@ import re
 from reproof.commands.new.reports.mentions import Mention
 from reproof.commands.new.reports.messages import pattern_for
 from reproof.commands.new.reports.origins import Kind, Origin
-from reproof.guest.raised import VARYING, Frame, escape
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
+from reproof.protocol.raised import VARYING, Frame, escape
 
 # One file has many functions of these names, so only the line tells them apart.
 _COMMON = re.compile(r"forward|backward|call|apply|wrapper|inner|run|__\w+__|<.*>|")

@@ -6,7 +6,7 @@ import re
 from reproof.commands.new.reports import prose
 from reproof.commands.new.reports.mentions import ERROR_NAME, Mention
 from reproof.commands.new.reports.messages import pattern_for
-from reproof.guest.signature import Signature
+from reproof.guest.kinds.signature import Signature
 
 _REACH = 20_000  # characters of the report that are looked at
 _HANG, _GROWTH = 30, 50  # seconds and megabytes

@@ -7,9 +7,9 @@ import sys
 import time
 from typing import Any, Dict, Set
 
-from .. import report
-from .hooks import after_import, around, called_by_library, is_installed
-from .measuring import once, watcher
+from reproof.guest import report
+from reproof.guest.watching.hooks import after_import, around, called_by_library, is_installed
+from reproof.guest.watching.measuring import once, watcher
 
 _GENERATORS = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed", "paddle": "seed"}
 _CLOCKS = ("time", "perf_counter", "monotonic", "process_time")

@@ -5,8 +5,8 @@ import os
 import re
 from typing import Dict, List
 
-from .measures import add_to
-from .transcript import Transcript
+from reproof.execution.transcript import Transcript
+from reproof.guest.values.measures import add_to
 
 
 def note_growth(main: int, transcript: Transcript) -> float:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Optional, Tuple
 
-from .raised import Frame, Raised, original
+from reproof.protocol.raised import Frame, Raised, original
 
 SWALLOWED = "the script itself handles the failure"
 

@@ -14,7 +14,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, Callable, Iterator, List, NamedTuple
 
-from .values import Frozen
+from reproof.guest.values.frozen import Frozen
 
 _CHUNK = 1 << 16  # items that are converted at a time
 _MOST_ITEMS = 1 << 32  # a broadcast view can be far larger than any memory

@@ -4,10 +4,10 @@ import collections
 import re
 from typing import TYPE_CHECKING, Any, Dict, List, Mapping, Optional, Sequence, Tuple
 
-from .failure import Failure
-from .keys import HeaderError, refuse_unknown
-from .kinds import KEYS, KINDS, Kind
-from .raised import Frame, Raised
+from reproof.guest.kinds import KEYS, KINDS, Kind
+from reproof.guest.kinds.keys import HeaderError, refuse_unknown
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import Frame, Raised
 
 if TYPE_CHECKING:
     from typing import Self

@@ -11,9 +11,14 @@ from typing import Any, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 MESSAGE_LIMIT = 200_000  # characters: this many from each end of a longer message
 CHAIN_LIMIT = 100
 
-_GUEST = os.path.dirname(os.path.abspath(__file__)).replace("\\", "/") + "/"
+_GUEST = os.path.dirname(os.path.dirname(os.path.abspath(__file__))).replace("\\", "/") + "/guest/"
 _RUNNERS = (_GUEST, "/_pytest/", "/pluggy/", "<frozen importlib", "/importlib/__init__.py", "/unittest/case.py")
-_WRAPPERS = (_GUEST + "files/", _GUEST + "runner/")  # a traceback is the same with them and without
+_WRAPPERS = (
+    _GUEST + "confinement/",
+    _GUEST + "runner/",
+    _GUEST + "watching/",
+    _GUEST + "values/",
+)  # a traceback is the same with them and without
 _HEADING = "Traceback (most recent call last):"
 _QUOTED = re.compile(r"^((?: .*\n)+)([\w.<>]+)(?:: ?|$)", re.MULTILINE)  # frames, then a class
 _QUOTED_FRAME = re.compile(r'^ +File "(.*)", line (\d+), in (.*)(?:\n    +(?!File ")(.*))?', re.MULTILINE)

@@ -4,9 +4,9 @@ import re
 import sys
 from typing import Any, Dict, Tuple
 
-from .keys import HeaderError
-from .kinds import KEYS
-from .signature import Signature, read_signature
+from reproof.guest.kinds import KEYS
+from reproof.guest.kinds.keys import HeaderError
+from reproof.guest.kinds.signature import Signature, read_signature
 
 EXPECTATIONS = ("reproduced", "absent")
 _OPENING = re.compile(r"#\s*///\s*script\s*", re.IGNORECASE)

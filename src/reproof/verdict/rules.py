@@ -2,9 +2,9 @@
 
 from typing import List, NamedTuple, Optional, Sequence
 
-from .failure import Failure
-from .observation import Observation, Outcome
-from .signature import Signature, first_match
+from reproof.guest.kinds.signature import Signature, first_match
+from reproof.protocol.failure import Failure
+from reproof.verdict.observation import Observation, Outcome
 
 
 class Ruling(NamedTuple):

@@ -4,9 +4,9 @@ import importlib.machinery
 import os
 from typing import Any, Sequence, Set
 
-from .. import report
-from ..runner.hooks import SITES, around
-from .calls import listen
+from reproof.guest import report
+from reproof.guest.watching.file_calls import listen
+from reproof.guest.watching.hooks import SITES, around
 
 
 def report_loads(trees: Sequence[str]) -> None:

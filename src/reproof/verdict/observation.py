@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from .failure import Failure
+from reproof.protocol.failure import Failure
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ import re
 import sys
 from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set
 
-from .. import report
-from ..statements import (
+from reproof.guest import report
+from reproof.guest.watching import failures
+from reproof.repro.statements import (
     SCOPES,
     called_name,
     does_work,
@@ -21,7 +22,6 @@ from ..statements import (
     statements_of,
     tells,
 )
-from . import failures
 
 _NAME, _SEEN, _SPENT = "__reproof__", "__reproof_seen__", "__reproof_spent__"
 COMPILED = re.compile(r"jit|compile|script|vectorize|kernel|'function'")  # a compiler would choke on a mark

@@ -5,10 +5,10 @@ import re
 import sys
 from typing import Any, Dict, Optional
 
-from .. import cuda, report
-from ..crashes import signal_of
-from . import failures
-from .hooks import after_import, around, called_by_library, is_installed
+from reproof.guest import cuda, report
+from reproof.guest.watching import failures
+from reproof.guest.watching.hooks import after_import, around, called_by_library, is_installed
+from reproof.protocol.crashes import signal_of
 
 MUTED_VARIABLE = "REPROOF_MUTED"
 _CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")

@@ -9,9 +9,9 @@ import threading
 import time
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
-from .. import report
-from ..measures import send
-from .hooks import around
+from reproof.guest import report
+from reproof.guest.values.measures import send
+from reproof.guest.watching.hooks import around
 
 _now = time.perf_counter  # as it is before anything replaces it
 

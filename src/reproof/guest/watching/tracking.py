@@ -6,9 +6,9 @@ import re
 import sys
 from typing import Any, Sequence, Set, Tuple
 
-from .. import report
-from ..runner.hooks import after_import, is_installed
-from .calls import listen
+from reproof.guest import report
+from reproof.guest.watching.file_calls import listen
+from reproof.guest.watching.hooks import after_import, is_installed
 
 _USES = {"read": "read", "list": "list", "scan": "list", "write": "read", "look": "look"}
 _SEARCHING = re.compile(r"[/\\](_pytest|importlib(_metadata)?|pkg_resources)[/\\]|pkgutil")  # list all of sys.path

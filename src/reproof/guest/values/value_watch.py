@@ -12,13 +12,13 @@ import sys
 import types
 from typing import Any, Dict, List, Optional, Sequence
 
-from .. import report
-from ..measures import ENVIRONMENT, Value, send
-from ..snapshots import snapshot
-from ..statements import SCOPES, called_name, entry_function, statements_of
-from . import marks
-from .hooks import after_import, around, called_by_library
-from .measuring import Work, follow, once, watcher
+from reproof.guest import report
+from reproof.guest.values.measures import ENVIRONMENT, Value, send
+from reproof.guest.values.snapshots import snapshot
+from reproof.guest.watching import marks
+from reproof.guest.watching.hooks import after_import, around, called_by_library
+from reproof.guest.watching.measuring import Work, follow, once, watcher
+from reproof.repro.statements import SCOPES, called_name, entry_function, statements_of
 
 _NAME = "__reproof_values__"
 _LAYERS = {"torch": ("Module", "named_modules"), "paddle": ("Layer", "named_sublayers")}

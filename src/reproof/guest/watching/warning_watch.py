@@ -6,8 +6,8 @@ import traceback
 import warnings
 from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
-from ..raised import Raised, frames_of, type_names
-from .hooks import around, is_installed
+from reproof.guest.watching.hooks import around, is_installed
+from reproof.protocol.raised import Raised, frames_of, type_names
 
 listeners: List[Callable[[Raised], None]] = []
 _seen: Set[int] = set()

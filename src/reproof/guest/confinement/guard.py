@@ -11,7 +11,7 @@ import sys
 import threading
 from typing import Any, List, Sequence
 
-from .calls import listen
+from reproof.guest.watching.file_calls import listen
 
 LINK_PREFIX = "/."  # of each link's target, which tells the mirror's links from the user's own
 REFUSAL = "Reproof does not let edited code do this"

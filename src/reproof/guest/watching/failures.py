@@ -7,11 +7,11 @@ import threading
 import warnings
 from typing import Any, Dict, List, Optional, Sequence, Set, Tuple
 
-from .. import report
-from ..failure import SWALLOWED, Failure
-from ..raised import describe
-from ..signature import Signature, first_match
-from .hooks import after_import, around, called_by_library, is_installed
+from reproof.guest import report
+from reproof.guest.kinds.signature import Signature, first_match
+from reproof.guest.watching.hooks import after_import, around, called_by_library, is_installed
+from reproof.protocol.failure import SWALLOWED, Failure
+from reproof.protocol.raised import describe
 
 MOST = 200  # different failures of one process that are reported, besides those that match
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Callable, Iterable, Mapping
 
-from .crashes import crash_in, signal_behind
-from .failure import Failure
-from .observation import Coverage, Doubt, Outcome
-from .raised import Frame, from_json, without_runner
+from reproof.protocol.crashes import crash_in, signal_behind
+from reproof.protocol.failure import Failure
+from reproof.protocol.raised import Frame, from_json, without_runner
+from reproof.verdict.observation import Coverage, Doubt, Outcome
 
 DEFAULT_TIMEOUT = 900.0  # seconds, on top of the signature's `hang`
 _STACK_LINE = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
@@ -136,7 +136,7 @@ class Transcript:
         self.wrong_code = f"{self.outside(path)} ran, although {why}"
 
     def _on_measured(self, pickled: str) -> None:
-        from .measures import add_to, received
+        from reproof.guest.values.measures import add_to, received
 
         add_to(self.measured, received(pickled))
 

@@ -5,7 +5,7 @@ import threading
 from os.path import normcase
 from typing import Any, Dict, Sequence, Set, Tuple
 
-from .. import report
+from reproof.guest import report
 
 
 class Tracer:

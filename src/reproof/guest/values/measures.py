@@ -5,10 +5,10 @@ import io
 import pickle
 from typing import Any, Dict, NamedTuple, Optional, Tuple
 
-from . import report
-from .raised import Frame, Raised
-from .summaries import Stretch, Summary
-from .values import Frozen
+from reproof.guest import report
+from reproof.guest.values.frozen import Frozen
+from reproof.guest.values.summaries import Stretch, Summary
+from reproof.protocol.raised import Frame, Raised
 
 ENVIRONMENT = "/ENVIRONMENT"  # stands for the environment's folder in a value
 

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Sequence
 
-from .failure import Failure
-from .observation import Doubt, Observation, Outcome
-from .transcript import Transcript
+from reproof.execution.transcript import Transcript
+from reproof.protocol.failure import Failure
+from reproof.verdict.observation import Doubt, Observation, Outcome
 
 IMPORT = "the import"
 
@@ -95,7 +95,7 @@ def _merged(processes: list[dict[str, Any]]) -> dict[str, Any]:
     """Each bug test of a module is measured in a process of its own."""
     merged: dict[str, Any] = {}
     for measured in filter(None, processes):
-        from .measures import add_to
+        from reproof.guest.values.measures import add_to
 
         add_to(merged, measured)
     return merged

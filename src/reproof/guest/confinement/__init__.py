@@ -1,0 +1,1 @@
+"""Keeps a run from changing what is not its own."""

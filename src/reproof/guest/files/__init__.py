@@ -1,1 +1,0 @@
-"""Keeps a run's writes private, and notes which files it reads."""

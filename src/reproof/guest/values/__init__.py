@@ -1,0 +1,1 @@
+"""Takes down the values that a repro computes, and compares those of two runs."""

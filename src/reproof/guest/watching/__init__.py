@@ -1,0 +1,1 @@
+"""Observes what a repro does, and reports it. Nothing here judges."""
