@@ -13,7 +13,7 @@ _HOMES = {
     "Overrides": "repro.overrides",
     "RunResult": "execution.result",
     "Verdict": "verdict.judge",
-    "Signature": "guest.signature",
+    "Signature": "guest.kinds.signature",
     "check_lock": "commands.lock",
     "lock": "commands.lock",
     "run": "commands.run",

@@ -14,27 +14,30 @@ from tests.user import HERE, ROOT
 
 IMPORTS = """
 import atexit, sys
-from .keys import read_text
-from . import Key, Kind
+from reproof.guest.kinds.keys import read_text
+from reproof.guest.kinds.kind import Key, Kind
 
 class Imports(Kind):
     keys = (Key("imports-too", "MODULE", "this module gets imported", read_text),)
 
     def watch(self, signature, job):
-        from ..watching.failures import notice
-        atexit.register(lambda: signature.imports_too in sys.modules and notice("imports-too", "imported it"))
-
-KIND = Imports()
+        from reproof.guest.watching.failures import notice
+        atexit.register(lambda: signature.imports_too in sys.modules and notice(self.name, "imported it"))
 """
 
 
 def test_a_kind_is_a_flag_a_header_key_and_a_verdict(user):
     shutil.copytree(ROOT / "src", user.outside / "src")
-    (user.outside / "src/reproof/guest/kinds/imports.py").write_text(IMPORTS)
+    kinds = user.outside / "src/reproof/guest/kinds"
+    (kinds / "imports.py").write_text(IMPORTS)
+    listing = (kinds / "signature.py").read_text()
+    listing = listing.replace("import re\n", "import re\nfrom reproof.guest.kinds.imports import Imports\n")
+    listing = listing.replace("    Leak(),\n", "    Leak(),\n    Imports(),\n")
+    listing = listing.replace("    grows:", "    imports_too: Optional[str] = None\n    grows:")
+    (kinds / "signature.py").write_text(listing)
     user.variables["PYTHONPATH"] = str(user.outside / "src")
-    assert (
-        user.judge("import wave", header='[[tool.reproof.signature]]\nimports-too = "wave"')["verdict"] == "reproduced"
-    )
+    header = '[[tool.reproof.signature]]\nimports-too = "wave"'
+    assert user.judge("import wave", header=header)["verdict"] == "reproduced"
     assert "bug: absent" in user("run", "bug.py", *HERE, "--imports-too", "curses").out
 
 

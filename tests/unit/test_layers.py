@@ -8,7 +8,9 @@ import pytest
 from tests.user import ROOT
 
 SOURCE = ROOT / "src/reproof"
-LAYERS = "protocol guest errors progress repro verdict processes environments execution search commands cli".split()  # noqa: SIM905
+LAYERS = """
+protocol guest kit errors progress repro verdict processes environments execution search commands plain_pytest cli
+""".split()  # noqa: SIM905
 
 
 def imports(path):
@@ -25,7 +27,7 @@ def test_a_layer_imports_only_those_below_it_and_no_framework(layer):
     assert {name.split(".")[1] for name in names if name.startswith("reproof.")} <= set(
         LAYERS[: LAYERS.index(layer) + 1]
     )
-    assert not {name.split(".")[0] for name in names} & {"torch", "paddle", "numpy"}
+    assert layer == "kit" or not {name.split(".")[0] for name in names} & {"torch", "paddle", "numpy"}
 
 
 def test_the_guest_needs_only_the_standard_library_and_the_test_tools():

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from reproof.errors import UsageError
-from reproof.guest.kinds import KEYS
 from reproof.guest.kinds.keys import suggest
-from reproof.guest.kinds.signature import Signature
+from reproof.guest.kinds.signature import KEYS, Signature
 from reproof.repro.credentials import redact
 from reproof.repro.overrides import DEVICES, Overrides
 from reproof.repro.values import DEPS, PLATFORMS
@@ -66,6 +65,10 @@ def add_overrides(parser: Parser) -> None:
     add("--timeout", type=float, metavar="SECONDS", help="limit for one repeat (default: 900)")
     add("--memory", type=float, metavar="GB", help="limit on resident memory (default: half the machine's)")
     add("--pass-env", action="append", default=[], metavar="NAME", help="let the repro see this variable")
+    about = "let the run's writes under this path be real"
+    add("--allow-write", type=Path, action="append", default=[], metavar="PATH", help=about)
+    about = "no network, and no reading of your files (default: as the header says)"
+    add("--isolated", action=argparse.BooleanOptionalAction, help=about)
     add = parser.add_argument_group("signature, in place of the header's").add_argument
     for key in KEYS.values():
         add(f"--{key.name}", type=float if key.is_number else str, metavar=key.metavar, help=key.help)
@@ -101,6 +104,8 @@ def read_overrides(options: argparse.Namespace) -> Overrides:
         deps=getattr(options, "own_deps", None),
         max_download=getattr(options, "download_limit", None),
         requirement_files=tuple(options.files),
+        allow_write=tuple(options.allow_write),
+        isolated=options.isolated,
     )
 
 
@@ -116,13 +121,15 @@ def override_words(overrides: Overrides) -> list[str]:
     pairs += [("interpreter", overrides.interpreter), ("device", device), ("repeat", overrides.repeat)]
     pairs += [("timeout", overrides.timeout), ("memory", overrides.memory), ("max-download", overrides.max_download)]
     pairs += [("pass-env", name) for name in overrides.pass_env]
+    pairs += [("allow-write", path) for path in overrides.allow_write]
+    isolation = {None: [], True: ["--isolated"], False: ["--no-isolated"]}[overrides.isolated]
     arguments = ["--", *map(redact, overrides.arguments)] if overrides.arguments else []
     files = [word for file in overrides.requirement_files for word in ("-r", re.sub("^-", "./-", str(file)))]
-    return files + flag_words(pairs) + signature_words(overrides.signature or Signature()) + arguments
+    return files + flag_words(pairs) + isolation + signature_words(overrides.signature or Signature()) + arguments
 
 
 def signature_words(signature: Signature) -> list[str]:
-    return flag_words(sorted(signature.table.items(), key=lambda pair: pair[0] != signature.kind.keys[0].name))
+    return flag_words(sorted(signature.table.items(), key=lambda pair: pair[0] != signature.kind.name))
 
 
 def flag_words(pairs: Sequence[tuple[str, object]]) -> list[str]:

@@ -1,6 +1,5 @@
 """A run's result in a few calm lines."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -61,8 +60,8 @@ def failure_text(result: RunResult) -> str:
         return str(result.judgement.failure or "")
     message, signature = raised.message.strip(), result.judgement.signature
     # A long message is shown from the line that matched.
-    found = re.search(signature.match, message) if signature and signature.match else None
-    start = message.rfind("\n", 0, found.start()) + 1 if found and message.count("\n") >= MESSAGE_LINES else 0
+    is_long = message.count("\n") >= MESSAGE_LINES
+    start = message.rfind("\n", 0, signature.start_in(message)) + 1 if signature and is_long else 0
     return excerpt(f"{raised.name}: {'... ' * bool(start)}{message[start:].lstrip()}".removesuffix(": "))
 
 

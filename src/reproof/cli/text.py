@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from reproof.protocol.raised import Frame
+from reproof.protocol.failure import Frame
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # pytest explains an assertion with the repr of each object in it, and these say nothing to a reader.

@@ -55,6 +55,7 @@ def shell(
         variables |= {"VIRTUAL_ENV": str(environment.root)} if (environment.root / "pyvenv.cfg").exists() else {}
         variables |= {"REPROOF_CHECKOUT": launch.platform.inside(launch.checkout)} if launch.checkout else {}
         variables["REPROOF_ROOT"] = launch.platform.inside(experiment.repro.root)
+        variables["REPROOF_PYTHON"] = sys.executable  # for a pytest in the shell, which asks the harness
         variables["PS1"] = "(reproof) $ "
         if experiment.platform != HOST:
             python, own = launch.platform.command(launch.python, variables, scratch, context)

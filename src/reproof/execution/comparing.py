@@ -8,14 +8,15 @@ from dataclasses import replace
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
 from reproof.execution.launch import Mode
-from reproof.guest.values.measures import Measures
+from reproof.protocol.job import Extras
+from reproof.protocol.measures import Measures
 from reproof.repro import requirements
 from reproof.repro.environment import Environment, OwnCode
 from reproof.repro.experiment import Experiment, read_requirements
 from reproof.repro.requirements import minor_of, name_of, public
 from reproof.verdict.observation import Observation
 
-Observe = Callable[[Environment, Experiment, bool], Observation]  # the last says whether to skew the clocks
+Observe = Callable[[Environment, Experiment, Extras], Observation]
 Provide = Callable[[Experiment, Context], contextlib.AbstractContextManager[Environment]]
 
 
@@ -29,12 +30,14 @@ class Sides(contextlib.ExitStack):
         context: Context,
         observe: Observe,
         provide: Provide,
-        how: object,
+        extras: Extras,
+        repeat: int,
     ) -> None:
-        """`how` is equal where `observe` measures alike, so that one command need not run a reference twice."""
         super().__init__()
         self._environment, self._experiment, self._context = environment, experiment, context
-        self._observe, self._provide, self._how = observe, provide, how
+        self._observe, self._provide, self._extras = observe, provide, extras
+        # Equal where runs measure alike, so that one command need not run a reference twice.
+        self._how = repeat, extras.step_by_step, frozenset(each.kind.name for each in experiment.bug.signatures)
         self._opened: dict[str, tuple[Environment, Experiment]] = {}
         self._again: Measures | None = None
         self.own = Measures()
@@ -51,22 +54,32 @@ class Sides(contextlib.ExitStack):
         is_own = not self._environment.replaced and self._experiment.repro.expect == "reproduced"
         return any(pins.values()) and is_same and is_own
 
-    def again(self, fresh: bool = False) -> Measures:
-        if fresh or self._again is None:
-            seen = self._observe(self._environment, self._experiment, False)
-            self._again = _measures(seen, self._environment, "a second run")
+    def again(self) -> Measures:
+        self._again = self._again or self._run_again(self._extras)
         return self._again
 
-    def reference(self, typed: str, skewed: bool = False, fresh: bool = False) -> Measures:
+    def reference(self, release: str, skewed: bool = False) -> Measures:
+        return self._run_reference(release, self._extras._replace(skewed_clocks=skewed))
+
+    def timed(self, release: str | None = None) -> float:
+        extras = self._extras._replace(only_time=True)
+        return (self._run_reference(release, extras) if release else self._run_again(extras)).seconds
+
+    def _run_again(self, extras: Extras) -> Measures:
+        seen = self._observe(self._environment, self._experiment, extras)
+        return _measures(seen, self._environment, "a second run")
+
+    def _run_reference(self, typed: str, extras: Extras) -> Measures:
+        skewed, fresh = extras.skewed_clocks, extras.only_time
         known: dict[object, Measures | str] = self._experiment.reference_runs  # or why there are none
         problems = []
         minute = time.time() // 60 if skewed else None  # a printed minute, hour or day is seen to vary only once it has
         for other in [self._opened[typed][1]] if typed in self._opened else self._ways_to(typed):
-            key = typed, other.spec, other.repro.source, other.arguments, self._how, minute
+            key = typed, other.spec, other.repro.source, other.arguments, self._how, minute, fresh
             if key not in known or (fresh and isinstance(known[key], Measures)):
                 try:
                     environment = self._opened[typed][0] if typed in self._opened else self._open(other)
-                    known[key] = _measures(self._observe(environment, other, skewed), environment, "the run")
+                    known[key] = _measures(self._observe(environment, other, extras), environment, "the run")
                     self._opened[typed] = environment, other
                 except Untestable as reason:
                     known[key] = str(reason)
@@ -85,7 +98,7 @@ class Sides(contextlib.ExitStack):
         """As the search would run that point. Or else with this side's Python and versions, where it allows them."""
         given, here = self._experiment, self._environment
         if given.overrides.interpreter:
-            raise Untestable(f"a run under {typed} needs an environment of its own; leave out --interpreter")
+            raise Untestable(f"a run under {typed} needs a second environment; use `reproof run` without --interpreter")
         if specs := [spec for name, spec in given.bug.references if name == typed]:
             yield from (replace(given, spec=spec) for spec in specs)
             return
@@ -128,15 +141,15 @@ class Sides(contextlib.ExitStack):
 
 
 def _measures(observation: Observation, environment: Environment, what: str) -> Measures:
-    failures = [*observation.stray, *(failure for outcome in observation.outcomes for failure in outcome.failures)]
+    failures = observation.failures
     passed = any(outcome.bug and outcome.status == "passed" for outcome in observation.outcomes)
     if problem := observation.wrong_code or observation.untestable or next(iter(failures), None):
         raise Untestable(f"{what} did not pass: {problem}")
     if not passed:
         raise Untestable(f"{what} was skipped")
-    return Measures(**observation.measured, versions={"python": environment.python, **environment.packages})
+    return observation.measured._replace(versions={"python": environment.python, **environment.packages})
 
 
 def measuring(mode: Mode) -> Mode:
     """Every kind watches, as for a comparison with no signature."""
-    return replace(mode, job={**mode.job, "measure": True})
+    return replace(mode, extras=mode.extras._replace(measure_all=True))

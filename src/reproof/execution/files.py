@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from reproof.errors import Untestable, WeakConfinement
+from reproof.protocol.job import Guard
 
 _SYSTEM = (
     "proc",
@@ -93,7 +94,7 @@ class Overlay:
         writable = list(map(str, self.access.writable(self._scratch)))
         return {"layers": layers, "writable": writable, "confined": self.access.confined}
 
-    def guard(self) -> dict[str, Any] | None:
+    def guard(self) -> Guard | None:
         return None
 
     def inside(self, path: Path) -> Path:
@@ -148,9 +149,9 @@ class Mirror:
         writable = list(map(str, self.access.writable(self._writable)))
         return {"layers": None, "writable": writable, "confined": self.access.confined and self._landlock}
 
-    def guard(self) -> dict[str, Any] | None:
-        places = {"mirror": self._root, "writable": self.access.writable(self._writable)}
-        return places | {"confined": self.access.confined, "without_kernel": not self._landlock}
+    def guard(self) -> Guard | None:
+        writable = tuple(map(str, self.access.writable(self._writable)))
+        return Guard(str(self._root), writable, self.access.confined, without_kernel=not self._landlock)
 
     def inside(self, path: Path) -> Path:
         if not any(path.is_relative_to(root) for root in self.access.roots) or path.is_relative_to(self._writable):

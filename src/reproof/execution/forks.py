@@ -1,7 +1,6 @@
 """A guest that has done the imports, and whose forked copies each stand in for a new process."""
 
 import contextlib
-import json
 import os
 import select
 import signal
@@ -18,6 +17,8 @@ from reproof.execution.process import start, write_job
 from reproof.execution.variables import for_one_repeat
 from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import ProcessTree
+from reproof.protocol import codec
+from reproof.protocol.job import ForkOrder, Serving
 
 
 class ForkFailed(Exception):
@@ -34,7 +35,7 @@ class Forks:
 
     @contextlib.contextmanager
     def fork(self, job: Path, plan: dict[str, Any]) -> Iterator["Forks"]:
-        order = json.dumps({"job": str(job), "folder": str(self._folder), "overlays": plan["layers"] and plan})
+        order = codec.write(ForkOrder(str(job), str(self._folder), plan if plan["layers"] else None))
         os.write(self._orders, f"{order}\n".encode())
         self.pid, self._running = int(self.answer(60) or 0), True
         if not self.pid:
@@ -80,9 +81,11 @@ def forks_after(opening: str, launch: Launch, log: Log) -> Iterator[Forks]:
             view, own = view_of(launch.access, scratch, folder), folder / "server"
             plan, by_itself = view.plan(scratch), isinstance(view, Overlay)
             plan["writable"] = [str(folder)]
-            options = {"opening": opening} | {pipe: str(folder / pipe) for pipe in pipes}
-            more = {"serve": options, "folder": launch.access.folder, "overlays": plan if by_itself else None}
-            words = [Path(PATH_ENTRY), write_job(launch, view, own, more)]
+            here = str(view.inside(launch.access.folder))
+            serving = Serving(
+                opening, str(folder / "orders"), str(folder / "answers"), here, plan if by_itself else None
+            )
+            words = [Path(PATH_ENTRY), write_job(replace(launch, job=launch.job._replace(serving=serving)), view, own)]
             server = stack.enter_context(start(launch, words, view, None if by_itself else plan, own, log))
             forks = Forks(server, scratch, view.inside(launch.access.folder), **pipes)
             if not forks.answer(600):

@@ -1,12 +1,11 @@
-"""Follows how far the memory of a process tree has risen since its imports. Linux only, and Python 3.7 and up."""
+"""Follows how far the memory of a process tree has risen since its imports. Linux only."""
 
 import contextlib
-import os
 import re
-from typing import Dict, List
+from pathlib import Path
 
 from reproof.execution.transcript import Transcript
-from reproof.guest.values.measures import add_to
+from reproof.protocol.measures import Measures
 
 
 def note_growth(main: int, transcript: Transcript) -> float:
@@ -21,13 +20,13 @@ def note_growth(main: int, transcript: Transcript) -> float:
                 total += max(0, _bytes_in(f"/proc/{pid}/status", "VmRSS") - base)
         transcript.catch_up()
         if transcript.memory_bases == bases:  # or an import began meanwhile
-            add_to(transcript.measured, {"growth": total / 2**20})
-    return float(transcript.measured.get("growth", 0))
+            transcript.measured = transcript.measured.plus(Measures(growth=total / 2**20))
+    return transcript.measured.growth or 0
 
 
-def _tree_of(main: int) -> List[int]:
-    children: Dict[int, List[int]] = {}
-    for name in filter(str.isdecimal, os.listdir("/proc")):
+def _tree_of(main: int) -> list[int]:
+    children: dict[int, list[int]] = {}
+    for name in (folder.name for folder in Path("/proc").glob("[0-9]*")):
         for parent in _read(f"/proc/{name}/stat").rpartition(")")[2].split()[1:2]:
             children.setdefault(int(parent), []).append(int(name))
     tree = [main]
@@ -41,6 +40,6 @@ def _bytes_in(path: str, fields: str) -> int:
 
 
 def _read(path: str) -> str:
-    with contextlib.suppress(OSError), open(path, encoding="latin-1") as file:
-        return file.read()
+    with contextlib.suppress(OSError):
+        return Path(path).read_text("latin-1")
     return ""  # the process has ended

@@ -3,9 +3,9 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from reproof.environments.context import Context
 from reproof.environments.install import preload
@@ -13,9 +13,9 @@ from reproof.environments.python.platforms import Platform, platform_named
 from reproof.execution.files import Access
 from reproof.execution.hubs import copy_named_models, hub_variables, models_folder
 from reproof.execution.log import Log
-from reproof.execution.transcript import DEFAULT_TIMEOUT
 from reproof.execution.variables import variables_for
-from reproof.guest.kinds.signature import ends_the_process, hang_limit
+from reproof.guest.kinds.signature import ends_the_process, growth_limit, hang_limit
+from reproof.protocol.job import CodeUnderTest, Extras, Job, Selection, Target
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.targets import NOTEBOOK
@@ -26,12 +26,25 @@ from reproof.verdict.missing_inputs import hidden_variables
 if TYPE_CHECKING:
     from reproof.execution.forks import Forks
 
+DEFAULT_TIMEOUT = 900.0  # seconds, on top of the signature's `hang`
+
+
+@dataclass(frozen=True)
+class PytestSession:
+    """What plain pytest has chosen for a repro that it asks us to run."""
+
+    root: Path
+    import_path: tuple[str, ...]
+    only: tuple[str, ...] | None  # the tests to run, where that is not all
+    application: Path | None = None  # the tree that REPROOF_CHECKOUT names
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mode:
     """How a command wants an experiment run. By default: as `python bug.py` would be."""
 
-    job: Mapping[str, Any] = field(default_factory=dict)  # more for `guest.runner` to do: track, trace, values, fuzz
+    extras: Extras = Extras()
+    pytest: PytestSession | None = None
     confined: bool = False  # it can write nowhere but in its scratch space
     compiles: bool = False  # confined or not, it may leave bytecode in the environment
     edited: bool = False  # the repro's `source` runs in the place of its file
@@ -39,7 +52,11 @@ class Mode:
     forks: "Forks | None" = None  # to run in, in place of new processes
     timeout: float | None = None
     log: Log | None = None
-    debug: bool = False  # it gets our terminal, stops in pdb, and has no time limit
+
+    @property
+    def debug(self) -> bool:
+        """The run gets our terminal, stops in pdb, and has no time limit."""
+        return self.extras.debugger
 
 
 @dataclass(frozen=True)
@@ -58,7 +75,7 @@ class Launch:
     access: Access
     platform: Platform
     context: Context
-    job: Mapping[str, Any]  # for `guest.runner`. Paths in it are `Path`s
+    job: Job  # with our own paths, and without what differs from process to process
     checkout: Path | None = None  # an application's tree
     forks: "Forks | None" = None
     debug: bool = False
@@ -69,7 +86,7 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     passed = {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
     libraries = preload.libraries(repro, experiment.setup, experiment.platform, context)
     hang = hang_limit(bug.signatures)
-    growth = min((each.grows for each in bug.signatures if each.grows), default=None)
+    growth = growth_limit(bug.signatures)
     trees = [tree for tree in (environment.tree, environment.checkout) if tree]
     chosen = dict(experiment.setup.variables) | passed
     models = models_folder(context.cache)
@@ -80,40 +97,51 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     if environment.packages:
         copy_named_models(models, text, context)
     timeout = math.inf if mode.debug else mode.timeout or experiment.timeout or DEFAULT_TIMEOUT + (hang or 0)
-    job = {
-        "repro": repro.path,
-        "root": repro.root,
-        "folders": list(dict.fromkeys([repro.path.parent, repro.root])),
-        "script": repro.outline.is_script,
-        "arguments": experiment.arguments,
-        "signatures": [signature.table for signature in bug.signatures],
-        "isolate": ends_the_process(bug.signatures),
-        "reach": [number for number, _ in bug.evidence.statements] if bug.evidence else [],
-        "packages": None if overrides.interpreter else list(environment.packages),  # that one is used as it is
-        "tree": environment.checkout,
-        "work_tree": environment.work_tree,
-        "untracked": [*trees, models],  # the environment's identity covers the trees
-        "wanted": [*experiment.setup.dependencies, *overrides.requirements],  # their pytest plugins are loaded
-        "pdb": mode.debug,
-    }
+    job = _job_for(environment, experiment, mode)
+    application = Path(job.code.application) if job.code.application else None
     return Launch(
         python=environment.executable,
         variables=variables_for(environment, hubs | chosen, libraries, overrides.device),
         limits=Limits(timeout, experiment.memory, hang, growth),
         access=Access(
             experiment.folder,
-            private=(experiment.folder, repro.path.parent, repro.root, *trees),
+            private=(experiment.folder, repro.path.parent, Path(job.target.root), *trees),
             shared=tuple(shared),
             confined=mode.confined,
             edits={repro.path: repro.source} if mode.edited or repro.path.suffix.lower() == NOTEBOOK else {},
         ),
         platform=platform_named(experiment.platform),
         context=context,
-        job=job | dict(mode.job),
-        checkout=environment.tree,
+        job=job._replace(untracked=tuple(map(str, [*trees, models]))),  # the environment's identity covers the trees
+        checkout=application,
         forks=mode.forks,
         debug=mode.debug,
     )
+
+
+def _job_for(environment: Environment, experiment: Experiment, mode: Mode) -> Job:
+    repro, bug, session = experiment.repro, experiment.bug, mode.pytest
+    requirements = (*experiment.setup.dependencies, *experiment.overrides.requirements)
+    target = Target(str(repro.path), str(repro.root), repro.outline.is_script, experiment.arguments, requirements)
+    selection = Selection(one_bug_test=ends_the_process(bug.signatures) or mode.extras.campaign is not None)
+    code = CodeUnderTest(
+        package=environment.replaced or experiment.package,
+        installed=None if experiment.overrides.interpreter else tuple(environment.packages),
+        application=_text(environment.tree),
+        checkout=_text(environment.checkout),
+        work_tree=_text(environment.work_tree),
+    )
+    if session:
+        target = target._replace(root=str(session.root), import_path=session.import_path)
+        selection = selection._replace(only=session.only)
+        code = code._replace(application=_text(session.application))
+    signatures = tuple(signature.table for signature in bug.signatures)
+    reach = tuple(number for number, _ in bug.evidence.statements) if bug.evidence else ()
+    return Job(target, signatures, code, selection, mode.extras, reach=reach)
+
+
+def _text(path: Path | None) -> str | None:
+    return str(path) if path else None
 
 
 def criteria_for(environment: Environment, experiment: Experiment, launch: Launch) -> Criteria:

@@ -30,16 +30,20 @@ def observe(launch: Launch, outline: Outline, repeat: int, log: Log, keep: Path 
     """`keep` gets a copy of the files that the run writes."""
 
     def work(launch: Launch, view: View, scratch: Path) -> Observation:
-        tally, deadline = Tally(outline, launch.job["isolate"]), time.monotonic() + launch.limits.timeout
-        untracked = [*launch.job["untracked"], *(scratch / name for name in ("home", "tmp"))]
+        selection = launch.job.selection
+        tally = Tally(outline, selection.one_bug_test, selection.only)
+        deadline = time.monotonic() + launch.limits.timeout
+        untracked = (*launch.job.untracked, str(scratch / "home"), str(scratch / "tmp"))
         for number in itertools.count():
-            done, own = list(tally.outcomes), scratch / str(number)
-            job = {**launch.job, "done": done, "untracked": [*untracked, own]}
+            own = scratch / str(number)
+            job = launch.job._replace(
+                selection=selection._replace(done=tuple(tally.outcomes)), untracked=(*untracked, str(own))
+            )
             tally.add(*run_guest(replace(launch, job=job), view, own, deadline, log), log.last_line)
             if not tally.goes_on() or time.monotonic() > deadline:
                 break
         seen = tally.observation()
-        failures = [*seen.stray, *(failure for outcome in seen.outcomes for failure in outcome.failures)]
+        failures = seen.failures
         if (
             isinstance(view, Overlay)
             and not launch.forks

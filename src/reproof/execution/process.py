@@ -1,24 +1,29 @@
 """One guest process under limits."""
 
 import contextlib
-import json
 import math
 import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reproof.environments.python.platforms import Platform
 from reproof.errors import ReproofError
+from reproof.execution.endings import endings_of, read_stack
 from reproof.execution.files import View, watched_folders
+from reproof.execution.growth import note_growth
 from reproof.execution.launch import Launch, Limits
 from reproof.execution.log import Log
-from reproof.execution.transcript import Transcript, read_stack
+from reproof.execution.transcript import Transcript
+from reproof.guest.kinds.signature import Signature
 from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import ProcessTree
-from reproof.protocol.failure import Failure
+from reproof.protocol import codec
+from reproof.protocol.failure import Failure, Limit
+from reproof.protocol.job import JOB_FILE, REPORT_FILE, STACK_FILE
 
 if TYPE_CHECKING:
     from reproof.execution.forks import Forks
@@ -28,8 +33,8 @@ _POLL = 0.1  # seconds
 
 def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Log) -> tuple[Transcript, list[Failure]]:
     """What the guest said, and the crashes and endings that it could not say. `folder` is this process's own."""
-    report, stack = folder / "report.jsonl", folder / "stack.txt"
-    job = write_job(launch, view, folder, {"report": report, "stack": stack})
+    job_file = write_job(launch, view, folder)
+    report, stack = folder / REPORT_FILE, folder / STACK_FILE
     report.touch()
     stack.touch()
 
@@ -37,31 +42,36 @@ def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Lo
         return view.outside(launch.platform.outside(path))
 
     transcript = Transcript(report, outside)
-    watched = watched_folders(view) if launch.job.get("track") else []
+    watched = watched_folders(view) if launch.job.extras.track_files else []
     plan = view.plan(folder) | {"watched": watched, "report": str(report)}
-    words = [Path(PATH_ENTRY), job]
-    with launch.forks.fork(job, plan) if launch.forks else start(launch, words, view, plan, folder, log) as tree:
+    words = [Path(PATH_ENTRY), job_file]
+    with launch.forks.fork(job_file, plan) if launch.forks else start(launch, words, view, plan, folder, log) as tree:
         stopped = _watch(tree, transcript, launch.limits, deadline, launch.context.cancelled)
         if stopped and transcript.python:
             _ask_for_stack(tree, stack, launch.platform)
-    if launch.job["script"] and not launch.debug and any("prints" in each for each in launch.job["signatures"]):
-        # All of a script's output is its own, whichever process or language writes it.
-        transcript.measured |= {"output": log.last_output.decode(errors="replace"), "cut": log.is_cut}
     dump = stack.read_text(encoding="utf-8", errors="replace")
     windows = launch.platform.name == "windows"
-    endings = transcript.endings(stopped, 0 if stopped else tree.returncode, dump + log.last_line * windows, windows)
+    last_words = dump + log.last_line if windows else dump
+    endings = endings_of(transcript, stopped, 0 if stopped else tree.returncode, last_words, windows)
+    reads_output = any(Signature.of(table).kind.reads_output for table in launch.job.signatures)
+    if launch.job.target.is_script and not launch.debug and reads_output:
+        # All of a script's output is its own, whichever process or language writes it.
+        output = log.last_output.decode(errors="replace")
+        transcript.measured = transcript.measured._replace(output=output, cut=log.is_cut)
     frames = read_stack(dump, outside, launch.access.edits) if endings else ()
     for ending in endings:
         log.note("\n".join([f"\n[reproof: {ending}]", *(f"  {frame} (line {frame.line})" for frame in frames)]))
     return transcript, [ending._replace(stack=frames) for ending in endings]
 
 
-def write_job(launch: Launch, view: View, folder: Path, more: Mapping[str, Any]) -> Path:
+def write_job(launch: Launch, view: View, folder: Path) -> Path:
+    def inside(path: str) -> str:
+        return launch.platform.inside(view.inside(Path(path)))
+
     folder.mkdir()
-    job = {**launch.job, "guard": view.guard(), "hang": launch.limits.hang, **more}
-    text = json.dumps(job, default=lambda path: launch.platform.inside(view.inside(path)))
-    (folder / "job.json").write_text(text, encoding="utf-8")
-    return folder / "job.json"
+    job = launch.job._replace(folder=str(folder), guard=view.guard())
+    (folder / JOB_FILE).write_text(codec.write(job.with_paths(inside)), encoding="utf-8")
+    return folder / JOB_FILE
 
 
 @contextlib.contextmanager
@@ -88,16 +98,19 @@ def _watch(
     while not tree.wait(_POLL / 4 if transcript.memory_bases else _POLL):
         if cancelled.is_set():
             raise ReproofError("the run was called off")
-        if overdue := transcript.overdue(limits.hang, limits.timeout, deadline):
-            return overdue
+        now = time.monotonic()
+        transcript.catch_up()
+        if limits.hang is not None and transcript.clock is not None and now - transcript.clock > limits.hang:
+            return Failure(limit=Limit.HANG, ending=f"was still running after {limits.hang:g} s")
+        if now > deadline:
+            return Failure(limit=Limit.TIME, ending=f"timed out after {limits.timeout:g} s (see --timeout)")
         if transcript.memory_bases:
-            from reproof.execution.growth import note_growth
-
-            if (grown := note_growth(tree.pid, transcript)) >= (limits.growth or math.inf):
+            grown = note_growth(tree.pid, transcript)
+            if grown >= (limits.growth or math.inf):
                 return Failure(ending=f"grew by {grown:.0f} MB, and was stopped", noticed_by="grows")
         gigabytes = limits.memory or default_memory()
-        if tree.holds_more_than(int(gigabytes * 2**30)):
-            return Failure(ending=f"used more than {gigabytes:.3g} GB of memory (see --memory)")
+        if gigabytes < math.inf and tree.holds_more_than(int(gigabytes * 2**30)):
+            return Failure(limit=Limit.MEMORY, ending=f"used more than {gigabytes:.3g} GB of memory (see --memory)")
     return None
 
 

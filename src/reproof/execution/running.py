@@ -17,6 +17,7 @@ from reproof.execution.log import Log
 from reproof.execution.observing import observe
 from reproof.execution.result import RunResult
 from reproof.guest import cuda
+from reproof.protocol.job import Extras
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import name_of
@@ -101,13 +102,12 @@ def sides_of(
 
     log = mode.log or Log(context.cache.folder("logs"), experiment.repro.name)
 
-    def once(environment: Environment, side: Experiment, skewed: bool) -> Observation:
+    def once(environment: Environment, side: Experiment, extras: Extras) -> Observation:
         log.note("[reproof: a run to compare with]")
-        launch = launch_for(environment, side, context, replace(mode, forks=None, job={**mode.job, "skew": skewed}))
+        launch = launch_for(environment, side, context, replace(mode, forks=None, extras=extras))
         return observe(launch, side.repro.outline, repeat, log)
 
-    how = repeat, mode.job.get("steps"), tuple(sorted({each.kind.place for each in experiment.bug.signatures}))
-    return Sides(environment, experiment, context, once, environment_for, how)
+    return Sides(environment, experiment, context, once, environment_for, mode.extras, repeat)
 
 
 def untestable(experiment: Experiment, reason: Untestable) -> RunResult:

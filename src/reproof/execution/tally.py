@@ -1,24 +1,26 @@
-"""Adds up what the processes of one repeat said, into one `Observation`. Python 3.7 and up."""
+"""Adds up what the processes of one repeat said, into one `Observation`."""
 
-from __future__ import annotations
-
+import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Sequence
 
 from reproof.execution.transcript import Transcript
+from reproof.protocol.events import CollectedTest, Doubt
 from reproof.protocol.failure import Failure
-from reproof.verdict.observation import Doubt, Observation, Outcome
+from reproof.protocol.measures import Measures
+from reproof.repro.values import Outline
+from reproof.verdict.observation import Observation, Outcome
 
 IMPORT = "the import"
 
 
 @dataclass
 class Tally:
-    outline: Any  # the fields of `outline.Outline`
+    outline: Outline
     isolated: bool  # each bug test has a process of its own
     only: Sequence[str] | None = None  # the tests that were asked for, where that is not all
-    tests: dict[str, bool] | None = None  # as collected: whether each is a bug test
+    collected: tuple[CollectedTest, ...] = ()
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     stray: list[Failure] = field(default_factory=list)
     untestable: str | None = None
@@ -26,8 +28,12 @@ class Tally:
     _before: int = -1  # outcomes before the last process
 
     def pending(self) -> dict[str, bool]:
-        waiting = ((test, bug) for test, bug in (self.tests or {}).items() if test not in self.outcomes)
-        return {test: bug for test, bug in waiting if self.only is None or test in self.only}
+        """The tests that are still to run, and whether each is a bug test."""
+        waiting = (test for test in self.collected if test.name not in self.outcomes)
+        return {test.name: test.is_bug for test in waiting if self._is_chosen(test.name)}
+
+    def _is_chosen(self, test: str) -> bool:
+        return self.only is None or test in self.only
 
     def goes_on(self) -> bool:
         """After a crash, a new process takes the tests that are left."""
@@ -37,7 +43,8 @@ class Tally:
         self._before = len(self.outcomes)
         self.transcripts.append(transcript)
         self.untestable = self.untestable or transcript.untestable
-        first, self.tests = len(self.transcripts) == 1, self.tests or transcript.collected
+        self.collected = self.collected or transcript.collected
+        first = len(self.transcripts) == 1
         outcomes = transcript.outcomes + ([transcript.current] if transcript.current else [])
         self.outcomes.update({outcome.test: outcome for outcome in outcomes})
         late = transcript.loose + endings
@@ -63,14 +70,15 @@ class Tally:
     def observation(self) -> Observation:
         unrun = [Outcome(test, bug, ran=False) for test, bug in self.pending().items()]
         every, first = self.transcripts, self.transcripts[0]
-        collected = {re.sub(r"\[.*", "", test).rpartition("::")[2] for test in self.tests or ()}
-        missed = [name for name in self.outline.bug_tests if self.tests and name not in collected]
+        collected = {re.sub(r"\[.*", "", test.name).rpartition("::")[2] for test in self.collected}
+        missed = [name for name in self.outline.bug_tests if self.collected and name not in collected]
         doubts = [Doubt(f"{name} is marked as a bug test, but pytest did not collect it") for name in missed]
         doubts += [Doubt(self.outline.never_run)] if self.outline.never_run else []
         card = next(filter(None, (each.card for each in every)), None)
         used = [each.used for each in every if each.used is not None]
         return Observation(
             outcomes=(*self.outcomes.values(), *unrun),
+            collected=self.collected,
             stray=tuple(self.stray),
             untestable=self.untestable,
             wrong_code=next(filter(None, (each.wrong_code for each in every)), None),
@@ -82,20 +90,10 @@ class Tally:
             card=card,
             asked_for_checkout=any(each.asked_for_checkout for each in every),
             read_stdin=any(each.read_stdin for each in every),
-            measured=_merged([each.measured for each in every]),
+            measured=functools.reduce(Measures.plus, (each.measured for each in every)),
             python=first.python,
-            fuzzed=tuple(first.fuzzed),
+            campaign=tuple(first.campaign),
             checked_values=first.checked_values,
             used=frozenset(use for each in used for use in each) if len(used) == len(every) else None,
             coverage=tuple(file for each in every for file in each.coverage),
         )
-
-
-def _merged(processes: list[dict[str, Any]]) -> dict[str, Any]:
-    """Each bug test of a module is measured in a process of its own."""
-    merged: dict[str, Any] = {}
-    for measured in filter(None, processes):
-        from reproof.guest.values.measures import add_to
-
-        add_to(merged, measured)
-    return merged

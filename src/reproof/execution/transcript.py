@@ -1,187 +1,153 @@
-"""Reads the guest's report as it grows, and stops a process at its limits. Python 3.7 and up."""
-
-from __future__ import annotations
+"""Reads one guest process's report as it grows."""
 
 import contextlib
-import json
-import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Callable, Iterable, Mapping
 
-from reproof.protocol.crashes import crash_in, signal_behind
-from reproof.protocol.failure import Failure
-from reproof.protocol.raised import Frame, from_json, without_runner
-from reproof.verdict.observation import Coverage, Doubt, Outcome
+from reproof.protocol import codec, events
+from reproof.protocol.failure import Failure, with_paths
+from reproof.protocol.measures import Measures
+from reproof.verdict.observation import Outcome
 
-DEFAULT_TIMEOUT = 900.0  # seconds, on top of the signature's `hang`
-_STACK_LINE = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 _MOST_FAILURES = 1000  # kept for one test: the first ones, and the last
 
 
 @dataclass
 class Transcript:
-    """What one guest process has said so far. Each event goes to the method `_on_EVENT`."""
+    """What the process has said so far, and the Pythons that it started."""
 
     path: Path
     outside: Callable[[str], str] = str  # turns the guest's paths into ours
     python: str | None = None
     untestable: str | None = None
     importing: bool = False  # pytest has begun to import the module
-    collected: dict[str, bool] | None = None  # each test, and whether it is a bug test
+    collected: tuple[events.CollectedTest, ...] = ()
     outcomes: list[Outcome] = field(default_factory=list)
     current: Outcome | None = None
     loose: list[Failure] = field(default_factory=list)  # outside any test
     simulated: list[str] = field(default_factory=list)
     card: str | None = None
     asked_for_checkout: bool = False
-    measured: dict[str, Any] = field(default_factory=dict)
+    measured: Measures = Measures()
     memory_bases: dict[int, int | None] = field(default_factory=dict)  # by process. None while it imports
     read_stdin: bool = False
     wrong_code: str | None = None
-    doubts: list[Doubt] = field(default_factory=list)
+    doubts: list[events.Doubt] = field(default_factory=list)
     reached: set[int] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     checked_values: str | None = None
-    used: set[tuple[str, str]] | None = field(default_factory=set)
-    coverage: list[Coverage] = field(default_factory=list)
-    fuzzed: list[dict[str, Any]] = field(default_factory=list)
+    used: set[events.FileUsed] | None = field(default_factory=set)
+    coverage: list[events.Coverage] = field(default_factory=list)
+    campaign: list[events.CampaignEvent] = field(default_factory=list)
     finished: bool = False
     clock: float | None = None  # since when a hang is being counted
-    _shape_only: int = 0
+    _shape_only: int = 0  # such simulations that are open
     _offset: int = 0
 
     def catch_up(self, files_only: bool = False) -> None:
         with self.path.open("rb") as report:
             report.seek(self._offset)
-            for line in (line for line in report if line.endswith(b"\n")):
+            for line in report:
+                if not line.endswith(b"\n"):
+                    break
                 self._offset += len(line)
-                with contextlib.suppress(json.JSONDecodeError):  # cut short by a full disk or a kill
-                    facts = json.loads(line)
-                    event = facts.pop("event")
-                    if event in ("used", "opened") or not files_only:
-                        getattr(self, f"_on_{event}")(**facts)
+                with contextlib.suppress(codec.Unreadable):  # cut short by a full disk or a kill
+                    event = codec.read(line.decode(errors="replace"), object)
+                    self._note_files(event)
+                    if not files_only:
+                        self._follow_the_tests(event)
+                        self._note_facts(event)
 
-    def overdue(self, hang: float | None, timeout: float, deadline: float) -> Failure | None:
-        """The limit on time that the process has passed, if any."""
-        now = time.monotonic()
-        self.catch_up()
-        if hang is not None and self.clock is not None and now - self.clock > hang:
-            return Failure(hung=True, ending=f"was still running after {hang:g} s")
-        return Failure(ending=f"timed out after {timeout:g} s (see --timeout)") if now > deadline else None
+    def _follow_the_tests(self, event: object) -> None:
+        match event:
+            case events.Started(python):
+                self.python = python
+            case events.CannotRun(reason):
+                self.untestable = reason
+            case events.ModuleImported():
+                self.importing = True
+            case events.Collected(tests):
+                self.collected = tests
+            case events.Began(test, is_bug):
+                self.current = Outcome(test, is_bug, shape_only=self._shape_only > 0)
+                self._set_clock(is_bug)
+            case events.Clock(is_running):
+                self._set_clock(is_running)
+            case events.Failed(failure):
+                self._fail(failure.with_paths(self.outside))
+            case events.Exited(frames):
+                self._fail(Failure(ending="exited before its last statement", stack=with_paths(frames, self.outside)))
+            case events.Doubt(_, weak) if not (weak and self._is_in_a_control()):
+                self.doubts.append(event)
+            case events.Reached(statement) if not self._is_in_a_control():
+                self.reached.add(statement)
+            case events.Skipped(reason) if self.current:
+                self.current = replace(self.current, skipped=reason)
+            case events.Ended() if self.current:
+                self.outcomes.append(self.current)
+                # A hang at exit is the test's too, but the clock starts anew, as a framework's teardown is slow.
+                self._set_clock(self.current.bug)
+                self.current = None
+            case events.Finished():
+                self.finished = True
 
-    def endings(self, stopped: Failure | None, returncode: int, dump: str, windows: bool) -> list[Failure]:
-        """What the process could not say itself. `dump` is what faulthandler and Wine wrote."""
-        self.catch_up(files_only=bool(stopped))  # what a process says while we kill it does not count
-        died_of = None if stopped else signal_behind(returncode, dump, windows)
-        if died_of:
-            return [Failure(signal=died_of, ending=f"died of {died_of}")]
-        crash = crash_in(dump)
-        found = [Failure(signal=crash, ending=f"had a child process die of {crash}", marked=False)] if crash else []
-        if stopped:
-            return [*found, stopped]
-        if not self.finished or self.current:
-            return [*found, Failure(ending=f"exited with code {returncode} before it was over")]
-        return found + [Failure(ending=f"exited with code {returncode} while shutting down")] * bool(returncode)
+    def _note_facts(self, event: object) -> None:
+        match event:
+            case events.WrongCode(path, why):
+                self.wrong_code = f"{self.outside(path)} ran, although {why}"
+            case events.Note(text):
+                self.notes.append(text)
+            case events.SimulationBegan(what, shape_only):
+                self.simulated.append(what)
+                self._shape_only += shape_only
+                if self.current and shape_only:
+                    self.current = replace(self.current, shape_only=True)
+            case events.SimulationEnded(shape_only):
+                self._shape_only -= shape_only
+            case events.CardUsed(name):
+                self.card = name
+            case events.CheckoutAsked():
+                self.asked_for_checkout = True
+            case events.StdinRead():
+                self.read_stdin = True
+            case events.Coverage(path):
+                self.coverage.append(event._replace(path=self.outside(path)))
+            case events.CheckedValues(digest):
+                self.checked_values = digest
+            case events.Measured(measures):
+                self.measured = self.measured.plus(measures)
+            case events.MemoryBase(pid, base):
+                self.memory_bases[pid] = base
+            case (
+                events.Replayed()
+                | events.CampaignMistake()
+                | events.CampaignUnstable()
+                | events.CampaignProgress()
+                | events.FindingMade()
+            ):
+                self.campaign.append(event)
+
+    def _note_files(self, event: object) -> None:
+        if self.used is None:
+            return
+        match event:
+            case events.FileUsed(use, path):
+                self.used.add(events.FileUsed(use, self.outside(path)))
+            case events.FilesOpened(None):
+                self.used = None
+            case events.FilesOpened(paths) if paths:
+                self.used.update(events.FileUsed(events.Use.OPEN, self.outside(path)) for path in paths)
+
+    def _is_in_a_control(self) -> bool:
+        return self.current is not None and not self.current.bug
+
+    def _set_clock(self, is_running: bool) -> None:
+        self.clock = time.monotonic() if is_running else None
 
     def _fail(self, failure: Failure) -> None:
         if self.current is None:
             self.loose.append(failure)
         elif self.current.bug or not (failure.caught or failure.noticed_by):  # a control may well show an error
             self.current = replace(self.current, failures=(*self.current.failures[:_MOST_FAILURES], failure))
-
-    def _ours(self, frames: Iterable[Frame]) -> tuple[Frame, ...]:
-        return tuple(frame._replace(path=self.outside(frame.path)) for frame in frames)
-
-    def _on_fact(self, **facts: Any) -> None:
-        """Those that only set a field."""
-        vars(self).update(facts)
-
-    def _on_begin(self, test: str, bug: bool) -> None:
-        self.current = Outcome(test, bug, shape_only=self._shape_only > 0)
-        self._on_clock(running=bug)
-
-    def _on_clock(self, running: bool) -> None:
-        self.clock = time.monotonic() if running else None
-
-    def _on_failed(self, chain: Any = (), **facts: Any) -> None:
-        self._fail(Failure(tuple(each._replace(frames=self._ours(each.frames)) for each in from_json(chain)), **facts))
-
-    def _on_exited(self, frames: Any) -> None:
-        self._fail(Failure(ending="exited before its last statement", stack=self._ours(Frame(*f) for f in frames)))
-
-    def _on_skipped(self, reason: str) -> None:
-        self.current = self.current and replace(self.current, skipped=reason)
-
-    def _on_end(self) -> None:
-        if self.current:
-            self.outcomes.append(self.current)
-            # A hang at exit is the test's too, but the clock starts anew, as a framework's teardown is slow.
-            self._on_clock(running=self.current.bug)
-            self.current = None
-
-    def _on_doubt(self, reason: str, weak: bool) -> None:
-        if not self.current or self.current.bug or not weak:
-            self.doubts.append(Doubt(reason, weak))
-
-    def _on_work_skipped(self, reason: str) -> None:
-        self._on_doubt(reason, weak=True)
-
-    def _on_reached(self, statement: int) -> None:
-        if not self.current or self.current.bug:
-            self.reached.add(statement)
-
-    def _on_wrong_code(self, path: str, why: str) -> None:
-        self.wrong_code = f"{self.outside(path)} ran, although {why}"
-
-    def _on_measured(self, pickled: str) -> None:
-        from reproof.guest.values.measures import add_to, received
-
-        add_to(self.measured, received(pickled))
-
-    def _on_memory(self, pid: int, base: int | None) -> None:
-        self.memory_bases[pid] = base
-
-    def _on_note(self, text: str) -> None:
-        self.notes.append(text)
-
-    def _on_simulating(self, what: str, shape_only: bool) -> None:
-        self.simulated += [what] * (what not in self.simulated)
-        self._shape_only += shape_only
-        if self.current and shape_only:
-            self.current = replace(self.current, shape_only=True)
-
-    def _on_simulated(self, shape_only: bool) -> None:
-        self._shape_only -= shape_only
-
-    def _on_used(self, use: str, path: str) -> None:
-        if self.used is not None:
-            self.used.add((use, self.outside(path)))
-
-    def _on_opened(self, paths: list[str] | None) -> None:
-        self.used = None if paths is None else self.used
-        for path in paths or ():
-            self._on_used("open", path)
-
-    def _on_ran(self, lines: dict[str, Any]) -> None:
-        self.coverage = [Coverage(self.outside(path), *map(frozenset, ran)) for path, ran in lines.items()]
-
-    def _on_fuzz(self, **facts: Any) -> None:
-        self.fuzzed.append(facts)
-
-
-def read_stack(dump: str, outside: Callable[[str], str], edits: Mapping[Path, str]) -> tuple[Frame, ...]:
-    """The frames of a faulthandler dump: the thread that crashed, or else the main one, which comes last."""
-    import linecache
-
-    last = re.split(r"(?m)^(?:Windows fatal exception|Timeout \()", dump)[-1]  # Windows dumps handled ones too
-    threads = [thread for thread in last.split("\n\n") if _STACK_LINE.search(thread)]
-    chosen = next((thread for thread in threads if "Current thread" in thread), threads[-1] if threads else "")
-    frames = []
-    for escaped, line, function in reversed(_STACK_LINE.findall(chosen)):
-        file = outside(re.sub(r"\\(x[89a-f][0-9a-f]|u[0-9a-f]{4})", lambda code: chr(int(code[1][1:], 16)), escaped))
-        linecache.checkcache(file)
-        lines = edits[Path(file)].split("\n") if Path(file) in edits else linecache.getlines(file)
-        frames.append(Frame(file.replace("\\", "/"), int(line), function, "".join(lines[int(line) - 1 :][:1]).strip()))
-    return without_runner([frame for frame in frames if "runpy" not in frame.path])

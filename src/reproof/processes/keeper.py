@@ -22,6 +22,7 @@ sys.path.insert(0, os.path.join(os.path.dirname(__file__), "..", "guest", "path"
 from reproof.guest import report
 from reproof.guest.confinement import kernel
 from reproof.processes.job_object import SUSPENDED, JobObject
+from reproof.protocol.events import FilesOpened
 
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -99,11 +100,11 @@ def _start(
 def _note(openings: kernel.Openings, path: str) -> None:
     report.open_report(path)
     try:
-        paths = openings.paths()
+        paths = tuple(openings.paths())
     except OSError:
         paths = None
     with contextlib.suppress(OSError):  # a full disk, which the harness sees for itself
-        report.send("opened", paths=paths)
+        report.send(FilesOpened(paths))
 
 
 def _say(line: str) -> None:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from reproof.guest.kinds.signature import Signature
+from reproof.protocol.codec import portable
 from reproof.repro.environment import EnvironmentSpec
 
 
+@portable
 @dataclass(frozen=True)
 class Evidence:
     """What a pass must be seen to run. It has only what a pass does not imply, so for most repros it is empty."""

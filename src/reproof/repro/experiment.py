@@ -53,6 +53,10 @@ class Experiment:
     def memory(self) -> float | None:
         return self.overrides.memory or self.repro.memory
 
+    @property
+    def isolated(self) -> bool:
+        return self.repro.isolated if self.overrides.isolated is None else self.overrides.isolated
+
     def with_overrides(self, **changes: Any) -> "Experiment":
         """The same bug under other flags."""
         other = resolve(self.repro, replace(self.overrides, **changes))

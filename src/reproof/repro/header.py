@@ -16,7 +16,18 @@ from reproof.repro.outline import outline
 from reproof.repro.values import DEFAULT_ENV, DEPS, PLATFORMS, Application, Repro, Setup
 
 _STANDARD_KEYS = ("requires-python", "dependencies")
-_REPRO_KEYS = ("issue", "signature", "expect", "timeout", "memory", "repeat", "envs", "draft", "reported-on")
+_REPRO_KEYS = (
+    "issue",
+    "signature",
+    "expect",
+    "timeout",
+    "memory",
+    "repeat",
+    "envs",
+    "draft",
+    "isolated",
+    "reported-on",
+)
 
 
 def parse_repro(path: Path, source: str) -> Repro:
@@ -60,6 +71,7 @@ def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
         memory=read_positive(own["memory"], "memory", "gigabytes") if "memory" in own else None,
         repeat=_count(own["repeat"], "repeat") if "repeat" in own else None,
         draft=_flag(own.get("draft", False), "draft"),
+        isolated=_flag(own.get("isolated", False), "isolated"),
         reported_on=_platform(own["reported-on"], "reported-on") if "reported-on" in own else None,
         setups=setups,
         source=source,

@@ -1,19 +1,18 @@
-"""Finds a file's PEP 723 header and reads the part that both the harness and plain pytest need."""
+"""Finds a file's PEP 723 header, and reads it as TOML."""
 
 import re
-import sys
-from typing import Any, Dict, Tuple
+import tomllib
+from typing import Any
 
-from reproof.guest.kinds import KEYS
 from reproof.guest.kinds.keys import HeaderError
-from reproof.guest.kinds.signature import Signature, read_signature
+from reproof.guest.kinds.signature import KEYS, Signature, read_signature
 
 EXPECTATIONS = ("reproduced", "absent")
 _OPENING = re.compile(r"#\s*///\s*script\s*", re.IGNORECASE)
 _CLOSING = re.compile(r"#\s*///\s*")
 
 
-def read_table(source: str) -> Dict[str, Any]:
+def read_table(source: str) -> dict[str, Any]:
     """The header as TOML data; empty where the file has none."""
     lines = source.split("\n")
     openings = [number for number, line in enumerate(lines) if _OPENING.fullmatch(line)]
@@ -37,7 +36,7 @@ def read_table(source: str) -> Dict[str, Any]:
     raise HeaderError(f"line {openings[0] + 1}: the header is never closed; end it with the line '# ///'")
 
 
-def read_signatures(own: Dict[str, Any]) -> Tuple[Signature, ...]:
+def read_signatures(own: dict[str, Any]) -> tuple[Signature, ...]:
     """From the table [tool.reproof]."""
     for key in (key for key in own if key in KEYS):
         raise HeaderError(f"{key}: is in the wrong place; move it below [[tool.reproof.signature]]")
@@ -54,11 +53,7 @@ def read_expectation(value: Any) -> str:
     return str(value)
 
 
-def _parse_toml(text: str) -> Dict[str, Any]:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib  # pytest depends on it there
+def _parse_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

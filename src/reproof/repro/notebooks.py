@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reproof.errors import UsageError
+from reproof.guest.watching.statements import tells
 from reproof.repro.credentials import redact
 from reproof.repro.header import parse_repro
 from reproof.repro.outline import outline, parse
-from reproof.repro.statements import tells
 from reproof.repro.values import Repro
 
 LARGEST = 100_000_000  # bytes, most of which are outputs

@@ -37,6 +37,8 @@ class Overrides:
     deps: str | None = None  # "dated" or "latest"
     requirement_files: tuple[Path | str, ...] = ()  # -r
     max_download: float | None = None  # gigabytes, for the whole command
+    allow_write: tuple[Path | str, ...] = ()  # writes under these paths are real
+    isolated: bool | None = None  # in place of the header's
 
     def __post_init__(self) -> None:
         if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):

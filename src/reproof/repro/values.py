@@ -78,6 +78,7 @@ class Repro:
     source: str = field(default="", repr=False)
     notes: tuple[str, ...] = ()  # on what of the header is not honoured
     draft: bool = False  # written from a report, so a pass says nothing without a signature
+    isolated: bool = False  # a stranger's code: it gets no network, and none of the user's files
     reported_on: str | None = None  # the reporter's platform, which the bug may or may not need
 
     @property

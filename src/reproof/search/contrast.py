@@ -8,9 +8,10 @@ from reproof.errors import Untestable
 from reproof.execution.comparing import Sides, measuring
 from reproof.execution.launch import Mode
 from reproof.execution.running import run_in, sides_of
-from reproof.guest.kinds import KINDS, Contrast
 from reproof.guest.kinds.drift import compare
-from reproof.guest.kinds.signature import Signature
+from reproof.guest.kinds.kind import Contrast
+from reproof.guest.kinds.signature import KINDS, Signature
+from reproof.protocol.job import Extras
 from reproof.repro.requirements import minor_of
 from reproof.search.axis import Conditions
 from reproof.search.engine import Search
@@ -60,7 +61,7 @@ def _contrasts(sides: Sides | None, good: str, bad: str) -> list[Contrast]:
 
 def first_divergence(search: Search, prober: Prober, good: str, bad: str) -> Divergence | None:
     declared = next((each for each in search.bug.signatures if each.differs_from), Signature())
-    mode = measuring(Mode(job={"steps": True}))
+    mode = measuring(Mode(extras=Extras(step_by_step=True)))
     with contextlib.suppress(Untestable), _beside(search, prober, good, bad, search.conditions, mode) as sides:
         found = compare(sides, search.axis.reference(good), declared.rtol, declared.atol)[1] if sides else []
         for value, detail in found[:1]:

@@ -3,12 +3,13 @@
 import enum
 import re
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 from reproof.execution.result import RunResult
 from reproof.guest.kinds.signature import Signature
-from reproof.protocol.failure import Failure
-from reproof.protocol.raised import Frame
+from reproof.protocol.codec import portable
+from reproof.protocol.events import Use
+from reproof.protocol.failure import Failure, Frame
 from reproof.repro.bug import Evidence
 from reproof.repro.requirements import minor_of
 from reproof.verdict.judge import Verdict
@@ -17,6 +18,7 @@ _FRAMES, _EXCEPTIONS, _MESSAGE = 40, 4, 4000  # how much of a traceback is kept
 _STRAIN = re.compile(r"^timed out|SIGKILL|MemoryError|out of memory|Cannot allocate memory", re.IGNORECASE)
 
 
+@portable
 class Gap(enum.StrEnum):
     """Why a point has no verdict."""
 
@@ -26,6 +28,7 @@ class Gap(enum.StrEnum):
     ERROR = "error"
 
 
+@portable
 @dataclass(frozen=True)
 class Probe:
     """What is worth keeping of a run."""
@@ -76,18 +79,8 @@ class Probe:
             held_to=result.experiment.bug.evidence,
             figure=result.observation.figure,
             lacked=result.judgement.lacked,
-            loaded=tuple({path for each in result.observations for use, path in each.used or () if use == "load"}),
+            loaded=tuple({path for each in result.observations for use, path in each.used or () if use == Use.LOAD}),
         )
-
-    @classmethod
-    def remembered(cls, facts: dict[str, Any]) -> Self:
-        """From its fields, as they come back from JSON."""
-        facts = facts | {"verdict": Verdict(facts["verdict"]), "cached": True}
-        facts |= {key: tuple(facts[key]) for key in ("simulated", "notes", "loaded")}
-        facts["offered"] = facts["offered"] and Signature(*facts["offered"])
-        for key in ("evidence", "held_to"):
-            facts[key] = facts[key] and Evidence(facts[key]["test"], tuple(map(tuple, facts[key]["statements"])))
-        return cls(**facts)
 
     def stands_under(self, evidence: Evidence | None) -> bool:
         """Whether a run that was held to this evidence would have had the same verdict."""

@@ -11,6 +11,7 @@ from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError, Untestable
 from reproof.execution.launch import Mode, launch_for
 from reproof.execution.running import run_in
+from reproof.protocol.job import Extras
 from reproof.repro.bug import KnownBug
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
@@ -61,9 +62,8 @@ class Prober:
         experiment = replace(self.experiment, spec=recipe.spec, bug=bug)
         with recipe.opened() as environment, self.beside(environment):
             started = time.time_ns()
-            trees = [tree for tree in (environment.tree, environment.checkout) if tree]
-            job = {"track": True, "loads": trees if self.loads else None}
-            result = run_in(environment, experiment, self.context, Mode(job=job, confined=self.confined))
+            mode = Mode(extras=Extras(track_files=True, track_loads=self.loads), confined=self.confined)
+            result = run_in(environment, experiment, self.context, mode)
         probe, files, record = Probe.of(version, result), files_used(result), self._record(recipe, bug)
         if self.seen is not None:
             self.seen[record.key] = probe

@@ -12,6 +12,8 @@ from typing import Any
 import reproof
 from reproof.environments.cache.store import Cache, digest, read_record, write_atomically
 from reproof.execution.result import RunResult
+from reproof.protocol import codec
+from reproof.protocol.events import Use
 from reproof.repro.bug import Evidence
 from reproof.repro.files import named_in
 from reproof.search.probe import Probe
@@ -51,13 +53,13 @@ class StoredProbe:
     def read(self, evidence: Evidence | None) -> Probe | None:
         if (record := self._stored.read()) is None:
             return None
-        probe = Probe.remembered(record["probe"])
+        probe = dataclasses.replace(codec.read(record["probe"], Probe), cached=True)
         # What another search asked of it is more than this one asks.
         return probe if evidence is None or probe.stands_under(evidence) else None
 
     def write(self, probe: Probe, files: Iterable[str], started: int) -> None:
         if probe.verdict != Verdict.UNTESTABLE and not probe.lacked:
-            self._stored.write({"probe": dataclasses.asdict(probe)}, files, started)
+            self._stored.write({"probe": codec.write(probe)}, files, started)
 
 
 def as_at_first(cache: Cache, key: object, points: Callable[[], set[str]], fresh: bool) -> set[str]:
@@ -70,7 +72,7 @@ def as_at_first(cache: Cache, key: object, points: Callable[[], set[str]], fresh
 
 def files_used(result: RunResult) -> set[str] | None:
     """Those that were opened, listed or looked for, and those that the repro names. None where that is not known."""
-    uses: dict[str, set[str]] = {use: set() for use in ("read", "list", "look", "write", "open", "load")}
+    uses: dict[Use, set[str]] = {use: set() for use in Use}
     for observation in result.observations:
         if observation.used is None:
             return None
@@ -81,8 +83,8 @@ def files_used(result: RunResult) -> set[str] | None:
     named = set(map(str, itertools.islice(named_in(repro.source, folders, result.packages), _MOST_NAMED)))
     # Imports and pytest open these folders for their own ends, and any new file there, a log even, would count.
     searched = {str(path) for folder in folders for path in (folder, *folder.parents)}
-    used = (uses["read"] | uses["open"] | (named - uses["write"])) - searched | uses["list"]
-    used |= {EXISTS + path for path in uses["look"] - uses["write"] - used}
+    used = (uses[Use.READ] | uses[Use.OPEN] | (named - uses[Use.WRITE])) - searched | uses[Use.LIST]
+    used |= {EXISTS + path for path in uses[Use.LOOK] - uses[Use.WRITE] - used}
     return {path for path in used if "__pycache__" not in path}
 
 
@@ -90,7 +92,7 @@ def files_used(result: RunResult) -> set[str] | None:
 def harness_digest() -> str:
     """Equal where two machines, or two days, would judge alike."""
     package = Path(reproof.__file__).parent
-    layers = ("guest", "repro", "verdict", "execution", "search", "commands/matrix")
+    layers = ("protocol", "guest", "repro", "verdict", "execution", "search", "commands/matrix")
     return digest([path.read_text("utf-8") for layer in layers for path in sorted(package.glob(f"{layer}/**/*.py"))])
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from reproof.errors import Untestable
-from reproof.guest.kinds import Conclusion
+from reproof.guest.kinds.kind import Conclusion
 from reproof.guest.kinds.signature import Signature
-from reproof.verdict.observation import Doubt, Observation
+from reproof.protocol.events import Doubt
+from reproof.verdict.observation import Observation
 
 
 def concluded(seen: Observation, signatures: Sequence[Signature], sides: Any) -> Observation:

@@ -3,11 +3,10 @@
 import ast
 import itertools
 
-from reproof.protocol.failure import Failure
-from reproof.protocol.raised import Frame
+from reproof.guest.watching.statements import gives_up, is_main_guard, statements_of
+from reproof.protocol.failure import Failure, Frame
 from reproof.repro.bug import Evidence
 from reproof.repro.outline import parse
-from reproof.repro.statements import gives_up, is_main_guard, statements_of
 from reproof.repro.values import Repro
 
 # A function that one of these runs may be compiled, and a mark in it would change what is compiled.

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from reproof.guest.kinds.signature import Signature
-from reproof.protocol.failure import SWALLOWED, Failure
-from reproof.protocol.raised import Frame, Raised
+from reproof.guest.watching.failures import SWALLOWED
+from reproof.protocol.codec import portable
+from reproof.protocol.failure import Failure, Frame, Raised
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.verdict.missing_inputs import is_full_disk, missing_input
 from reproof.verdict.observation import Observation
 from reproof.verdict.rules import by_failures, doubt_about_passes
 
 
+@portable
 class Verdict(enum.StrEnum):
     """In the order in which they prevail across repeats."""
 
@@ -21,13 +23,11 @@ class Verdict(enum.StrEnum):
     ABSENT = "absent"
     UNTESTABLE = "untestable"
 
-    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[str]]:
-        return Verdict, (self.value,)  # Python 3.11.2 would go through getattr, which a stored baseline may not name
-
 
 JUDGED = (Verdict.REPRODUCED, Verdict.ABSENT)
 
 
+@portable
 @dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
@@ -80,7 +80,7 @@ def judge(observation: Observation, criteria: Criteria) -> Judgement:
     if observation.wrong_code:
         return Judgement(Verdict.UNTESTABLE, observation.wrong_code)
     failure, matched = judgement.failure, judgement.signature
-    if observation.disk_full or (failure and is_full_disk(failure) and not (matched and matched.match)):
+    if observation.disk_full or (failure and is_full_disk(failure) and not (matched and matched.names_a_message)):
         return Judgement(Verdict.UNTESTABLE, "the disk filled up during the run; free some space")
     if judgement.verdict in JUDGED and criteria.needs_checkout and not observation.asked_for_checkout:
         return Judgement(Verdict.UNTESTABLE, "a checkout was given, but the repro never asked for it")

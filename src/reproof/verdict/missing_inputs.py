@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection
 
-from reproof.protocol.failure import Failure
-from reproof.protocol.raised import Raised
+from reproof.protocol.failure import Failure, Raised
 
 _NETWORK = (
     r"\.(gaierror|URLError|ConnectionRefusedError|ConnectError|ConnectTimeout|ProxyError|NewConnectionError"

@@ -1,13 +1,14 @@
-"""What happened in one run of a repro, before any judgement. Python 3.7 and up."""
+"""What happened in one run of a repro, before any judgement."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
-from dataclasses import dataclass, field
-from typing import Any
-
+from reproof.protocol.codec import portable
+from reproof.protocol.events import CampaignEvent, CollectedTest, Coverage, Doubt, FileUsed
 from reproof.protocol.failure import Failure
+from reproof.protocol.measures import Measures
 
 
+@portable
 @dataclass(frozen=True)
 class Outcome:
     """One test's fate. A plain script is one bug test."""
@@ -28,28 +29,12 @@ class Outcome:
         return "passed" if self.skipped is None else "skipped"
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """The lines of a file that ran."""
-
-    path: str
-    lines: frozenset[int] = frozenset()
-    after_imports: frozenset[int] = frozenset()
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """Why the bug may not have had its chance."""
-
-    reason: str
-    weak: bool = True  # it falls where the statement that fails on the bad side is seen to run
-
-
+@portable
 @dataclass(frozen=True)
 class Observation:
     outcomes: tuple[Outcome, ...] = ()
     stray: tuple[Failure, ...] = ()  # failures that belong to no test
-    untestable: str | None = None  # why nothing ran
+    untestable: str | None = None  # why nothing ran, or why what ran says nothing
     wrong_code: str | None = None  # what ran in the place of the code under test
     disk_full: bool = False
     read_stdin: bool = False
@@ -61,10 +46,15 @@ class Observation:
     card: str | None = None  # the one that it used
     asked_for_checkout: bool = False
     python: str | None = None
-    fuzzed: tuple[dict[str, Any], ...] = ()  # what a campaign reported
+    collected: tuple[CollectedTest, ...] = ()  # a module's tests, also those that the caller did not choose
     # Only where they were watched for:
+    campaign: tuple[CampaignEvent, ...] = ()
     checked_values: str | None = None  # a digest of the values that a script's failed check compared
-    used: frozenset[tuple[str, str]] | None = frozenset()  # how, and which of the user's files. None: too many to tell
-    measured: dict[str, Any] = field(default_factory=dict)  # the fields of `Measures`
+    used: frozenset[FileUsed] | None = frozenset()  # of the user's files. None where there were too many to tell
+    measured: Measures = Measures()
     figure: str = ""  # what a signature kind measured, in words
     coverage: tuple[Coverage, ...] = ()  # for each process, and each file that it used
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [*self.stray, *(failure for outcome in self.outcomes for failure in outcome.failures)]

@@ -1,6 +1,7 @@
 """What a run's failures and passes say about the bug. The judge and plain pytest both go by these."""
 
-from typing import List, NamedTuple, Optional, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from reproof.guest.kinds.signature import Signature, first_match
 from reproof.protocol.failure import Failure
@@ -10,12 +11,12 @@ from reproof.verdict.observation import Observation, Outcome
 class Ruling(NamedTuple):
     verdict: str
     reason: str
-    failure: Optional[Failure] = None
-    signature: Optional[Signature] = None  # the one that `failure` matches
-    test: Optional[str] = None  # the bug test that `failure` is of
+    failure: Failure | None = None
+    signature: Signature | None = None  # the one that `failure` matches
+    test: str | None = None  # the bug test that `failure` is of
 
 
-def by_failures(observation: Observation, signatures: Sequence[Signature]) -> Optional[Ruling]:
+def by_failures(observation: Observation, signatures: Sequence[Signature]) -> Ruling | None:
     """None where nothing failed."""
     controls = [outcome for outcome in observation.outcomes if not outcome.bug]
     # In the order of time, since one worker's failure brings down the others. What the script caught comes last.
@@ -45,18 +46,18 @@ def by_failures(observation: Observation, signatures: Sequence[Signature]) -> Op
     return None
 
 
-def doubt_about_passes(observation: Observation, bad_side_is_known: bool) -> Optional[str]:
+def doubt_about_passes(observation: Observation, bad_side_is_known: bool) -> str | None:
     """Why a run in which nothing failed does not show that the bug is gone."""
     doubts = (doubt.reason for doubt in observation.doubts if not (bad_side_is_known and doubt.weak))
     return observation.untestable or _did_not_run(observation) or next(doubts, None)
 
 
-def _all_skipped(controls: List[Outcome]) -> Optional[str]:
+def _all_skipped(controls: list[Outcome]) -> str | None:
     skipped = controls and all(outcome.status == "skipped" for outcome in controls)
     return f"every control was skipped: {controls[0].skipped}" if skipped else None
 
 
-def _did_not_run(observation: Observation) -> Optional[str]:
+def _did_not_run(observation: Observation) -> str | None:
     bugs = [outcome for outcome in observation.outcomes if outcome.bug]
     controls = [outcome for outcome in observation.outcomes if not outcome.bug]
     if not bugs:

@@ -172,7 +172,7 @@ def test_the_same_seed_gives_the_same_finding_and_a_saved_one_comes_first(user):
 # The campaign's clock stands still until a finding is reported, and then has 0.2 of its 300 seconds left.
 STOPPED_CLOCK = """
 def found():
-    return 'finding' in open(os.path.join(os.path.dirname(os.environ['REPROOF_JOB']), 'report.jsonl')).read()
+    return 'FindingMade' in open(os.path.join(os.path.dirname(os.environ['REPROOF_JOB']), 'report.jsonl')).read()
 
 def clock(real=time.monotonic, since=[]):
     if not since and found():

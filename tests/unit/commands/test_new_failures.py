@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from reproof.commands.new.reports.reading import read
 from reproof.guest.kinds.signature import Signature
-from reproof.protocol.raised import Frame, Raised
+from reproof.protocol.failure import Frame, Raised
 from tests.failures import matches
 
 SITE = "/home/u/venv/lib/python3.10/site-packages"

@@ -11,7 +11,7 @@ import pytest
 from rich.console import Console
 
 from reproof.commands.new.reports.reading import read
-from reproof.protocol.raised import describe
+from reproof.guest.watching.describing import describe
 from tests.failures import matches
 from tests.user import NO_PLUGINS
 

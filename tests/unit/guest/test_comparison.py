@@ -1,6 +1,5 @@
 """Values and text, as two releases are compared by them."""
 
-import base64
 import pickle
 import time
 from types import SimpleNamespace
@@ -10,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reproof.guest.kinds.signature import Signature
-from reproof.guest.kinds.slowdown import decide
+from reproof.guest.kinds.slowdown import Pair, decide
 from reproof.guest.values.comparison import Comparison
-from reproof.guest.values.measures import Measures, Value, received
 from reproof.guest.values.snapshots import snapshot
+from reproof.protocol.measures import Measures, Value
 
 
 def run(value, version="1.0", **options):
@@ -103,11 +102,6 @@ def test_a_time_varies_as_a_whole_though_two_runs_share_their_second(form):
     assert comparison.differences(at(85, loss=2.6), at(10))
 
 
-def test_the_harness_loads_only_plain_data():
-    with pytest.raises(KeyError):
-        received(base64.b64encode(pickle.dumps({"values": time.sleep})).decode())
-
-
 @pytest.mark.parametrize(
     ("output", "wrong", "right", "outcome"),
     [
@@ -145,4 +139,4 @@ def test_printed_text_is_read_as_values(output, wrong, right, outcome):
     ],
 )
 def test_timing_goes_on_until_the_answer_is_clear(ours, answer):
-    assert decide([(seconds, 1) for seconds in ours], 1.5) is answer
+    assert decide([Pair(seconds, 1) for seconds in ours], 1.5) is answer

@@ -3,8 +3,8 @@
 import pytest
 
 from reproof import load
+from reproof.guest.watching.describing import describe
 from reproof.protocol.failure import Failure
-from reproof.protocol.raised import describe
 from reproof.verdict.evidence import evidence_of
 from tests.user import HERE
 

@@ -4,14 +4,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reproof import Signature, Verdict
-from reproof.protocol.failure import Failure
-from reproof.protocol.raised import Raised
+from reproof.protocol.failure import Failure, Limit, Raised
 from reproof.repro.bug import KnownBug
 from reproof.verdict.judge import Criteria, Judgement, is_enough, judge, prevailing
 from reproof.verdict.observation import Observation, Outcome
 
 MATCHING = Failure(chain=(Raised(("builtins.ValueError",), "x", ()),))
-OTHERS = [Failure(chain=(Raised(("builtins.KeyError",), "x", ()),)), Failure(signal="SIGSEGV"), Failure(hung=True)]
+OTHERS = [
+    Failure(chain=(Raised(("builtins.KeyError",), "x", ()),)),
+    Failure(signal="SIGSEGV"),
+    Failure(limit=Limit.HANG),
+]
 failures = st.one_of(st.just(()), st.just(()), st.lists(st.sampled_from([MATCHING, *OTHERS]), max_size=2).map(tuple))
 outcomes = st.builds(
     Outcome,

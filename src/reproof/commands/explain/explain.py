@@ -16,6 +16,8 @@ from reproof.execution.result import RunResult
 from reproof.execution.running import check_machine, run_in
 from reproof.guest.kinds.signature import Signature
 from reproof.progress import Progress, quiet
+from reproof.protocol.events import Coverage
+from reproof.protocol.job import Extras
 from reproof.repro.environment import Environment, EnvironmentSpec
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
@@ -30,7 +32,6 @@ from reproof.search.prober import Prober
 from reproof.search.scope import Scope
 from reproof.verdict.judge import Verdict
 from reproof.verdict.learning import TOO_RARE, confirming
-from reproof.verdict.observation import Coverage
 
 MOST_RUNS = 400
 
@@ -108,7 +109,7 @@ class _Explainer:
         self.record(good=(passing := search.judge(good, [python], conditions)))
         if passing.verdict != Verdict.ABSENT:
             raise Untestable(f"{self.axis.name(good)} was to be good, but it is {passing.verdict}: {passing.reason}")
-        if any(each.differs_from or each.prints for each in bug.signatures):
+        if any(each.kind.has_wrong_value for each in bug.signatures):
             self.record(divergence=first_divergence(search, self.prober, good, bad))
         self.runs = 2
         return self.axis.spec(bad, conditions), self.axis.spec(good, conditions)
@@ -155,7 +156,7 @@ class _Explainer:
         with private_copy(before, prober.context.cache) as copy:
             mixtures = Mixtures(package, bad, good, copy, lambda what: self._mends(copy.environment, what))
             changed = mixtures.changed_files()
-            watched = Mode(job={"trace": [good.site / path for path in changed]})
+            watched = Mode(extras=Extras(trace=tuple(str(good.site / path) for path in changed)))
             traced = self._run(after, "the good release, to see which lines run", watched)
             ran: dict[str, Coverage] = {}
             for each in (each for observation in traced.observations for each in observation.coverage):

@@ -8,8 +8,8 @@ from reproof.environments.cache.copies import Copy, Installed
 from reproof.environments.checkout import hunks
 from reproof.environments.checkout.hunks import Hunk
 from reproof.environments.checkout.trees import is_compiled
+from reproof.protocol.events import Coverage
 from reproof.search.delta_debugging import find_group, minimise
-from reproof.verdict.observation import Coverage
 
 Part = tuple[str, Hunk]
 _MANY = 12  # files in use that have changed, above which they rarely work when swapped whole

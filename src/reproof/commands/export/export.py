@@ -23,6 +23,7 @@ from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for, run_in, untestable
 from reproof.execution.variables import THREAD_COUNTS
 from reproof.guest.kinds.exception import describing
+from reproof.guest.kinds.signature import growth_limit
 from reproof.progress import Progress, quiet
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment, resolve
@@ -113,7 +114,7 @@ class _Draft:
     def running_by_itself(self, check: RunResult) -> str:
         """The text, for a bug that raises nothing. A leak that had to be stopped is not let loose."""
         written = self.written(check.repeats.index(Verdict.REPRODUCED))
-        if not any(each.grows for each in check.signatures):
+        if not growth_limit(check.signatures):
             launch = launch_for(self.environment, written, self.context)
             if run_unwatched(launch, self.path, log := Log(self.context.cache.folder("logs"), self.path.stem)) != 0:
                 raise Untestable(f"without Reproof the file does not run to its end; its output is in {log.path}")

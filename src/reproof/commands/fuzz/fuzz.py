@@ -10,13 +10,14 @@ from reproof.commands.fuzz.results import Covered, Effort, Fuzzing
 from reproof.environments.cache.store import digest
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
-from reproof.execution.launch import Mode
+from reproof.execution.launch import DEFAULT_TIMEOUT, Mode
 from reproof.execution.log import Log
 from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for, run_in
-from reproof.execution.transcript import DEFAULT_TIMEOUT
 from reproof.execution.variables import THREAD_COUNTS
 from reproof.progress import Progress, quiet
+from reproof.protocol import events
+from reproof.protocol.job import CampaignOrder, Extras
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment, resolve
@@ -51,12 +52,19 @@ def fuzz_in(environment: Environment, experiment: Experiment, effort: Effort, co
     replay = [] if effort.fresh else findings.saved_in(folder, repro)
     context.progress(f"fuzzing {repro.name}")
     ran = run_campaign(environment, experiment, effort, replay, context)
-    said = {key: value for event in ran.observation.fuzzed for key, value in event.items()}
-    if "mistake" in said:
-        raise UsageError(f"{repro.path}: campaign: {said['mistake']}")
-    best = {event["finding"]["key"]: event["finding"] for event in ran.observation.fuzzed if "finding" in event}
-    problem, confirmed = _problem(ran, said), []
-    if "problem" in said or (environment.tree and not ran.observation.asked_for_checkout):
+    progress, unstable, best = events.CampaignProgress(), None, {}
+    for event in ran.observation.campaign:
+        match event:
+            case events.CampaignMistake(message):
+                raise UsageError(f"{repro.path}: campaign: {message}")
+            case events.CampaignUnstable(message):
+                unstable = message
+            case events.CampaignProgress():
+                progress = event
+            case events.FindingMade(record):
+                best[record["key"]] = record
+    problem, confirmed = _problem(ran, progress, unstable), []
+    if unstable or (environment.tree and not ran.observation.asked_for_checkout):
         best = {}
 
     for record in best.values():
@@ -73,14 +81,14 @@ def fuzz_in(environment: Environment, experiment: Experiment, effort: Effort, co
     return Fuzzing(
         repro=repro,
         environment=environment,
-        examples=said.get("examples", 0),
+        examples=progress.examples,
         findings=tuple(confirmed),
         problem=problem if not confirmed or effort.keep_going else None,
-        about=said.get("about"),
-        out_of_time=said.get("out_of_time", False),
+        about=progress.about,
+        out_of_time=progress.out_of_time,
         notes=(*ran.notes, *(f"simulated: {what}" for what in ran.simulated)),
         log=ran.log,
-        covered=_covered(**said["covered"]) if "covered" in said else None,
+        covered=_covered(**progress.covered) if progress.covered else None,
     )
 
 
@@ -93,10 +101,10 @@ def run_campaign(
     explore: bool = True,
 ) -> RunResult:
     """It is `absent` where the campaign itself ran soundly, whatever it found."""
-    options = {"seconds": effort.seconds, "examples": effort.examples * explore, "seed": effort.seed}
+    examples = effort.examples if explore else 0
     finish = effort.examples == Effort().examples if effort.finish_orders is None else effort.finish_orders
     timeout = experiment.overrides.timeout or (experiment.timeout or DEFAULT_TIMEOUT) + effort.seconds
-    job = {"isolate": True, "fuzz": options | {"all": effort.keep_going, "replay": replay, "finish_orders": finish}}
+    order = CampaignOrder(effort.seconds, examples, effort.seed, effort.keep_going, finish, tuple(replay))
     variables = (*experiment.setup.variables, *((name, "1") for name in THREAD_COUNTS))  # forks need one thread
     campaign = replace(
         experiment,
@@ -105,22 +113,23 @@ def run_campaign(
         bug=KnownBug(evidence=Evidence()),  # its examples are the evidence
     )
     log = Log(context.cache.folder("logs"), f"{experiment.repro.name}-fuzz")
-    return run_in(environment, campaign, replace(context, progress=quiet), Mode(job=job, timeout=timeout, log=log))
+    mode = Mode(extras=Extras(campaign=order), timeout=timeout, log=log)
+    return run_in(environment, campaign, replace(context, progress=quiet), mode)
 
 
 def _covered(operations: list[str], orders: list[int], screened: int, screened_orders: list[int]) -> Covered:
     return Covered(tuple(operations), tuple(orders), screened, tuple(screened_orders))
 
 
-def _problem(ran: RunResult, said: dict[str, Any]) -> str | None:
-    if "problem" in said:
-        return f"{said['problem']}; seed it inside the operation, or widen the tolerances"
+def _problem(ran: RunResult, progress: events.CampaignProgress, unstable: str | None) -> str | None:
+    if unstable:
+        return f"{unstable}; seed it inside the operation, or widen the tolerances"
     if ran.judgement.failure:
         return f"the campaign failed: {ran.judgement.failure}"
-    if ran.observation.outcomes and not said.get("examples"):
+    if ran.observation.outcomes and not progress.examples:
         return "no example was completed: every call raised, or time ran out"
     if ran.verdict != Verdict.ABSENT:
         return ran.reason
-    if said.get("never_returned"):
-        return f"no call of {said['never_returned'][0]} ever returned, so it was not tested"
+    if progress.never_returned:
+        return f"no call of {progress.never_returned[0]} ever returned, so it was not tested"
     return None

@@ -11,6 +11,7 @@ from reproof.execution.log import Log
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_in
 from reproof.execution.variables import THREAD_COUNTS
+from reproof.protocol.job import Extras
 from reproof.repro.bug import KnownBug
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
@@ -30,7 +31,7 @@ class Side:
 
     def run_original(self, bug: KnownBug) -> RunResult:
         """Unedited, so it may leave bytecode in the environment for the tries."""
-        mode = Mode(job={"values": True}, confined=True, compiles=True, log=self.log)
+        mode = Mode(extras=Extras(checked_values=True), confined=True, compiles=True, log=self.log)
         return run_in(self.environment, replace(self.experiment, bug=bug), self.context, mode)
 
     def run(self, text: str, bug: KnownBug) -> RunResult:
@@ -57,7 +58,12 @@ class Side:
 
     def _mode(self) -> Mode:
         return Mode(
-            job={"values": True}, confined=True, edited=True, forks=self.forks, timeout=self.limit, log=self.log
+            extras=Extras(checked_values=True),
+            confined=True,
+            edited=True,
+            forks=self.forks,
+            timeout=self.limit,
+            log=self.log,
         )
 
     def _with(self, text: str) -> Experiment:

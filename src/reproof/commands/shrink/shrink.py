@@ -1,7 +1,6 @@
 """What is the least that still shows this bug?"""
 
 import contextlib
-import re
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -22,6 +21,7 @@ from reproof.execution.log import Log
 from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for
 from reproof.guest.kinds.signature import Signature, hang_limit
+from reproof.guest.watching.statements import statements_of
 from reproof.progress import Progress, quiet
 from reproof.repro.bug import KnownBug
 from reproof.repro.experiment import Experiment, resolve
@@ -29,7 +29,6 @@ from reproof.repro.files import imports_in
 from reproof.repro.header_writer import render_header
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import minor_of, name_of, public, python_range
-from reproof.repro.statements import statements_of
 from reproof.repro.targets import Target, load
 from reproof.repro.values import Repro
 from reproof.search.delta_debugging import minimise
@@ -68,8 +67,11 @@ def shrink(
     started, experiment = time.monotonic(), resolve(target, overrides)
     repro, given = experiment.repro, experiment.overrides
     path, text = check_destination(repro, output, force), body_of(repro)
-    if any(each.slower_than for each in experiment.bug.signatures):
-        raise UsageError("shrink: a smaller script is too quick to time, so `slower-than` cannot be shrunk")
+    for signature in experiment.bug.signatures:
+        if not signature.kind.can_shrink:
+            raise UsageError(
+                f"shrink: a smaller script is too quick to time, so `{signature.kind.name}` cannot be shrunk"
+            )
     try:
         Code(text)
     except SyntaxError as error:
@@ -109,7 +111,8 @@ class _Shrinker:
     def run(self, text: str, fixed: Experiment | None) -> Shrinking:
         repro, asked = self.experiment.repro, self.requirements
         self.context.progress(f"running {repro.name}")
-        bug, seen = establish(self.bad.run_original, self.bug, _with_any_sizes)
+        # A message often quotes the sizes that are about to be lowered.
+        bug, seen = establish(self.bad.run_original, self.bug, Signature.with_any_numbers)
         if seen.verdict != Verdict.REPRODUCED:
             why = f"the original is {seen.verdict}: {seen.judgement.failure or seen.reason}"
             why += f"; {seen.judgement.lacked}" if seen.judgement.lacked else ""
@@ -155,8 +158,8 @@ class _Shrinker:
         self.notes.append("no fixed release is known, so the result was not run on one; see --good")
 
     def _note_what_must_stay(self, seen: RunResult) -> None:
-        if not self.good and (kinds := [each.kind for each in self.bug.signatures if each.prints or each.grows]):
-            raise Untestable(f"many a mistake matches `{kinds[0].keys[0].name}` too, so shrinking it needs --good")
+        if not self.good and (kinds := [each.kind for each in self.bug.signatures if each.kind.matches_mistakes]):
+            raise Untestable(f"many a mistake matches `{kinds[0].name}` too, so shrinking it needs --good")
         wrong_result = seen.judgement.raised and seen.judgement.raised.name in ("AssertionError", "SystemExit")
         self.by_values = bool(wrong_result and not self.good and is_self_checking(seen.judgement, seen.repro.path))
         self.identity = self._identity_of(seen)
@@ -171,7 +174,7 @@ class _Shrinker:
             checking = is_self_checking(seen.judgement, seen.repro.path)
             return Reducer(start, self._holds, checking, lambda: _own_lines(self.best) if self.best else [])
 
-        plain, where = without_comments(text), any(each.where for each in self.bug.signatures)
+        plain, where = without_comments(text), any(each.names_a_place for each in self.bug.signatures)
         text = plain if not where or self._holds(plain) else without_comments(text, keep_trailing=True)
         if self.bad.can_fork(seen) and (quick := self._reduce_by_forking(reducer(text))):
             careful = reducer(quick)
@@ -269,11 +272,6 @@ class _Shrinker:
             return result.verdict, None
         advice = "; it may need the files beside the original" * (self.path.parent != self.experiment.repro.path.parent)
         return result.verdict, f"the result is {result.verdict} in a new process: {result.judgement.failure}{advice}"
-
-
-def _with_any_sizes(offered: Signature) -> Signature:
-    """A message often quotes the sizes that are about to be lowered."""
-    return Signature.of(offered.table | {"match": offered.match and re.sub(r"\b\d+\b", r"\\d+", offered.match)})
 
 
 def _own_lines(seen: RunResult) -> list[int]:

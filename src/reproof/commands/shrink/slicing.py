@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from reproof.commands.shrink.code import is_import, names_bound_by
-from reproof.repro.statements import is_main_guard, statements_of, tells
+from reproof.guest.watching.statements import is_main_guard, statements_of, tells
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 

@@ -1,8 +1,5 @@
 """The baseline's run is stored, so that after an edit of the fix only the candidate runs again."""
 
-import base64
-import io
-import pickle
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,16 +11,15 @@ from reproof.errors import Untestable
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import check_machine, run_experiment
-from reproof.guest.kinds.signature import Signature
-from reproof.protocol.failure import Failure
-from reproof.protocol.raised import Frame, Raised
+from reproof.protocol import codec
+from reproof.protocol.job import Extras
+from reproof.protocol.measures import Measures
 from reproof.repro.experiment import Experiment
 from reproof.search.prober import conditions_of
 from reproof.search.stored import Stored, files_used
-from reproof.verdict.judge import Judgement, Verdict
-from reproof.verdict.observation import Doubt, Observation, Outcome
+from reproof.verdict.judge import Verdict
 
-_FIELDS = ("judgement", "observation", "observations", "repeats", "through", "simulated", "notes", "log", "seconds")
+_FIELDS = ("judgement", "observation", "observations", "repeats", "through", "simulated", "notes", "seconds")
 
 
 @dataclass
@@ -44,7 +40,7 @@ class Baseline:
                     with recipe.opened() as environment:
                         environment = replace(environment, spec=experiment.spec)
                     given = {"repro": experiment.repro, "overrides": experiment.overrides, "environment": environment}
-                    facts = _Values(io.BytesIO(base64.b64decode(record["result"]))).load() | given
+                    facts: dict[str, Any] = {**codec.read(record["result"], dict), **given, "log": Path(record["log"])}
                     result = RunResult(**facts, platform=experiment.platform, experiment=experiment)
                     self.recalled.append((result, record["time"]))
                     return result
@@ -58,21 +54,16 @@ class Baseline:
 
     def _run_and_store(self, experiment: Experiment, stored: Stored) -> RunResult:
         started = time.time_ns()
-        result = run_experiment(experiment, self.context, Mode(job={"track": True}))
+        result = run_experiment(experiment, self.context, Mode(extras=Extras(track_files=True)))
         shows_a_bug = result.verdict == Verdict.REPRODUCED or (result.offered and not result.signatures)
         if shows_a_bug and (files := files_used(result)) is not None:
-            observations = tuple(replace(each, measured={}, used=frozenset()) for each in result.observations)
-            plain = replace(result, observation=replace(result.observation, measured={}), observations=observations)
-            pickled = base64.b64encode(pickle.dumps({name: getattr(plain, name) for name in _FIELDS}, 4)).decode()
-            stored.write({"result": pickled, "time": time.strftime("%Y-%m-%d %H:%M")}, files, started)
+            observations = tuple(replace(each, measured=Measures(), used=frozenset()) for each in result.observations)
+            plain = replace(
+                result, observation=replace(result.observation, measured=Measures()), observations=observations
+            )
+            facts = codec.write({name: getattr(plain, name) for name in _FIELDS})
+            record = {"result": facts, "log": str(result.log), "time": time.strftime("%Y-%m-%d %H:%M")}
+            stored.write(record, files, started)
         elif self.fresh:
             stored.write({}, (), started)  # an earlier record no longer holds
         return result
-
-
-class _Values(pickle.Unpickler):
-    """A cache may be shared, so a record must not be able to run code."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        kinds = (Judgement, Verdict, Observation, Outcome, Doubt, Failure, Raised, Frame, Signature, type(Path()))
-        return {kind.__name__: kind for kind in kinds}[name]

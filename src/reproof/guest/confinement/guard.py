@@ -9,9 +9,10 @@ import os
 import shutil
 import sys
 import threading
-from typing import Any, List, Sequence
+from typing import Any, List
 
 from reproof.guest.watching.file_calls import listen
+from reproof.protocol.job import Guard
 
 LINK_PREFIX = "/."  # of each link's target, which tells the mirror's links from the user's own
 REFUSAL = "Reproof does not let edited code do this"
@@ -45,7 +46,8 @@ def make_own(link: str, with_content: bool = True) -> None:
             (shutil.copy2 if with_content else shutil.copymode)(original, link)
 
 
-def stand_guard(mirror: str, writable: Sequence[str], confined: bool, without_kernel: bool) -> None:
+def stand_guard(guard: Guard) -> None:
+    mirror, writable, confined, without_kernel = guard
     allowed = tuple(os.path.normcase(os.path.join(os.path.realpath(path), "")) for path in (*writable, "/dev", "/proc"))
     state = threading.local()
 

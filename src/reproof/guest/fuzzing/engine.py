@@ -20,7 +20,10 @@ from reproof.guest.fuzzing.shrinking import Shrinker
 from reproof.guest.fuzzing.source import Source
 from reproof.guest.fuzzing.spawning import Spawner
 from reproof.guest.fuzzing.steps import Counterexample, Step, Steps
-from reproof.protocol.raised import describe
+from reproof.guest.watching.describing import describe
+from reproof.protocol import events
+from reproof.protocol.failure import Failure
+from reproof.protocol.job import CampaignOrder
 
 # Going past the examples to finish the orders stops at either of these.
 MOST_EXAMPLES, MOST_SECONDS = 4000, 60
@@ -29,34 +32,35 @@ MOST_SCREENED = 8000
 _SCREENING = (0.001, 32) if forking.CAN_FORK else (0.02, 400)
 
 
-def run_campaign(path: str, options: Dict[str, Any]) -> None:
-    report.send("begin", test="campaign", bug=True)
+def run_campaign(path: str, order: CampaignOrder) -> None:
+    report.send(events.Began("campaign", is_bug=True))
     spawner = None if forking.CAN_FORK else Spawner(path)
     try:
         campaign = use_repro(path).campaign()
         validate(campaign)
-        _Engine(campaign, options, spawner).run()
+        _Engine(campaign, order, spawner).run()
     except (CampaignError, hypothesis.errors.InvalidArgument) as error:
-        report.send("fuzz", mistake=str(error))
+        report.send(events.CampaignMistake(str(error)))
     except Unstable as error:
-        report.send("fuzz", problem=str(error))
+        report.send(events.CampaignUnstable(str(error)))
     except Exception as error:
-        report.send("failed", chain=describe(error))
+        report.send(events.Failed(Failure(describe(error))))
         raise
     finally:
         if spawner:
             spawner.close()
-    report.send("end")
+    report.send(events.Ended())
 
 
 class _Engine:
-    def __init__(self, campaign: Campaign, options: Dict[str, Any], spawner: Optional[Spawner]) -> None:
-        self.campaign, self.options, self.source = campaign, options, Source()
-        self.children, self.forks = Children(campaign, self.source, options["seconds"], spawner), not spawner
+    def __init__(self, campaign: Campaign, order: CampaignOrder, spawner: Optional[Spawner]) -> None:
+        self.campaign, self.order, self.source = campaign, order, Source()
+        self.progress = events.CampaignProgress(about=campaign.about)
+        self.children, self.forks = Children(campaign, self.source, order.seconds, spawner), not spawner
         # None until it has been measured. A first build may be slow for its imports.
         self.screens: Optional[bool] = False if self.children.build_seconds > 300 * _SCREENING[0] else None
         self.space = space_of(campaign, self.source)
-        self.inputs = Inputs(campaign.operations, self.source, options["seed"])
+        self.inputs = Inputs(campaign.operations, self.source, order.seed)
         self.oracles = Oracles(self.children.perform, (campaign.rtol, campaign.atol))
         self.shares_forks, self.has_shared = self.forks, False
         self.settled: Set[str] = set()  # the keys of the findings that are reported
@@ -65,27 +69,31 @@ class _Engine:
         self.coverage, self.screen_coverage = Coverage(self.space), Coverage(self.space)
 
     def run(self) -> None:
-        report.send("fuzz", about=self.campaign.about)
+        report.send(self.progress)
         try:
-            for saved in self.options["replay"]:
+            for saved in self.order.replay:
                 self._replay(saved)
             if self._wants_more():
                 self._explore()
         except TimeoutError:
-            report.send("fuzz", out_of_time=True)
+            self._report(self.progress._replace(out_of_time=True))
         names = [step.name for step in self.space.operations]
         orders = {"orders": self.coverage.counts, "screened_orders": self.screen_coverage.counts}
         covered = dict(orders, operations=names, screened=self.screened)
-        report.send("fuzz", never_returned=sorted(set(names) - self.returned), covered=covered)
+        self._report(self.progress._replace(never_returned=tuple(sorted(set(names) - self.returned)), covered=covered))
+
+    def _report(self, progress: events.CampaignProgress) -> None:
+        self.progress = progress
+        report.send(progress)
 
     def _wants_more(self) -> bool:
-        examples = self.options["examples"]
-        if (self.settled and not self.options["all"]) or not examples:
+        examples = self.order.examples
+        if (self.settled and not self.order.keep_going) or not examples:
             return False
         if self.completed < examples:
             return bool(self.tried < 2 * examples + 100)
-        spare = self.children.seconds < min(MOST_SECONDS, self.options["seconds"] / 2)
-        unfinished = self.options["finish_orders"] and self.forks and not self.coverage.is_whole
+        spare = self.children.seconds < min(MOST_SECONDS, self.order.seconds / 2)
+        unfinished = self.order.finish_orders and self.forks and not self.coverage.is_whole
         return bool(unfinished and spare and self.tried < MOST_EXAMPLES)
 
     def _replay(self, saved: Dict[str, Any]) -> None:
@@ -100,8 +108,8 @@ class _Engine:
         except Exception:  # the campaign has changed since
             return
         results = [seen.result for seen in self.oracles.run(steps) if seen.result]
-        chains = [result.raised for result in results[-1:]]
-        report.send("fuzz", replayed=saved["key"], keys=[finding.key for finding in found], chains=chains)
+        chain = results[-1].raised if results else ()
+        report.send(events.Replayed(saved["key"], tuple(finding.key for finding in found), chain))
         for finding in [each for each in found if each.key == saved["key"] and each.key not in self.settled][:1]:
             self.settled.add(finding.key)
             report_draft(finding, self.oracles, self.children)
@@ -109,23 +117,23 @@ class _Engine:
 
     def _explore(self) -> None:
         self.inputs.grow(1)
-        planner, next_screen = Planner(self.space, self.inputs.groups, self.options["seed"]), 8
+        planner, next_screen = Planner(self.space, self.inputs.groups, self.order.seed), 8
         for batch in planner.batches():
-            left = self.options["examples"] - self.completed
+            left = self.order.examples - self.completed
             self.oracles.watch(each.steps for each in batch if each.watched)
-            self._share_forks(batch if left <= 0 or self.options["finish_orders"] else batch[:left])
+            self._share_forks(batch if left <= 0 or self.order.finish_orders else batch[:left])
             for planned in batch:
                 self._try(planned, planner)
                 if not self._wants_more():
                     return
             self.oracles.forget()
-            self.inputs.grow(min(self.tried, 2 * self.options["examples"]))
+            self.inputs.grow(min(self.tried, 2 * self.order.examples))
             if self.tried >= next_screen or (not self.forks and self.tried == 1):
                 next_screen = 2 * self.tried
                 self._screen()
                 if not self._wants_more():
                     return
-            if self.screened and self.screens and self.completed >= self.options["examples"]:
+            if self.screened and self.screens and self.completed >= self.order.examples:
                 planner.shares["orders"] = 20  # the screen does the other searches
 
     def _share_forks(self, batch: List[Planned]) -> None:
@@ -147,7 +155,7 @@ class _Engine:
         self.tried, self.completed = self.tried + 1, self.completed + bool(returned or finding)
         self.coverage.add(planned.order[: len(seen)] if planned.is_plain else ())
         planner.learn(planned, seen[-1].state)
-        report.send("fuzz", examples=self.completed)
+        self._report(self.progress._replace(examples=self.completed))
         if finding:
             self._shrink(finding)
 
@@ -175,7 +183,7 @@ class _Engine:
         if count <= 0 or not self._can_screen():
             return
         known = self.children.build, self.space, self.inputs.groups, self.oracles.tolerances, self.settled
-        job, tried = screening.Screen(*known, f"{self.options['seed']} {self.tried}", count), []
+        job, tried = screening.Screen(*known, f"{self.order.seed} {self.tried}", count), []
         with contextlib.suppress(forking.KitError):
             tried = self.children.run(screening.screen, job)[0]
         finding = self._first(tried[-1].steps) if tried and tried[-1] else None

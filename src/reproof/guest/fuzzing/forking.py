@@ -13,8 +13,9 @@ from typing import Any, Callable, Iterable, List, NamedTuple, Optional, Tuple
 
 from reproof.guest.values.frozen import difference, freeze
 from reproof.guest.watching import failures
+from reproof.guest.watching.describing import describe
 from reproof.protocol.crashes import signal_of
-from reproof.protocol.raised import Raised, describe
+from reproof.protocol.failure import Raised
 
 CALL_LIMIT = 20  # seconds, after which a call counts as hung
 # On macOS, system libraries that the imports have used may crash in a forked child.

@@ -13,7 +13,7 @@ from typing import Any, Callable, Iterator, List, Tuple
 from reproof.guest.fuzzing import forking
 from reproof.guest.fuzzing.forking import Result, in_child, outcome
 from reproof.guest.values.frozen import difference, freeze
-from reproof.protocol.raised import describe
+from reproof.guest.watching.describing import describe
 
 _SECOND_RUN = "REPROOF_REFERENCE"
 _kept: List[Tuple[Any, Any]] = []

@@ -9,6 +9,7 @@ from reproof.guest.fuzzing.oracles import Oracles
 from reproof.guest.fuzzing.performing import states_after
 from reproof.guest.fuzzing.state import changed_names
 from reproof.guest.fuzzing.steps import Counterexample, Steps, imports_for, script_of
+from reproof.protocol import events
 
 _GRACE = 5  # seconds past the limit, for the last report of a finding
 
@@ -42,19 +43,17 @@ def _send(finding: Counterexample, oracles: Oracles, children: Children, stale: 
     refused = [bool(each.result and each.result.raised) for each in seen]
     lines = script_of(finding, children.build, "rtol={}, atol={}".format(*oracles.tolerances), refused)
     facts = {"key": finding.key, "property": finding.broken, "detail": finding.detail, "kind": finding.kind}
-    report.send(
-        "fuzz",
-        finding=dict(
-            facts,
-            steps=[str(step) for step in finding.steps],
-            recipe=[step.recipe for step in finding.steps],
-            imports=imports_for(lines, children.source.imports),
-            lines=lines,
-            attributes=stale,
-            died=seen[-1].died,
-            shrunk=shrunk,
-            seconds=children.seconds,
-            cpu_seconds=children.cpu_seconds,
-            calls=children.calls,
-        ),
+    record = dict(
+        facts,
+        steps=[str(step) for step in finding.steps],
+        recipe=[step.recipe for step in finding.steps],
+        imports=imports_for(lines, children.source.imports),
+        lines=lines,
+        attributes=stale,
+        died=seen[-1].died,
+        shrunk=shrunk,
+        seconds=children.seconds,
+        cpu_seconds=children.cpu_seconds,
+        calls=children.calls,
     )
+    report.send(events.FindingMade(record))

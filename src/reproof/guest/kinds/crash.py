@@ -1,11 +1,14 @@
 """`signal`: a process dies of this signal, and the harness did not send it."""
 
 import signal
-from typing import Any, Dict, Optional
+from typing import TYPE_CHECKING, Any, Dict, Optional
 
-from reproof.guest.kinds import Key, Kind
 from reproof.guest.kinds.keys import HeaderError, read_text, suggest
+from reproof.guest.kinds.kind import Key, Kind
 from reproof.protocol.failure import Failure
+
+if TYPE_CHECKING:
+    from reproof.guest.kinds.signature import Signature
 
 _WINDOWS_LACKS = ("SIGBUS", "SIGKILL", "SIGPIPE", "SIGSYS", "SIGTRAP")  # a header must open on every host
 
@@ -20,16 +23,12 @@ def _read_signal(value: Any, key: str) -> str:
     raise HeaderError(f"{key}: {value!r} is not a signal; {suggest(name, list(signal.Signals.__members__))}")
 
 
-class _Crash(Kind):
-    place = 2
+class Crash(Kind):
     keys = (Key("signal", "NAME", "the process dies of this signal", _read_signal),)
     own_process = True
 
-    def matches(self, signature: Any, failure: Failure) -> bool:
+    def matches(self, signature: "Signature", failure: Failure) -> bool:
         return bool(failure.signal == signature.signal)
 
     def offer(self, failure: Failure, version: str) -> Optional[Dict[str, Any]]:
         return {"signal": failure.signal} if failure.signal else None
-
-
-KIND = _Crash()

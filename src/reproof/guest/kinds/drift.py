@@ -1,9 +1,13 @@
 """`differs-from`: the output, or a script's top-level values, differ from those under another release."""
 
-from typing import TYPE_CHECKING, Any, Dict, List, Tuple
+from typing import TYPE_CHECKING, Any, List, Optional, Tuple
 
-from reproof.guest.kinds import Conclusion, Contrast, Key, Kind, Runs
 from reproof.guest.kinds.keys import HeaderError, read_reference, read_text
+from reproof.guest.kinds.kind import Conclusion, Contrast, Key, Kind, Runs
+from reproof.protocol.job import Job
+
+if TYPE_CHECKING:
+    from reproof.guest.kinds.signature import Signature
 
 if TYPE_CHECKING:
     from reproof.guest.values.comparison import Comparison, Difference
@@ -15,8 +19,8 @@ def _read_tolerance(value: Any, key: str) -> float:
     return float(value)
 
 
-class _Drift(Kind):
-    place, rank = 6, 1
+class Drift(Kind):
+    rank = 1
     keys = (
         Key("differs-from", "REQ", "the values differ from those under this release", read_reference),
         Key("rtol", "X", "relative tolerance (default: 1e-4)", _read_tolerance, is_number=True),
@@ -25,18 +29,20 @@ class _Drift(Kind):
         Key("same-as", "REQ", "the release that has the wrong values; a third value is `different`", read_reference),
     )
     references = ("differs-from", "same-as")
-    own_process = concludes = True
+    own_process = True
+    concludes = True
+    has_wrong_value = True
 
-    def watch(self, signature: Any, job: Dict[str, Any]) -> None:
+    def watch(self, signature: "Optional[Signature]", job: Job) -> None:
         from reproof.guest.values import seeding, value_watch
 
         seeding.seed_generators()
-        value_watch.watch_values(job["repro"], bool(job.get("steps")))
-        if job.get("skew"):
+        value_watch.watch_values(job.target.path, job.extras.step_by_step)
+        if job.extras.skewed_clocks:
             seeding.skew_clocks()
 
-    def conclude(self, signature: Any, runs: Runs) -> Conclusion:
-        comparison, found = compare(runs, signature.differs_from, signature.rtol, signature.atol, signature.value)
+    def conclude(self, signature: "Signature", runs: Runs) -> Conclusion:
+        comparison, found = compare(runs, str(signature.differs_from), signature.rtol, signature.atol, signature.value)
         notes = (*comparison.left_out, *["of a long output, only the start and the end were compared"] * runs.own.cut)
         if not found:
             what = signature.value or "a printed or top-level value"
@@ -73,6 +79,3 @@ def compare(
         # What varies only on this side may be the bug itself, so it is left out only if it once agrees.
         comparison.keep_only_what_differs_in_both(runs.own, runs.again(), expected)
     return comparison, comparison.differences(runs.own, expected)
-
-
-KIND = _Drift()

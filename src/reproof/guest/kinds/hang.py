@@ -1,10 +1,13 @@
 """`hang`: a bug test is still running this many seconds after the imports."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Optional
 
-from reproof.guest.kinds import Key, Kind
 from reproof.guest.kinds.keys import read_positive
+from reproof.guest.kinds.kind import Key, Kind
 from reproof.protocol.failure import Failure
+
+if TYPE_CHECKING:
+    from reproof.guest.kinds.signature import Signature
 
 
 def _read_seconds(value: Any, key: str) -> Any:
@@ -12,13 +15,13 @@ def _read_seconds(value: Any, key: str) -> Any:
     return value
 
 
-class _Hang(Kind):
-    place = 3
+class Hang(Kind):
     keys = (Key("hang", "SECONDS", "still running this long after its imports", _read_seconds, is_number=True),)
-    own_process = quiet_machine = True
+    own_process = True
+    quiet_machine = True
 
-    def matches(self, signature: Any, failure: Failure) -> bool:
+    def hang_limit(self, signature: "Signature") -> Optional[float]:
+        return signature.hang
+
+    def matches(self, signature: "Signature", failure: Failure) -> bool:
         return failure.hung
-
-
-KIND = _Hang()

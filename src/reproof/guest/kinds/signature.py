@@ -1,30 +1,54 @@
-"""What a bug looks like, and the one matcher that the harness and plain pytest share."""
+"""What a bug looks like, and the one matcher. A new kind is a line in `KINDS`, and a field for each of its keys."""
 
-import collections
 import re
-from typing import TYPE_CHECKING, Any, Dict, List, Mapping, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
-from reproof.guest.kinds import KEYS, KINDS, Kind
+from reproof.guest.kinds.crash import Crash
+from reproof.guest.kinds.drift import Drift
+from reproof.guest.kinds.exception import Raising
+from reproof.guest.kinds.hang import Hang
 from reproof.guest.kinds.keys import HeaderError, refuse_unknown
-from reproof.protocol.failure import Failure
-from reproof.protocol.raised import Frame, Raised
+from reproof.guest.kinds.kind import Kind
+from reproof.guest.kinds.leak import Leak
+from reproof.guest.kinds.slowdown import Slowdown
+from reproof.guest.kinds.warning import Warns
+from reproof.guest.kinds.wrong_text import WrongText
+from reproof.protocol.codec import portable
+from reproof.protocol.failure import Failure, Frame, Raised
 
-if TYPE_CHECKING:
-    from typing import Self
+KINDS: List[Kind] = [
+    Raising(),
+    Crash(),
+    Hang(),
+    Warns(),
+    WrongText(),
+    Drift(),
+    Slowdown(),
+    Leak(),
+]
+KEYS = {key.name: key for kind in KINDS for key in kind.keys}
 
-    class _Fields(Tuple[Any, ...]):
-        def __new__(cls, *values: Any, **keys: Any) -> "Self": ...
-        def __getattr__(self, name: str) -> Any: ...
 
-else:
-    _Fields = collections.namedtuple("Signature", [name.replace("-", "_") for name in KEYS])
-    _Fields.__new__.__defaults__ = (None,) * len(KEYS)
-
-
-class Signature(_Fields):
+@portable
+class Signature(NamedTuple):
     """The keys of one kind, such as `Signature(raises="ValueError", match="shape")`. The others are None."""
 
-    __slots__ = ()
+    raises: Optional[str] = None
+    match: Optional[str] = None
+    where: Optional[str] = None
+    signal: Optional[str] = None
+    hang: Optional[float] = None
+    warns: Optional[str] = None
+    prints: Optional[str] = None
+    instead: Optional[str] = None
+    differs_from: Optional[str] = None
+    rtol: Optional[float] = None
+    atol: Optional[float] = None
+    value: Optional[str] = None
+    same_as: Optional[str] = None
+    slower_than: Optional[str] = None
+    by: Optional[float] = None
+    grows: Optional[float] = None
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "Signature":
@@ -33,19 +57,50 @@ class Signature(_Fields):
     @property
     def table(self) -> Dict[str, Any]:
         """As a header has it."""
-        return {key: value for key, value in zip(KEYS, self) if value is not None}
+        return {name.replace("_", "-"): value for name, value in self._asdict().items() if value is not None}
 
     @property
     def kind(self) -> Kind:
-        return next((kind for kind in reversed(KINDS) if kind.keys[0].name in self.table), KINDS[0])
+        """The first kind, that of exceptions, also takes `match` or `where` alone."""
+        table = self.table
+        return next((kind for kind in reversed(KINDS) if kind.name in table), KINDS[0])
 
     @property
     def references(self) -> List[str]:
         """The other releases that it compares with."""
-        return [self.table[key] for key in self.kind.references if key in self.table]
+        table = self.table
+        return [table[key] for key in self.kind.references if key in table]
+
+    @property
+    def names_a_message(self) -> bool:
+        return self.match is not None
+
+    @property
+    def names_a_place(self) -> bool:
+        return self.where is not None
+
+    @property
+    def is_an_assertion(self) -> bool:
+        """Whether the bug shows only as a failed check."""
+        return self.raises == "AssertionError"
 
     def matches(self, raised: Raised) -> bool:
         return self.kind.matches(self, Failure((raised,)))
+
+    def anywhere(self) -> "Signature":
+        """Without its `where`."""
+        return self._replace(where=None)
+
+    def with_any_numbers(self) -> "Signature":
+        """With a `match` that accepts other whole numbers, such as other sizes."""
+        if self.match is None:
+            return self
+        return self._replace(match=re.sub(r"\b\d+\b", r"\\d+", self.match))
+
+    def start_in(self, message: str) -> int:
+        """Where `match` is found in the message, or 0."""
+        found = re.search(self.match or "", message)
+        return found.start() if found else 0
 
     def frame_in(self, frames: Sequence[Frame]) -> Optional[Frame]:
         """The innermost frame that `where` accepts."""
@@ -56,14 +111,15 @@ def read_signature(table: Mapping[str, Any], prefix: str) -> Signature:
     """Check one signature, from a header (prefix "signature.") or from flags (prefix "--")."""
     refuse_unknown(table, KEYS, prefix)
     if not table:
-        raise HeaderError(f"signature: is empty; give one of {', '.join(kind.keys[0].name for kind in KINDS)}")
-    signature = Signature.of({key: KEYS[key].read(value, prefix + key) for key, value in table.items()})
-    own = [key.name for key in signature.kind.keys]
-    for key in (key for key in table if key not in own):
-        if own[0] in table:
-            raise HeaderError(f"{prefix}{own[0]}: cannot be combined with {key}; make it a signature of its own")
-        owner = next(kind.keys[0].name for kind in KINDS if KEYS[key] in kind.keys)
-        raise HeaderError(f"{prefix}{key}: means nothing alone; add {owner}")
+        raise HeaderError(f"signature: is empty; give one of {', '.join(kind.name for kind in KINDS)}")
+    signature = Signature.of({name: KEYS[name].read(value, prefix + name) for name, value in table.items()})
+    kind = signature.kind
+    foreign = [name for name in table if KEYS[name] not in kind.keys]
+    if foreign and kind.name in table:
+        raise HeaderError(f"{prefix}{kind.name}: cannot be combined with {foreign[0]}; make it a signature of its own")
+    if foreign:
+        owner = next(other for other in KINDS if KEYS[foreign[0]] in other.keys)
+        raise HeaderError(f"{prefix}{foreign[0]}: means nothing alone; add {owner.name}")
     return signature
 
 
@@ -73,11 +129,21 @@ def first_match(signatures: Sequence[Signature], failure: Failure) -> Optional[S
 
 def signature_for(failure: Failure, version: str = "") -> Optional[Signature]:
     """The signature that would match. None for a time-out, a kill or an exit, which say too little."""
-    return next((Signature.of(table) for table in (kind.offer(failure, version) for kind in KINDS) if table), None)
+    for kind in KINDS:
+        table = kind.offer(failure, version)
+        if table:
+            return Signature.of(table)
+    return None
 
 
 def hang_limit(signatures: Sequence[Signature]) -> Optional[float]:
-    return min((signature.hang for signature in signatures if signature.hang is not None), default=None)
+    limits = (signature.kind.hang_limit(signature) for signature in signatures)
+    return min(filter(None, limits), default=None)
+
+
+def growth_limit(signatures: Sequence[Signature]) -> Optional[float]:
+    limits = (signature.kind.growth_limit(signature) for signature in signatures)
+    return min(filter(None, limits), default=None)
 
 
 def ends_the_process(signatures: Sequence[Signature]) -> bool:

@@ -1,45 +1,55 @@
 """`warns`, with `match` and `where`: such a warning is issued, whatever the filters say."""
 
 import itertools
-from types import SimpleNamespace
-from typing import Any, Dict, List
+from typing import TYPE_CHECKING, List, Optional
 
-from reproof.guest.kinds import Contrast, Key, Kind, Runs
 from reproof.guest.kinds.exception import MATCH, WHERE, describing, holds
 from reproof.guest.kinds.keys import read_class
-from reproof.protocol.failure import Failure
-from reproof.protocol.raised import Raised
+from reproof.guest.kinds.kind import Contrast, Key, Kind, Runs
+from reproof.protocol.events import Measured
+from reproof.protocol.failure import Failure, Raised
+from reproof.protocol.job import Job
+from reproof.protocol.measures import Measures
+
+if TYPE_CHECKING:
+    from reproof.guest.kinds.signature import Signature
 
 _MOST = 200  # different warnings that one process reports
 
 
-class _Warning(Kind):
-    place, rank = 4, 2
+class Warns(Kind):
     keys = (Key("warns", "CLASS", "such a warning is issued, whatever the filters say", read_class), MATCH, WHERE)
+    rank = 2
     own_process = True
 
-    def watch(self, signature: Any, job: Dict[str, Any]) -> None:
-        from reproof.guest.values.measures import send
+    def watch(self, signature: "Optional[Signature]", job: Job) -> None:
+        from reproof.guest import report
         from reproof.guest.watching import failures, warning_watch
 
-        count = itertools.count()
+        reported = itertools.count()
 
-        def note(raised: Raised) -> None:
-            if signature and holds(signature, signature.warns, raised) and next(count) < _MOST:
-                failures.notice("warns", chain=[raised])
-            elif not signature and not failures.muted and not _is_noise(raised) and next(count) < _MOST:
-                send(warnings=(raised,))
+        def report_a_match(raised: Raised) -> None:
+            is_meant = signature and holds(raised, signature.warns, signature.match, signature.where)
+            if is_meant and next(reported) < _MOST:
+                failures.notice(self.name, chain=(raised,))
 
-        warning_watch.watch(note)
+        def report_any(raised: Raised) -> None:
+            if not failures.is_muted() and not _is_noise(raised) and next(reported) < _MOST:
+                report.send(Measured(Measures(warnings=(raised,))))
+
+        warning_watch.watch(report_a_match if signature else report_any)
 
     def contrast(self, runs: Runs, good: str, bad: str, thorough: bool) -> List[Contrast]:
-        version, found = runs.own.versions.get(bad.partition("=")[0], ""), {}
+        version = runs.own.versions.get(bad.partition("=")[0], "")
+        contrasts = {}
         for raised in sorted(runs.own.warnings, key=_is_of_an_import):
             keys = dict(warns=raised.name, **describing(raised, version))
-            wanted = SimpleNamespace(match=keys.get("match"), where=keys.get("where"))
-            if not any(holds(wanted, raised.name, known) for known in runs.reference(good).warnings):
-                found[str(keys)] = Contrast(keys, f"it warns {Failure((raised,))}"[:200])
-        return list(found.values())
+            of_the_good_release = runs.reference(good).warnings
+            if not any(
+                holds(known, raised.name, keys.get("match"), keys.get("where")) for known in of_the_good_release
+            ):
+                contrasts[str(keys)] = Contrast(keys, f"it warns {Failure((raised,))}"[:200])
+        return list(contrasts.values())
 
 
 def _is_of_an_import(raised: Raised) -> bool:
@@ -48,8 +58,7 @@ def _is_of_an_import(raised: Raised) -> bool:
 
 def _is_noise(raised: Raised) -> bool:
     """What Python hides by default, and packages say to each other as they load."""
-    hidden = any(name.endswith(("DeprecationWarning", "ImportWarning", "SyntaxWarning")) for name in raised.types)
-    return raised.name == "ResourceWarning" or not raised.frames or (hidden and _is_of_an_import(raised))
-
-
-KIND = _Warning()
+    if raised.name == "ResourceWarning" or not raised.frames:
+        return True
+    is_hidden = any(name.endswith(("DeprecationWarning", "ImportWarning", "SyntaxWarning")) for name in raised.types)
+    return is_hidden and _is_of_an_import(raised)

@@ -2,19 +2,21 @@
 
 import os
 import sys
-from typing import Any, Dict, Optional
+from typing import Any, Optional
 
 from reproof.guest import report
 from reproof.guest.watching import failures
 from reproof.guest.watching.hooks import around
+from reproof.protocol import events
+from reproof.protocol.job import Job
 
 _is_on = False
 _has_quit = False
 
 
-def prepare(job: Dict[str, Any]) -> None:
+def prepare(job: Job) -> None:
     global _is_on
-    _is_on = bool(job.get("pdb")) and report.is_open()
+    _is_on = job.extras.debugger and report.is_open()
     if not _is_on:
         sys.breakpointhook = _pass_over
         return
@@ -24,15 +26,16 @@ def prepare(job: Dict[str, Any]) -> None:
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401
 
-    if job["script"] and any(each.prints for each in failures.signatures):  # the output goes past the log
+    if job.target.is_script and any(signature.kind.reads_output for signature in failures.signatures):
+        # With a debugger, the output goes past the log.
         from reproof.guest.values.value_watch import watch_values
 
-        watch_values(job["repro"], False)
+        watch_values(job.target.path, False)
 
     @around(pdb.Pdb, "interaction")
     def _(interact: Any, debugger: Any, *arguments: Any) -> None:
         global _has_quit
-        report.send("clock", running=False)
+        report.send(events.Clock(is_running=False))
         if any(each.kind.quiet_machine for each in failures.signatures):
             failures.doubt("the debugger stopped the clock", settled_by_evidence=False)
         debugger.stdout = sys.__stdout__  # what it prints is not the repro's output
@@ -55,7 +58,7 @@ def was_quit(error: BaseException) -> bool:
     if not _is_on or type(error).__name__ not in (*names, "KeyboardInterrupt"):
         return False
     failures.doubt("the run was cut short in the debugger", settled_by_evidence=False)
-    report.send("skipped", reason="it was cut short in the debugger")
+    report.send(events.Skipped("it was cut short in the debugger"))
     return True
 
 
@@ -70,4 +73,4 @@ def stop_at(error: Optional[BaseException]) -> None:
 def _pass_over(*_: Any, **__: Any) -> None:
     caller = sys._getframe(1)
     place = f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
-    report.send("note", text=f"the breakpoint() at {place} was passed over; `reproof run --pdb` stops there")
+    report.send(events.Note(f"the breakpoint() at {place} was passed over; `reproof run --pdb` stops there"))

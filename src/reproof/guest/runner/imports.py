@@ -4,11 +4,13 @@ import importlib.machinery
 import os
 import re
 import sys
-from typing import Any, Dict, List, Optional
+from typing import Any, List, Optional
 
 from reproof.guest import report
 from reproof.guest.watching import failures
 from reproof.guest.watching.hooks import SITES, around, is_installed
+from reproof.protocol import events
+from reproof.protocol.job import Job
 
 _FIND = importlib.machinery.PathFinder.find_spec
 # Wheels ship these by mistake, and users have their own.
@@ -35,10 +37,12 @@ class RightCode:
     """A finder for top-level modules. An installed package wins over the user's folders, and a commit's files over
     those of the working tree."""
 
-    def __init__(self, job: Dict[str, Any]) -> None:
-        self.repro, self.packages = job["repro"], set(job["packages"])
-        self.tree, self.work_tree = job["tree"], job["work_tree"]  # the checkout under test, and the one it stands for
-        self.application = os.environ.get("REPROOF_CHECKOUT")
+    def __init__(self, job: Job) -> None:
+        self.repro = job.target.path
+        self.packages = set(job.code.installed or ())
+        self.tree = job.code.checkout or ""
+        self.work_tree = job.code.work_tree
+        self.application = job.code.application
 
     def install(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), self)
@@ -57,7 +61,7 @@ class RightCode:
             return found
         installed = None if name in _COMMON or not place else _FIND(name, SITES)
         if installed:
-            report.send("note", text=f"{name} came from the environment, not from the folder that the script names")
+            report.send(events.Note(f"{name} came from the environment, not from the folder that the script names"))
             return installed
         if self.tree and (not place or _is_in(place, self.work_tree)):
             in_tree = _FIND(name, self._folders_of_the_tree(place))
@@ -88,7 +92,7 @@ class RightCode:
 
     def _refuse(self, path: str, why: str) -> None:
         if not failures.muted:
-            report.send("wrong_code", path=os.path.abspath(path), why=why)
+            report.send(events.WrongCode(os.path.abspath(path), why))
 
 
 def _place_of(spec: Any) -> Optional[str]:

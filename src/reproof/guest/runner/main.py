@@ -3,43 +3,45 @@
 import ast
 import atexit
 import faulthandler
-import json
 import os
 import signal
 import sys
 import threading
-from typing import Any, Dict
+from typing import Any, Optional
 
 from reproof.guest import report
-from reproof.guest.kinds import KINDS
-from reproof.guest.kinds.signature import Signature
+from reproof.guest.kinds.signature import KINDS, Signature, hang_limit
 from reproof.guest.runner import debugging, imports
 from reproof.guest.watching import children, failures, marks
 from reproof.guest.watching.hooks import INSTALLED
+from reproof.protocol import codec, events
+from reproof.protocol.failure import GUEST
+from reproof.protocol.job import JOB_FILE, REPORT_FILE, STACK_FILE, CampaignOrder, Job
 
 
 def main() -> None:
     job = _read(sys.argv[1])
-    # Last on the path: a source tree beside the repro must not take the place of the pinned package.
-    usual = job.get("path", sys.path[1:])
-    sys.path[:] = usual + [folder for folder in job["folders"] if folder not in usual]
+    _set_import_path(job)
     _control_files(job)
-    if job.get("serve"):
+    is_fork = job.serving is not None
+    if job.serving:
         from reproof.guest.runner.serving import serve
 
-        job = serve(job)
-    report.open_report(job["report"])
-    report.send("fact", python="{}.{}.{}".format(*sys.version_info))
+        job = _read(serve(job, job.serving))
+    report.open_report(os.path.join(job.folder, REPORT_FILE))
+    report.send(events.Started("{}.{}.{}".format(*sys.version_info)))
     _watch(job)
-    if job.get("trace"):
+    if job.extras.trace:
         from reproof.guest.watching.tracing import Tracer
-    tracer = Tracer(job["trace"]) if job.get("trace") else None
-    _run(job)
-    if tracer:
+
+        tracer = Tracer(job.extras.trace)
+        _run(job)
         tracer.finish()
+    else:
+        _run(job)
     children.report_cuda()
-    report.send("fact", finished=True)
-    if job.get("forked"):  # tearing a framework down takes longer than most tries
+    report.send(events.Finished())
+    if is_fork:  # tearing a framework down takes longer than most tries
         threading._shutdown()  # type: ignore[attr-defined]
         failures.report_uncollected()
         os._exit(0)
@@ -52,8 +54,8 @@ def join() -> None:
     if not os.path.exists(os.environ[report.JOB_VARIABLE]):
         return
     job = _read(os.environ[report.JOB_VARIABLE])
-    failures.muted = children.MUTED_VARIABLE in os.environ or bool(job.get("fuzz"))
-    report.open_report(job["report"], main=False)
+    failures.muted = children.MUTED_VARIABLE in os.environ or job.extras.campaign is not None
+    report.open_report(os.path.join(job.folder, REPORT_FILE), main=False)
     _control_files(job)
     _watch(job)
     atexit.register(children.report_cuda)
@@ -61,9 +63,9 @@ def join() -> None:
     atexit.register(lambda: failures.fail(_if_error(getattr(sys, "last_value", None))))
 
     def compile_marked(source: Any, path: str, *rest: Any, **options: Any) -> Any:
-        if path == job["repro"]:
+        if path == job.target.path:
             source = ast.parse(source, path)
-            marks.add_marks(source, job.get("reach", ()), is_script=True)
+            marks.add_marks(source, job.reach, is_script=True)
         return compile(source, path, *rest, **options)
 
     vars(runpy)["compile"] = compile_marked  # by which a spawned worker loads the script
@@ -73,80 +75,95 @@ def _if_error(error: Any) -> Any:
     return error if isinstance(error, Exception) and "pytest" not in sys.modules else None
 
 
-def _read(path: str) -> Dict[str, Any]:
+def _read(path: str) -> Job:
     with open(path, encoding="utf-8") as file:
-        return dict(json.load(file), job=path)
+        return codec.read(file.read(), Job)
 
 
-def _control_files(job: Dict[str, Any]) -> None:
+def _set_import_path(job: Job) -> None:
+    """The repro's folders go last: a source tree beside it must not take the place of the pinned package."""
+    usual = list(job.target.import_path or sys.path[1:])
+    sys.path[:] = usual + [folder for folder in job.target.folders if folder not in usual]
+
+
+def _control_files(job: Job) -> None:
     imports.keep_bytecode_for_installed_code()
-    if job.get("packages") is not None:
+    if job.code.installed is not None:
         imports.RightCode(job).install()
-    if job.get("guard"):
+    if job.guard:
         from reproof.guest.confinement.guard import stand_guard
 
-        stand_guard(**job["guard"])
+        stand_guard(job.guard)
 
 
-def _watch(job: Dict[str, Any]) -> None:
+def _watch(job: Job) -> None:
+    signatures = [Signature.of(table) for table in job.signatures]
     if not failures.muted:
-        _record_crashes(job)
+        _record_crashes(job, hang_limit(signatures))
     marks.provide()
-    signatures = [Signature.of(each) for each in job.get("signatures", ())]
-    failures.watch(signatures, job["script"])
+    failures.watch(signatures, job.target.is_script)
     for signature in signatures:
         signature.kind.watch(signature, job)
-    for kind in KINDS if job.get("measure") else ():
-        kind.watch(None, job)
+    if job.extras.measure_all:
+        for kind in KINDS:
+            kind.watch(None, job)
     debugging.prepare(job)
-    children.follow(job["job"])
-    if job.get("track"):
+    children.follow(os.path.join(job.folder, JOB_FILE))
+    if job.extras.track_files:
         from reproof.guest.watching.tracking import track_files
 
-        track_files([*INSTALLED, os.path.dirname(os.path.dirname(report.PATH_ENTRY)), *job["untracked"]])
-    if job.get("loads") is not None:
+        track_files([*INSTALLED, os.path.dirname(os.path.dirname(GUEST)), *job.untracked])
+    if job.extras.track_loads:
         from reproof.guest.watching.loads import report_loads
 
-        report_loads(job["loads"])
+        report_loads([tree for tree in (job.code.application, job.code.checkout) if tree])
 
 
-def _run(job: Dict[str, Any]) -> None:
-    with open(job["repro"], "rb") as file:
+def _run(job: Job) -> None:
+    with open(job.target.path, "rb") as file:
         source = file.read()
     try:
-        compile(source, job["repro"], "exec", dont_inherit=True)
+        compile(source, job.target.path, "exec", dont_inherit=True)
     except SyntaxError as error:
         version = "{}.{}".format(*sys.version_info)
-        report.send("fact", untestable=f"Python {version} cannot compile the repro: {error}")
+        report.send(events.CannotRun(f"Python {version} cannot compile the repro: {error}"))
         return
-    if job.get("fuzz"):
-        try:
-            from reproof.guest.fuzzing.engine import run_campaign
-        except ImportError as error:
-            report.send("fact", untestable=f"hypothesis cannot be imported in this environment: {error}")
-            return
-        run_campaign(job["repro"], job["fuzz"])
-    elif job["script"]:
+    if job.extras.campaign:
+        _run_campaign(job.target.path, job.extras.campaign)
+    elif job.target.is_script:
         from reproof.guest.runner.script import run_script
 
         run_script(job, source)
     else:
-        try:
-            import pytest
-        except ImportError as error:
-            report.send("fact", untestable=f"pytest cannot be imported in this environment: {error}")
-            return
-        if not hasattr(pytest, "version_tuple"):
-            found = getattr(pytest, "__version__", "of an unknown version")
-            report.send("fact", untestable=f"this environment has pytest {found}; install pytest 7 or later")
-            return
-        from reproof.guest.runner.recorder import run_tests
-
-        run_tests(job)
+        _run_module(job)
 
 
-def _record_crashes(job: Dict[str, Any]) -> None:
-    descriptor, hang = os.open(job["stack"], os.O_WRONLY | os.O_CREAT | os.O_APPEND), job.get("hang")
+def _run_campaign(path: str, order: CampaignOrder) -> None:
+    try:
+        from reproof.guest.fuzzing.engine import run_campaign
+    except ImportError as error:
+        report.send(events.CannotRun(f"hypothesis cannot be imported in this environment: {error}"))
+        return
+    run_campaign(path, order)
+
+
+def _run_module(job: Job) -> None:
+    try:
+        import pytest
+    except ImportError as error:
+        report.send(events.CannotRun(f"pytest cannot be imported in this environment: {error}"))
+        return
+    if not hasattr(pytest, "version_tuple"):
+        version = getattr(pytest, "__version__", "of an unknown version")
+        report.send(events.CannotRun(f"this environment has pytest {version}; install pytest 7 or later"))
+        return
+    from reproof.guest.runner.recorder import run_tests
+
+    run_tests(job)
+
+
+def _record_crashes(job: Job, hang: Optional[float]) -> None:
+    descriptor = os.open(os.path.join(job.folder, STACK_FILE), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     faulthandler.enable(descriptor)
     if sys.platform != "win32":
         import resource
@@ -156,8 +173,8 @@ def _record_crashes(job: Dict[str, Any]) -> None:
             faulthandler.register(signal.SIGUSR2, descriptor)  # the harness asks where we are before it kills us
     elif hang:  # Windows has no signal to ask by, so we say it unasked, just after the harness has decided
 
-        def restart_timer(event: str, _: Any) -> None:
-            if event in ("begin", "clock", "end"):
+        def restart_timer(event: object) -> None:
+            if isinstance(event, (events.Began, events.Clock, events.Ended)):
                 faulthandler.dump_traceback_later(hang + 0.5, file=descriptor)
 
         report.listeners.append(restart_timer)

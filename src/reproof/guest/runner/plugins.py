@@ -4,9 +4,11 @@ import contextlib
 import os
 import re
 import sys
-from typing import Any, Collection, Dict, Iterable, Iterator, List, Set
+from typing import Any, Collection, Iterable, Iterator, List, Set
 
 import pytest
+
+from reproof.protocol.job import Target
 
 SWITCH = "PYTEST_DISABLE_PLUGIN_AUTOLOAD"
 # What a file uses before any test is collected, or only as it runs.
@@ -21,14 +23,14 @@ _PROVIDES = (
 
 
 class Plugins:
-    def __init__(self, job: Dict[str, Any]) -> None:
+    def __init__(self, target: Target) -> None:
         self._waiting = [] if os.environ.get(SWITCH) else list(_installed())
         self.chosen: List[str] = []
         if self._waiting:
             from _pytest import hookspec
 
-            text = "\n".join(map(_read, [job["repro"], *_conftests(job)]))
-            wanted = {_normal(re.split(r"[^\w.-]", each.strip())[0]) for each in job.get("wanted", ())}
+            text = "\n".join(map(_read, [target.path, *_conftests(target)]))
+            wanted = {_normal(re.split(r"[^\w.-]", each.strip())[0]) for each in target.requirements}
             self._take(each for each in self._waiting if each.package in wanted or each.is_named_in(text))
             self.add_for({name for name in _USES.findall(text) if not hasattr(pytest, name)} - set(vars(hookspec)))
 
@@ -80,8 +82,8 @@ def _installed() -> Iterator[_Plugin]:
         yield from (_Plugin(distribution, entry) for entry in distribution.entry_points if entry.group == "pytest11")
 
 
-def _conftests(job: Dict[str, Any]) -> List[str]:
-    return [os.path.join(folder, "conftest.py") for folder in job["folders"]]
+def _conftests(target: Target) -> List[str]:
+    return [os.path.join(folder, "conftest.py") for folder in target.folders]
 
 
 def _normal(name: str) -> str:

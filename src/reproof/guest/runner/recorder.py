@@ -2,7 +2,7 @@
 
 import os
 import pdb
-from typing import Any, Dict, Generator, List
+from typing import Any, Generator, List
 
 import pytest
 
@@ -10,21 +10,24 @@ from reproof.guest.report import requested_checkout, send
 from reproof.guest.runner import debugging
 from reproof.guest.runner.plugins import SWITCH, Plugins
 from reproof.guest.watching import failures
+from reproof.guest.watching.describing import describe
 from reproof.guest.watching.hooks import around
 from reproof.guest.watching.marks import add_marks
-from reproof.protocol.raised import describe
+from reproof.protocol import events
+from reproof.protocol.failure import Failure
+from reproof.protocol.job import Job
 
 BUG_MARKER = "bug: asserts the correct behaviour, which the bug breaks; tests without this mark are controls"
 _FOR_A_MOMENT = "reproof"  # a pytest that the repro starts loads what it always does
 
 
-def run_tests(job: Dict[str, Any]) -> None:
-    settings = os.path.join(os.path.dirname(job["report"]), "pytest.ini")
+def run_tests(job: Job) -> None:
+    settings = os.path.join(job.folder, "pytest.ini")
     with open(settings, "w") as file:  # our own, so that a project's addopts cannot deselect or reorder tests
         file.write(f"[pytest]\nmarkers = {BUG_MARKER}\n")
     os.environ.pop("PYTEST_ADDOPTS", None)
-    arguments = ["-c", settings, "--rootdir", job["root"], "--confcutdir", job["root"]]
-    dotted = "." in os.path.splitext(os.path.basename(job["repro"]))[0]  # no `import` statement could name it
+    arguments = ["-c", settings, "--rootdir", job.target.root, "--confcutdir", job.target.root]
+    dotted = "." in os.path.splitext(os.path.basename(job.target.path))[0]  # no `import` statement could name it
     arguments += ["--import-mode=importlib" if dotted else "--import-mode=append"]
     arguments += ["--capture=no", "--tb=native", "--color=no", "-v"]
     arguments += ["-o", "cache_dir=" + os.path.join(os.path.dirname(settings), "cache")]
@@ -37,20 +40,20 @@ def run_tests(job: Dict[str, Any]) -> None:
         plugins = [word for name in dict.fromkeys(recorder.plugins.chosen) for word in ("-p", name)]
         os.environ.setdefault(SWITCH, _FOR_A_MOMENT)
         # pytest reads "[" in an argument as a test's parameters, so the folders above the file are kept out of it.
-        os.chdir(os.path.dirname(job["repro"]))
-        pytest.main([*arguments, *plugins, os.path.basename(job["repro"])], [recorder])
+        os.chdir(os.path.dirname(job.target.path))
+        pytest.main([*arguments, *plugins, os.path.basename(job.target.path)], [recorder])
 
 
-def _mark_on_import(job: Dict[str, Any]) -> None:
+def _mark_on_import(job: Job) -> None:
     from _pytest.assertion import rewrite
 
     def is_the_repro(path: Any) -> bool:
-        return os.path.normcase(str(path)) == os.path.normcase(str(job["repro"]))
+        return os.path.normcase(str(path)) == os.path.normcase(str(job.target.path))
 
     @around(rewrite, "rewrite_asserts")
     def _(rewrite_asserts: Any, module: Any, source: bytes, path: str, *rest: Any) -> None:
         if is_the_repro(path):
-            add_marks(module, job.get("reach", ()), is_script=False)
+            add_marks(module, job.reach, is_script=False)
         rewrite_asserts(module, source, path, *rest)
 
     # Bytecode that the user's own pytest left has no marks.
@@ -65,10 +68,14 @@ def is_bug(item: pytest.Item) -> bool:
     return item.get_closest_marker("bug") is not None
 
 
+def _collected(item: pytest.Item) -> events.CollectedTest:
+    return events.CollectedTest(name_of(item), tuple(mark.name for mark in item.iter_markers()))
+
+
 class Recorder:
-    def __init__(self, job: Dict[str, Any]) -> None:
+    def __init__(self, job: Job) -> None:
         self.job, self.folder, self.set_trace = job, os.getcwd(), pdb.set_trace
-        self.plugins = Plugins(job)
+        self.plugins = Plugins(job.target)
         self.starts = True  # again, once the tests are seen to need another plugin
 
     @pytest.fixture(scope="session")
@@ -77,7 +84,7 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
-        early_config.known_args_namespace.file_or_dir = [self.job["repro"]]  # where pytest 7 looks for conftests
+        early_config.known_args_namespace.file_or_dir = [self.job.target.path]  # where pytest 7 looks for conftests
         os.chdir(self.folder)  # before any of the user's code runs
         if os.environ.get(SWITCH) == _FOR_A_MOMENT:
             del os.environ[SWITCH]
@@ -89,25 +96,25 @@ class Recorder:
             print("\nreproof: starting again with the plugins", ", ".join(self.plugins.chosen))
             items.clear()
         else:
-            send("fact", collected={name_of(item): is_bug(item) for item in items})
+            send(events.Collected(tuple(map(_collected, items))))
         yield
-        only, done = self.job.get("only"), set(self.job.get("done", ()))
+        only, done, one_bug_test = self.job.selection
         pending = [item for item in items if name_of(item) not in done and (only is None or name_of(item) in only)]
-        if self.job.get("isolate"):  # the controls together, then each bug test alone
+        if one_bug_test:  # the controls together, then each bug test alone
             pending = [item for item in pending if not is_bug(item)] or pending[:1]
         items[:] = pending
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
-            send("fact", untestable="the whole module was skipped: " + reason.replace("Skipped: ", "", 1))
+            send(events.CannotRun("the whole module was skipped: " + reason.replace("Skipped: ", "", 1)))
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Module):
-            send("fact", importing=True)
+            send(events.ModuleImported())
 
     def pytest_internalerror(self, excinfo: Any) -> None:
-        send("failed", chain=describe(excinfo.value))  # sys.exit() during the import arrives here
+        send(events.Failed(Failure(describe(excinfo.value))))  # sys.exit() during the import arrives here
 
     def pytest_sessionstart(self) -> None:
         pdb.set_trace = self.set_trace  # pytest's own would end the session at `quit`
@@ -121,14 +128,14 @@ class Recorder:
         if isinstance(node, pytest.Collector):
             error = (error.__cause__ or error) if isinstance(error, pytest.Collector.CollectError) else error
             if not debugging.was_quit(error):
-                send("failed", chain=describe(error))
-        if self.job.get("pdb"):
+                send(events.Failed(Failure(describe(error))))
+        if self.job.extras.debugger:
             print(f"\n{report.longreprtext}")
             debugging.stop_at(error)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        send("begin", test=name_of(item), bug=is_bug(item))
+        send(events.Began(name_of(item), is_bug(item)))
 
         @around(item, "addExpectedFailure")
         def _(add: Any, test: Any, error: Any, *rest: Any) -> None:  # of which pytest would keep only the reason
@@ -137,7 +144,7 @@ class Recorder:
 
         outcome = yield
         if outcome.excinfo is None:  # pytest.exit() and Ctrl-C leave the test unfinished
-            send("end")
+            send(events.Ended())
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
@@ -145,6 +152,6 @@ class Recorder:
         # The exception decides, not pytest's outcome: an xfail mark must not hide a failure.
         error = call.excinfo.value if call.excinfo else None
         if isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception)):
-            send("skipped", reason=str(error))
+            send(events.Skipped(str(error)))
         elif error is not None and not debugging.was_quit(error):
-            send("failed", chain=describe(error))
+            send(events.Failed(Failure(describe(error))))

@@ -6,43 +6,45 @@ import os
 import sys
 import traceback
 import types
-from typing import Any, Dict, Iterator, List, Sequence
+from typing import Iterator, List, Sequence
 
 from reproof.guest import report
 from reproof.guest.runner import debugging
 from reproof.guest.watching import failures
+from reproof.guest.watching.describing import describe
 from reproof.guest.watching.marks import add_marks
-from reproof.protocol.raised import describe
-from reproof.repro.statements import does_work
+from reproof.guest.watching.statements import does_work
+from reproof.protocol import events
+from reproof.protocol.job import Job
 
 _SKIPS = ("unittest.case.SkipTest", "builtins.Skipped", "_pytest.outcomes.Skipped")
 _ENDERS = ("_sitebuiltins", "/unittest/main.py")  # the builtin exit(), and a test run that is over
 
 
-def run_script(job: Dict[str, Any], source: bytes) -> None:
-    path, module = job["repro"], ast.parse(source, job["repro"])
+def run_script(job: Job, source: bytes) -> None:
+    path, module = job.target.path, ast.parse(source, job.target.path)
     last_lines = [line for statement in _last_statements(module) for line in _own_lines(statement)]
-    add_marks(module, job.get("reach", ()), is_script=True)
+    add_marks(module, job.reach, is_script=True)
     code = compile(module, path, "exec", dont_inherit=True)
     script = types.ModuleType("__main__")
     script.__file__ = path
     vars(script).update(__builtins__=builtins)
     sys.modules["reproof.guest.__main__"], sys.modules["__main__"] = sys.modules["__main__"], script
-    sys.argv = [path, *job.get("arguments", ())]
+    sys.argv = [path, *job.target.arguments]
     parent = os.getpid()
 
-    report.send("begin", test=os.path.basename(path), bug=True)
+    report.send(events.Began(os.path.basename(path), is_bug=True))
     try:
         exec(code, vars(script))
     except BaseException as error:
         if os.getpid() != parent:
             raise  # a forked child, whose exit code the script may be waiting for
         _report(error, path, last_lines)
-        if job.get("values"):
+        if job.extras.checked_values:
             from reproof.guest.values.checked_values import digest_of
 
-            report.send("fact", checked_values=digest_of(error, path, ast.parse(source)))
-    report.send("end")
+            report.send(events.CheckedValues(digest_of(error, path, ast.parse(source))))
+    report.send(events.Ended())
 
 
 def _report(error: BaseException, path: str, last_lines: Sequence[int]) -> None:
@@ -53,9 +55,9 @@ def _report(error: BaseException, path: str, last_lines: Sequence[int]) -> None:
         # `sys.exit(main())` on the last line is how scripts end. Any other exit may have jumped over the check.
         frames = [frame for frame in chain[0].frames if not any(part in frame.path for part in _ENDERS)]
         if not all(frame.path == path.replace("\\", "/") and frame.line in last_lines for frame in frames):
-            report.send("exited", frames=frames)
+            report.send(events.Exited(tuple(frames)))
     elif any(name in _SKIPS for name in chain[0].types):
-        report.send("skipped", reason=chain[0].message)
+        report.send(events.Skipped(chain[0].message))
     else:
         failures.fail(error)
         own = error.__traceback__

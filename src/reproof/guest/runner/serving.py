@@ -2,46 +2,45 @@
 
 import gc
 import importlib
-import json
+import linecache
 import os
-from typing import Any, Dict
+from typing import Any, Dict, Optional
+
+from reproof.protocol import codec
+from reproof.protocol.job import ForkOrder, Job, Serving
 
 
-def serve(job: Dict[str, Any]) -> Dict[str, Any]:
-    """Returns only in a child, with that child's job. Each has the same paths, and new files behind them."""
-    options = job["serve"]
-    with open(options["answers"], "w", buffering=1) as answers, open(options["orders"]) as orders:
-        _enter(job)
-        exec(options["opening"], {"__name__": "__opening__", "__file__": job["repro"]})
-        importlib.import_module(".script" if job["script"] else ".recorder", __package__)
+def serve(job: Job, serving: Serving) -> str:
+    """Returns only in a child, with the file of its job. Each has the same paths, and new files behind them."""
+    with open(serving.answers, "w", buffering=1) as answers, open(serving.orders) as orders:
+        _enter(serving.folder, serving.overlays)
+        exec(serving.opening, {"__name__": "__opening__", "__file__": job.target.path})
+        importlib.import_module(".script" if job.target.is_script else ".recorder", __package__)
         getattr(gc, "freeze", gc.collect)()  # or each child's first collection copies the whole heap
         print("ready", file=answers)
         for line in orders:
             child = os.fork()
             if child == 0:
-                return _become(json.loads(line))
+                return _become(codec.read(line, ForkOrder))
             print(child, file=answers)
             status = os.waitpid(child, 0)[1]
             print(-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status), file=answers)
     os._exit(0)
 
 
-def _become(order: Dict[str, Any]) -> Dict[str, Any]:
-    import linecache
-
+def _become(order: ForkOrder) -> str:
     os.setsid()
-    _enter(order, for_good=True)
+    _enter(order.folder, order.overlays, for_good=True)
     linecache.clearcache()
-    with open(order["job"], encoding="utf-8") as file:
-        return dict(json.load(file), job=order["job"], forked=True)
+    return order.job
 
 
-def _enter(order: Dict[str, Any], for_good: bool = False) -> None:
+def _enter(folder: str, overlays: Optional[Dict[str, Any]], for_good: bool = False) -> None:
     """The keeper cannot make the overlays here, as each fork needs new ones."""
-    if order["overlays"]:
+    if overlays:
         from reproof.guest.confinement import kernel
 
-        kernel.enter(order["overlays"])
+        kernel.enter(overlays)
         if for_good:
             kernel.drop_privileges()
-    os.chdir(order["folder"])
+    os.chdir(folder)

@@ -5,11 +5,10 @@ import math
 import re
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from reproof.guest.values.frozen import Frozen, difference
-from reproof.guest.values.measures import ENVIRONMENT, Measures, Value
+from reproof.guest.values.frozen import difference
 from reproof.guest.values.printed import is_number, last_digit, tokens_of
 from reproof.guest.values.snapshots import FIELDS, OPAQUE
-from reproof.guest.values.summaries import Summary
+from reproof.protocol.measures import ENVIRONMENT, Frozen, Measures, Summary, Value
 
 RTOL = 1e-4
 _ATOL = 1e-5  # by default, as a share of an array's largest value

@@ -4,16 +4,11 @@ import enum
 import math
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, List, NamedTuple, Optional
+from typing import Any, List, Optional
+
+from reproof.protocol.measures import Frozen
 
 _DEEPEST = 12
-
-
-class Frozen(NamedTuple):
-    """A value that is not plain, as plain data."""
-
-    kind: str  # with an array's type and shape
-    content: Any
 
 
 def freeze(value: Any, subject: Any = None, depth: int = 0) -> Any:

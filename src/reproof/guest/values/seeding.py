@@ -10,6 +10,7 @@ from typing import Any, Dict, Set
 from reproof.guest import report
 from reproof.guest.watching.hooks import after_import, around, called_by_library, is_installed
 from reproof.guest.watching.measuring import once, watcher
+from reproof.protocol import events
 
 _GENERATORS = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed", "paddle": "seed"}
 _CLOCKS = ("time", "perf_counter", "monotonic", "process_time")
@@ -44,9 +45,12 @@ def seed_generators() -> None:
     for name in _GENERATORS if report.is_open() else ():
         after_import(name, functools.partial(seeds.take, name))
     after_import("numpy.random", functools.partial(_seed_new_generators, seeds.first))
-    report.listeners.append(
-        lambda event, facts: seeds.after_imports(next(imports)) if event == "begin" or facts.get("running") else None
-    )
+
+    def seed_again(event: object) -> None:
+        if isinstance(event, events.Began) or (isinstance(event, events.Clock) and event.is_running):
+            seeds.after_imports(next(imports))
+
+    report.listeners.append(seed_again)
 
 
 def _seed_new_generators(first: int, module: Any) -> None:

@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any, Dict, Optional
 
-from reproof.guest.values.frozen import Frozen
 from reproof.guest.values.summaries import summary_of_array, summary_of_items, summary_of_text
+from reproof.protocol.measures import Frozen
 
 OPAQUE = Frozen("Python object", None)  # its insides are the package's own affair
 FIELDS = "object's fields"  # releases add and drop them, so only those that both have are compared

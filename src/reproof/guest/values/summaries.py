@@ -12,25 +12,13 @@ import operator
 import random
 import sys
 from collections.abc import Mapping
-from typing import Any, Callable, Iterator, List, NamedTuple
+from typing import Any, Callable, Iterator, List
 
-from reproof.guest.values.frozen import Frozen
+from reproof.protocol.measures import Frozen, Stretch, Summary
 
 _CHUNK = 1 << 16  # items that are converted at a time
 _MOST_ITEMS = 1 << 32  # a broadcast view can be far larger than any memory
 _NUMERIC = ("float", "bfloat", "int", "uint", "bool", "complex")
-
-
-class Stretch(NamedTuple):
-    size: int
-    weighted: float
-    squares: float
-
-
-class Summary(NamedTuple):
-    sample: List[Any]
-    stretches: List[Stretch]
-    rest: str  # a digest of all that is no finite number
 
 
 def summary_of_text(text: Any, most: int) -> Any:

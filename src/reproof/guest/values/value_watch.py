@@ -13,12 +13,13 @@ import types
 from typing import Any, Dict, List, Optional, Sequence
 
 from reproof.guest import report
-from reproof.guest.values.measures import ENVIRONMENT, Value, send
 from reproof.guest.values.snapshots import snapshot
 from reproof.guest.watching import marks
 from reproof.guest.watching.hooks import after_import, around, called_by_library
 from reproof.guest.watching.measuring import Work, follow, once, watcher
-from reproof.repro.statements import SCOPES, called_name, entry_function, statements_of
+from reproof.guest.watching.statements import SCOPES, called_name, entry_function, statements_of
+from reproof.protocol import events
+from reproof.protocol.measures import ENVIRONMENT, Measures, Value
 
 _NAME = "__reproof_values__"
 _LAYERS = {"torch": ("Module", "named_modules"), "paddle": ("Layer", "named_sublayers")}
@@ -43,7 +44,7 @@ class _Values(Work):
         if os.getpid() != self._pid:
             self._sent += len(text)
             if self._sent < _KEPT and text:
-                send(from_children=(_anywhere(text),))
+                report.send(events.Measured(Measures(from_children=(_anywhere(text),))))
             return
         line = self.line()
         if line:
@@ -104,7 +105,8 @@ class _Values(Work):
             whole = shown if len(shown) < _MOST_SHOWN else None
             values.append(Value(self._output_of(line), line, _anywhere(text), shown=whole))
         values.sort(key=lambda each: each.line)
-        send(values=(*(self.steps or ()), *values), output="".join(printed.values()), cut=self._is_cut)
+        measures = Measures(values=(*(self.steps or ()), *values), output="".join(printed.values()), cut=self._is_cut)
+        report.send(events.Measured(measures))
 
 
 class _Stream:

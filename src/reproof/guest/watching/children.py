@@ -8,7 +8,9 @@ from typing import Any, Dict, Optional
 from reproof.guest import cuda, report
 from reproof.guest.watching import failures
 from reproof.guest.watching.hooks import after_import, around, called_by_library, is_installed
+from reproof.protocol import events
 from reproof.protocol.crashes import signal_of
+from reproof.protocol.failure import Failure
 
 MUTED_VARIABLE = "REPROOF_MUTED"
 _CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")
@@ -38,7 +40,7 @@ def report_cuda() -> None:
     if not _card and report.requested_device() != "cpu":
         _card = cuda.card_in_use()
         if _card:
-            report.send("fact", card=_card)
+            report.send(events.CardUsed(_card))
 
 
 def _follow_processes(module: Any) -> None:
@@ -90,7 +92,9 @@ def _follow_commands(module: Any, job_path: str) -> None:
         handle(child, *arguments, **options)
         code = child.returncode if getattr(child, "_of_the_script", False) and not failures.muted else 0
         if code < 0 and signal_of(code) in _CRASHES:
-            report.send("failed", signal=signal_of(code), ending=f"had a child process die of {signal_of(code)}")
+            report.send(
+                events.Failed(Failure(signal=signal_of(code), ending=f"had a child process die of {signal_of(code)}"))
+            )
         elif code > 0 and re.search(r"python[\d.]*'?,?( '?-\w+'?,?)* '?-\w*[IES]", str(child.args)):
             failures.doubt(f"a child Python that ignores its environment exited with code {code}")
 

@@ -9,10 +9,12 @@ from typing import Any, Dict, List, Optional, Sequence, Set, Tuple
 
 from reproof.guest import report
 from reproof.guest.kinds.signature import Signature, first_match
+from reproof.guest.watching.describing import describe
 from reproof.guest.watching.hooks import after_import, around, called_by_library, is_installed
-from reproof.protocol.failure import SWALLOWED, Failure
-from reproof.protocol.raised import describe
+from reproof.protocol import events
+from reproof.protocol.failure import Failure
 
+SWALLOWED = "the script itself handles the failure"
 MOST = 200  # different failures of one process that are reported, besides those that match
 
 signatures: List[Signature] = []
@@ -20,6 +22,10 @@ marked = False  # whether this process runs the repro's code with its marks
 muted = False  # a library started this process, and deals with its errors itself
 _sent: Set[Tuple[Any, ...]] = set()
 _uncollected: Dict[int, Tuple[Any, BaseException]] = {}  # tasks that failed, whose result nobody has asked for
+
+
+def is_muted() -> bool:
+    return muted
 
 
 def fail(error: Optional[BaseException], caught: bool = False, only_if_it_matches: bool = False) -> None:
@@ -30,13 +36,13 @@ def fail(error: Optional[BaseException], caught: bool = False, only_if_it_matche
     key = (chain[0].types[0], chain[0].frames[-1:], matches or chain[0].message[:200], caught)
     if key not in _sent and (matches or (not only_if_it_matches and len(_sent) < MOST)):
         _sent.add(key)
-        report.send("failed", chain=chain, caught=caught, marked=marked)
+        report.send(events.Failed(Failure(chain, caught=caught, marked=marked)))
 
 
 def notice(kind: str, what: str = "", chain: Sequence[Any] = ()) -> None:
     """For a signature kind, by its first key: the bug showed, in these words or as this chain."""
     if not muted:
-        report.send("failed", chain=chain, ending=what, noticed_by=kind, marked=marked)
+        report.send(events.Failed(Failure(tuple(chain), ending=what, noticed_by=kind, marked=marked)))
 
 
 def handled(error: BaseException) -> bool:
@@ -52,12 +58,12 @@ def handled(error: BaseException) -> bool:
 
 def doubt(reason: str, settled_by_evidence: bool = True) -> None:
     if not muted:
-        report.send("doubt", reason=reason, weak=settled_by_evidence)
+        report.send(events.Doubt(reason, weak=settled_by_evidence))
 
 
 def watch(declared: Sequence[Signature], is_script: bool) -> None:
     signatures[:] = declared
-    report.listeners.append(lambda event, _: _sent.clear() if event == "begin" else None)
+    report.listeners.append(lambda event: _sent.clear() if isinstance(event, events.Began) else None)
     atexit.register(report_uncollected)
     _watch_threads()
     _watch_finalizers()

@@ -7,6 +7,7 @@ from typing import Any, Sequence, Set
 from reproof.guest import report
 from reproof.guest.watching.file_calls import listen
 from reproof.guest.watching.hooks import SITES, around
+from reproof.protocol.events import FileUsed, Use
 
 
 def report_loads(trees: Sequence[str]) -> None:
@@ -20,7 +21,7 @@ def report_loads(trees: Sequence[str]) -> None:
             path = os.path.abspath(path)
             for top in tops:
                 if path.startswith(top) and "__pycache__" not in path:
-                    report.send("used", path=path[len(top) :].replace(os.sep, "/"), use="load")
+                    report.send(FileUsed(Use.LOAD, path[len(top) :].replace(os.sep, "/")))
 
     @around(importlib.machinery.SourceFileLoader, "get_code")
     def _(load: Any, loader: Any, fullname: str) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set
 
 from reproof.guest import report
 from reproof.guest.watching import failures
-from reproof.repro.statements import (
+from reproof.guest.watching.statements import (
     SCOPES,
     called_name,
     does_work,
@@ -22,6 +22,7 @@ from reproof.repro.statements import (
     statements_of,
     tells,
 )
+from reproof.protocol import events
 
 _NAME, _SEEN, _SPENT = "__reproof__", "__reproof_seen__", "__reproof_spent__"
 COMPILED = re.compile(r"jit|compile|script|vectorize|kernel|'function'")  # a compiler would choke on a mark
@@ -41,19 +42,20 @@ class _Marks:
         self._counts: Dict[int, int] = {}
 
     def clock(self, running: bool) -> None:
-        report.send("clock", running=running)
+        report.send(events.Clock(running))
 
     def reached(self, number: int) -> None:
         self.seen.add(number)
-        report.send("reached", statement=number)
+        report.send(events.Reached(number))
 
     def reading_stdin(self) -> None:
         if 0 not in self.spent:
             self.spent.add(0)
-            report.send("fact", read_stdin=True)
+            report.send(events.StdinRead())
 
     def skipped(self, reason: str) -> None:
-        report.send("work_skipped", reason=reason)
+        if report.is_open():
+            report.send(events.Doubt(reason))
 
     def printed(self, expected: bool) -> None:
         error = sys.exc_info()[1]
@@ -71,7 +73,7 @@ def provide() -> None:
     marks = _Marks()
     vars(builtins).update({_NAME: marks, _SEEN: marks.seen, _SPENT: marks.spent})
     # What a control reached does not count.
-    report.listeners.append(lambda event, _: marks.seen.clear() if event == "begin" else None)
+    report.listeners.append(lambda event: marks.seen.clear() if isinstance(event, events.Began) else None)
 
 
 def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) -> None:

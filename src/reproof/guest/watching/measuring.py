@@ -10,8 +10,9 @@ import time
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
 from reproof.guest import report
-from reproof.guest.values.measures import send
 from reproof.guest.watching.hooks import around
+from reproof.protocol import events
+from reproof.protocol.measures import Measures
 
 _now = time.perf_counter  # as it is before anything replaces it
 
@@ -38,22 +39,32 @@ class _Watcher:
         self.works: List[Work] = []
         self.pauses = 1 if report.is_open() else 0  # a child process works from its start
         self.is_importing = False
-        self._is_bug, self._thread = False, threading.get_ident()
+        self._is_bug = False
+        self._thread = threading.get_ident()
         report.listeners.append(self._listen)
         around(importlib._bootstrap, "_find_and_load")(self._load)
 
-    def _listen(self, event: str, facts: Dict[str, Any]) -> None:
-        if event == "begin":
-            self._is_bug = facts["bug"]
-        if event == "clock" or (event in ("begin", "end") and self._is_bug):
-            self._pause(1 if event == "end" or (event == "clock" and not facts["running"]) else -1)
-        for work in self.works if event == "end" and self._is_bug else ():
-            work.done()
+    def _listen(self, event: object) -> None:
+        if isinstance(event, events.Clock):
+            self._pause(-1 if event.is_running else 1)
+        elif isinstance(event, events.Began):
+            self._is_bug = event.is_bug
+            if self._is_bug:
+                self._pause(-1)
+        elif isinstance(event, events.Ended) and self._is_bug:
+            self._pause(1)
+            for work in self.works:
+                work.done()
 
     def _pause(self, more: int) -> None:
+        """Pauses nest: 1 begins one, and -1 ends one."""
+        was_working = not self.pauses
         self.pauses += more
-        for work in self.works if self.pauses == max(more, 0) else ():
-            work.stop() if more > 0 else work.start()
+        for work in self.works:
+            if was_working and more > 0:
+                work.stop()
+            elif not self.pauses:
+                work.start()
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
@@ -73,8 +84,9 @@ class _Watcher:
         try:
             return load(*arguments)
         except ImportError:
-            for work in self.works if self.pauses == 1 else ():
-                work.count_pause()
+            if self.pauses == 1:
+                for work in self.works:
+                    work.count_pause()
             raise
         finally:
             self.is_importing = False
@@ -100,12 +112,13 @@ class _Time(Work):
         self._since = _now()
 
     def stop(self) -> None:
-        self._seconds, self._since = self._seconds + _now() - self._since, _now()
+        self._seconds += _now() - self._since
+        self._since = _now()
 
     count_pause = stop
 
     def done(self) -> None:
-        send(seconds=self._seconds)
+        report.send(events.Measured(Measures(seconds=self._seconds)))
 
 
 @once
@@ -122,7 +135,8 @@ class _Memory(Work):
 
     def start(self) -> None:
         sizes = _sizes()
-        self._base, self._highest = sizes["VmRSS"] - self._kept, sizes["VmHWM"]
+        self._base = sizes["VmRSS"] - self._kept
+        self._highest = sizes["VmHWM"]
         self._tell(self._base)
 
     def stop(self) -> None:
@@ -132,11 +146,11 @@ class _Memory(Work):
         self._peak = max(self._peak, sizes["VmHWM"] - self._base if sizes["VmHWM"] > self._highest else self._kept)
 
     def done(self) -> None:
-        send(growth=self._peak / 2**20)
+        report.send(events.Measured(Measures(growth=self._peak / 2**20)))
 
     def _tell(self, base: Optional[int]) -> None:
         if os.getpid() == self._pid:
-            report.send("memory", pid=self._pid, base=base)
+            report.send(events.MemoryBase(self._pid, base))
 
 
 def _sizes() -> Dict[str, int]:

@@ -6,6 +6,7 @@ from os.path import normcase
 from typing import Any, Dict, Sequence, Set, Tuple
 
 from reproof.guest import report
+from reproof.protocol import events
 
 
 class Tracer:
@@ -21,8 +22,9 @@ class Tracer:
         # A compiled module has no lines, and counts as used if it was loaded.
         modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
         loaded = {normcase(str(vars(module).get("__file__"))) for module in modules}
-        used = {path: [list(each) for each in lines] for path, lines in self.ran.items() if lines[0] or path in loaded}
-        report.send("ran", lines=used)
+        for path, (lines, after_imports) in self.ran.items():
+            if lines or path in loaded:
+                report.send(events.Coverage(path, frozenset(lines), frozenset(after_imports)))
 
     def _on_call(self, frame: Any, *_: Any) -> Any:
         path = normcase(frame.f_code.co_filename)

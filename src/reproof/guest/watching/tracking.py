@@ -9,8 +9,9 @@ from typing import Any, Sequence, Set, Tuple
 from reproof.guest import report
 from reproof.guest.watching.file_calls import listen
 from reproof.guest.watching.hooks import after_import, is_installed
+from reproof.protocol.events import FileUsed, Use
 
-_USES = {"read": "read", "list": "list", "scan": "list", "write": "read", "look": "look"}
+_USES = {"read": Use.READ, "list": Use.LIST, "scan": Use.LIST, "write": Use.READ, "look": Use.LOOK}
 _SEARCHING = re.compile(r"[/\\](_pytest|importlib(_metadata)?|pkg_resources)[/\\]|pkgutil")  # list all of sys.path
 
 
@@ -28,7 +29,7 @@ def track_files(ignored: Sequence[str]) -> None:
             if action in ("list", "scan") and caller:
                 return
             if not os.path.normcase(os.path.join(name, "")).startswith(prefixes):
-                report.send("used", path=name, use=_USES.get(action, "write"))
+                report.send(FileUsed(_USES.get(action, Use.WRITE), name))
 
     def noting_import(self: Any, fullname: str) -> Any:
         note("read", self.path)  # the import system has its own ways to open a file

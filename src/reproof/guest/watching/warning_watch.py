@@ -6,8 +6,9 @@ import traceback
 import warnings
 from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
+from reproof.guest.watching.describing import frames_of, type_names
 from reproof.guest.watching.hooks import around, is_installed
-from reproof.protocol.raised import Raised, frames_of, type_names
+from reproof.protocol.failure import Raised
 
 listeners: List[Callable[[Raised], None]] = []
 _seen: Set[int] = set()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reproof.commands.new.reports.lines import FRAME, Line
 from reproof.commands.new.reports.mentions import Mention, frame
-from reproof.protocol.raised import Frame
+from reproof.protocol.failure import Frame
 
 _NAMES = {
     "segmentation fault": "SIGSEGV",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from reproof.commands.new.reports import prose
 from reproof.commands.new.reports.cleaning import is_example
 from reproof.commands.new.reports.versions import Versions, Weight
-from reproof.protocol.raised import Frame
+from reproof.protocol.failure import Frame
 
 _PYTHON_IN_PATH = re.compile(
     r"(?i)[/\\](?:lib(?:64)?[/\\]python|python@|cpython-|Python\.framework/Versions/|PythonSoftwareFoundation\.Python\.)"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from reproof.protocol.raised import Frame
+from reproof.protocol.failure import Frame
 
 LONGEST_LINE = 4000  # characters that are kept of a line in a traceback
 

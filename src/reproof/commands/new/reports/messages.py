@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from reproof.commands.new.reports.mentions import Mention
-from reproof.protocol.raised import VARYING, escape
+from reproof.guest.kinds.patterns import VARYING, escape
 
 _LONGEST = 160  # characters of the message that are kept, not counting what varies
 _MOST_GAPS = 4  # each open-ended part multiplies the work of a search that fails

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from reproof.protocol.raised import Frame
+from reproof.protocol.failure import Frame
 
 _INSTALLED = re.compile(
     r".*(?:site|dist)-packages/(?:[^/]+\.egg/)?((?:google/)?[A-Za-z_]\w*)(?:/|\.py$|\.\S*(?:so|pyd)$)"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reproof.commands.new.reports.lines import LINK, Line
 from reproof.commands.new.reports.mentions import CLASS_NAME, ERROR_NAME, Mention, frame
-from reproof.protocol.raised import Frame
+from reproof.protocol.failure import Frame
 
 _PLACE = re.compile(r"(.{1,500}?\.p(?:y|yx|xi)):(\d{1,9}):(?: in ([\w.<>]{1,200})| ([\w.]{1,100}))?")
 _DEFINITION = re.compile(r"(?:async )?def (\w{1,200})\(")

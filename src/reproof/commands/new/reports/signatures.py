@@ -5,8 +5,9 @@ import re
 from reproof.commands.new.reports.mentions import Mention
 from reproof.commands.new.reports.messages import pattern_for
 from reproof.commands.new.reports.origins import Kind, Origin
+from reproof.guest.kinds.patterns import VARYING, escape
 from reproof.guest.kinds.signature import Signature
-from reproof.protocol.raised import VARYING, Frame, escape
+from reproof.protocol.failure import Frame
 
 # One file has many functions of these names, so only the line tells them apart.
 _COMMON = re.compile(r"forward|backward|call|apply|wrapper|inner|run|__\w+__|<.*>|")

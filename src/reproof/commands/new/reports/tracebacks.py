@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from reproof.commands.new.reports.lines import FRAME, HEADING, LINK, Line
 from reproof.commands.new.reports.mentions import CLASS_NAME, ERROR_NAME, Mention, frame
-from reproof.protocol.raised import Frame
+from reproof.protocol.failure import Frame
 
 _FUNCTION = r"([\w.<>]{1,200}+)"
 # Each alternative captures a path, a line number and a function.
