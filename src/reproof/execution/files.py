@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from reproof.errors import Untestable, WeakConfinement
-from reproof.protocol.job import Guard
+from reproof.protocol.confinement import Guard
 
 _SYSTEM = (
     "proc",

@@ -18,7 +18,7 @@ from reproof.execution.variables import for_one_repeat
 from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import ProcessTree
 from reproof.protocol import codec
-from reproof.protocol.job import ForkOrder, Serving
+from reproof.protocol.confinement import ForkOrder, Serving
 
 
 class ForkFailed(Exception):

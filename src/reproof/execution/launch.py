@@ -12,31 +12,19 @@ from reproof.environments.install import preload
 from reproof.environments.python.platforms import Platform, platform_named
 from reproof.execution.files import Access
 from reproof.execution.hubs import copy_named_models, hub_variables, models_folder
+from reproof.execution.jobs import PytestSession, job_for
 from reproof.execution.log import Log
 from reproof.execution.variables import variables_for
-from reproof.guest.kinds.signature import ends_the_process, growth_limit, hang_limit
-from reproof.protocol.job import CodeUnderTest, Extras, Job, Selection, Target
+from reproof.guest.kinds.signature import growth_limit, hang_limit
+from reproof.protocol.job import Extras, Job
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.targets import NOTEBOOK
-from reproof.repro.values import HOST
-from reproof.verdict.judge import Criteria
-from reproof.verdict.missing_inputs import hidden_variables
 
 if TYPE_CHECKING:
     from reproof.execution.forks import Forks
 
 DEFAULT_TIMEOUT = 900.0  # seconds, on top of the signature's `hang`
-
-
-@dataclass(frozen=True)
-class PytestSession:
-    """What plain pytest has chosen for a repro that it asks us to run."""
-
-    root: Path
-    import_path: tuple[str, ...]
-    only: tuple[str, ...] | None  # the tests to run, where that is not all
-    application: Path | None = None  # the tree that REPROOF_CHECKOUT names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +85,7 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     if environment.packages:
         copy_named_models(models, text, context)
     timeout = math.inf if mode.debug else mode.timeout or experiment.timeout or DEFAULT_TIMEOUT + (hang or 0)
-    job = _job_for(environment, experiment, mode)
+    job = job_for(environment, experiment, mode.extras, mode.pytest)
     application = Path(job.code.application) if job.code.application else None
     return Launch(
         python=environment.executable,
@@ -117,48 +105,3 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
         forks=mode.forks,
         debug=mode.debug,
     )
-
-
-def _job_for(environment: Environment, experiment: Experiment, mode: Mode) -> Job:
-    repro, bug, session = experiment.repro, experiment.bug, mode.pytest
-    requirements = (*experiment.setup.dependencies, *experiment.overrides.requirements)
-    target = Target(str(repro.path), str(repro.root), repro.outline.is_script, experiment.arguments, requirements)
-    selection = Selection(one_bug_test=ends_the_process(bug.signatures) or mode.extras.campaign is not None)
-    code = CodeUnderTest(
-        package=environment.replaced or experiment.package,
-        installed=None if experiment.overrides.interpreter else tuple(environment.packages),
-        application=_text(environment.tree),
-        checkout=_text(environment.checkout),
-        work_tree=_text(environment.work_tree),
-    )
-    if session:
-        target = target._replace(root=str(session.root), import_path=session.import_path)
-        selection = selection._replace(only=session.only)
-        code = code._replace(application=_text(session.application))
-    signatures = tuple(signature.table for signature in bug.signatures)
-    reach = tuple(number for number, _ in bug.evidence.statements) if bug.evidence else ()
-    return Job(target, signatures, code, selection, mode.extras, reach=reach)
-
-
-def _text(path: Path | None) -> str | None:
-    return str(path) if path else None
-
-
-def criteria_for(environment: Environment, experiment: Experiment, launch: Launch) -> Criteria:
-    wanted, here = experiment.overrides.platform or experiment.setup.platform, experiment.platform
-    mismatch = f"it passes on {here}, but the header's platform is {wanted}; --platform {HOST} accepts that"
-    return Criteria(
-        experiment.bug.signatures,
-        experiment.bug.evidence,
-        needs_cuda=experiment.overrides.device == "cuda",
-        needs_checkout=environment.tree is not None,
-        wrong_platform=None if wanted in (None, here) else mismatch,
-        source=experiment.repro.source,
-        variables=frozenset({*launch.variables, "HOME", "TMPDIR", "PYTHONHASHSEED", "REPROOF_SEED"}),
-    )
-
-
-def notes_on(criteria: Criteria, through: str | None) -> list[str]:
-    hidden = hidden_variables(criteria.source, os.environ, criteria.variables)
-    notes = [f"the repro looks up {name}, which a run gets only with --pass-env {name}" for name in hidden]
-    return [f"Windows builds ran under {through}, not on Windows itself"] * bool(through) + notes

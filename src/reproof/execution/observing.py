@@ -13,6 +13,7 @@ from reproof.execution.files import Overlay, View, give_up_overlays, keep_files,
 from reproof.execution.hubs import notes_on_refusals
 from reproof.execution.launch import Launch
 from reproof.execution.log import Log
+from reproof.execution.measuring import measures_of_repeat
 from reproof.execution.process import run_guest, start
 from reproof.execution.tally import Tally
 from reproof.execution.variables import for_one_repeat
@@ -50,6 +51,7 @@ def observe(launch: Launch, outline: Outline, repeat: int, log: Log, keep: Path 
             and any(_OF_THE_OVERLAY.search(str(each)) for each in failures)
         ):
             raise KernelRefused
+        seen = replace(seen, measured=measures_of_repeat(seen, launch, view))
         if keep:
             keep_files(view, keep)
         notes = (*seen.notes, *view.notes, *notes_on_refusals(failures, launch.variables))

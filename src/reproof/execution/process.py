@@ -17,8 +17,8 @@ from reproof.execution.files import View, watched_folders
 from reproof.execution.growth import note_growth
 from reproof.execution.launch import Launch, Limits
 from reproof.execution.log import Log
+from reproof.execution.measuring import measures_of_process
 from reproof.execution.transcript import Transcript
-from reproof.guest.kinds.signature import Signature
 from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import ProcessTree
 from reproof.protocol import codec
@@ -53,11 +53,8 @@ def run_guest(launch: Launch, view: View, folder: Path, deadline: float, log: Lo
     windows = launch.platform.name == "windows"
     last_words = dump + log.last_line if windows else dump
     endings = endings_of(transcript, stopped, 0 if stopped else tree.returncode, last_words, windows)
-    reads_output = any(Signature.of(table).kind.reads_output for table in launch.job.signatures)
-    if launch.job.target.is_script and not launch.debug and reads_output:
-        # All of a script's output is its own, whichever process or language writes it.
-        output = log.last_output.decode(errors="replace")
-        transcript.measured = transcript.measured._replace(output=output, cut=log.is_cut)
+    transcript.output = log.last_output.decode(errors="replace")
+    transcript.measured = measures_of_process(transcript, launch, log)
     frames = read_stack(dump, outside, launch.access.edits) if endings else ()
     for ending in endings:
         log.note("\n".join([f"\n[reproof: {ending}]", *(f"  {frame} (line {frame.line})" for frame in frames)]))

@@ -12,7 +12,8 @@ from reproof.environments.install import preload
 from reproof.environments.python.platforms import platform_named
 from reproof.environments.recipes import recipe_for
 from reproof.errors import Untestable, UsageError
-from reproof.execution.launch import Mode, criteria_for, launch_for, notes_on
+from reproof.execution.criteria import criteria_for, notes_on
+from reproof.execution.launch import Mode, launch_for
 from reproof.execution.log import Log
 from reproof.execution.observing import observe
 from reproof.execution.result import RunResult

@@ -74,6 +74,7 @@ class Tally:
         missed = [name for name in self.outline.bug_tests if self.collected and name not in collected]
         doubts = [Doubt(f"{name} is marked as a bug test, but pytest did not collect it") for name in missed]
         doubts += [Doubt(self.outline.never_run)] if self.outline.never_run else []
+        doubts += [Doubt(self.outline.left_out, weak=False)] if self.outline.left_out else []
         card = next(filter(None, (each.card for each in every)), None)
         used = [each.used for each in every if each.used is not None]
         return Observation(

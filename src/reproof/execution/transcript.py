@@ -42,6 +42,7 @@ class Transcript:
     coverage: list[events.Coverage] = field(default_factory=list)
     campaign: list[events.CampaignEvent] = field(default_factory=list)
     finished: bool = False
+    output: str = ""  # the start and the end of all that it printed, once it is over
     clock: float | None = None  # since when a hang is being counted
     _shape_only: int = 0  # such simulations that are open
     _offset: int = 0

@@ -12,7 +12,8 @@ from reproof.environments.cache.store import Cache
 from reproof.environments.context import Context
 from reproof.environments.index.sources import Sources
 from reproof.errors import ReproofError
-from reproof.execution.launch import Mode, PytestSession
+from reproof.execution.jobs import PytestSession
+from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment
 from reproof.guest.kinds.signature import first_match

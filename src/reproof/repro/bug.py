@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from reproof.guest.kinds.signature import Signature
 from reproof.protocol.codec import portable
+from reproof.protocol.failure import Frame
 from reproof.repro.environment import EnvironmentSpec
 
 
@@ -14,6 +15,7 @@ class Evidence:
 
     test: str | None = None  # the bug test that must pass
     statements: tuple[tuple[int, int], ...] = ()  # each one's number, as `statements_of` counts, and its line
+    failed_at: tuple[Frame, ...] = ()  # for a bug that raises nothing: the line that printed or made what is wrong
 
 
 @dataclass(frozen=True)

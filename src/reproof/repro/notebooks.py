@@ -39,7 +39,7 @@ def read_notebook(path: Path) -> Repro:
     notes = [f"the notebook's `{line}` was not run; give packages with --with" for line in script.installs[:3]]
     if script.left_out:
         notes.append(f"the notebook's shell lines and magics were not run: {'; '.join(script.left_out[:3])}")
-        shape = replace(shape, never_run=f"the notebook's `{script.left_out[0]}` was not run; write it in Python")
+        shape = replace(shape, left_out=f"the notebook's `{script.left_out[0]}` was not run; write it in Python")
     return replace(repro, outline=shape, notes=(*repro.notes, *notes))
 
 

@@ -25,6 +25,8 @@ def concluded(seen: Observation, signatures: Sequence[Signature], sides: Any) ->
             doubts=doubts,
             notes=(*seen.notes, *found.notes, *dict.fromkeys(sides.notes)),
             figure=found.figure or seen.figure,
+            shown=found.shown or seen.shown,
+            is_unconfirmed=found.is_unconfirmed or seen.is_unconfirmed,
         )
         if failure := found.failure(signature.kind):
             first = next(each for each in seen.outcomes if each.bug and each.status == "passed")

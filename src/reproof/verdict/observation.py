@@ -53,6 +53,8 @@ class Observation:
     used: frozenset[FileUsed] | None = frozenset()  # of the user's files. None where there were too many to tell
     measured: Measures = Measures()
     figure: str = ""  # what a signature kind measured, in words
+    shown: str = ""  # what the line that a signature reads has printed
+    is_unconfirmed: bool = False  # that text is not the wrong one, but nothing says that it is right
     coverage: tuple[Coverage, ...] = ()  # for each process, and each file that it used
 
     @property

@@ -12,7 +12,7 @@ import threading
 from typing import Any, List
 
 from reproof.guest.watching.file_calls import listen
-from reproof.protocol.job import Guard
+from reproof.protocol.confinement import Guard
 
 LINK_PREFIX = "/."  # of each link's target, which tells the mirror's links from the user's own
 REFUSAL = "Reproof does not let edited code do this"

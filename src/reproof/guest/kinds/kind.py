@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
-from reproof.protocol.failure import Failure
+from reproof.protocol.failure import Failure, Frame
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -32,10 +32,13 @@ class Conclusion(NamedTuple):
     doubt: str = ""
     notes: Tuple[str, ...] = ()
     figure: str = ""  # what was measured
+    place: Tuple[Frame, ...] = ()  # the user's line that printed or made what is wrong. A pass must run it too
+    shown: str = ""  # what that line printed
+    is_unconfirmed: bool = False  # the wrong text is gone, but nothing says that the new one is right
 
     def failure(self, kind: "Kind") -> Optional[Failure]:
         if self.bug:
-            return Failure(ending=self.bug, noticed_by=kind.name)
+            return Failure(ending=self.bug, stack=self.place, noticed_by=kind.name)
         if self.other:
             return Failure(ending=self.other)
         return None

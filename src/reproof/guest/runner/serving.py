@@ -7,7 +7,8 @@ import os
 from typing import Any, Dict, Optional
 
 from reproof.protocol import codec
-from reproof.protocol.job import ForkOrder, Job, Serving
+from reproof.protocol.confinement import ForkOrder, Serving
+from reproof.protocol.job import Job
 
 
 def serve(job: Job, serving: Serving) -> str:
