@@ -77,6 +77,8 @@ class Criteria:
 def judge(observation: Observation, criteria: Criteria) -> Judgement:
     ruling = by_failures(observation, criteria.signatures)
     judgement = Judgement(Verdict(ruling.verdict), *ruling[1:]) if ruling else _by_passes(observation, criteria)
+    if observation.hindered:
+        return Judgement(Verdict.UNTESTABLE, observation.hindered)
     if observation.wrong_code:
         return Judgement(Verdict.UNTESTABLE, observation.wrong_code)
     failure, matched = judgement.failure, judgement.signature

@@ -36,6 +36,7 @@ class Observation:
     stray: tuple[Failure, ...] = ()  # failures that belong to no test
     untestable: str | None = None  # why nothing ran, or why what ran says nothing
     wrong_code: str | None = None  # what ran in the place of the code under test
+    hindered: str | None = None  # what confinement refused, so that neither a failure nor a pass says anything
     disk_full: bool = False
     read_stdin: bool = False
     doubts: tuple[Doubt, ...] = ()
