@@ -1,3 +1,3 @@
-"""Gives the repros their fixtures, and plain pytest the meaning of a bug test."""
+"""Lets plain pytest run the repros, with each open bug as an expected failure."""
 
-pytest_plugins = ["reproof.guest.plugin", "fixtures.plugin"]
+pytest_plugins = ["reproof.guest.plugin"]

@@ -9,6 +9,7 @@
 # [[tool.reproof.signature]]
 # raises = "TypeError"
 # match = "'float' object cannot be interpreted as an integer"
+# where = 'repeat\(einops, 4, 3\)'  # the call with the float raises the same error, and is right to
 # ///
 """One refused call with a float size spoils every later call with the equal integer.
 
@@ -28,6 +29,7 @@ from reproof.guest.fuzzing import Campaign, Operation
 
 
 def library():
+    """The campaign's object is the module, because the cache is the module's."""
     return einops
 
 
@@ -47,12 +49,16 @@ def test_an_integer_size_alone():
 def test_an_integer_size_after_a_float():
     with contextlib.suppress(Exception):
         repeat(einops, 4, 3.0)
-    assert repeat(einops, 4, 3).shape == (4, 3)
+    repeated = repeat(einops, 4, 3)
+    assert repeated.shape == (4, 3)
 
 
 def campaign():
     from hypothesis import strategies as st
 
     sizes = st.integers(1, 3) | st.integers(1, 3).map(float)  # as a division gives them
-    operations = [Operation(repeat, {"width": st.integers(1, 2), "copies": sizes}), Operation(split, {"rows": sizes})]
+    operations = [
+        Operation(repeat, {"width": st.integers(1, 2), "copies": sizes}),
+        Operation(split, {"rows": sizes}),
+    ]
     return Campaign(library, operations, about="history", steps=6)

@@ -26,12 +26,23 @@ import numpy as np
 import pytest
 from gradient_free_optimizers import RandomSearchOptimizer
 
+SPACE = {"rate": np.array([0.0, 0.5, 1.0])}
 
-def best_rate(**seed):
-    space = {"rate": np.array([0.0, 0.5, 1.0])}
-    seeds_at_birth = "random_state" in inspect.signature(RandomSearchOptimizer).parameters  # later releases do
-    optimizer = RandomSearchOptimizer(space, **(seed if seeds_at_birth else {}))
-    optimizer.search(lambda chosen: -chosen["rate"], n_iter=60, verbosity=False, **({} if seeds_at_birth else seed))
+
+def score(parameters):
+    return -parameters["rate"]
+
+
+def best_rate(random_state=None):
+    # Later releases take the seed in the constructor, and earlier ones in `search`.
+    if "random_state" in inspect.signature(RandomSearchOptimizer).parameters:
+        constructor_options = {"random_state": random_state}
+        search_options = {}
+    else:
+        constructor_options = {}
+        search_options = {"random_state": random_state}
+    optimizer = RandomSearchOptimizer(SPACE, **constructor_options)
+    optimizer.search(score, n_iter=60, verbosity=False, **search_options)
     return optimizer.best_para["rate"]
 
 

@@ -34,28 +34,61 @@ Fix: `dtype="int64"` in the reader. Declaring int32, as the reporter did, only m
 """
 
 import numpy as np
+import paddle
 import pytest
 
-from fixtures.campaigns import feeding_ids
 from fixtures.marks import stand_in_only
-from fixtures.recall_training import StandIn, assert_trains, checkout_or, feed
+from fixtures.paddlerec_int32_feed.checkout import PaddleRecRecall
+from fixtures.paddlerec_int32_feed.feeding import load_batch, static_program, user_ids_as_fed
+from fixtures.paddlerec_int32_feed.lines import with_user
+from fixtures.paddlerec_int32_feed.model import StandInRecall
+from reproof.guest import requested_checkout
+from reproof.guest.fuzzing import Campaign, Operation
+from reproof.kit.integers import linux_integers_in, windows_integers_in
+
+LINES = [
+    "userid:1 gender:0 age:2 occupation:7 movieid:6 title:3 title:8 title:5 title:0 genres:2 genres:6 genres:0 label:5",
+    "userid:2 gender:1 age:4 occupation:3 movieid:7 title:9 title:1 title:0 title:0 genres:4 genres:0 genres:0 label:2",
+    "userid:3 gender:1 age:1 occupation:5 movieid:8 title:6 title:2 title:7 title:4 genres:1 genres:3 genres:5 label:4",
+    "userid:4 gender:0 age:3 occupation:9 movieid:9 title:5 title:0 title:0 title:0 genres:6 genres:7 genres:0 label:1",
+]
 
 
-def read_slot(words, dtype):
-    return np.array([int(word) for word in words], dtype)  # with no dtype, this is int32 on Windows
+def read_slot(ids, dtype):
+    return np.array(ids, dtype)  # with no dtype, this is int32 on Windows
 
 
 def project(dtype=None, declared="int64"):
-    return checkout_or(StandIn(read_slot, dtype, declared))
+    """PaddleRec's own reader and model with --checkout, and otherwise our stand-in."""
+    if requested_checkout():
+        return PaddleRecRecall(requested_checkout())
+    return StandInRecall(read_slot, dtype, declared)
+
+
+def assert_trains(recall):
+    with static_program() as executor:
+        inputs = recall.declare_inputs()
+        loss = recall.minimise_loss(inputs)
+        executor.run(paddle.static.default_startup_program())
+        batch = load_batch(recall.read(LINES), inputs)
+        losses = []
+        for _ in range(3):
+            fetched = executor.run(feed=batch, fetch_list=[loss])  # this refuses a batch of the wrong type
+            losses.append(fetched[0].item())
+    assert 0 < losses[-1] < losses[0], f"the loss does not fall: {losses}"
 
 
 def test_int64_feeds_train():  # a fix in your tree must keep Linux working
-    assert_trains(project(dtype="int64"), on="linux")
+    recall = project(dtype="int64")
+    with linux_integers_in(recall.reader_module):
+        assert_trains(recall)
 
 
 @stand_in_only
 def test_fix_int64_in_the_reader():
-    assert_trains(project(dtype="int64"), on="windows")
+    recall = project(dtype="int64")
+    with windows_integers_in(recall.reader_module):
+        assert_trains(recall)
 
 
 @stand_in_only
@@ -71,8 +104,20 @@ def test_workaround_breaks_on_int64_feeds():
 
 @pytest.mark.bug
 def test_reader_on_windows():
-    assert_trains(project(), on="windows")
+    recall = project()
+    with windows_integers_in(recall.reader_module):
+        assert_trains(recall)
+
+
+def feed(recall, users):
+    """The user ids that reach the program when these users' lines are read on Windows."""
+    lines = [with_user(LINES[0], user) for user in users]
+    with windows_integers_in(recall.reader_module):
+        return user_ids_as_fed(recall, recall.read(lines))
 
 
 def campaign():
-    return feeding_ids(project, feed)
+    from reproof.kit.strategies import integer_feeds
+
+    feeding = Operation(feed, {"users": integer_feeds()}, batch="users", must_return=True)
+    return Campaign(project, [feeding], about="returns", steps=2, interrupts=False)

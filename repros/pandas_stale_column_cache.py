@@ -60,7 +60,8 @@ def test_a_write_after_a_filter():
 def campaign():
     from hypothesis import strategies as st
 
-    column, number = st.sampled_from("ab"), st.integers(0, 5).map(float)
+    column = st.sampled_from("ab")
+    number = st.integers(0, 5).map(float)
     operations = [
         Operation(read, {"column": column}),
         Operation(select, {"column": column, "above": number}),

@@ -23,15 +23,17 @@ import pytest
 import torch
 
 
-def gradient(preview, between=lambda: None, **options):
+def gradient(preview, cache_enabled=True, clear_cache=False):
     torch.manual_seed(0)
-    layer, gain = torch.nn.Linear(4, 4), torch.ones(4, requires_grad=True)
+    layer = torch.nn.Linear(4, 4)
+    gain = torch.ones(4, requires_grad=True)
     batch = torch.randn(3, 4)
-    with torch.autocast("cpu", dtype=torch.bfloat16, **options):
+    with torch.autocast("cpu", dtype=torch.bfloat16, cache_enabled=cache_enabled):
         if preview:  # as for pseudo-labels, or a target network
             with torch.no_grad():
                 layer(batch)
-        between()
+        if clear_cache:
+            torch.clear_autocast_cache()
         loss = (layer(batch) * gain).sum()
     loss.backward()
     return layer.weight.grad
@@ -46,11 +48,11 @@ def test_workaround_no_cache():
 
 
 def test_workaround_clear_the_cache():
-    torch.testing.assert_close(gradient(preview=True, between=torch.clear_autocast_cache), gradient(preview=False))
+    torch.testing.assert_close(gradient(preview=True, clear_cache=True), gradient(preview=False))
 
 
 @pytest.mark.bug
 def test_training_after_a_preview():
-    found = gradient(preview=True)
-    assert found is not None, "the linear layer got no gradient"
-    torch.testing.assert_close(found, gradient(preview=False))
+    after_preview = gradient(preview=True)
+    assert after_preview is not None, "the linear layer got no gradient"
+    torch.testing.assert_close(after_preview, gradient(preview=False))

@@ -29,12 +29,12 @@ def rates(warmup_steps):
     if warmup_steps is not None:
         warmup = ConstantLR(optimizer, factor=0.01, total_iters=10)
         scheduler = SequentialLR(optimizer, [warmup, scheduler], milestones=[warmup_steps])
-    seen = []
+    history = []
     for _ in range(4):
-        seen.append(optimizer.param_groups[0]["lr"])
+        history.append(optimizer.param_groups[0]["lr"])
         optimizer.step()
         scheduler.step()
-    return seen
+    return history
 
 
 def test_one_step_of_warmup():
@@ -47,6 +47,6 @@ def test_workaround_no_warmup_scheduler():
 
 @pytest.mark.bug
 def test_no_steps_of_warmup():
-    seen = rates(warmup_steps=0)
-    assert max(seen) != pytest.approx(0.01), "the rate never rose above the skipped warm-up's"
-    assert seen == pytest.approx([1, 0.5, 0.25, 0.125])
+    schedule = rates(warmup_steps=0)
+    assert max(schedule) != pytest.approx(0.01), "the rate never rose above the skipped warm-up's"
+    assert schedule == pytest.approx([1, 0.5, 0.25, 0.125])

@@ -22,16 +22,31 @@ blames the previous batch, but `encode` clears the cache first. The reporter nam
 Fix: diffsynth 2.0.5 returns the cache and the count from each block. Workaround: make the VAE a ZeRO-3 leaf.
 """
 
+import contextlib
+import os
+
 import pytest
 import torch
 
-from fixtures.campaigns import wrapped_encoding
-from fixtures.video import large_video, video
-from fixtures.wan import wan
-from fixtures.wan_latents import assert_right, full_vae
+from fixtures.wan_vae.latents import assert_right_latents
+from fixtures.wan_vae.models import full_vae, narrow_vae, wan
+from reproof.guest.fuzzing import Campaign, Operation
+from reproof.kit.shapes import ShapeOnly, shape_only
+from reproof.kit.video import video
+from reproof.kit.wrappers import copying_hooks
 
-SMALLEST = (1, 3, 5, 8, 8)  # five frames make two chunks
-REPORTED = (1, 3, 121, 480, 832)
+pytest_plugins = ["reproof.kit.plugin"]  # it has the fixtures torch_device and zero3
+
+# A video is noise, with the shape (batch, channels, frames, height, width).
+SMALLEST_SHAPE = (1, 3, 5, 8, 8)  # five frames make two chunks
+REPORTED_SHAPE = (1, 3, 121, 480, 832)
+
+
+def reported_clip(device):
+    """On a CPU the report's video is a fake tensor, unless COMPUTE_VIDEO is set."""
+    if device.type == "cuda" or os.environ.get("COMPUTE_VIDEO"):
+        return contextlib.nullcontext(video(REPORTED_SHAPE))
+    return shape_only(REPORTED_SHAPE, name="video")
 
 
 def encode(vae, clip):
@@ -39,30 +54,51 @@ def encode(vae, clip):
         return vae.encode(clip, device=next(vae.parameters()).device)
 
 
+class TrainingModule(torch.nn.Module):
+    """The frozen VAE sits beside one trainable layer, which stands for the model that is being trained."""
+
+    def __init__(self, device):
+        super().__init__()
+        self.vae = full_vae(device).requires_grad_(False)
+        self.trainable = torch.nn.Linear(4, 4).to(device)
+
+    def forward(self, clip):
+        return encode(self.vae, clip)
+
+
 def test_standalone_encode(torch_device):
-    assert_right(encode(full_vae(torch_device), video(SMALLEST)), video(SMALLEST))
+    latents = encode(full_vae(torch_device), video(SMALLEST_SHAPE))
+    assert_right_latents(latents, video(SMALLEST_SHAPE))
 
 
 def test_workaround_vae_as_zero3_leaf(zero3, torch_device):
-    engine = zero3(full_vae(torch_device), encode, leaves=[wan.Encoder3d])
-    assert_right(engine(video(SMALLEST)), video(SMALLEST))
+    engine = zero3(TrainingModule(torch_device), leaves=[wan.Encoder3d])
+    latents = engine(video(SMALLEST_SHAPE))
+    assert_right_latents(latents, video(SMALLEST_SHAPE))
 
 
 @pytest.mark.bug
 def test_smallest_video_in_training(zero3, torch_device):
-    engine = zero3(full_vae(torch_device), encode)
-    assert_right(engine(video(SMALLEST)), video(SMALLEST))
+    engine = zero3(TrainingModule(torch_device))
+    latents = engine(video(SMALLEST_SHAPE))
+    assert_right_latents(latents, video(SMALLEST_SHAPE))
 
 
 @pytest.mark.bug
 def test_reported_video_in_training(zero3, torch_device):
-    engine = zero3(full_vae(torch_device), encode)
-    with large_video(REPORTED, torch_device) as (clip, has_values):
+    engine = zero3(TrainingModule(torch_device))
+    with reported_clip(torch_device) as clip:
         latents = engine(clip)
-        assert latents.shape == (1, 16, 31, 60, 104)
-        if has_values:  # the encoder is causal, so the first two latent frames depend on the first five frames alone
-            assert_right(latents[:, :, :2], clip[:, :, :5])
+    assert latents.shape == (1, 16, 31, 60, 104)
+    if not isinstance(clip, ShapeOnly):
+        # The encoder is causal, so the first two latent frames depend on the first five frames alone.
+        assert_right_latents(latents[:, :, :2], clip[:, :, :5])
 
 
 def campaign():
-    return wrapped_encoding(encode)
+    from reproof.kit.strategies import videos
+
+    # One clip in six is float16, which the VAE refuses part of the way through a call.
+    clips = videos(dtypes=["float32"] * 5 + ["float16"])
+    encoding = Operation(encode, {"clip": clips}, batch="clip")
+    return Campaign(narrow_vae, [encoding], wrappers=[copying_hooks], about="wrapper", steps=3)

@@ -23,9 +23,9 @@ Fix: multiply by `upsampling_factor` once, before the loop. Workaround: encode o
 import pytest
 import torch
 
-from fixtures.video import video
-from fixtures.wan import narrow_vae
+from fixtures.wan_vae.models import narrow_vae
 from reproof.guest.fuzzing import Campaign, Operation
+from reproof.kit.video import video
 
 CLIP = video((1, 3, 1, 24, 24))  # larger than one tile, which is 16 pixels here
 
@@ -41,7 +41,8 @@ def test_untiled_batch():
 
 def test_workaround_one_video_at_a_time():
     vae = narrow_vae()
-    first, second = encode(vae, CLIP, tiled=True), encode(vae, CLIP, tiled=True)
+    first = encode(vae, CLIP, tiled=True)
+    second = encode(vae, CLIP, tiled=True)
     torch.testing.assert_close(first, second)
     assert not torch.allclose(first, encode(vae, CLIP, tiled=False))  # it really is tiled
 
@@ -57,7 +58,8 @@ def test_tiled_batch():
 def campaign():
     from hypothesis import strategies as st
 
-    from fixtures.strategies import videos
+    from reproof.kit.strategies import videos
 
-    inputs = {"clip": videos(frames=(1, 5), sizes=(8, 16, 24), batches=(1, 2, 3)), "tiled": st.booleans()}
-    return Campaign(narrow_vae, [Operation(encode, inputs, batch="clip", must_return=True)], about="batch", steps=2)
+    clips = videos(frames=(1, 5), sizes=(8, 16, 24), batches=(1, 2, 3))
+    encoding = Operation(encode, {"clip": clips, "tiled": st.booleans()}, batch="clip", must_return=True)
+    return Campaign(narrow_vae, [encoding], about="batch", steps=2)

@@ -30,11 +30,14 @@ LABELS = np.tile([0, 1], 20)
 
 
 def best_score(classifier):
-    return GridSearchCV(classifier, {"max_depth": [1, 2]}, cv=2).fit(FEATURES, LABELS).best_score_
+    search = GridSearchCV(classifier, {"max_depth": [1, 2]}, cv=2)
+    search.fit(FEATURES, LABELS)
+    return search.best_score_
 
 
 def test_xgboost_alone():
-    assert (XGBClassifier(n_estimators=2).fit(FEATURES, LABELS).predict(FEATURES) == LABELS).all()
+    classifier = XGBClassifier(n_estimators=2).fit(FEATURES, LABELS)
+    assert classifier.predict(FEATURES).tolist() == LABELS.tolist()
 
 
 def test_a_search_over_another_classifier():

@@ -2,10 +2,10 @@
 
 import json
 import os
+import re
 
 import pytest
 
-from tests.e2e.test_wine import needs_wine
 from tests.user import ROOT
 
 pytestmark = pytest.mark.frameworks
@@ -34,8 +34,10 @@ def test_reproduced(online_user, words, message, simulated):
     result = session(online_user, words)
     assert result["verdict"] == "reproduced"
     assert message in result["failure"]["message"]
-    assert "/site-packages/" in result["failure"]["frames"][-1] or "mu != None" in result["failure"]["frames"][-1]
-    assert {(test["bug"], test["status"]) for test in result["tests"]} == {(True, "failed"), (False, "passed")}
+    # The framework raises the error: in its Python code, or in compiled code that `!=` calls.
+    assert re.search("/site-packages/|mu != None", result["failure"]["frames"][-1])
+    assert {test["status"] for test in result["tests"] if test["bug"]} == {"failed"}
+    assert {test["status"] for test in result["tests"] if not test["bug"]} == {"passed"}
     assert bool(result["environment"]["simulated"]) == simulated
 
 
@@ -49,27 +51,30 @@ def test_reproduced(online_user, words, message, simulated):
 )
 def test_absent(online_user, words):
     result = session(online_user, f"{words} --expect absent")
+    assert result["verdict"] == "absent"
     assert {test["status"] for test in result["tests"]} == {"passed"}
 
 
 @pytest.fixture
-def fixed_vae(online_user):
-    """A checkout that holds diffsynth 2.0.5's VAE, taken from the installed release."""
-    reader = (
-        "import importlib.metadata as m\nraise ValueError(m.distribution('diffsynth').locate_file({!r}).read_text())"
-    )
+def fixed_vae_source(online_user):
+    """The text of diffsynth 2.0.5's VAE. A script that runs in its environment hands it over as an error's message."""
     header = 'dependencies = ["diffsynth==2.0.5"]\n[tool.reproof]\nno-deps = ["diffsynth"]'
-    source = online_user.run(online_user.write("read.py", reader.format(VAE), header))["failure"]["message"]
-    return online_user.write(f"tree/{VAE}"), source
+    reader = f"""
+        from importlib.metadata import distribution
+        raise ValueError(distribution("diffsynth").locate_file({VAE!r}).read_text())
+    """
+    answer = online_user.run(online_user.write("read.py", reader, header))
+    return answer["failure"]["message"]
 
 
-def test_the_tempting_wrong_fix_is_not_absent(online_user, fixed_vae):
-    path, source = fixed_vae
-    restart = "            self._enc_conv_idx = [0]\n"
-    assert restart in source
-    path.write_text(source.replace(restart, "            self.clear_cache()\n"))
+def test_the_tempting_wrong_fix_is_not_absent(online_user, fixed_vae_source):
+    restart_count = "            self._enc_conv_idx = [0]\n"
+    assert restart_count in fixed_vae_source
+    clearing_each_chunk = fixed_vae_source.replace(restart_count, "            self.clear_cache()\n")
+    online_user.write(f"tree/{VAE}").write_text(clearing_each_chunk)
     answer = online_user.run("wan_vae", "--checkout", "tree")
-    assert (answer["verdict"], answer["failure"]["type"]) == ("different", "AssertionError")
+    assert answer["verdict"] == "different"
+    assert answer["failure"]["type"] == "AssertionError"
 
 
 @pytest.mark.parametrize(
@@ -83,22 +88,25 @@ def test_the_tempting_wrong_fix_is_not_absent(online_user, fixed_vae):
 )
 def test_the_campaign_finds_the_bug(online_user, words, broken, steps):
     answer = online_user("fuzz", words, "--json", "--out", "found")
-    assert [(each["property"], len(each["steps"])) for each in answer["findings"]] == [(broken, steps)], answer
+    assert [finding["property"] for finding in answer["findings"]] == [broken], answer
+    assert len(answer["findings"][0]["steps"]) == steps
 
 
 def test_the_tile_bug_is_reproduced(online_user):
     assert session(online_user, "wan_vae_tiles")["verdict"] == "reproduced"
 
 
-@needs_wine
+@pytest.mark.wine
 @pytest.mark.parametrize(
     ("words", "verdict"),
     [("", "reproduced"), ("--env recent", "reproduced"), ("--env recent --with numpy==2.0.2", "absent")],
 )
 def test_on_windows_nothing_is_simulated(online_user, words, verdict):
     result = session(online_user, f"paddlerec_int32_feed --platform windows --expect {verdict} {words}")
-    assert (result["environment"]["platform"], result["environment"]["simulated"]) == ("windows", [])
-    assert verdict == "absent" or FEED in result["failure"]["message"]
+    assert result["environment"]["platform"] == "windows"
+    assert result["environment"]["simulated"] == []
+    if verdict == "reproduced":
+        assert FEED in result["failure"]["message"]
 
 
 @pytest.mark.parametrize(
@@ -112,5 +120,7 @@ def test_on_windows_nothing_is_simulated(online_user, words, verdict):
 def test_the_export_fails_with_the_bug_under_uv_alone(online_user, words, message):
     assert online_user("export", *words.split(), "-o", "bug.py").code == 0
     links = os.environ.get("PIP_FIND_LINKS", "").split()  # for a CPU build of torch, where there is one
-    answer = online_user("run", *(f"--find-links={each}" for each in links), "bug.py", module="uv")
-    assert (answer.code, message in answer.out, " passed" in answer.out) == (1, True, True), answer
+    answer = online_user("run", *(f"--find-links={link}" for link in links), "bug.py", module="uv")
+    assert answer.code == 1, answer
+    assert message in answer.out
+    assert " passed" in answer.out  # the controls

@@ -118,6 +118,6 @@ def test_without_dask_the_message_says_what_to_install(user):
 
 def test_a_bundle_has_the_lock_the_fixtures_and_the_preloads_and_no_other_repro():
     files = bundle(load(corpus() / "fastspeech2_vae.py"), None).files.keys()
-    assert {"conftest.py", "fixtures/plugin.py", "fixtures/dl_sym.c", "repros/fastspeech2_vae.lock"} <= files
+    assert {"conftest.py", "fixtures/marks.py", "fixtures/dl_sym.c", "repros/fastspeech2_vae.lock"} <= files
     assert {name.partition("/")[0] for name in files} == {"conftest.py", "fixtures", "repros"}
     assert "repros/wan_vae.py" not in files

@@ -3,33 +3,48 @@
 import shutil
 import subprocess
 import sys
-import zipfile
 
 import pytest
 
 from tests.user import ROOT
 
 
-@pytest.mark.index
-def test_a_built_wheel_brings_its_corpus(online_user):
-    uv, folder = [sys.executable, "-m", "uv", "-q"], online_user.folder
-    subprocess.run([*uv, "build", "--no-config", "--python", sys.executable, "-o", folder, ROOT], check=True)
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The unpacked wheel. uv builds it from the source distribution, so a file that either lacks is missing here."""
+    folder = tmp_path_factory.mktemp("build")
+    build = [sys.executable, "-m", "uv", "-q", "build", "--no-config", "--python", sys.executable]
+    subprocess.run([*build, "-o", folder, ROOT], check=True)
     shutil.unpack_archive(next(folder.glob("*.whl")), folder / "site", "zip")
-    online_user.variables["PYTHONPATH"] = str(folder / "site")
-    paths = [each["path"] for each in online_user("list", "--json").documents]
-    assert paths == [
-        str(folder / "site/reproof/corpus" / path.relative_to(ROOT)) for path in sorted(ROOT.glob("repros/*.py"))
-    ]
-    assert online_user("lock", "--check", *paths).code == 0
-    assert all((folder / "site/reproof/corpus" / name).exists() for name in ("conftest.py", "fixtures/dl_sym.c"))
+    return folder / "site"
 
 
 @pytest.mark.index
-def test_the_wheel_has_the_pages_template(tmp_path):
-    build = [sys.executable, "-m", "uv", "-q", "build", "--wheel", "--no-config", "--python", sys.executable]
-    subprocess.run([*build, "-o", tmp_path, ROOT], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {f"reproof/cli/matrix/page.{kind}" for kind in ("html", "css", "js")} <= set(wheel.namelist())
+def test_the_wheel_lists_its_own_repros_and_has_their_locks(online_user, site):
+    online_user.variables["PYTHONPATH"] = str(site)
+    listed = [repro["path"] for repro in online_user("list", "--json").documents]
+    shipped = [str(site / "reproof/corpus/repros" / path.name) for path in sorted(ROOT.glob("repros/*.py"))]
+    assert listed == shipped
+    assert online_user("lock", "--check", *listed).code == 0
+
+
+@pytest.mark.index
+@pytest.mark.parametrize(
+    ("source_folder", "pattern", "wheel_folder"),
+    [
+        (".", "conftest.py", "reproof/corpus"),
+        (".", "fixtures/**/*.py", "reproof/corpus"),
+        (".", "fixtures/*.c", "reproof/corpus"),
+        ("src", "reproof/kit/*.py", "."),
+        ("src", "reproof/cli/matrix/page.*", "."),
+    ],
+)
+def test_the_wheel_has_the_files_that_the_harness_never_imports(site, source_folder, pattern, wheel_folder):
+    def matches_in(folder):
+        return {path.relative_to(folder) for path in folder.glob(pattern)}
+
+    assert matches_in(ROOT / source_folder)
+    assert matches_in(site / wheel_folder) == matches_in(ROOT / source_folder)
 
 
 @pytest.mark.actionlint

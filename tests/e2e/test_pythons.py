@@ -38,7 +38,7 @@ def test_a_python_with_wheels_is_chosen(online_user):
 @pytest.mark.index
 @pytest.mark.parametrize("python", ["3.7", "3.8", "3.13"])
 def test_old_and_new_pythons_run_modules(online_user, python):
-    online_user.write("conftest.py", (ROOT / "conftest.py").read_text().replace(', "fixtures.plugin"', ""))
+    online_user.write("conftest.py", (ROOT / "conftest.py").read_text())
     online_user.write("repros/bug.py", module(f"bug: {CRASH}", "control: pass"), SEGV)
     answer = online_user.run("bug", "--python", python)
     assert answer["verdict"] == "reproduced"

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import psutil
 import pytest
 
 from tests.unit.commands.test_fuzz import CAMPAIGN
-from tests.user import ROOT, eventually, finish
+from tests.user import eventually, finish
 
 WINDOWS = ("--platform", "windows", "--python", "3.11")
 ADDR_NO_RANDOMIZE = 0x40000
@@ -156,7 +155,7 @@ USES += ["np.stack([{}])", "{}.cumsum()", "np.nonzero({})[0]", "{}.copy().astype
 EVALUATE = """
 import json, sys, warnings
 import numpy as np
-from fixtures.windows_numpy import simulated_in
+from reproof.kit.integers import windows_integers_in
 
 def outcome(expression):
     try:
@@ -166,14 +165,13 @@ def outcome(expression):
     return [str(value.dtype), value.tolist()]
 
 warnings.simplefilter("ignore")
-with simulated_in(sys.modules[__name__]), open({out!r} + sys.platform, "w") as out:
+with windows_integers_in(sys.modules[__name__]), open({out!r} + sys.platform, "w") as out:
     json.dump({{each: outcome(each) for each in {expressions!r}}}, out)
 """
 
 
 @needs_wine
 def test_the_simulated_integer_agrees_with_real_windows_numpy(online_user, tmp_path):
-    shutil.copytree(ROOT / "fixtures", online_user.folder / "fixtures")
     expressions = [use.format(maker.format(value)) for value, maker, use in itertools.product(VALUES, MAKERS, USES)]
     script = online_user.write("both.py", EVALUATE.format(out=str(tmp_path / "on_"), expressions=expressions))
     for platform, simulated in (("linux", True), ("windows", False)):
