@@ -1,24 +1,44 @@
-"""Keeps index credentials out of everything that we print or store."""
+"""Keeps credentials out of the messages of indexes, installers and git, where no experiment is at hand."""
 
 import re
 
-_URL = re.compile(r"((?:\w+\+)?(?:https?|ssh)://)([^\s`\"<>]+)", re.IGNORECASE)
+from reproof.repro.redaction.randomness import is_plain
+from reproof.repro.redaction.shapes import login_of, replace_spots, spots_in
+
+_URL = r"(?i)((?:\w+\+)?(?:https?|ssh)://)([^\s`\"<>]+)"
 
 
 def redact(text: str, keep_path: bool = False) -> str:
-    """Cut each URL down to its host and last segment. Indexes put tokens in the user, the path and the query.
+    """Hide what looks like a secret, and cut each URL down to its host and its last segment.
 
-    For a command that others are to run, `keep_path` keeps the segments that are plain words, as in /whl/nightly/cu126.
+    Indexes put tokens in the user, the path and the query, and such a token need not look like one. For a command that
+    others are to run, `keep_path` keeps the segments that are plain words, as in /whl/nightly/cu126.
     """
+    shortened = re.sub(_URL, lambda url: url[1] + _shortened(url[2], keep_path), text)
+    return replace_spots(shortened, spots_in(shortened))
 
-    def cut(found: re.Match[str]) -> str:
-        address = found[2].rstrip(").,:'")
-        # An unescaped password may hold a "/", so the user part runs to the first "@" that follows a ":".
-        bare = re.sub(r"^(?:[^/]*@|[^/@]*:(?!\d+/)[^@]*@)", "", address)
-        host, *path = re.split(r"[?#]", bare)[0].rstrip("/").split("/")
-        shown = [*["..."] * (len(path) > 1), *path[-1:]]
-        if keep_path:
-            shown = [part if re.fullmatch(r"[a-z_+-]{1,16}[\d.]{0,5}", part) else "..." for part in path]
-        return found[1] + "/".join([host, *shown]) + found[2][len(address) :]
 
-    return _URL.sub(cut, text)
+def _shortened(address_and_punctuation: str, keep_path: bool) -> str:
+    address = address_and_punctuation.rstrip(").,:'")
+    punctuation = address_and_punctuation[len(address) :]
+    without_query = re.split(r"[?#]", address.removeprefix(login_of(address)))[0]
+    host, *segments = without_query.rstrip("/").split("/")
+    if keep_path:
+        shown = [segment if _is_word(segment) else "..." for segment in segments]
+    elif segments and not _may_be_shown_last(segments[-1]):
+        shown = ["..."]
+    elif len(segments) > 1:
+        shown = ["...", segments[-1]]
+    else:
+        shown = segments
+    return "/".join([host, *shown]) + punctuation
+
+
+def _is_word(segment: str) -> bool:
+    return re.fullmatch(r"[a-z_+-]{1,16}[\d.]{0,5}", segment) is not None
+
+
+def _may_be_shown_last(segment: str) -> bool:
+    """A package's name, a file's or a repository's may. A token may be the last segment of an index's address."""
+    is_file = re.search(r"\.(whl|gz|zip|git|html|json|metadata|conda|bz2|zst)(@|$)", segment) is not None
+    return is_file or is_plain(segment.partition("@")[0])

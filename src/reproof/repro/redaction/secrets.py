@@ -1,0 +1,150 @@
+"""The one redaction: `Secrets.of(experiment).hide(text)` gives text that other people may read."""
+
+import enum
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from reproof.repro.overrides import Overrides
+from reproof.repro.redaction.names import is_ordinary_setting, names_a_secret, variable_for
+from reproof.repro.redaction.nearby import settings_near
+from reproof.repro.redaction.randomness import is_plain
+from reproof.repro.redaction.shapes import UNNAMED, URL, Spot, merged, replace_spots, spots_in
+from reproof.repro.redaction.spellings import Spellings
+from reproof.repro.values import Repro
+
+if TYPE_CHECKING:
+    from reproof.repro.experiment import Experiment
+
+_SHORTEST_ARGUMENT = 12  # characters from which an argument that looks random counts as a token
+
+
+class Secrets:
+    """The values that must not be shown, each with the name of an environment variable that stands for it.
+
+    They are collected from all that goes into a run, since a message may quote any of it without a telling name.
+    """
+
+    def __init__(self, overrides: Overrides | None = None, repro: Repro | None = None) -> None:
+        self._names: dict[str, str] = {}  # by value
+        self._spellings = Spellings()
+        self._hidden: dict[str, str] = {}  # a matrix repeats the same texts in many cells
+        overrides = overrides or Overrides()
+        self._collect_from_environment(overrides.pass_env)
+        self._collect_from_arguments(overrides.arguments)
+        self.collect_from(*overrides.requirements, overrides.build_command or "")
+        if repro:
+            self._collect_from_repro(repro, overrides)
+
+    @classmethod
+    def of(cls, experiment: "Experiment") -> Self:
+        return cls(experiment.overrides, experiment.repro)
+
+    @property
+    def values(self) -> dict[str, str]:
+        """Each secret, by its name."""
+        return {name: value for value, name in self._names.items()}
+
+    def hide(self, text: str) -> str:
+        """The text with `$NAME` in the place of each secret."""
+        if text not in self._hidden:
+            self._hidden[text] = replace_spots(text, self.spots_in(text))
+        return self._hidden[text]
+
+    def hide_in(self, document: Any) -> Any:
+        """The same for each string in data for JSON. Keys, paths and enums stay as they are."""
+        if isinstance(document, Mapping):
+            return {key: self.hide_in(value) for key, value in document.items()}
+        if isinstance(document, list | tuple):
+            return [self.hide_in(item) for item in document]
+        if isinstance(document, str) and not isinstance(document, enum.Enum):
+            return self.hide(document)
+        return document
+
+    def spots_in(self, text: str) -> list[Spot]:
+        return merged([*self._spellings.spots_in(text), *spots_in(text)])
+
+    def variables_in(self, value: str) -> list[Spot]:
+        """The secrets in an argument or a literal. Each is named so that `values` has its exact text."""
+        spots = [Spot(0, len(value))] if value in self._names else self.spots_in(value)
+        return [spot._replace(name=self._add(value[spot.start : spot.end], spot.name)) for spot in spots]
+
+    def collect_from(self, *texts: str) -> None:
+        """Remember the secrets that these texts give away, to know them elsewhere too."""
+        for text in texts:
+            self._add_spots(text, spots_in(text))
+
+    def _add(self, value: str, name: str) -> str:
+        if value not in self._names:
+            taken = set(self._names.values())
+            candidates = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+            self._names[value] = next(candidate for candidate in candidates if candidate not in taken)
+            self._spellings.add(value, self._names[value])
+            self._hidden.clear()
+        return self._names[value]
+
+    def _add_spots(self, text: str, spots: list[Spot]) -> None:
+        for spot in merged(spots):
+            value = text[spot.start : spot.end]
+            self._add(value, spot.name)
+            if spot.name == "URL_LOGIN" and (password := value.partition(":")[2]):
+                self._add(password, "URL_PASSWORD")
+
+    def _collect_from_environment(self, passed: Iterable[str]) -> None:
+        for name in passed:
+            value = os.environ.get(name, "")
+            if not is_ordinary_setting(name, value):
+                self._add(value, name)
+            self.collect_from(value)
+        # The shell may have put one of the others into an argument, and an index's address comes back in errors.
+        for name, value in os.environ.items():
+            if "://" in value:
+                self.collect_from(value)
+                if re.search("INDEX|FIND_LINKS", name.upper()):
+                    self._collect_from_index(value)
+            elif len(value) >= 8 and names_a_secret(name, value) and not is_plain(value):
+                self._add(value, name)
+
+    def _collect_from_index(self, addresses: str) -> None:
+        """Some indexes have a token as a segment of their path."""
+        for url in re.finditer(URL, addresses):
+            if url[1] == "file://":
+                continue
+            for segment in re.findall(r"(?<=/)[\w-]{8,}(?=/|$)", url[2]):
+                if not is_plain(segment):
+                    self._add(segment, "INDEX_TOKEN")
+
+    def _collect_from_arguments(self, arguments: Sequence[str]) -> None:
+        for name, value in _named_arguments(arguments):
+            is_login = re.fullmatch("-u|--user|--login", name) and ":" in value
+            if is_login or names_a_secret(name, value):
+                self._add(value, "LOGIN" if is_login else variable_for(name))
+        for argument in arguments:
+            self._add_spots(argument, spots_in(argument, _SHORTEST_ARGUMENT))
+
+    def _collect_from_repro(self, repro: Repro, overrides: Overrides) -> None:
+        arguments = list(overrides.arguments)
+        for setup in repro.setups.values():
+            for name, value in setup.variables:
+                if names_a_secret(name, value):
+                    self._add(value, name)
+                spots = spots_in(value, _SHORTEST_ARGUMENT)
+                is_whole = Spot(0, len(value), UNNAMED) in spots
+                self._add_spots(value, [Spot(0, len(value), name)] if is_whole else spots)
+            self._collect_from_arguments(setup.args)
+            arguments += setup.args
+        self.collect_from(repro.source, *settings_near(repro, arguments))
+
+
+def _named_arguments(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The names and values of `--name value`, `--name=value` and `name=value`."""
+    for argument, following in itertools.pairwise([*arguments, ""]):
+        name, equals, value = argument.partition("=")
+        if not re.fullmatch(r"[\w.+-]+", name):
+            continue
+        if equals:
+            yield name, value
+        elif name.startswith("-") or "." in name:
+            yield name, following
