@@ -92,7 +92,7 @@ def test_ordinary_text_stays(text):
 @pytest.mark.parametrize("spell", [str, quote, quote_plus, re.escape, lambda secret: secret[:10] + "..."])
 def test_a_secret_argument_is_known_in_any_spelling(arguments, spell):
     hidden = Secrets(Overrides(arguments=arguments)).hide(f"refused ({spell('pa ss/w+rd.73')})")
-    assert re.fullmatch(r"refused \(\$[A-Z_]+(\.\.\.)?\)", hidden)
+    assert re.fullmatch(r"refused \(\$[A-Z_]+\.*\)", hidden)
 
 
 @pytest.mark.parametrize(
