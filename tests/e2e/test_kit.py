@@ -49,6 +49,13 @@ def test_a_pass_on_a_fake_tensor_is_not_absent(online_user):
     assert answer["verdict"] == "untestable"
 
 
+def test_an_old_torch_cannot_tell_with_a_fake_tensor(online_user):
+    repro = save_example(online_user, "odd_frames.py")
+    answer = online_user.run(repro, "--python=3.9", "--with=torch==1.12.0")
+    assert answer["verdict"] == "untestable"
+    assert "too old for shape_only" in answer["reason"]
+
+
 def test_the_example_campaign_finds_its_bug(online_user):
     answer = online_user("fuzz", save_example(online_user, "batch_norm.py"), "--json", "--out", "found")
     assert [finding["property"] for finding in answer["findings"]] == ["batch"]

@@ -4,11 +4,17 @@ torch's own FakeTensor does the same, but takes ten times as long for a call tha
 """
 
 import contextlib
+import unittest
 from typing import Any, Callable, Dict, Iterator, Optional, Sequence, Tuple
 
 import torch
 
 from reproof.guest import simulating
+
+try:
+    from torch.utils._python_dispatch import return_and_correct_aliasing
+except ImportError:  # a repro's other tests can still run under an older torch
+    return_and_correct_aliasing = None
 
 _meta_results: Dict[Any, Any] = {}  # the key is an operator and the layouts of its arguments
 
@@ -16,6 +22,9 @@ _meta_results: Dict[Any, Any] = {}  # the key is an operator and the layouts of 
 @contextlib.contextmanager
 def shape_only(shape: Sequence[int], dtype: torch.dtype = torch.float32, name: str = "input") -> Iterator["ShapeOnly"]:
     """A tensor that takes no memory. The result of the run names it, and a test that passes on it proves nothing."""
+    if return_and_correct_aliasing is None:
+        # An error from the kit could be taken for the bug. A skip gives "cannot tell", in a script as in a test.
+        raise unittest.SkipTest(f"torch {torch.__version__} is too old for shape_only; use a small real input")
     with simulating(f"the {tuple(shape)} {name} is a fake tensor: shapes, no values", shape_only=True):
         yield ShapeOnly(torch.empty(tuple(shape), dtype=dtype, device="meta"))
 
@@ -37,12 +46,9 @@ class ShapeOnly(torch.Tensor):
     ) -> Any:
         options = options or {}
         result = _map_tensors(cls, _meta_result(operator, arguments, options))
-        if not operator._schema.is_mutable:
-            return result
-        # This is imported late, so that a repro which makes no fake tensor also loads under an older torch.
-        from torch.utils._python_dispatch import return_and_correct_aliasing
-
-        return return_and_correct_aliasing(operator, arguments, options, result)
+        if operator._schema.is_mutable:
+            return return_and_correct_aliasing(operator, arguments, options, result)
+        return result
 
 
 def _meta_result(operator: Any, arguments: Tuple[Any, ...], options: Dict[str, Any]) -> Any:
