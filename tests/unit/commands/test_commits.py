@@ -52,8 +52,18 @@ def test_it_follows_a_merge_into_its_branch(user, tree):
     git(tree, "checkout", "main")
     commit(tree, "elsewhere", {"README": ""})
     git(tree, "merge", "--no-edit", "feature")
-    (found,) = bisect(user, tree, "--from", start, "--raises", "ValueError")["windows"]
-    assert (found["last_good"], found["first_bad"]) == (branch[1], branch[2])
+    (window,) = bisect(user, tree, "--from", start, "--raises", "ValueError")["windows"]
+    assert window["last_good"] == branch[1]
+    assert window["first_bad"] == branch[2]
+
+
+def test_a_shallow_clone_is_searched_up_to_its_remote_branch(user, tree):
+    shas = history(tree, "ooo")
+    git(user.folder, "clone", "--depth=2", tree.as_uri(), "shallow")
+    shas += history(tree, "oX")
+    git(user.folder / "shallow", "fetch")
+    (window,) = bisect(user, "shallow", "--from", "HEAD~", "--to", "origin/main")["windows"]
+    assert window["first_bad"] == shas[4]
 
 
 def test_mistakes(user, tree):
@@ -67,14 +77,14 @@ def test_mistakes(user, tree):
 
 @pytest.mark.parametrize("marks", ["XXX", "oXX", "ooX"])
 def test_commits_that_change_what_the_repro_loads_come_first(user, tree, marks):
-    shas, counter = history(tree, "o", "src/lib/__init__.py"), user.outside / "runs"
+    shas = history(tree, "o", "src/lib/__init__.py")
     for number in range(24):
         loaded = {"src/lib/__init__.py": f"{CODE[marks[number // 8]]}  # step {number}"}
         shas.append(commit(tree, "change", loaded if number % 8 == 3 else {"src/lib/idle.py": f"# {number}"}))
-    user.write("bug.py", f"import lib\nopen({str(counter)!r}, 'a').write('.')\nlib.work()")
-    answer, culprit = bisect(user, tree, "--from", shas[0]), 4 + 8 * marks.index("X")
+    answer = bisect(user, tree, "--from", shas[0])
+    culprit = 4 + 8 * marks.index("X")
     assert list(answer["windows"][0].values())[:2] == shas[culprit - 1 : culprit + 1]
-    assert len(counter.read_text()) <= 6
+    assert len(answer["probes"]) <= 6
 
 
 def test_a_cause_in_a_file_that_is_never_loaded_is_still_found(user, tree):
