@@ -1,6 +1,7 @@
 """Tiny packages, and a loopback index that serves them to the real uv."""
 
 import base64
+import hashlib
 import http.server
 import io
 import json
@@ -26,25 +27,27 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
 def wheel_bytes(name, version, files, requires=(), python=None, tag="py3-none-any"):
     info = f"{name.replace('-', '_')}-{version}.dist-info"
     lines = ["Metadata-Version: 2.2", f"Name: {name}", f"Version: {version}"]
-    lines += [f"Requires-Dist: {each}" for each in requires] + ([f"Requires-Python: {python}"] if python else [])
+    lines += [f"Requires-Dist: {requirement}" for requirement in requires]
+    if python:
+        lines.append(f"Requires-Python: {python}")
     contents = {**files, f"{info}/METADATA": "\n".join(lines) + "\n"}
     contents[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n"
     contents[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*contents, f"{info}/RECORD"])
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as wheel:
         for path, text in contents.items():
-            wheel.writestr(path, text)
+            wheel.writestr(zipfile.ZipInfo(path), text)  # with no time, so that equal wheels have equal hashes
     return f"{name.replace('-', '_')}-{version}-{tag}.whl", archive.getvalue()
 
 
 def repack_pytest(folder):
     """Wheels of the pytest that is running us, so that repros with tests need no network."""
     for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-        found = metadata.distribution(name)
-        paths = [path for path in found.files if path.suffix == ".py" and ".." not in path.parts]
+        distribution = metadata.distribution(name)
+        paths = [path for path in distribution.files if path.suffix == ".py" and ".." not in path.parts]
         files = {str(path): path.read_binary() for path in paths}
         files |= {util.cache_from_source(path): bytecode(path.locate()) for path in paths}
-        filename, data = wheel_bytes(name, found.version, files, found.requires or ())
+        filename, data = wheel_bytes(name, distribution.version, files, distribution.requires or ())
         (folder / filename).write_bytes(data)
 
 
@@ -66,8 +69,13 @@ def listen():
 
 class Index:
     def __init__(self, folder: Path):
-        self.folder, self.facts, self.requests = folder, {}, []
-        self.status = self.password = None
+        self.folder = folder
+        self.facts = {}  # about the files of each package
+        self.requests = []  # their paths
+        self.logins = []  # the Authorization headers that it was sent
+        self.status = None  # that it answers everything with
+        self.password = None
+        self.gives_hashes = True
         self.omitted = ()  # the facts about files that it does not give
         self.before_download = lambda filename: None
         folder.mkdir()
@@ -105,9 +113,20 @@ class Index:
 
     def publish(self, name, filename, data, day="2020-01-01", yanked=False, python=None):
         (self.folder / filename).write_bytes(data)
-        facts = {"filename": filename, "url": f"/files/{filename}", "hashes": {}, "yanked": yanked, "size": len(data)}
-        self.facts.setdefault(name, []).append(facts | {"upload-time": f"{day}T12:00:00Z", "requires-python": python})
+        facts = {
+            "filename": filename,
+            "url": f"/files/{filename}",
+            "hashes": {"sha256": hashlib.sha256(data).hexdigest()} if self.gives_hashes else {},
+            "yanked": yanked,
+            "size": len(data),
+            "upload-time": f"{day}T12:00:00Z",
+            "requires-python": python,
+        }
+        self.facts.setdefault(name, []).append(facts)
         return self.folder / filename
+
+    def url_of(self, file):
+        return f"{self.url.removesuffix('/simple')}/files/{file.name}"
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -115,8 +134,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        index, (kind, name) = self.server.index, self.path.strip("/").split("/")[-2:]
+        index = self.server.index
+        kind, name = self.path.strip("/").split("/")[-2:]
         index.requests.append(self.path)
+        index.logins += self.headers.get_all("Authorization", [])
         login = "Basic " + base64.b64encode(f"user:{index.password}".encode()).decode()
         if index.status or (index.password and self.headers.get("Authorization") != login):
             self.answer(index.status or 401, b"", "text/plain")
@@ -124,7 +145,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             index.before_download(name)
             self.answer(200, (index.folder / name).read_bytes(), "application/octet-stream")
         elif name in index.facts:
-            files = [{key: each[key] for key in each if key not in index.omitted} for each in index.facts[name]]
+            files = [{key: file[key] for key in file.keys() - index.omitted} for file in index.facts[name]]
             page = {"meta": {"api-version": "1.1"}, "name": name, "files": files}
             self.answer(200, json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json")
         else:

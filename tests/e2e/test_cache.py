@@ -1,10 +1,12 @@
 """The cache under commands that are killed, fill the disk or run at once."""
 
 import resource
+from pathlib import Path
 
 import psutil
 import pytest
 
+from reproof.environments.cache.store import Cache
 from tests.unit.environments.test_environments import CHECK, SIGNATURE, environments
 from tests.user import eventually, finish, is_gone
 
@@ -31,12 +33,13 @@ def test_a_kill_in_mid_install_leaves_nothing_that_is_trusted(user, index):
     assert user.run(bug)["verdict"] == "reproduced"
 
 
-@pytest.mark.usefixtures("own_uv_cache")
 def test_a_full_disk_is_an_error_and_leaves_nothing_that_is_trusted(user, index):
     index.add("lib", "1.0", "#" * 3_000_000)
     bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
     answer = user("run", bug, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20)))
-    assert (answer.code, answer.out, environments(user)) == (2, "", 0)
+    assert answer.code == 2
+    assert answer.out == ""
+    assert environments(user) == 0
     assert user.run(bug)["verdict"] == "reproduced"
 
 
@@ -48,14 +51,13 @@ def test_runs_at_once_share_one_environment(user, index, bug):
 
 
 def test_prune_spares_what_is_recent_or_in_use(user, bug):
-    running, go = user.outside / "running", user.outside / "go"
-    wait = f"import os, time\nopen({str(running)!r}, 'w')\nwhile not os.path.exists({str(go)!r}): time.sleep(0.02)\n"
     user.run(bug)
-    process = user.start("run", "--json", user.write("slow.py", wait + CHECK), "--with", "lib==2.0")
-    assert eventually(running.exists)
+    user.run(bug, "--with", "lib==2.0")
     assert user("cache", "prune", "--older-than", "1", "--json")["removed"] == 0
-    pruned = user("cache", "prune", "--json")
-    go.touch()
-    assert (pruned["removed"], pruned["kept"], finish(process)["verdict"]) == (1, 1, "absent")
+    in_use, _ = Cache(Path(user.variables["REPROOF_CACHE_DIR"])).entries("environments")
+    with in_use.in_use():
+        pruned = finish(user.start("cache", "prune", "--json"))
+    assert pruned["removed"] == 1
+    assert in_use.manifest() is not None
     assert user("cache", "prune", "--json")["kept"] == 0
     assert user.run(bug)["verdict"] == "reproduced"

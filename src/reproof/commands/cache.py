@@ -1,19 +1,22 @@
 """What the harness keeps on disk, and how to free the space."""
 
 import contextlib
-import os
 import re
 import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from reproof.environments.cache import eviction, usage
 from reproof.environments.cache.copies import sweep_scratch
+from reproof.environments.cache.package_store import PackageStore
 from reproof.environments.cache.store import Cache, Entry
+from reproof.progress import Progress, quiet
 
 _DAY = 24 * 3600
-_FOLDERS = ("environments", "pythons", "libraries")
-_FILES = ("logs", "specs", "releases", "verdicts")
+_COUNTED = ("environments", "pythons", "libraries")
+# A command uses these with no claim on them, so they go only once no environment is left.
+_UNCLAIMED = ("foreign-pythons", "wine", "libraries")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class CacheInfo:
     path: Path
     counts: dict[str, int]
     bytes: int  # each file once, however many environments link to it
+    limit: float  # gigabytes
 
 
 @dataclass(frozen=True)
@@ -30,39 +34,64 @@ class Pruned:
     bytes: int
 
 
-def cache_info() -> CacheInfo:
+def cache_info(progress: Progress = quiet) -> CacheInfo:
     cache = Cache.default()
-    counts = {kind: sum(entry.manifest() is not None for entry in cache.entries(kind)) for kind in _FOLDERS}
-    return CacheInfo(cache.root, counts | {"logs": len(list(cache.folder("logs").glob("*")))}, _size(cache.folder("")))
+    limit = eviction.limit()
+    counts = {kind: _count_complete(cache.entries(kind)) for kind in _COUNTED}
+    counts["logs"] = len(cache.logs())
+    return CacheInfo(cache.root, counts, _size(cache, progress), limit)
 
 
-def prune_cache(older_than: float = 0) -> Pruned:
+def prune_cache(older_than: float = 0, progress: Progress = quiet) -> Pruned:
     """Remove what is incomplete or has not been used for `older_than` days. What a command is using stays."""
-    cache, cutoff = Cache.default(), time.time() - older_than * _DAY
-    before = _size(cache.folder(""))
+    cache = Cache.default()
+    cutoff = time.time() - older_than * _DAY
+    size_before = _size(cache, progress)
 
-    def is_spent(entry: Entry) -> bool:
-        return entry.manifest() is None or entry.last_used() <= cutoff
-
-    removed = sum(entry.remove() for entry in cache.entries("environments") if is_spent(entry))
+    removed = _remove(_stale(cache, "environments", cutoff), "environments", progress)
     kept = cache.entries("environments")
-    homes = [home for entry in kept for home in _homes(entry)]
-    building = any(entry.manifest() is None for entry in kept)
-    for entry in cache.entries("pythons"):
-        if is_spent(entry) and not building and not any(home.is_relative_to(entry.path.resolve()) for home in homes):
-            entry.remove()
-    for entry in (entry for kind in ("wheels", "foreign-pythons", "wine") for entry in cache.entries(kind)):
-        if is_spent(entry) and not kept:
-            entry.remove()
-    if not kept and not older_than:
-        shutil.rmtree(cache.folder("models"), ignore_errors=True)
+    _remove(_stale(cache, "wheels", cutoff), "wheels of checkouts", progress)
+    _remove(_stale(cache, "bundles", cutoff), "copies of repros", progress)
+    _remove(_unused_pythons(_stale(cache, "pythons", cutoff), kept), "Pythons", progress)
     sweep_scratch(cache)
-    for file in (file for kind in _FILES for file in cache.folder(kind).glob("*.*")):
-        # A spec's record is what lets a kept environment run offline, and a running command writes to its log.
-        with contextlib.suppress(OSError):
-            if not kept or (file.suffix == ".log" and older_than and file.stat().st_mtime <= cutoff):
-                file.unlink()
-    return Pruned(removed, len(kept), max(0, before - _size(cache.folder(""))))
+    _remove_unused_packages(cache, progress)
+    if kept:
+        # A spec's record lets a kept environment run offline, and a running command writes to its log.
+        _remove_files(cache.logs() if older_than else [], cutoff)
+    else:
+        _remove_the_rest(cache, cutoff, progress)
+    if not kept and not older_than:
+        _remove_downloads(cache, progress)
+    return Pruned(removed, len(kept), max(0, size_before - _size(cache, progress)))
+
+
+def _count_complete(entries: list[Entry]) -> int:
+    return sum(entry.manifest() is not None for entry in entries)
+
+
+def _size(cache: Cache, progress: Progress) -> int:
+    return sum(usage.measure(cache, progress).values())
+
+
+def _stale(cache: Cache, kind: str, cutoff: float) -> list[Entry]:
+    return [entry for entry in cache.entries(kind) if entry.manifest() is None or entry.last_used() <= cutoff]
+
+
+def _remove(entries: list[Entry], plural: str, progress: Progress) -> int:
+    """Gives how many were not in use, and so are gone."""
+    removed = 0
+    for number, entry in enumerate(entries, 1):
+        progress(f"removing {plural} ({number} of {len(entries)})")
+        if entry.remove():
+            removed += 1
+    return removed
+
+
+def _unused_pythons(pythons: list[Entry], environments: list[Entry]) -> list[Entry]:
+    if any(environment.manifest() is None for environment in environments):
+        return []  # one is being built, and may not name its Python yet
+    homes = [home for environment in environments for home in _homes(environment)]
+    return [python for python in pythons if not any(home.is_relative_to(python.path.resolve()) for home in homes)]
 
 
 def _homes(environment: Entry) -> list[Path]:
@@ -74,11 +103,35 @@ def _homes(environment: Entry) -> list[Path]:
     return [Path(home).resolve() for home in re.findall(r"(?m)^home = (.+)$", settings)]
 
 
-def _size(root: Path) -> int:
-    sizes = {}
-    for folder, _, names in os.walk(root):
-        for name in names:
-            with contextlib.suppress(OSError):
-                status = Path(folder, name).lstat()
-                sizes[status.st_dev, status.st_ino] = status.st_size
-    return sum(sizes.values())
+def _remove_unused_packages(cache: Cache, progress: Progress) -> None:
+    store = PackageStore(cache)
+    wheels = store.unused_wheels()
+    for number, wheel in enumerate(wheels, 1):
+        progress(f"removing packages ({number} of {len(wheels)})")
+        store.remove_wheel(wheel)
+
+
+def _remove_the_rest(cache: Cache, cutoff: float, progress: Progress) -> None:
+    for kind in _UNCLAIMED:
+        _remove(_stale(cache, kind, cutoff), kind, progress)
+    progress("removing logs and records")
+    _remove_files(cache.logs(), cutoff)
+    for kind in usage.RECORDS:
+        _remove_files(cache.records(kind), cutoff)
+
+
+def _remove_files(files: list[Path], cutoff: float) -> None:
+    for file in files:
+        with contextlib.suppress(OSError):
+            if file.stat().st_mtime <= cutoff:
+                file.unlink()
+
+
+def _remove_downloads(cache: Cache, progress: Progress) -> None:
+    store = PackageStore(cache)
+    progress("removing index pages and sources")
+    for folder in store.other_folders():
+        store.remove_other_folder(folder)
+    progress("removing models")
+    for folder in cache.model_folders():
+        shutil.rmtree(folder, ignore_errors=True)

@@ -22,7 +22,7 @@ class Announcing(Protocol):
 class Downloads:
     """What one command has downloaded, and what its user was told."""
 
-    paid: dict[str, int] = field(default_factory=dict)  # bytes for each pin
+    paid: dict[str, int] = field(default_factory=dict)  # the bytes of each pin
     announced: int = 0  # the largest download that went ahead after a notice
     declined: bool = False
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -30,16 +30,36 @@ class Downloads:
 
 @dataclass(frozen=True)
 class Context:
+    """One command's cache, indexes and progress, and what it has learned so far."""
+
     cache: Cache
     sources: Sources
     progress: Progress = quiet
     cancelled: threading.Event = field(default_factory=threading.Event)  # stops an install from another thread
-    resolved: dict[EnvironmentSpec, Any] = field(default_factory=dict)  # in this command, so that none is asked twice
+    resolved: dict[EnvironmentSpec, Any] = field(default_factory=dict)  # each spec's resolution, or its refusal
     downloads: Downloads = field(default_factory=Downloads)
-
-    def with_index(self, location: str | None) -> "Context":
-        return replace(self, sources=self.sources.with_index(location)) if location else self
+    told: set[str] = field(default_factory=set)  # the notices of `tell_once`
 
     @classmethod
     def default(cls, progress: Progress = quiet) -> "Context":
         return cls(Cache.default(), read_sources(), progress)
+
+    def with_index(self, location: str | None) -> "Context":
+        if not location:
+            return self
+        return replace(self, sources=self.sources.with_index(location))
+
+    def past_the_first_index(self) -> "Context":
+        return replace(self, sources=self.sources.past_the_first_index())
+
+    def announce(self, notice: str, ask: bool = False) -> bool:
+        """Show a notice that stays. False where the user is asked whether to go on, and declines."""
+        if isinstance(self.progress, Announcing):
+            return self.progress.announce(notice, ask)
+        self.progress(notice)
+        return True
+
+    def tell_once(self, notice: str) -> None:
+        if notice not in self.told:
+            self.told.add(notice)
+            self.announce(notice)

@@ -1,4 +1,7 @@
-"""A spec together with the user's own code: known by an identity before it is built, and then opened."""
+"""A spec together with the user's own code: known by an identity before it is built, and then opened.
+
+The modules of checkout/ are imported only where they are used, since a plain warm run needs none of them.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -17,32 +20,40 @@ from reproof.repro.values import Application
 if TYPE_CHECKING:
     from reproof.environments.cache.copies import Copy
 
+_NOT_BUILT = "the checkout could not be built, so its files were laid over the release, whose dependencies stay"
+
 
 @dataclass(frozen=True)
 class Recipe:
     spec: EnvironmentSpec
     context: Context
     refresh: bool = False
-    change: Callable[["Copy"], tuple[str, ...]] | None = None  # made in a private copy; gives notes
+    change: Callable[["Copy"], tuple[str, ...]] | None = None  # it is made in a private copy, and gives notes
     change_identity: object = None
-    source: str = ""
-    package: str | None = None
+    source: str = ""  # where the user's code is from, in words
+    package: str | None = None  # that the user's code replaces
     tree: Path | None = None  # an application's, which is not installed
-    checkout: Path | None = None
-    work_tree: Path | None = None
+    checkout: Path | None = None  # the tree that `package` comes from
+    work_tree: Path | None = None  # the user's own, where `checkout` is a commit or a patched copy of it
 
     def identity(self) -> str:
         """Equal for equal environments. It may resolve, but installs nothing."""
         from reproof.environments.checkout import trees
 
-        tree = self.tree and trees.fingerprint(self.tree, trees.files_in(self.tree))
+        tree = trees.fingerprint(self.tree) if self.tree else None
         return digest(identify(self.spec, self.context, self.refresh), self.change_identity, tree)
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Environment]:
         with provide(self.spec, self.context, self.refresh) as shared:
-            environment = replace(shared, source=self.source, replaced=self.package, tree=self.tree)
-            environment = replace(environment, checkout=self.checkout, work_tree=self.work_tree)
+            environment = replace(
+                shared,
+                source=self.source,
+                replaced=self.package,
+                tree=self.tree,
+                checkout=self.checkout,
+                work_tree=self.work_tree,
+            )
             if self.change is None:
                 yield environment
                 return
@@ -58,36 +69,19 @@ class Recipe:
 @contextlib.contextmanager
 def recipe_for(spec: EnvironmentSpec, own: OwnCode, context: Context, refresh: bool) -> Iterator[Recipe]:
     recipe = Recipe(spec, context, refresh)
-    if own.checkout is None:
-        yield _patched(recipe, own.patch, own.package) if own.patch else recipe
-        return
-    if not own.checkout.is_dir():
-        raise UsageError(f"--checkout: there is no folder {own.checkout}; give the root of a source tree")
-    recipe = replace(recipe, source=f"checkout {own.checkout.resolve().name}")
-    recipe = replace(recipe, work_tree=(own.work_tree or own.checkout).resolve())
-    if own.application:  # before a patch is blamed for it
-        require_files(own.application, own.checkout)
-    if own.patch is None:
-        yield _from_tree(recipe, own.checkout.resolve(), own)
-        return
-    from reproof.environments.cache import copies
-    from reproof.environments.checkout import patches, trees
-
-    with copies.scratch_folder(context.cache) as folder:
-        tree = trees.copy_tree(own.checkout.resolve(), folder / own.checkout.resolve().name)
-        patches.patch_tree(patches.read_patch(own.patch), tree)
-        yield _from_tree(replace(recipe, source=f"{recipe.source} with {own.patch.name}"), tree, own)
+    with contextlib.ExitStack() as kept:  # a patched copy of the tree, and its wheel, last as long as the recipe
+        if own.checkout:
+            recipe = _with_checkout(recipe, own.checkout, own, kept)
+        elif own.patch:
+            recipe = _with_patch(recipe, own.patch, own.package)
+        yield recipe
 
 
-def require_files(application: Application, tree: Path) -> None:
-    if missing := [name for name in application.files if not (tree / name).exists()]:
-        raise Untestable(f"the checkout is not {application.name}: it has no {missing[0]}")
-
-
-def _patched(recipe: Recipe, path: Path, package: str | None) -> Recipe:
+def _with_patch(recipe: Recipe, path: Path, package: str | None) -> Recipe:
     from reproof.environments.checkout import patches
 
-    patch, name = patches.read_patch(path), package or _only_requirement(recipe.spec)
+    patch = patches.read_patch(path)
+    name = package or _only_requirement(recipe.spec)
     if name is None:
         raise UsageError("--patch: it is not clear which package to patch; add --package NAME")
 
@@ -98,65 +92,100 @@ def _patched(recipe: Recipe, path: Path, package: str | None) -> Recipe:
     return replace(recipe, change=change, change_identity=[name, patch.changes], source=source, package=name)
 
 
-def _from_tree(recipe: Recipe, tree: Path, own: OwnCode) -> Recipe:
+def _with_checkout(recipe: Recipe, checkout: Path, own: OwnCode, kept: contextlib.ExitStack) -> Recipe:
+    if not checkout.is_dir():
+        raise UsageError(f"--checkout: there is no folder {checkout}; give the root of a source tree")
+    tree = checkout.resolve()
+    recipe = replace(recipe, source=f"checkout {tree.name}", work_tree=(own.work_tree or tree).resolve())
+    if own.application:
+        _require_files(own.application, tree)  # before a patch is blamed for their absence
+    if own.patch:
+        tree = kept.enter_context(_patched_copy(tree, own.patch, recipe.context))
+        recipe = replace(recipe, source=f"{recipe.source} with {own.patch.name}")
     if own.application:
         return replace(recipe, tree=tree, package=own.application.name)
+    return _with_package_from(tree, replace(recipe, checkout=tree), own, kept)
+
+
+def _require_files(application: Application, tree: Path) -> None:
+    for name in application.files:
+        if not (tree / name).exists():
+            raise Untestable(f"the checkout is not {application.name}: it has no {name}")
+
+
+@contextlib.contextmanager
+def _patched_copy(tree: Path, patch: Path, context: Context) -> Iterator[Path]:
+    from reproof.environments.cache.copies import scratch_folder
+    from reproof.environments.checkout import patches, trees
+
+    with scratch_folder(context.cache) as folder:
+        copy = trees.copy_tree(tree, folder / tree.name)
+        patches.patch_tree(patches.read_patch(patch), copy)
+        yield copy
+
+
+def _with_package_from(tree: Path, recipe: Recipe, own: OwnCode, kept: contextlib.ExitStack) -> Recipe:
     from reproof.environments.checkout import building, trees
 
-    recipe = replace(recipe, checkout=tree)
-    spec, notes = recipe.spec, tuple[str, ...]()
-    settings = trees.build_settings(tree) or ""
-    name = own.package or trees.declared_name(tree) or _only_requirement(spec)
-    package = requirements.normalise(name or tree.name)
+    spec = recipe.spec
+    name = own.package or trees.declared_name(tree) or _only_requirement(spec) or tree.name
+    package = requirements.normalise(name)
     if own.build_command and spec.platform:
         raise Untestable("--build-command builds for this machine; give a Windows wheel with --with instead")
-    if settings and not own.build_command:
-        compiles = trees.needs_compiling(tree)
-        if compiles and package not in spec.build:
-            raise Untestable(f"the checkout needs compiling; add --build {package}, or --build-command")
-        try:
-            return _with_wheel(recipe, building.wheel_of(tree, spec.python, recipe.context), own.package)
-        except (Untestable, IndexUnreachable) as error:
-            if compiles or isinstance(error, _OtherProject):
-                raise
-            notes = (
-                "the checkout could not be built, so its files were laid over the release, whose dependencies stay",
-            )
+    if own.build_command or not trees.build_settings(tree):
+        return _with_files_of(tree, recipe, package, own.build_command)
+
+    compiles = trees.needs_compiling(tree)
+    if compiles and package not in spec.build:
+        raise Untestable(f"the checkout needs compiling; add --build {package}, or --build-command")
+    try:
+        wheel = kept.enter_context(building.wheel_of(tree, spec.python, recipe.context))
+    except (Untestable, IndexUnreachable):
+        if compiles:
+            raise
+        return _with_files_of(tree, recipe, package, None, notes=(_NOT_BUILT,))
+    return _with_wheel(wheel, recipe, own.package)
+
+
+def _with_files_of(
+    tree: Path, recipe: Recipe, package: str, build_command: str | None, notes: tuple[str, ...] = ()
+) -> Recipe:
+    """The release is installed for its dependencies, and its files are swapped in a private copy."""
+    from reproof.environments.checkout import building, trees
+    from reproof.repro.origins import replaced_by_own_code
 
     def change(copy: "Copy") -> tuple[str, ...]:
-        if own.build_command:
-            building.build_with(own.build_command, tree, copy, package, recipe.context)
+        if build_command:
+            building.build_with(build_command, tree, copy, package, recipe.context)
         else:
             building.lay_over(tree, copy, package)
         return notes
 
-    identity = [package, own.build_command, trees.fingerprint(tree, trees.files_in(tree))]
-    return replace(recipe, change=change, change_identity=identity, package=package)
+    spec = replaced_by_own_code(recipe.spec, package)
+    identity = [package, build_command, trees.fingerprint(tree)]
+    return replace(recipe, spec=spec, change=change, change_identity=identity, package=package)
 
 
-class _OtherProject(Untestable):
-    pass
-
-
-def _with_wheel(recipe: Recipe, wheel: Path, wanted: str | None) -> Recipe:
+def _with_wheel(wheel: Path, recipe: Recipe, wanted: str | None) -> Recipe:
     """The wheel goes through the resolver, so the tree's own dependencies count."""
-    spec, name = recipe.spec, requirements.normalise(wheel.name.partition("-")[0])
+    spec = recipe.spec
+    name = requirements.normalise(wheel.name.partition("-")[0])
     if wanted and name != wanted:
-        raise _OtherProject(f"the checkout builds {name}, not {wanted}; give {wanted}'s tree, or add --package {name}")
+        raise Untestable(f"the checkout builds {name}, not {wanted}; give {wanted}'s tree, or add --package {name}")
     requirement = requirements.retarget(spec.requirements, name, f" @ {wheel.as_uri()}")
     spec = replace(
         spec,
         requirements=requirements.replace(spec.requirements, (requirement,)),
-        build=tuple(each for each in spec.build if each != name),
-        pins=tuple(pin for pin in spec.pins if pin[0] != name),
+        build=tuple(other for other in spec.build if other != name),
+        pins=tuple((other, version) for other, version in spec.pins if other != name),
         pins_give_way=True,
     )
     return replace(recipe, spec=spec, package=name)
 
 
 def _only_requirement(spec: EnvironmentSpec) -> str | None:
-    """The one package that is asked for, or the one that is pinned."""
-    for chosen in (spec.requirements, list(filter(requirements.is_exact, spec.requirements))):
-        if len(chosen) == 1:
-            return requirements.name_of(chosen[0])
-    return None
+    """The one package that is asked for, or else the one that is pinned."""
+    if len(spec.requirements) == 1:
+        return requirements.name_of(spec.requirements[0])
+    pinned = [requirement for requirement in spec.requirements if requirements.is_exact(requirement)]
+    return requirements.name_of(pinned[0]) if len(pinned) == 1 else None

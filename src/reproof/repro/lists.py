@@ -1,224 +1,236 @@
 """Lists of packages, as reporters send them: requirements files, pip's and conda's output, and lock files."""
 
+import contextlib
+import dataclasses
 import re
-import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from reproof.errors import UsageError
-from reproof.repro import conda_lists, lock_lists, requirements
+from reproof.repro import requirements
 from reproof.repro.credentials import redact
 from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.files import imports_in
+from reproof.repro.list_reader import ListReader, WhyLeftOut
+from reproof.repro.lock_lists import LockedList
+from reproof.repro.origins import ListedSpec, Origin, Unavailable
 from reproof.repro.overrides import Overrides
-from reproof.repro.requirements import name_of
+from reproof.repro.requirements import name_of, normalise
 from reproof.repro.values import Repro
 
-LARGEST = 20 * 2**20  # bytes
-# Headings, pip's remarks, and the prompt with the command that made the list.
-_NOISE = re.compile(
-    r"Package Version.*|[- ]+|\[notice\].*|(WARNING|DEPRECATION): .*|Using Python .*"
-    r"|[^#]*\b(pip3?|conda|mamba) (list|freeze)\b.*"
-)
-_ROW = re.compile(r"([\w.-]+)\s+(\d[\w.+!-]*)(?:\s+(\S+).*)?")
-_FOLDER = re.compile(r"/|[A-Za-z]:\\")
+if TYPE_CHECKING:
+    from reproof.repro.uv_locks import UvLock
+
+# Packages that were left out for these reasons may come from the index as dependencies, unless the repro names them.
+_REPLACEABLE = (WhyLeftOut.CONDA_BUILD, WhyLeftOut.CONDAS_OWN, WhyLeftOut.UNDER_EXTRA)
 
 
 @dataclass(frozen=True)
 class PackageList:
-    requirements: tuple[str, ...] = ()  # without build labels such as +cu121. Markers may have a name come twice
+    requirements: tuple[str, ...] = ()  # without labels such as +cu121. With markers, a name may come twice
     python: str = ""  # a range, such as "==3.11.*"; empty where the list does not say
-    left_out: tuple[tuple[str, str], ...] = ()  # each entry, and why
+    left_out: tuple[tuple[str, WhyLeftOut], ...] = ()
     constraints: tuple[str, ...] = ()
     python_release: str | None = None  # "3.11.5", where the list is that exact
     repositories: tuple[str, ...] = ()  # "name @ git+...", for those of `left_out` that could be built
+    origins: tuple[Origin, ...] = ()
+    ambiguous: tuple[Unavailable, ...] = ()  # the packages on whose release a lock's extras disagree
+    chosen_extras: tuple[str, ...] = ()  # in words
+    uv_locks: tuple["UvLock", ...] = field(default=(), compare=False)
 
     def building(self, names: Collection[str]) -> "PackageList":
-        """With the repositories of these names among the requirements."""
-        taken = {name_of(each): each for each in self.repositories if name_of(each) in names}
-        left_out = tuple(each for each in self.left_out if each[0] not in taken)
-        return replace(self, requirements=(*self.requirements, *taken.values()), left_out=left_out)
+        """With these packages among the requirements, where the list has them as repositories or under an extra."""
+        taken = {name_of(repository): repository for repository in self.repositories if name_of(repository) in names}
+        left_out = tuple((entry, why) for entry, why in self.left_out if entry not in taken)
+        listed = replace(self, requirements=(*self.requirements, *taken.values()), left_out=left_out)
+        for lock in self.uv_locks:
+            listed = _with_extras_for(names, lock, listed)
+        return listed
 
     @property
     def notes(self) -> tuple[str, ...]:
-        reasons = dict.fromkeys(why for _, why in self.left_out)
-        named = {why: ", ".join(entry for entry, reason in self.left_out if reason == why) for why in reasons}
-        notes = tuple(f"left out of the list ({why}): {entries}" for why, entries in named.items())
-        return notes + ("the list names no package to install",) * (not self.requirements)
+        entries_by_reason: dict[WhyLeftOut, list[str]] = {}
+        for entry, why in self.left_out:
+            entries_by_reason.setdefault(why, []).append(entry)
+        notes = [f"left out of the list ({why.value}): {', '.join(names)}" for why, names in entries_by_reason.items()]
+        if self.chosen_extras:
+            notes.append(f"the lock is installed with {' and '.join(self.chosen_extras)}, which the repro needs")
+        if unchecked := self._unchecked():
+            notes.append(f"taken from your indexes unchecked, as the lock records no files: {', '.join(unchecked)}")
+        if not self.requirements:
+            notes.append("the list names no package to install")
+        return tuple(notes)
+
+    def _unchecked(self) -> list[str]:
+        without_files = {name for lock in self.uv_locks for name in lock.without_files()}
+        return sorted(without_files.intersection(map(name_of, self.requirements)))
 
 
 def read_list(*paths: Path | str, flag: str = "-r") -> PackageList:
     """Several files are read as one."""
-    reader = _Reader()
-    for path in paths:
-        try:
-            reader.file(Path(path).expanduser(), reader.wanted)
-        except ValueError as error:
-            raise UsageError(f"{flag}: {redact(str(error))}") from None
-    return reader.result()
+    files = [Path(path).expanduser() for path in paths]
+    reader = ListReader(named_files={file.resolve() for file in files})
+    try:
+        for file in files:
+            reader.read_file(file, reader.wanted)
+    except ValueError as error:
+        raise UsageError(f"{flag}: {redact(str(error))}") from None
+    return _collected(reader)
 
 
 def read_list_text(text: str) -> PackageList:
     """A pasted list, which can name no file of this machine. Raises `UsageError` where it is no list."""
-    reader = _Reader()
+    reader = ListReader()
     try:
-        reader.text(text, None, reader.wanted)
+        reader.read_text(text, None, reader.wanted)
     except ValueError as error:
         raise UsageError(redact(str(error))) from None
-    return reader.result()
+    return _collected(reader)
 
 
 def with_list(spec: EnvironmentSpec, listed: PackageList, needed: Collection[str] = ()) -> EnvironmentSpec:
     """The list in place of the spec's own versions. The `needed` names are never left out for want of a release."""
     names = set(map(name_of, listed.requirements))
+    from_list = tuple(_with_extras_of(spec.requirements, requirement) for requirement in listed.requirements)
     # A bare name in the list takes nothing from the header's pin.
-    own = [each for each in spec.requirements if name_of(each) in listed.requirements]
-    wanted = [_with_extras(each, spec.requirements) for each in listed.requirements]
+    kept_pins = tuple(requirement for requirement in spec.requirements if name_of(requirement) in listed.requirements)
+    kept_constraints = tuple(constraint for constraint in spec.constraints if name_of(constraint) not in names)
+    settings = {setting.name: getattr(spec, setting.name) for setting in dataclasses.fields(spec)}
+    # The repro needs an ambiguous package, so its absence must not pass for an answer.
+    asked = set(map(name_of, spec.requirements))
+    from_list += tuple(package.name for package in listed.ambiguous if package.name not in asked)
     return replace(
-        spec,
+        ListedSpec(**settings),
         python=listed.python or spec.python,
-        requirements=requirements.replace(spec.requirements, requirements.replace(tuple(wanted), tuple(own))),
-        constraints=requirements.replace(
-            tuple(c for c in spec.constraints if name_of(c) not in names), listed.constraints
-        ),
+        requirements=requirements.replace(spec.requirements, requirements.replace(from_list, kept_pins)),
+        constraints=requirements.replace(kept_constraints, listed.constraints),
         undated=tuple(sorted({*spec.undated, *names})) if spec.exclude_newer else spec.undated,
         listed=tuple(sorted(names)),
         optional=tuple(sorted(names - set(needed))),
+        origins=listed.origins,
+        unavailable=(*listed.ambiguous, *_unavailable(listed, needed)),
     )
 
 
 def needed_by(repro: Repro, overrides: Overrides) -> set[str]:
     """The packages that the repro names. With another release of one, a verdict would not be about the list."""
     modules = {name.partition(".")[0] for name in imports_in(repro.source)} - {""}
-    names = {requirements.normalise(name) for name in modules if not Path(name).is_dir()}
-    return names | {*map(name_of, repro.setup(overrides.env).dependencies), overrides.package_of(repro) or ""}
+    imported = {normalise(module) for module in modules if not Path(module).is_dir()}
+    in_header = set(map(name_of, repro.setup(overrides.env).dependencies))
+    return imported | in_header | {overrides.package_of(repro) or ""}
 
 
-def _with_extras(requirement: str, others: tuple[str, ...]) -> str:
+def _collected(reader: ListReader) -> PackageList:
+    python = reader.python
+    left_out = dict(reader.left_out)
+    try:
+        SpecifierSet(python)
+    except InvalidSpecifier:
+        left_out[f"python{python}"] = WhyLeftOut.NOT_UNDERSTOOD
+        python = ""
+    # A list's Python stands for its X.Y: few machines have that very patch release.
+    python_release = None
+    if exact := re.fullmatch(r"==(?P<minor>3\.\d+)(?P<patch>\.\d+)?", python):
+        python_release = python.removeprefix("==") if exact["patch"] else None
+        python = f"=={exact['minor']}.*"
+    return PackageList(
+        requirements=tuple(dict.fromkeys(reader.wanted)),
+        python=python,
+        left_out=tuple(left_out.items()),
+        constraints=tuple(dict.fromkeys(reader.constraints)),
+        python_release=python_release,
+        repositories=tuple(reader.repositories),
+        origins=tuple(reader.all_origins()),
+        uv_locks=tuple(reader.uv_locks),
+    )
+
+
+def _with_extras_of(others: tuple[str, ...], requirement: str) -> str:
+    if "[" in requirement:
+        return requirement
     name = name_of(requirement)
-    return requirement if "[" in requirement else requirements.retarget(others, name, requirement[len(name) :])
+    return requirements.retarget(others, name, requirement.removeprefix(name))
 
 
-@dataclass
-class _Reader:
-    wanted: list[str] = field(default_factory=list)
-    constraints: list[str] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)
-    repositories: list[str] = field(default_factory=list)
-    python: str = ""
-    seen: set[Path] = field(default_factory=set)
-
-    def result(self) -> PackageList:
-        try:
-            SpecifierSet(self.python)
-        except InvalidSpecifier:
-            self.left_out[f"python{self.python}"], self.python = "not understood", ""
-        exact = re.fullmatch(r"==(3\.\d+)(\.\d+)?", self.python)
-        return PackageList(
-            tuple(dict.fromkeys(self.wanted)),
-            f"=={exact[1]}.*" if exact else self.python,
-            tuple(self.left_out.items()),
-            tuple(dict.fromkeys(self.constraints)),
-            self.python.removeprefix("==") if exact and exact[2] else None,
-            tuple(self.repositories),
+def _unavailable(listed: PackageList, needed: Collection[str]) -> list[Unavailable]:
+    installed_anyway = set(map(name_of, listed.requirements))
+    packages = []
+    for entry, why in listed.left_out:
+        name = normalise(entry)
+        if name in installed_anyway or (why in _REPLACEABLE and name not in needed):
+            continue
+        reason = (
+            f"{name} was left out of the list ({why.value}), and the index's may be another release or project;"
+            f" to choose one, add --with {name}==VERSION"
         )
-
-    def file(self, path: Path, into: list[str]) -> None:
-        import charset_normalizer
-
-        if not path.is_file():
-            raise ValueError(f"there is no file {path}; give a list of packages, such as the output of `pip freeze`")
-        if path.stat().st_size > LARGEST:
-            raise ValueError(f"{path}: a list of packages may have {LARGEST >> 20} MB at most")
-        if path.resolve() not in self.seen:
-            self.seen.add(path.resolve())
-            try:
-                self.text(str(charset_normalizer.from_path(path).best() or "?"), path.parent, into)
-            except ValueError as error:
-                raise ValueError(f"{path}: {error}") from None
-
-    def text(self, text: str, folder: Path | None, into: list[str]) -> None:
-        text = re.sub(r"(?m)^```.*|\ufeff", "", text).replace("\xa0", " ")  # as copied from a web page
-        lines = [" ".join(line.split()) for line in text.splitlines()]
-        if any(re.match(r"\[\[packages?\]\]|lock-version ?=", line) for line in lines):
-            lines, python = lock_lists.lines_of("\n".join(lines))
-            self.python = python or self.python
-        elif any(line.startswith("dependencies:") for line in lines):
-            for_conda, for_pip = conda_lists.entries_of(text)
-            lines = [self._from_conda(each, conda_lists.from_spec(each)) for each in for_conda] + for_pip
-        elif any(re.match(r"\[(project|tool\..*|options)\]", line) for line in lines):
-            raise ValueError("it is a project's settings; give its uv.lock, or the output of `pip freeze`")
-        else:
-            in_conda = not any(line.startswith("Package Version") for line in lines)
-            lines = [self._from_table(line, in_conda) for line in lines]
-        self._requirements_file("\n".join(lines), folder, into)
-
-    def _from_table(self, line: str, in_conda: bool) -> str:
-        """A row of `pip list` or `conda list` as a requirement, and any other line as it is."""
-        if row := _ROW.fullmatch(line.partition(" #")[0]):
-            name, version, third = row.groups()
-            if third and _FOLDER.match(third):
-                return f"{name} @ file:."
-            if third and in_conda:
-                return self._from_conda(name, conda_lists.from_row(name, version, third))
-            return f"{name}=={version}"
-        if re.fullmatch(r"[\w.-]+=\d[\w.+!]*(=\S+)?", line):  # conda list --export
-            return self._from_conda(line, conda_lists.from_spec(line))
-        return "" if _NOISE.fullmatch(line) else line
-
-    def _from_conda(self, entry: str, requirement: str | None) -> str:
-        if requirement is None:
-            self.left_out[re.split(r"[=<>! ]", entry)[0]] = conda_lists.OWN
-        return requirement or ""
-
-    def _requirements_file(self, text: str, folder: Path | None, into: list[str]) -> None:
-        from pip_requirements_parser import RequirementsFile
-
-        with tempfile.TemporaryDirectory(prefix="reproof-") as scratch:
-            (copy := Path(scratch, "requirements.txt")).write_text(text, encoding="utf-8-sig")
-            parsed = RequirementsFile.from_file(str(copy))
-        unread = [redact(each.line)[:60] for each in parsed.invalid_lines]
-        if len(unread) > len(parsed.requirements) + len(parsed.options):
-            raise ValueError(f"it is not a list of packages: {unread[0]!r} is not a requirement")
-        self.left_out |= dict.fromkeys(unread, "not understood")
-        for each in parsed.requirements:
-            self._entry(each, folder, into)
-        for option in parsed.options:
-            nested = [(name, into) for name in option.options.get("requirements", [])]
-            nested += [(name, self.constraints) for name in option.options.get("constraints", [])]
-            if not nested or folder is None or "://" in option.line:
-                self.left_out[redact(option.line, keep_path=True)] = "options; PIP_EXTRA_INDEX_URL adds an index"
-                continue
-            for name, destination in nested:
-                self.file(folder / name.replace("\\", "/"), destination)
-
-    def _entry(self, entry: Any, folder: Path | None, into: list[str]) -> None:
-        marker = f" ; {entry.marker}" if entry.marker else ""
-        name = requirements.normalise(entry.name or "")
-        extras = f"[{','.join(sorted(entry.extras))}]" if entry.extras else ""
-        if name == "python":
-            self.python = str(entry.req.specifier) or self.python
-        elif not entry.link and name:
-            limits = re.sub(r"\+[\w.]+", "", str(entry.req.specifier))
-            into.append(requirements.parse(f"{name}{extras}{limits}{marker}"))
-        elif url := _wheel(entry, folder):
-            into.append(requirements.parse(f"{name}{extras} @ {url}{marker}"))
-        elif name and re.fullmatch(r"(git\+\w+|https?)://\S+", entry.link.url):
-            self.repositories.append(requirements.parse(f"{name}{extras} @ {entry.link.url}{marker}"))
-            self.left_out[name] = "source code; --build NAME builds one"
-        else:
-            self.left_out[name or redact(entry.line)] = "paths, not releases"
+        packages.append(Unavailable(name, reason))
+    return packages
 
 
-def _wheel(entry: Any, folder: Path | None) -> str | None:
-    """The URL of an entry that is a wheel, unless it is a file that this machine lacks."""
-    if not entry.link or not entry.link.is_wheel or not entry.name:
-        return None
-    if entry.link.scheme in ("http", "https"):
-        return str(entry.link.url)
-    paths = [base / entry.link.path for base in (Path.cwd(), folder)] if folder else []
-    return next((path.resolve().as_uri() for path in paths if path.is_file()), None)
+def _with_extras_for(names: Collection[str], lock: "UvLock", listed: PackageList) -> PackageList:
+    """A project often has torch only under its extras `cpu` and `gpu`, and the lock does not say which was used."""
+    undecided = [name for name in sorted(names) if _depends_on_extras(name, lock, listed)]
+    if not undecided:
+        return listed
+    options = _list_of_each_extra(lock)
+    for name in undecided:
+        offers = {extra: option for extra, option in options.items() if _releases_of(name, option)}
+        if len({_releases_of(name, option) for option in offers.values()}) > 1:
+            listed = _as_ambiguous(name, offers, listed)
+        elif offers and not _releases_of(name, listed):
+            # Of `cpu` and `gpu`, this is the one without CUDA's libraries.
+            smallest = min(offers, key=lambda extra: len(offers[extra].requirements))
+            listed = _with_extra(smallest, offers[smallest], listed)
+    return listed
+
+
+def _depends_on_extras(name: str, lock: "UvLock", listed: PackageList) -> bool:
+    if name in dict(listed.left_out):
+        return False
+    return lock.count_of(name) > len(_releases_of(name, listed))
+
+
+def _list_of_each_extra(lock: "UvLock") -> dict[str, PackageList]:
+    """By words such as "the extra gpu". Dependency groups count as extras here."""
+    options = {}
+    for selection in lock.selections():
+        reader = ListReader()
+        with contextlib.suppress(ValueError):  # it may conflict with the dev group
+            reader.read_lock(LockedList(lock.lines(selection), "", lock.origins()), lock.folder, reader.wanted)
+            options[str(selection)] = _collected(reader)
+    return options
+
+
+def _releases_of(name: str, listed: PackageList) -> frozenset[str]:
+    """Its requirements, without their markers."""
+    of_that_name = [requirement for requirement in listed.requirements if name_of(requirement) == name]
+    return frozenset(requirement.partition(";")[0].strip() for requirement in of_that_name)
+
+
+def _as_ambiguous(name: str, offers: dict[str, PackageList], listed: PackageList) -> PackageList:
+    choices = [f"{' or '.join(sorted(_releases_of(name, option)))} with {extra}" for extra, option in offers.items()]
+    reason = f"the lock has {', and '.join(choices)}; to say which the reporter had, add --with {name}==VERSION"
+    return replace(
+        listed,
+        requirements=tuple(requirement for requirement in listed.requirements if name_of(requirement) != name),
+        ambiguous=(*listed.ambiguous, Unavailable(name, reason)),
+    )
+
+
+def _with_extra(extra: str, option: PackageList, listed: PackageList) -> PackageList:
+    """The extra may change the release of a package that the list has already."""
+    undecided = {package.name for package in listed.ambiguous}
+    decided = tuple(requirement for requirement in option.requirements if name_of(requirement) not in undecided)
+    names = set(map(name_of, decided))
+    other_origins = [origin for origin in listed.origins if origin.name not in names]
+    return replace(
+        listed,
+        requirements=requirements.replace(listed.requirements, decided),
+        origins=(*other_origins, *option.origins),
+        left_out=tuple(dict.fromkeys([*listed.left_out, *option.left_out])),
+        chosen_extras=(*listed.chosen_extras, extra),
+    )

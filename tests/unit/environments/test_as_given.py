@@ -6,6 +6,7 @@ from reproof.environments.context import Context
 from reproof.environments.index.release import Release
 from reproof.environments.install import dating
 from reproof.environments.python.interpreters import Interpreter
+from reproof.errors import Untestable
 from reproof.repro.environment import EnvironmentSpec
 from tests.packages import PROJECT, commit
 
@@ -20,16 +21,18 @@ def test_what_cannot_exist_here_is_left_out_and_named(user, index):
     index.add("pywin", "306", tag="py3-none-win_amd64")
     user.write("list.txt", "Lib==1.0\npywin==306\nprivate==3\n-e /home/me/app\n")
     user.write("bug.py", "import lib", 'dependencies = ["lib==2.0"]')
-    for answer in (user.run("bug.py", "-r", "list.txt") for _ in ("cold", "warm")):
-        assert installed(answer) == {"lib": "1.0"}
-        assert all(name in " ".join(answer["notes"]) for name in ("pywin==306", "private==3", "/home/me/app"))
+    cold = user.run("bug.py", "-r", "list.txt")
+    assert installed(cold) == {"lib": "1.0"}
+    for entry in ("pywin==306", "private==3", "/home/me/app"):
+        assert entry in " ".join(cold["notes"])
+    assert user.run("bug.py", "-r", "list.txt")["notes"] == cold["notes"]
 
 
-def test_another_release_never_stands_in_for_one_that_the_script_imports(user, index):
+def test_another_release_never_stands_in_for_one_that_the_script_imports(install_list, index):
     index.add("lib", "2.0")
     index.add("app", "1.0", requires=["lib"])
-    user.write("list.txt", "lib==1.5.dev0\napp==1.0\n")
-    assert user.run(user.write("bug.py", "import lib"), "-r", "list.txt")["verdict"] == "untestable"
+    with pytest.raises(Untestable, match=r"lib==1\.5\.dev0"):
+        install_list("lib==1.5.dev0\napp==1.0\n")
 
 
 def test_a_lists_pins_hold_against_each_other_and_give_way_to_a_flag(user, index):
@@ -39,7 +42,8 @@ def test_a_lists_pins_hold_against_each_other_and_give_way_to_a_flag(user, index
         index.add("lib", version, requires=["dep==2.0"])
     user.write("list.txt", "lib==1.0\ndep==1.0\nother==1.0\n")
     answer = user.run(user.write("bug.py", "import lib"), "-r", "list.txt")
-    assert (installed(answer)["dep"], "although they conflict" in answer["notes"][0]) == ("1.0", True)
+    assert installed(answer)["dep"] == "1.0"
+    assert "although they conflict" in answer["notes"][0]
     answer = user.run("bug.py", "-r", "list.txt", "--with", "lib==2.0")
     assert installed(answer) == {"lib": "2.0", "dep": "2.0", "other": "1.0"}
     assert "dep 2.0 for 1.0" in answer["notes"][0]
@@ -63,7 +67,8 @@ def test_dated_dependencies_are_suggested_when_an_import_fails(user, old_pin):
     assert user("lock", old_pin()).code == 0
     assert "--deps dated" in user.run("bug.py")["notes"][0]
     answer = user.run("bug.py", "--deps", "dated")
-    assert (answer["verdict"], "2024-06-01" in answer["notes"][0]) == ("absent", True)
+    assert installed(answer)["dep"] == "1.0"
+    assert "2024-06-01" in answer["notes"][0]
 
 
 def test_the_header_key_is_locked_and_the_flag_outranks_it(user, old_pin):
@@ -74,14 +79,11 @@ def test_the_header_key_is_locked_and_the_flag_outranks_it(user, old_pin):
 
 def test_a_python_of_the_pins_time_comes_first(monkeypatch, tmp_path):
     pythons = [Interpreter(f"3.{minor}.1", tmp_path) for minor in (12, 11, 13, 10, 9, 8)]
-    release = Release("1.0", {each.minor: "2021-06-01T00:00:00+00:00" for each in pythons})
-    monkeypatch.setattr(dating, "releases_of", lambda *_: [release])
+    release = Release("1.0", {python.minor: "2021-06-01T00:00:00+00:00" for python in pythons})
+    monkeypatch.setattr(dating, "releases_of", lambda *_, **__: [release])
     spec = EnvironmentSpec(requirements=("lib==1.0",), dated_by=("lib==1.0",))
-    assert [each.minor for each, _, _ in dating.attempts(spec, pythons, Context.default())][:3] == [
-        "3.9",
-        "3.8",
-        "3.10",
-    ]
+    order = [attempt.interpreter.minor for attempt in dating.attempts(spec, pythons, Context.default())]
+    assert order[:3] == ["3.9", "3.8", "3.10"]
 
 
 def test_a_repository_in_a_list_is_built_when_asked_and_never_replaced_by_a_release(user, index):

@@ -1,15 +1,14 @@
 """No large download starts without a word."""
 
 import io
-import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from reproof.cli.progress import Steps
+from reproof.environments.cache.store import Cache
 from reproof.environments.index.release import Release, pythons_for
-
-pytestmark = pytest.mark.usefixtures("own_uv_cache")
 
 
 @pytest.fixture
@@ -21,26 +20,37 @@ def heavy(user, index, monkeypatch):
     return user.write("bug.py", "import lib", 'dependencies = ["lib"]')
 
 
+def installs(answer):
+    return "lib" in answer["environment"]["packages"]
+
+
 def test_a_large_download_is_announced_once(user, heavy):
     answer = user.run(heavy)
-    assert answer["verdict"] == "absent"
-    assert "GB of downloads" in answer.err and "CPU build" in answer.err
-    shutil.rmtree(user.variables["REPROOF_CACHE_DIR"])
-    assert "of downloads" not in user.run(heavy, "--max-download", "0").err  # uv's cache has it
+    assert installs(answer)
+    assert "GB of downloads" in answer.err
+    assert "CPU build" in answer.err
+
+
+def test_what_the_package_store_has_is_no_download(user, heavy):
+    user.run(heavy)
+    for environment in Cache(Path(user.variables["REPROOF_CACHE_DIR"])).entries("environments"):
+        environment.remove()
+    assert installs(user.run(heavy, "--max-download", "0"))
 
 
 @pytest.mark.parametrize("sizes", [True, False], ids=["sizes listed", "sizes asked for"])
 def test_the_limit_holds(user, index, heavy, sizes):
     index.omitted = () if sizes else ("size",)
     answer = user.run(heavy, "--max-download", "2")
-    assert (answer["verdict"], "--max-download 2" in answer["reason"]) == ("untestable", True)
-    assert user.run(heavy, "--max-download", "5")["verdict"] == "absent"
+    assert answer["verdict"] == "untestable"
+    assert "--max-download 2" in answer["reason"]
+    assert installs(user.run(heavy, "--max-download", "5"))
 
 
 def test_a_no_installs_nothing(user, heavy, monkeypatch):
     monkeypatch.setattr(Steps, "announce", lambda self, notice, ask: not ask)
     assert "declined" in user.run(heavy)["reason"]
-    assert user.run(heavy, "--max-download", "5")["verdict"] == "absent"
+    assert installs(user.run(heavy, "--max-download", "5"))
 
 
 @pytest.mark.parametrize(("typed", "agreed"), [("Y\n", True), ("\n", False), ("", False)])

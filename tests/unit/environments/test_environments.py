@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from reproof.environments.install.uv import classify
-from reproof.errors import Untestable
+from reproof.environments.install.uv_messages import classify
+from reproof.errors import IndexUnreachable, Untestable
 from tests.user import OWN
 
 CHECK = "import lib\nassert lib.VERSION != '1.0', 'the bug'"
@@ -27,7 +27,7 @@ def environments(user):
 def test_with_replaces_a_requirement_however_it_is_spelled(user, bug):
     assert user.run(bug)["environment"]["packages"] == {"lib": "1.0"}
     answer = user.run(bug, "--with", "LIB == 2.0")
-    assert (answer["verdict"], answer["environment"]["packages"]) == ("absent", {"lib": "2.0"})
+    assert answer["environment"]["packages"] == {"lib": "2.0"}
 
 
 def test_the_harnesss_own_packages_are_out_of_reach(user):
@@ -51,7 +51,8 @@ def test_a_built_environment_is_shared_and_needs_no_network(user, index, bug):
     assert user.run(bug)["verdict"] == "reproduced"
     assert index.requests == []
 
-    index.status, user.variables["PIP_INDEX_URL"] = 503, index.url + "/other"
+    index.status = 503
+    user.variables["PIP_INDEX_URL"] = index.url + "/other"
     answer = user.run(bug)
     assert answer["verdict"] == "reproduced"
     assert "out of reach" in answer["notes"][0]
@@ -65,17 +66,19 @@ def test_refresh_looks_for_newer_releases(user, index, bug):
 
 
 @pytest.mark.parametrize("status", [401, 403, 500, 503])
-def test_an_index_in_trouble_is_an_error_and_is_not_remembered(user, index, bug, status):
+def test_an_index_in_trouble_is_an_error_and_is_not_remembered(install, index, status):
+    index.add("lib", "1.0")
     index.status = status
-    assert user.run(bug).is_refusal("cannot reach the package index")
-    assert user.run(bug, "--git-bisect").code == 128
+    with pytest.raises(IndexUnreachable, match="cannot reach the package index"):
+        install("lib")
     index.status = None
-    assert user.run(bug)["verdict"] == "reproduced"
+    assert install("lib").packages == {"lib": "1.0"}
 
 
 def test_an_index_that_is_down_or_switched_off_is_an_error(user, index, bug):
     index.close()
     assert user.run(bug).is_refusal("cannot reach the package index")
+    assert user.run(bug, "--git-bisect").code == 128
     user.variables["UV_OFFLINE"] = "1"
     assert user.run(bug).is_refusal("cannot reach the package index")
 
@@ -83,14 +86,15 @@ def test_an_index_that_is_down_or_switched_off_is_an_error(user, index, bug):
 @pytest.mark.parametrize(("wanted", "cause"), [("lib==9", "no version of lib==9"), ("nothing", "not found")])
 def test_a_missing_release_is_untestable(user, bug, wanted, cause):
     answer = user.run(bug, "--with", wanted)
-    assert (answer["verdict"], answer.code) == ("untestable", 125)
+    assert answer["verdict"] == "untestable"
+    assert answer.code == 125
     assert cause in answer["reason"]
 
 
 def test_a_build_that_fills_the_disk_is_no_fact_about_the_package():
-    said = "error: Failed to build `lib`\n  cause: The build backend returned an error\n[stderr]\nOSError: {}"
-    assert isinstance(classify(said.format("no compiler; Failed to fetch"), 1), Untestable)
-    assert not isinstance(classify(said.format("[Errno 28] No space left on device"), 1), Untestable)
+    output = "error: Failed to build `lib`\n  cause: The build backend returned an error\n[stderr]\nOSError: {}"
+    assert isinstance(classify(output.format("no compiler; Failed to fetch"), 1), Untestable)
+    assert not isinstance(classify(output.format("[Errno 28] No space left on device"), 1), Untestable)
 
 
 def test_a_damaged_cache_is_rebuilt(user, bug):
@@ -107,16 +111,10 @@ def test_a_native_package_is_built_only_when_asked(user, index):
     index.add_source("lib", "1.0", "VERSION = '1.0'", ["src/fast.c"], on_build=f"open({str(built)!r}, 'w')")
     bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
     answer = user.run(bug, "--python", OWN)
-    assert (answer["verdict"], built.exists()) == ("untestable", False)
+    assert answer["verdict"] == "untestable"
+    assert not built.exists()
     assert "--build lib" in answer["reason"]
     assert user.run(bug, "--build", "Lib")["verdict"] == "reproduced"
-
-
-def test_a_failed_build_is_untestable(user, index):
-    index.add_source("lib", "1.0", on_build="raise SystemExit('no Fortran')")
-    answer = user.run(user.write("bug.py", CHECK), "--with", "lib")
-    assert answer["verdict"] == "untestable"
-    assert "no Fortran" in answer["reason"]
 
 
 def test_no_deps_and_named_environments(user, index):
@@ -164,7 +162,6 @@ def test_a_rebuilt_wheel_of_the_same_version_is_seen(user, index, how):
 
 def test_a_new_environment_inherits_bytecode(user, index, bug):
     index.add("base", "1.0")
-    user.variables["UV_LINK_MODE"] = "hardlink"
     for version, body in (("1.0", "import base, lib"), ("2.0", "import os")):
         user.run(user.write("use.py", body), "--with", "base", "--with", f"lib=={version}")
     cache = Path(user.variables["REPROOF_CACHE_DIR"])

@@ -28,7 +28,9 @@ def test_an_existing_environment_is_used_as_it_is(user, index):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", user.folder / "my env"], check=True)
     script = user.write("bug.py", "import lib", 'dependencies = ["lib"]')
     answer = user.run(script, "--interpreter", "my env/bin/python", "--raises", "ImportError")
-    assert (answer["verdict"], answer["environment"]["packages"], index.requests) == ("reproduced", {}, [])
+    assert answer["verdict"] == "reproduced"
+    assert answer["environment"]["packages"] == {}
+    assert index.requests == []
     module = user.write("tests.py", "import pytest\n@pytest.mark.bug\ndef test_it(): pass")
     assert "pytest cannot be imported" in user.run(module, "--interpreter", "my env")["reason"]
     assert user.run(script, *HERE)["environment"]["packages"]["pytest"] == pytest.__version__

@@ -1,44 +1,17 @@
-"""Indexes, projects and clones with the habits of real ones."""
+"""Indexes and projects with the habits of real ones."""
 
-import hashlib
-import os
-import time
 from dataclasses import replace
-from unittest import mock
 
 import pytest
+from packaging.tags import parse_tag
 
-from reproof.commands.cache import prune_cache
-from reproof.environments.cache import claims
-from reproof.environments.cache.store import Cache
-from reproof.environments.checkout import git as repositories
-from reproof.environments.context import Context
 from reproof.environments.index import listing
+from reproof.environments.index.wheel_tags import fits
 from reproof.environments.install.installing import provide, resolution_of
 from reproof.errors import IndexUnreachable, Untestable
 from reproof.repro.environment import EnvironmentSpec
-from tests.packages import PROJECT, Index, commit, contents, git
+from tests.packages import PROJECT, commit
 from tests.user import OWN
-
-
-@pytest.fixture
-def second(tmp_path):
-    served = Index(tmp_path / "second")
-    yield served
-    served.close()
-
-
-@pytest.fixture
-def context(user, monkeypatch):
-    """Makes the context of a command that `user` starts, with more variables."""
-    monkeypatch.chdir(user.folder)
-
-    def make(**variables):
-        os.environ.update(variables)
-        return Context.default()
-
-    with mock.patch.dict(os.environ, user.variables, clear=True):
-        yield make
 
 
 def versions(context):
@@ -62,29 +35,32 @@ def test_a_passing_fault_is_waited_out(context, index, monkeypatch, status):
     assert versions(context(UV_HTTP_RETRIES="1")) == ["1.0"]
 
 
-def test_a_named_index_gets_its_credentials(context, second):
+def test_a_listing_gets_a_named_indexs_credentials(context, second):
     second.add("lib", "1.0")
     second.password = "p@ss/word"
     login = {"UV_INDEX_MY_OWN_USERNAME": "user", "UV_INDEX_MY_OWN_PASSWORD": second.password}
     assert versions(context(UV_INDEX=f"my-own={second.url}", **login)) == ["1.0"]
 
 
-def test_html_gives_dates_and_yanks(context, tmp_path):
+def test_html_gives_dates_hashes_and_yanks(context, tmp_path):
     (tmp_path / "simple/lib").mkdir(parents=True)
     (tmp_path / "simple/lib/index.html").write_text(
         '<a href="lib-1.0%2Bcpu-py3-none-any.whl#sha256=00" data-upload-time="2024-05-06T07:08:09Z"></a>'
         '<a href="lib-2.0.tar.gz" data-yanked></a>'
     )
-    files = listing.files_of("lib", context(PIP_INDEX_URL=str(tmp_path / "simple")).sources)
-    assert [(f.spelling, f.uploaded and f.uploaded.day, f.yanked) for f in files] == [
-        ("1.0+cpu", 6, False),
-        ("2.0", None, True),
-    ]
+    wheel, source = listing.files_of("lib", context(PIP_INDEX_URL=str(tmp_path / "simple")).sources)
+    assert wheel.spelling == "1.0+cpu"
+    assert wheel.uploaded.day == 6
+    assert wheel.sha256 == "00"
+    assert not wheel.yanked
+    assert source.uploaded is None
+    assert source.yanked
 
 
 @pytest.mark.parametrize("variable", ["UV_INDEX", "PIP_EXTRA_INDEX_URL"])
 def test_dates_come_from_an_index_that_has_them_or_are_said_to_be_missing(user, index, second, variable):
-    second.omitted, user.variables[variable] = ("upload-time",), second.url
+    second.omitted = ("upload-time",)
+    user.variables[variable] = second.url
     for version, day in (("1.0", "2024-01-01"), ("2.0", "2025-01-01")):
         index.add("dep", version, day=day)
         second.add("dep", f"{version}+cpu")
@@ -120,12 +96,14 @@ def test_a_failed_build_is_untestable_in_its_own_words(user, index):
     )
     answer = user.run(user.write("bug.py", "import lib"), "--with", "lib")
     assert answer["verdict"] == "untestable"
-    assert "no zlib.h" in answer["reason"] and "gave up" in answer["reason"]
+    assert "no zlib.h" in answer["reason"]
+    assert "gave up" in answer["reason"]
 
 
 def test_one_command_asks_the_index_once_about_what_cannot_be_installed(index, context):
     index.add("lib", "1.0", requires=["missing"])
-    spec, command = EnvironmentSpec(requirements=("lib==1.0",), python=f"=={OWN}.*"), context()
+    spec = EnvironmentSpec(requirements=("lib==1.0",), python=f"=={OWN}.*")
+    command = context()
     with pytest.raises(Untestable, match="missing"):
         resolution_of(spec, command)
     index.add("missing", "1.0")
@@ -141,46 +119,18 @@ def test_a_repository_is_built_when_asked(user):
     assert user.run(*words, "--build", "lib")["verdict"] == "absent"
 
 
-def test_a_blobless_clone_is_checked_out_and_left_alone(tmp_path):
-    first = commit(tmp_path / "remote", "first", {"a.py": "old"})
-    commit(tmp_path / "remote", "second", {"a.py": "new"})
-    git(tmp_path / "remote", "config", "uploadpack.allowFilter", "true")
-    git(tmp_path, "clone", "--filter=blob:none", (tmp_path / "remote").as_uri(), "own")
-    before = contents(tmp_path / "own")
-    repositories.check_out(repositories.clone(tmp_path / "own", tmp_path / "private"), first, tmp_path / "own")
-    assert ((tmp_path / "private/a.py").read_text(), contents(tmp_path / "own")) == ("old", before)
-
-
-def test_large_files_come_from_the_users_store(tmp_path):
-    own, name = tmp_path / "own", hashlib.sha256(b"weights").hexdigest()
-    pointer = f"version lfs/spec/v1\noid sha256:{name}\nsize 7\n"
-    files = {".gitattributes": "*.bin filter=lfs", "lib/__init__.py": "", "lib/w.bin": pointer}
-    sha = commit(own, "first", files | {"unused.bin": pointer.replace(name, name[::-1])})
-    private = repositories.clone(own, tmp_path / "private")
-    with pytest.raises(Untestable, match="git lfs fetch"):
-        repositories.check_out(private, sha, own)
-    (store := own / ".git/lfs/objects" / name[:2] / name[2:4]).mkdir(parents=True)
-    (store / name).write_text("weights")
-    repositories.check_out(private, sha, own)
-    assert (private / "lib/w.bin").read_text() == "weights"
-
-
-def test_another_machines_claim_counts_until_it_is_old(tmp_path):
-    unused = 2**22 + 1  # above any process id
-    here, there = tmp_path / f"{unused}-{claims.new_name().partition('-')[2]}", tmp_path / f"{unused}-00-elsewhere"
-    here.touch()
-    there.touch()
-    assert (claims.is_live(here), claims.is_live(there)) == (False, True)
-    os.utime(there, (0, time.time() - 30 * 24 * 3600))
-    assert not claims.is_live(there)
-
-
-def test_pruning_keeps_the_python_of_a_windows_environment(context):
-    cache: Cache = context().cache
-    python, environment = cache.entry("pythons", "3.9"), cache.entry("environments", "kept")
-    for entry in (python, environment):
-        entry.ensure(dict, print)
-    (environment.path / "pyvenv.cfg").write_text(f"home = {python.path}\n", newline="\r\n")
-    with environment.in_use():
-        prune_cache()
-    assert python.manifest() is not None
+@pytest.mark.parametrize(
+    ("tag", "minors"),
+    [
+        ("py2.py3-none-any", [7, 8, 9]),
+        ("py38-none-any", [8, 9]),
+        ("cp37-cp37m-win_amd64", [7]),
+        ("cp38-abi3-win_amd64", [8, 9]),
+        ("cp38-none-win_amd64", [8]),
+        ("cp39-cp39t-win_amd64", []),
+        ("pp39-pypy39_pp73-win_amd64", []),
+        ("cp39-cp39-linux_x86_64", []),
+    ],
+)
+def test_the_pythons_that_a_wheel_fits(tag, minors):
+    assert [minor for minor in (7, 8, 9) if fits(parse_tag(tag), minor, frozenset(["win_amd64"]))] == minors

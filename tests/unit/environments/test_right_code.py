@@ -58,7 +58,8 @@ def test_a_headers_uv_table_is_honoured_or_named(user, index, setting):
         "bug.py", "import lib\nlib.work()", f'dependencies = ["lib"]\n[tool.uv]\nresolution = "lowest"\n{setting}'
     )
     answer = user.run("bug.py", *SIGNATURE)
-    assert (answer["verdict"], answer["notes"][0].endswith("apply: resolution")) == ("reproduced", True)
+    assert answer["verdict"] == "reproduced"
+    assert answer["notes"][0].endswith("apply: resolution")
 
 
 def test_a_package_from_a_repository_is_not_taken_from_the_index(user):

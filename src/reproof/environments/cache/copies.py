@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reproof.environments.cache import claims
-from reproof.environments.cache.store import Cache
+from reproof.environments.cache.store import USERS, Cache
 from reproof.repro.environment import Environment
 from reproof.repro.requirements import normalise
+
+_LARGEST_SCRIPT = 50_000  # bytes. A larger file among the scripts is a compiled program
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,15 @@ class Installed:
 
     @property
     def site(self) -> Path:
-        return next(
-            path for pattern in ("lib/*/site-packages", "Lib/site-packages") for path in self.root.glob(pattern)
-        )
+        folders = [*self.root.glob("lib/*/site-packages"), *self.root.glob("Lib/site-packages")]
+        return folders[0]
 
     def record_of(self, package: str) -> Path | None:
-        records = (path for path in self.site.glob("*-info") if normalise(path.name.partition("-")[0]) == package)
-        return next(records, None)
+        """The folder of the package's metadata."""
+        for folder in self.site.glob("*-info"):
+            if normalise(folder.name.partition("-")[0]) == package:
+                return folder
+        return None
 
     def files_of(self, package: str) -> list[str]:
         """The package's files, as paths inside its wheel. Metadata and scripts are left out."""
@@ -53,20 +57,25 @@ class Copy(Installed):
         for bytecode in (file.parent / "__pycache__").glob("*.pyc"):
             if bytecode.name.startswith(f"{file.stem}."):
                 bytecode.unlink()
-        if content is not None:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
-            file.chmod(0o755)  # some are programs
+        if content is None:
+            self._remove_empty_folders_above(path)
             return
-        for folder in file.parents[: path.count("/")]:  # an empty folder would still import, as a namespace
-            for each in (folder / "__pycache__", folder):
-                with contextlib.suppress(OSError):
-                    each.rmdir()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+        file.chmod(0o755)  # some of a package's files are programs
+
+    def _remove_empty_folders_above(self, path: str) -> None:
+        """An empty folder would still import, as a namespace package."""
+        for folder in (self.site / path).parents[: path.count("/")]:
+            with contextlib.suppress(OSError):
+                (folder / "__pycache__").rmdir()
+            with contextlib.suppress(OSError):
+                folder.rmdir()
 
 
 @contextlib.contextmanager
 def scratch_folder(cache: Cache) -> Iterator[Path]:
-    """On the cache's disk, so that hard links work. What a killed command left is swept up here."""
+    """A temporary folder on the cache's disk, so that hard links work."""
     sweep_scratch(cache)
     folder = cache.folder("scratch") / claims.new_name()
     folder.mkdir(parents=True)
@@ -76,6 +85,13 @@ def scratch_folder(cache: Cache) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def sweep_scratch(cache: Cache) -> None:
+    """Remove the scratch folders that killed commands have left."""
+    for folder in claims.claims_in(cache.folder("scratch")):
+        if not claims.is_live(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 def link_or_copy(source: str, destination: str) -> None:
     try:
         os.link(source, destination)
@@ -83,26 +99,22 @@ def link_or_copy(source: str, destination: str) -> None:
         shutil.copy2(source, destination)
 
 
-def sweep_scratch(cache: Cache) -> None:
-    for folder in cache.folder("scratch").glob("[0-9]*-*"):
-        if not claims.is_live(folder):
-            shutil.rmtree(folder, ignore_errors=True)
-
-
 @contextlib.contextmanager
 def private_copy(environment: Environment, cache: Cache) -> Iterator[Copy]:
-    original, scripts = Installed(environment).root, environment.executable.parent
+    original = environment.root
+    scripts = environment.executable.parent
     with scratch_folder(cache) as folder:
         root = folder / "environment"
 
-        def link(source: str, destination: str) -> None:
-            # Scripts name their Python, and a `pip` that named the original would install into it.
-            if Path(source).parent == scripts and Path(source).stat().st_size < 50_000:
-                Path(destination).write_bytes(Path(source).read_bytes().replace(bytes(original), bytes(root)))
-                shutil.copymode(source, destination)
-            else:
+        def copy_file(source: str, destination: str) -> None:
+            file = Path(source)
+            if file.parent != scripts or file.stat().st_size >= _LARGEST_SCRIPT:
                 link_or_copy(source, destination)
+                return
+            # A script names its Python, and a `pip` that named the original would install into it.
+            Path(destination).write_bytes(file.read_bytes().replace(bytes(original), bytes(root)))
+            shutil.copymode(source, destination)
 
-        skipped = shutil.ignore_patterns("reproof-users", "*.pyc.*")  # other commands may be writing these
-        shutil.copytree(original, root, symlinks=True, ignore=skipped, copy_function=link)
+        being_written = shutil.ignore_patterns(USERS, "*.pyc.*")  # by other commands
+        shutil.copytree(original, root, symlinks=True, ignore=being_written, copy_function=copy_file)
         yield Copy(replace(environment, executable=root / environment.executable.relative_to(original)))

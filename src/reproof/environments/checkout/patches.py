@@ -1,7 +1,7 @@
 """Applies a unified diff to an installed package, or to a copy of a source tree."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from unidiff.errors import UnidiffParseError
@@ -48,9 +48,10 @@ def read_patch(path: Path) -> Patch:
         raise UsageError(f"--patch: {path} is damaged ({str(error).strip()}); write it again with git diff") from None
     if not changes:
         raise UsageError(f"--patch: {path} holds no unified diff; write one with `git diff --output=FILE`")
-    for name in (name for change in changes for name in (change.old, change.new) if name):
-        if ".." in PurePosixPath(name).parts:
-            raise UsageError(f"--patch: {path} names {name}, outside its tree; make it from the project's root")
+    for change in changes:
+        for name in (change.old, change.new):
+            if name and ".." in PurePosixPath(name).parts:
+                raise UsageError(f"--patch: {path} names {name}, outside its tree; make it from the project's root")
     return Patch(path, changes)
 
 
@@ -68,48 +69,73 @@ def patch_tree(patch: Patch, tree: Path) -> None:
 
 
 def patch_package(patch: Patch, copy: Copy, package: str) -> tuple[str, ...]:
-    """Apply the patch to the copy. Returns notes on the files that were skipped because the wheel lacks them."""
-    files, left_out, applied = set(copy.files_of(package)), [], False
+    """Apply the patch to the copy. Gives notes on the files that were skipped because the wheel lacks them."""
+    files = set(copy.files_of(package))
+    skipped = []
     for change in patch.changes:
-        if is_native(change.path) and not _NOT_SHIPPED & set(PurePosixPath(change.path).parts):
+        if is_native(change.path) and _is_shipped(PurePosixPath(change.path).parts):
             raise Untestable(f"the patch changes {change.path}, which must be compiled; add --checkout and --build")
-        old, new = (_in_wheel(name, files) if name else None for name in (change.old, change.new))
-        if not (old or new):
-            left_out.append(change.path)
-            continue
-        _apply(patch, FileChange(old, new, change.hunks, change.binary), copy.site, copy.put)
-        applied = True
-    if not applied:
-        raise UsageError(f"--patch: {package} has no file {left_out[0]}; check the package and the patch's paths")
-    return (f"not in the wheel, so not patched: {', '.join(left_out)}",) if left_out else ()
+        old = _in_wheel(change.old, files)
+        new = _in_wheel(change.new, files)
+        if old or new:
+            _apply(patch, replace(change, old=old, new=new), copy.site, copy.put)
+        else:
+            skipped.append(change.path)
+    if len(skipped) == len(patch.changes):
+        raise UsageError(f"--patch: {package} has no file {skipped[0]}; check the package and the patch's paths")
+    if skipped:
+        return (f"not in the wheel, so not patched: {', '.join(skipped)}",)
+    return ()
 
 
 def _change(file: PatchedFile) -> FileChange:
-    def name(written: str, prefix: str) -> str | None:
-        written = written.strip()
-        if written.startswith('"'):  # git spells bytes above 127 in octal
-            written = written[1:-1].encode().decode("unicode_escape").encode("latin-1").decode()
-        return None if written == "/dev/null" else written.replace("\\", "/").removeprefix(prefix).lstrip("/")
-
-    old = None if file.is_added_file and not file.is_rename else name(file.source_file, "a/")
-    new = name(file.target_file, "b/")
-    if old and new and not any(line.startswith("rename from") for line in file.patch_info or ()):
-        old = new = old if old.endswith(".py") and not new.endswith(".py") else new  # as from `diff -u x.py.orig x.py`
+    is_new = file.is_added_file and not file.is_rename
+    old = None if is_new else _path_in_header(file.source_file, "a/")
+    new = _path_in_header(file.target_file, "b/")
+    is_renamed = any(line.startswith("rename from") for line in file.patch_info or ())
+    if old and new and not is_renamed:
+        # `diff -u x.py.orig x.py` and `diff -u x.py x.py.new` both mean x.py.
+        if old.endswith(".py") and not new.endswith(".py"):
+            new = old
+        old = new
     parts = []
     for hunk in file:
-        before, after = ([line.value for line in side] for side in (hunk.source_lines(), hunk.target_lines()))
-        parts.append(Hunk(hunk.source_start - bool(before), tuple(before), tuple(after)))
+        old_lines = tuple(line.value for line in hunk.source_lines())
+        new_lines = tuple(line.value for line in hunk.target_lines())
+        # A diff counts lines from 1. Where a hunk has no old lines, it names the line before.
+        start = hunk.source_start - 1 if old_lines else hunk.source_start
+        parts.append(Hunk(start, old_lines, new_lines))
     return FileChange(old, new, tuple(parts), file.is_binary_file)
 
 
-def _in_wheel(name: str, files: Collection[str]) -> str | None:
+def _path_in_header(written: str, prefix: str) -> str | None:
+    written = written.strip()
+    if written.startswith('"'):  # git spells bytes above 127 in octal
+        written = written[1:-1].encode().decode("unicode_escape").encode("latin-1").decode()
+    if written == "/dev/null":
+        return None
+    return written.replace("\\", "/").removeprefix(prefix).lstrip("/")
+
+
+def _is_shipped(parts: Collection[str]) -> bool:
+    return _NOT_SHIPPED.isdisjoint(parts)
+
+
+def _in_wheel(path: str | None, files: Collection[str]) -> str | None:
     """A repository's path as the wheel has it: without src/ and the like."""
-    parts, tops = PurePosixPath(name).parts, {file.partition("/")[0] for file in files}
-    tails = ["/".join(parts[cut:]) for cut in range(len(parts)) if not _NOT_SHIPPED & set(parts[:cut])]
-    if shipped := [tail for tail in tails if tail in files]:
-        return shipped[0]
-    inside = [tail for tail in tails if tail.partition("/")[0] in tops and not _NOT_SHIPPED & set(tail.split("/"))]
-    return inside[-1] if inside and name.endswith(".py") else None
+    if path is None:
+        return None
+    parts = PurePosixPath(path).parts
+    tails = [parts[cut:] for cut in range(len(parts)) if _is_shipped(parts[:cut])]
+    for tail in tails:
+        if "/".join(tail) in files:
+            return "/".join(tail)
+    # The wheel lacks it, but a new module belongs there if it is inside one of the wheel's packages.
+    top_names = {file.partition("/")[0] for file in files}
+    in_package = [tail for tail in tails if tail[0] in top_names and _is_shipped(tail)]
+    if in_package and path.endswith(".py"):
+        return "/".join(in_package[-1])
+    return None
 
 
 def _apply(patch: Patch, change: FileChange, root: Path, put: Callable[[str, bytes | None], None]) -> None:
@@ -118,13 +144,16 @@ def _apply(patch: Patch, change: FileChange, root: Path, put: Callable[[str, byt
 
     if change.binary:
         raise UsageError(f"--patch: {change.path} is a binary file; commit it, and use --checkout alone")
-    if (root / change.path).is_file() != bool(change.old):
-        raise refusal(f"{change.path} is {'missing' if change.old else 'there already'}")
-    lines = hunks.lines_of((root / change.path).read_bytes().decode(errors="surrogateescape")) if change.old else []
+    file = root / change.path
+    if change.old and not file.is_file():
+        raise refusal(f"{change.path} is missing")
+    if not change.old and file.is_file():
+        raise refusal(f"{change.path} is there already")
+    lines = hunks.lines_of(file.read_bytes().decode(errors="surrogateescape")) if change.old else []
     try:
         text = "".join(hunks.mix(lines, hunks.place(lines, change.hunks)))
-    except LookupError as error:
-        raise refusal(f"{change.path} differs around line {error.args[0].start + 1}") from None
+    except hunks.NoPlace as error:
+        raise refusal(f"{change.path} differs around line {error.hunk.start + 1}") from None
     if change.old:
         put(change.old, None)
     if change.new:

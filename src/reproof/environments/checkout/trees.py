@@ -9,13 +9,16 @@ from pathlib import Path, PurePosixPath
 
 from reproof.environments.cache.store import digest
 from reproof.environments.checkout import git
-from reproof.environments.index.sources import stamp
+from reproof.environments.index.locations import stamp
 
 SOURCE_FOLDERS = ("src", "", "lib", "python")
 _NATIVE = {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh", ".pyx", ".pxd", ".rs", ".f", ".f90", ".go", ".mm"}
 _NATIVE_BUILDS = {"CMakeLists.txt", "meson.build", "Cargo.toml", "configure"}
 _COMPILING = re.compile(r"Extension\(|ext[_-]modules|cythonize|maturin|scikit.build|mesonpy|rust_extensions")
 _LITTER = re.compile(r"\..*|__pycache__|node_modules|.*\.egg-info")
+_BUILD_TABLE = re.compile(r"^\W*\[(project|build-system)\]", re.MULTILINE)
+_NAME_SETTING = re.compile(r"""^\s*(?:(?:setuptools\.)?setup\()?name\s*=\s*["']([\w.-]+)["']""", re.MULTILINE)
+_LARGEST_HASHED = 5_000_000  # bytes. A larger file is known by its size and time
 
 
 def is_native(path: str) -> bool:
@@ -28,24 +31,20 @@ def is_compiled(path: str) -> bool:
 
 
 def build_settings(tree: Path) -> str | None:
-    """The text of the files that say how to build the tree; None where there are none."""
-    texts = {
-        name: (tree / name).read_text("utf-8", "replace")
-        for name in ("setup.py", "pyproject.toml")
-        if (tree / name).is_file()
-    }
-    if "setup.py" in texts or re.search(
-        r"^\W*\[(project|build-system)\]", texts.get("pyproject.toml", ""), re.MULTILINE
-    ):
-        return "\n".join(texts.values())
+    """The text of the files that say how to build the tree. None where there are none."""
+    setup_script = _text_of(tree / "setup.py")
+    pyproject = _text_of(tree / "pyproject.toml")
+    if (tree / "setup.py").is_file() or _BUILD_TABLE.search(pyproject):
+        return f"{setup_script}\n{pyproject}"
     return None
 
 
 def declared_name(tree: Path) -> str | None:
     settings = build_settings(tree) or ""
-    project = settings[max(0, settings.find("[project]")) :]
-    found = re.search(r"""^\s*(?:(?:setuptools\.)?setup\()?name\s*=\s*["']([\w.-]+)["']""", project, re.MULTILINE)
-    return found[1] if found else None
+    if "[project]" in settings:
+        settings = settings[settings.index("[project]") :]
+    setting = _NAME_SETTING.search(settings)
+    return setting[1] if setting else None
 
 
 def holds_package(tree: Path, package: str) -> bool:
@@ -62,38 +61,40 @@ def needs_compiling(tree: Path) -> bool:
 
 
 def files_in(tree: Path) -> list[str]:
-    """What git does not ignore; outside a repository, all but build output and hidden folders."""
+    """What git does not ignore. Outside a repository, all but build output and hidden folders."""
     if not (tree / ".git").exists():
         return sorted(path for path in walk(tree) if path.partition("/")[0] not in ("build", "dist"))
-    found = set()
-    for name in git.git(tree, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
-        if name and (tree / name).is_dir():  # a submodule, or a link
-            found |= {f"{name.rstrip('/')}/{inner}" for inner in walk(tree / name)}
-        elif (tree / name).is_file() and not name.startswith((".venv/", ".nox/")) and "__pycache__" not in name:
-            found.add(name)
+    paths = set()
+    listed = git.git(tree, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    for path in filter(None, listed):
+        if (tree / path).is_dir():  # a submodule, or a link
+            paths |= {f"{path.rstrip('/')}/{inner}" for inner in walk(tree / path)}
+        elif (tree / path).is_file() and not path.startswith((".venv/", ".nox/")) and "__pycache__" not in path:
+            paths.add(path)
     # setuptools would take a stale build/lib over the sources.
-    return sorted(name for name in found if not name.startswith("build/lib"))
+    return sorted(path for path in paths if not path.startswith("build/lib"))
 
 
 def walk(folder: Path) -> Iterator[str]:
+    """The paths of the files under it, without hidden folders, caches and virtual environments."""
     for parent, subfolders, names in os.walk(folder):
-        subfolders[:] = [
-            n for n in subfolders if not _LITTER.fullmatch(n) and not Path(parent, n, "pyvenv.cfg").exists()
-        ]
-        yield from (file.relative_to(folder).as_posix() for name in names if (file := Path(parent, name)).is_file())
+        subfolders[:] = [name for name in subfolders if not _is_litter(Path(parent, name))]
+        for name in names:
+            file = Path(parent, name)
+            if file.is_file():
+                yield file.relative_to(folder).as_posix()
 
 
-def fingerprint(tree: Path, files: list[str]) -> str:
-    def mark(file: Path) -> object:
-        return hashlib.sha256(file.read_bytes()).hexdigest() if file.stat().st_size < 5_000_000 else stamp(file)
-
-    return digest([(name, mark(tree / name)) for name in files])
+def fingerprint(tree: Path) -> str:
+    """It changes when any of the tree's files does."""
+    return digest([(path, _mark(tree / path)) for path in files_in(tree)])
 
 
 def copy_tree(tree: Path, destination: Path) -> Path:
     if (tree / ".git").exists():  # builds often ask git for the version
         git.clone(tree, destination)
-        if git.git(tree, "rev-list", "--all", "-1"):
+        has_commits = git.git(tree, "rev-list", "--all", "-1")
+        if has_commits:
             git.git(destination, "reset", "--quiet")
     destination.mkdir(exist_ok=True)
     for name in files_in(tree):
@@ -101,3 +102,17 @@ def copy_tree(tree: Path, destination: Path) -> Path:
         shutil.copyfile(tree / name, destination / name)
         (destination / name).chmod((tree / name).stat().st_mode | 0o600)
     return destination
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text("utf-8", "replace") if file.is_file() else ""
+
+
+def _is_litter(folder: Path) -> bool:
+    return bool(_LITTER.fullmatch(folder.name)) or (folder / "pyvenv.cfg").exists()
+
+
+def _mark(file: Path) -> object:
+    if file.stat().st_size >= _LARGEST_HASHED:
+        return stamp(file)
+    return hashlib.sha256(file.read_bytes()).hexdigest()

@@ -1,7 +1,7 @@
 """Gives a spec the date of its pinned release, and the Pythons of that time."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from packaging.requirements import Requirement
@@ -16,55 +16,100 @@ from reproof.errors import IndexUnreachable, Untestable
 from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.requirements import is_exact, name_of, public
 
-Attempt = tuple[Interpreter, EnvironmentSpec, tuple[str, ...]]
+_UPLOADING_TAKES = timedelta(hours=1)  # for the rest of a release's files, and its companions'
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One Python to try, with the spec for it and the notes for the result."""
+
+    interpreter: Interpreter
+    spec: EnvironmentSpec
+    notes: tuple[str, ...] = ()
 
 
 def attempts(spec: EnvironmentSpec, candidates: list[Interpreter], context: Context) -> Iterator[Attempt]:
-    """Each Python to try, best first, with the spec for it and the notes for the result."""
+    """The best comes first."""
     is_locked = spec.pins and not spec.pins_give_way
     if not spec.dated_by or spec.subject or spec.exclude_newer or is_locked:
-        yield from ((each, replace(spec, dated_by=()), ()) for each in candidates)
+        for interpreter in candidates:
+            yield Attempt(interpreter, replace(spec, dated_by=()))
         return
-    found = [(name_of(each), release) for each in spec.dated_by if (release := newest_fitting(each, spec, context))]
-    if not (dated := [(name, release) for name, release in found if _uploaded(release)]):
+
+    releases = _dated_releases(spec, context)
+    if not releases:
         note = f"the index gives no date for {name_of(spec.dated_by[0])}, so the dependencies are today's"
-        yield from ((each, spec, (note,)) for each in candidates)
+        for interpreter in candidates:
+            yield Attempt(interpreter, spec, (note,))
         return
-    name, release = max(dated, key=lambda each: _uploaded(each[1]))
-    order = pythons_for(release, candidates[0].minor)
-    exact = {name_of(each) for each in spec.requirements if is_exact(each)} - {name}
-    candidates = sorted(candidates, key=lambda each: order.index(each.minor) if each.minor in order else len(order))
-    missed: list[str] = []
-    for interpreter in candidates:
-        try:
-            if interpreter.minor in order and any(each.path for each in candidates):
-                interpreters.obtain(interpreter, context)
-        except (Untestable, IndexUnreachable):
-            missed.append(f"Python {interpreter.minor}, of that time, could not be installed")
-            continue
-        moment = datetime.fromisoformat(release.pythons.get(interpreter.minor) or _uploaded(release))
-        until, undated = (moment + timedelta(hours=1)).isoformat(), tuple(sorted({*spec.undated, *exact}))
-        note = f"the dependencies are those of {moment.date()}, when {name} {release.version} came out"
-        yield interpreter, replace(spec, exclude_newer=until, subject=name, undated=undated), (note, *missed[:1])
+
+    newest = max(releases, key=lambda name: _first_upload(releases[name]))
+    yield from _attempts_of_its_time(newest, releases[newest], spec, candidates, context)
 
 
 def newest_by(name: str, moment: str, spec: EnvironmentSpec, context: Context) -> str | None:
-    """The newest release that had come out by then, on whichever index gives dates. None where none does."""
-    offered = releases_of(name, context.sources, context, True, False, spec.platform)
-    if not (dated := {public(each.version): uploaded for each in offered if (uploaded := _uploaded(each))}):
+    """The newest release that had come out by then, on whichever index gives dates. None where none gives them."""
+    offered = releases_of(name, context.sources, context, build=True, refresh=False, platform=spec.platform)
+    dated = [release for release in offered if _first_upload(release)]
+    if not dated:
         return None
     limit = datetime.fromisoformat(moment)
-    out = [version for version, uploaded in dated.items() if datetime.fromisoformat(uploaded) <= limit]
-    return ["0", *map(str, SpecifierSet().filter(out))][-1]
+    out_by_then = [
+        public(release.version) for release in dated if datetime.fromisoformat(_first_upload(release)) <= limit
+    ]
+    final_ones = list(SpecifierSet().filter(out_by_then))
+    return final_ones[-1] if final_ones else "0"
 
 
 def newest_fitting(requirement: str, spec: EnvironmentSpec, context: Context) -> Release | None:
-    wanted = Requirement(requirement.partition("+")[0] if is_exact(requirement) else requirement)
     name = name_of(requirement)
-    offered = releases_of(name, context.sources, context, name in spec.build, False, spec.platform)
-    usable = {public(each.version): each for each in offered if is_exact(requirement) or not each.yanked}
-    return next((usable[version] for version in reversed(list(wanted.specifier.filter(usable)))), None)
+    may_build = name in spec.build
+    offered = releases_of(name, context.sources, context, build=may_build, refresh=False, platform=spec.platform)
+    if is_exact(requirement):
+        requirement = public(requirement)
+    else:
+        offered = [release for release in offered if not release.yanked]
+    by_version = {public(release.version): release for release in offered}
+    fitting = list(Requirement(requirement).specifier.filter(by_version))
+    return by_version[fitting[-1]] if fitting else None
 
 
-def _uploaded(release: Release) -> str:
+def _dated_releases(spec: EnvironmentSpec, context: Context) -> dict[str, Release]:
+    releases = {}
+    for requirement in spec.dated_by:
+        release = newest_fitting(requirement, spec, context)
+        if release and _first_upload(release):
+            releases[name_of(requirement)] = release
+    return releases
+
+
+def _attempts_of_its_time(
+    subject: str, release: Release, spec: EnvironmentSpec, candidates: list[Interpreter], context: Context
+) -> Iterator[Attempt]:
+    ranks = {python: rank for rank, python in enumerate(pythons_for(release, candidates[0].minor))}
+    other_pins = {name_of(wanted) for wanted in spec.requirements if is_exact(wanted)} - {subject}
+    undated = tuple(sorted({*spec.undated, *other_pins}))
+    has_fallback = any(candidate.path for candidate in candidates)
+    missed: list[str] = []
+    for interpreter in sorted(candidates, key=lambda candidate: ranks.get(candidate.minor, len(ranks))):
+        if interpreter.minor in ranks and has_fallback and not _can_be_had(interpreter, context):
+            missed.append(f"Python {interpreter.minor}, of that time, could not be installed")
+            continue
+        uploaded = datetime.fromisoformat(release.pythons.get(interpreter.minor) or _first_upload(release))
+        until = (uploaded + _UPLOADING_TAKES).isoformat()
+        dated_spec = replace(spec, exclude_newer=until, subject=subject, undated=undated)
+        note = f"the dependencies are those of {uploaded.date()}, when {subject} {release.version} came out"
+        yield Attempt(interpreter, dated_spec, (note, *missed[:1]))
+
+
+def _can_be_had(interpreter: Interpreter, context: Context) -> bool:
+    try:
+        interpreters.obtain(interpreter, context)
+    except (Untestable, IndexUnreachable):
+        return False
+    return True
+
+
+def _first_upload(release: Release) -> str:
+    """Empty where the index gives no date."""
     return min(filter(None, release.pythons.values()), default="")

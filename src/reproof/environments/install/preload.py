@@ -21,7 +21,8 @@ def libraries(repro: Repro, setup: Setup, platform: str, context: Context) -> li
 
 def compiler() -> list[str] | None:
     for command in (os.environ.get("CC", ""), "cc", "gcc", "clang"):
-        if (words := shlex.split(command)) and shutil.which(words[0]):
+        words = shlex.split(command)
+        if words and shutil.which(words[0]):
             return words
     return None
 
@@ -36,14 +37,23 @@ def _library(repro: Repro, name: str, context: Context) -> Path:
     library = entry.path / f"{entry.path.name}.so"
 
     def build() -> dict[str, str]:
-        if (command := compiler()) is None:
-            others = [f", or use --env {env}" for env, setup in repro.setups.items() if not setup.preload]
-            raise Untestable(f"preloading {source.name} needs a C compiler; install gcc{''.join(others[:1])}")
+        command = compiler()
+        if command is None:
+            raise Untestable(_without_compiler(repro, source))
         entry.path.mkdir()
-        built = subprocess.run([*command, "-shared", "-fPIC", "-o", library, source], capture_output=True)
-        if built.returncode != 0:
-            raise Untestable(f"{source.name} does not compile: {built.stderr.decode(errors='replace').strip()[-300:]}")
+        compiled = subprocess.run([*command, "-shared", "-fPIC", "-o", library, source], capture_output=True)
+        if compiled.returncode != 0:
+            errors = compiled.stderr.decode(errors="replace").strip()
+            raise Untestable(f"{source.name} does not compile: {errors[-300:]}")
         return {"source": source.name}
 
     entry.ensure(build, context.progress, sound=library.exists)
     return library
+
+
+def _without_compiler(repro: Repro, source: Path) -> str:
+    reason = f"preloading {source.name} needs a C compiler; install gcc"
+    for env, setup in repro.setups.items():
+        if not setup.preload:
+            return f"{reason}, or use --env {env}"
+    return reason

@@ -11,7 +11,7 @@ from reproof.repro.values import HOST
 class Platform(Protocol):
     name: str
     conda_subdir: str  # of its Pythons; empty where this machine's own will do
-    uv_target: tuple[str, ...]  # what has uv choose its wheels
+    uv_target: tuple[str, ...]  # the options that make uv choose this platform's wheels
 
     def prepare(self, context: Context) -> str | None:
         """Get ready to run, and name what stands in for the system, if anything. Raises `Untestable`."""
@@ -35,12 +35,12 @@ class Platform(Protocol):
         """A path of this machine, as the repro's Python spells it."""
 
     def outside(self, path: str) -> str:
-        """The reverse."""
+        """A path that the repro's Python gave, as this machine spells it."""
 
 
 def platform_named(name: str | None) -> Platform:
     """This machine itself, for any name that nothing else serves."""
-    if name == "windows" != HOST:
+    if name == "windows" and HOST != "windows":
         from reproof.environments.python.platforms.wine import Wine
 
         return Wine()

@@ -30,23 +30,19 @@ class Native:
         return root / ("Scripts/python.exe" if self.name == "windows" else "bin/python")
 
     def create(self, python: Path, version: str, root: Path, context: Context) -> tuple[Path, list[str | Path]]:
-        from reproof.environments.install.uv import run_uv
+        from reproof.environments.install.uv import run_uv  # a warm run does without uv
 
         run_uv(["venv", "--no-project", "--no-config", "--clear", "--python", python, root], context)
-        site = next(root.glob("Lib/site-packages" if self.name == "windows" else "lib/*/site-packages"))
+        if self.name == "windows":
+            return root / "Lib/site-packages", ["--python", self.python_in(root)]
         # uv knows the base Python already, and would take 0.1 s to ask the new one about itself.
-        return site, ["--python", *([self.python_in(root)] if self.name == "windows" else [python, "--prefix", root])]
+        return next(root.glob("lib/*/site-packages")), ["--python", python, "--prefix", root]
 
     def finish(self, root: Path) -> None:
-        start = f"#!/bin/sh\n'''exec' {shlex.quote(str(self.python_in(root)))} \"$0\" \"$@\"\n' '''\n"
-        for script in (path for path in root.glob("bin/*") if path.is_file() and not path.is_symlink()):
-            with script.open("rb") as file:
-                found = _SHEBANG.match(file.read(4096))
-            if found:
-                text, mode = script.read_bytes()[found.end() :], script.stat().st_mode
-                script.unlink()  # it may be a link into uv's cache
-                script.write_bytes(os.fsencode(start) + text)
-                script.chmod(mode)
+        shebang = f"#!/bin/sh\n'''exec' {shlex.quote(str(self.python_in(root)))} \"$0\" \"$@\"\n' '''\n"
+        for script in root.glob("bin/*"):
+            if script.is_file() and not script.is_symlink():
+                _replace_shebang(script, os.fsencode(shebang))
 
     def command(
         self, python: Path, variables: Mapping[str, str], scratch: Path, context: Context
@@ -58,3 +54,15 @@ class Native:
 
     def outside(self, path: str) -> str:
         return path
+
+
+def _replace_shebang(script: Path, shebang: bytes) -> None:
+    with script.open("rb") as file:
+        old_shebang = _SHEBANG.match(file.read(4096))
+    if old_shebang is None:
+        return
+    body = script.read_bytes()[old_shebang.end() :]
+    mode = script.stat().st_mode
+    script.unlink()  # it may be a hard link into the package store
+    script.write_bytes(shebang + body)
+    script.chmod(mode)

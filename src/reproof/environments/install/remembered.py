@@ -1,0 +1,78 @@
+"""What a spec resolved to: in this command, so that uv is asked once, and on disk, so that a warm run asks nothing."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reproof.environments.cache.store import digest, read_record, update_record
+from reproof.environments.context import Context
+from reproof.environments.index.locations import local_path, stamp
+from reproof.errors import Untestable
+from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.requirements import url_of
+
+if TYPE_CHECKING:
+    from reproof.environments.install.resolution import Resolution
+
+# It is part of every name. Environments of format 1 are links into the user's own uv cache, and are never used.
+_FORMAT = 2
+
+
+def resolution_of(spec: EnvironmentSpec, context: Context) -> "Resolution":
+    from reproof.environments.install.resolving import resolve  # a warm run does without the resolver
+
+    if spec not in context.resolved:
+        try:
+            context.resolved.setdefault(spec, resolve(spec, context))
+        except Untestable as refusal:  # a refusal takes longest, as every way out was tried
+            context.resolved.setdefault(spec, refusal)
+    answer: Resolution | Untestable = context.resolved[spec]
+    if isinstance(answer, Untestable):
+        raise answer
+    return answer
+
+
+def name_anew(spec: EnvironmentSpec, context: Context) -> str:
+    """Resolve the spec, and remember its environment's name. Specs that resolve alike get the same name."""
+    from reproof.environments.python.interpreters import obtain  # a warm run does without it
+
+    resolution = resolution_of(spec, context)
+    sources = context.sources.fingerprint()
+    python = obtain(resolution.interpreter, context)
+    name = digest(_FORMAT, python, resolution.pins, resolution.build, sources, _wheel_stamps(spec))
+    notes_record = _record(spec, context, "notes")
+    if resolution.notes or notes_record.exists():
+        update_record(notes_record, {name: resolution.notes})
+    update_record(_record(spec, context, "names"), {sources: name})
+    return name
+
+
+def names_of(spec: EnvironmentSpec, context: Context) -> dict[str, str]:
+    """The environment that the spec resolved to, under each fingerprint of the index settings."""
+    if None in _wheel_stamps(spec):
+        return {}
+    return read_record(_record(spec, context, "names")) or {}
+
+
+def notes_of(spec: EnvironmentSpec, name: str, context: Context) -> tuple[str, ...]:
+    record = read_record(_record(spec, context, "notes")) or {}
+    return tuple(record.get(name, ()))
+
+
+def is_built(spec: EnvironmentSpec, context: Context) -> bool:
+    name = names_of(spec, context).get(context.sources.fingerprint())
+    return name is not None and context.cache.entry("environments", name).manifest() is not None
+
+
+def _wheel_stamps(spec: EnvironmentSpec) -> list[tuple[int, int] | None]:
+    """One for each requirement that is a URL. None where it is not on this machine, and so can change unseen."""
+    stamps = []
+    for url in filter(None, map(url_of, spec.requirements)):
+        path = local_path(url)
+        stamps.append(stamp(path) if path and path.is_file() else None)
+    return stamps
+
+
+def _record(spec: EnvironmentSpec, context: Context, kind: str) -> Path:
+    facts = dataclasses.asdict(spec) | {"max_download": None}
+    return context.cache.folder("specs") / f"{digest(_FORMAT, facts, _wheel_stamps(spec))}.{kind}.json"

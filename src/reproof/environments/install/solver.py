@@ -1,0 +1,159 @@
+"""Asks uv for versions on one Python, and learns from its refusals which packages need special care."""
+
+import copy
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from reproof.environments.context import Context
+from reproof.environments.install import dating, uv_messages
+from reproof.environments.install.resolution import Pins
+from reproof.environments.install.uv import AllowedBuilds, run_uv_with_builds, write_requirements
+from reproof.environments.install.uv_messages import BuildFailed, NoSolution
+from reproof.environments.python import interpreters
+from reproof.environments.python.interpreters import Interpreter
+from reproof.environments.python.platforms import platform_named
+from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.origins import without_stand_in
+from reproof.repro.requirements import name_of
+
+NO_DATE = "false"  # as uv spells it
+
+
+@dataclass(frozen=True)
+class Query:
+    requirements: Sequence[str]
+    constraints: Mapping[str, str] = field(default_factory=dict)  # versions that must hold
+    preferences: Mapping[str, str] = field(default_factory=dict)  # versions that hold where they can
+    # None where the spec's date does not apply. Otherwise, the packages that have a date of their own.
+    dates: Mapping[str, str] | None = None
+
+
+class Solver:
+    def __init__(
+        self, spec: EnvironmentSpec, interpreter: Interpreter, overrides: Sequence[str], context: Context
+    ) -> None:
+        """`overrides` are requirements that hold whatever other packages ask for."""
+        self._spec = spec
+        self._interpreter = interpreter
+        self._overrides = overrides
+        self._context = context
+        self.dateless: set[str] = set()  # the packages that turned out to be on an index with no dates
+        self._pure: list[str] = []  # the pure-Python packages that turned out to have no wheel
+        self._dead_ends: set[str] = set()  # the pure-Python packages whose source led nowhere
+
+    @property
+    def builds(self) -> AllowedBuilds:
+        return AllowedBuilds(asked=self._spec.build, pure=tuple(self._pure))
+
+    def past_the_first_index(self) -> "Solver":
+        """A solver that looks in more indexes, and shares what this one has learned."""
+        wider = copy.copy(self)
+        wider._context = self._context.past_the_first_index()
+        return wider
+
+    def solve(self, query: Query) -> Pins:
+        """Ask again for as long as an answer teaches something new. Raises `NoSolution`."""
+        last_refusal = None
+        just_allowed: list[str] = []
+        while True:
+            dateless_before = set(self.dateless)
+            try:
+                pins = self._compile_both_kinds(query)
+            except NoSolution as refusal:
+                last_refusal = refusal
+                self.dateless.update(refusal.undated & refusal.named)
+                just_allowed = [name for name in refusal.without_wheels if self._may_build(name, query)]
+                self._pure.extend(just_allowed)
+                if not just_allowed and self.dateless == dateless_before:
+                    raise
+            except BuildFailed:
+                # Beside the package at fault, uv names each one whose oldest releases have no wheel, and then goes back
+                # to build those. The refusal is the better answer: a later date may bring the missing wheel.
+                if not just_allowed or last_refusal is None or len(last_refusal.without_wheels) == 1:
+                    raise
+                self._dead_ends.update(just_allowed)
+                del self._pure[-len(just_allowed) :]
+                raise last_refusal from None
+            else:
+                if self.dateless == dateless_before:
+                    return pins
+
+    def newest_by(self, name: str, moment: str | None) -> str | None:
+        if not moment or moment == NO_DATE:
+            return None
+        return dating.newest_by(name, moment, self._spec, self._context)
+
+    def _may_build(self, name: str, query: Query) -> bool:
+        """Whether it is a pure-Python package whose source has not been tried."""
+        from reproof.environments.install.source_releases import is_pure  # few resolutions need the HTTP client
+
+        if name in self.builds.names or name in self._dead_ends or name in without_stand_in(self._spec):
+            return False
+        if name in query.constraints:
+            requirement = f"{name}=={query.constraints[name]}"
+        else:
+            requirement = next((wanted for wanted in query.requirements if name_of(wanted) == name), name)
+        return is_pure(Requirement(requirement), self._context.sources)
+
+    def _compile_both_kinds(self, query: Query) -> Pins:
+        """First the packages that are installed without their dependencies, and then the others around them."""
+        alone = [wanted for wanted in query.requirements if name_of(wanted) in self._spec.no_deps]
+        others = [wanted for wanted in query.requirements if wanted not in alone]
+        pins = self._compile(replace(query, requirements=alone), no_deps=True)
+        return pins | self._compile(replace(query, requirements=others), excluded=list(pins))
+
+    def _compile(self, query: Query, no_deps: bool = False, excluded: Sequence[str] = ()) -> Pins:
+        if not query.requirements:
+            return {}
+        with tempfile.TemporaryDirectory(prefix="reproof-") as folder:
+            wanted = write_requirements(Path(folder, "wanted.in"), query.requirements)
+            # uv prefers the versions that its output file already has.
+            output = write_requirements(Path(folder, "pins.txt"), _as_requirements(query.preferences))
+            arguments: list[str | Path] = ["pip", "compile", wanted, "-o", output]
+            arguments += ["--no-header", "--no-annotate", "--no-sources"]
+            if no_deps:
+                arguments.append("--no-deps")
+            lists = {"constraints": self._constraints(query), "overrides": self._overrides, "excludes": excluded}
+            for option, requirements in lists.items():
+                if requirements:  # as a URL, because uv splits these options' values at spaces
+                    arguments += [f"--{option}", write_requirements(Path(folder, option), requirements).as_uri()]
+            arguments += self._python_options() + self._date_options(query)
+
+            self._context.progress(f"resolving for Python {self._interpreter.minor}")
+            messages = run_uv_with_builds(arguments, self.builds, self._context)
+            lines = output.read_text(encoding="utf-8").splitlines()
+        self.dateless.update(uv_messages.undated_in(messages, "+"))  # a +cpu build was passed over
+        return {name_of(line): line.removesuffix("\\").strip() for line in lines if line[:1].isalnum()}
+
+    def _constraints(self, query: Query) -> list[str]:
+        constraints = _as_requirements(query.constraints)
+        if query.dates is not None:
+            # uv passes over a file with no date. So such a package is held to the versions that another index had then.
+            for name in sorted(self.dateless):
+                if version := self.newest_by(name, query.dates.get(name, self._spec.exclude_newer)):
+                    constraints.append(f"{name}<={version}")
+        return [*constraints, *self._spec.constraints]
+
+    def _date_options(self, query: Query) -> list[str]:
+        if query.dates is None:
+            return []
+        dates = {**query.dates, **dict.fromkeys(sorted(self.dateless), NO_DATE)}
+        options = [f"--exclude-newer-package={name}={date}" for name, date in dates.items()]
+        return [f"--exclude-newer={self._spec.exclude_newer}", *options]
+
+    def _python_options(self) -> list[str]:
+        """A Python that is not installed yet is only pretended, unless a build needs it."""
+        target = platform_named(self._spec.platform).uv_target
+        if not target and (self._interpreter.path or self.builds.names):
+            python, _ = interpreters.obtain(self._interpreter, self._context)
+            return ["--python", str(python)]
+        stand_in = interpreters.installed(self._context.cache)[0]
+        return ["--python", str(stand_in.path), "--python-version", self._interpreter.newest_allowed, *target]
+
+
+def _as_requirements(versions: Mapping[str, str]) -> list[str]:
+    return [f"{name}=={version}" for name, version in versions.items()]
