@@ -6,7 +6,8 @@ Python, as old as 3.6, imports this package on its way to `reproof.guest`.
 
 import importlib
 
-_HOMES = {
+# Each public name, and the module that defines it.
+_MODULES = {
     "IndexUnreachable": "errors",
     "ReproofError": "errors",
     "UsageError": "errors",
@@ -35,18 +36,21 @@ _HOMES = {
     "shrink": "commands.shrink.shrink",
     "export": "commands.export.export",
     "matrix": "commands.matrix.matrix",
+    "Workload": "commands.matrix.results",
+    "Matrix": "commands.matrix.results",
+    "Interrupted": "commands.matrix.results",
     "list_repros": "repro.targets",
     "load": "repro.targets",
     "add_sessions": "cli.sessions",
 }
-__all__ = sorted(_HOMES)
+__all__ = sorted(_MODULES)
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # importing `typing` would slow down the start of every repro
 if TYPE_CHECKING:
     from typing import Any
 
 
 def __getattr__(name: str) -> "Any":
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'reproof' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"reproof.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"reproof.{_MODULES[name]}"), name)

@@ -82,7 +82,8 @@ def test_a_killed_worker_loses_no_cell_and_the_verdicts_are_the_local_ones(user,
     victim.kill()
     assert eventually(lambda: is_gone(repro.pid))
     (user.outside / "go").touch()
-    assert (finish(process).code, grid(user)) == (0, {"bug": "oX?-X"})
+    assert finish(process).code == 0
+    assert grid(user) == {"bug": "oX?-X"}
     remote = rows(user)["bug"]["cells"]
     assert not (user.folder.parent / "cache/v1/environments").exists()
 
@@ -106,7 +107,8 @@ def test_cuda_cells_go_to_the_worker_with_a_gpu_and_a_lost_scheduler_is_an_error
     process = start_matrix(user, "--scheduler", cluster.address)
     assert eventually((user.outside / "stuck").exists)
     cluster.scheduler.kill()
-    assert (finish(process).code, grid(user)) == (2, {"bug": "!!!"})
+    assert finish(process).code == 2
+    assert grid(user) == {"bug": "!!!"}
 
 
 def test_without_dask_the_message_says_what_to_install(user):

@@ -80,7 +80,7 @@ def test_the_page(browser, page, user, index):
         ("✕", "bug, 1.9: reproduced, first bad, came back"),
         ("✕", "markup, 1.0: reproduced, pinned"),
     ]
-    assert "Seen in 1.5, gone by 1.8 (7 not judged). Came back in 1.9." in find("main").text
+    assert "Seen in 1.5, fixed in 1.6, 1.7 or 1.8 (7 not judged). Came back in 1.9." in find("main").text
     assert MARKUP in find("main").text
 
     find("input[value=different]").click()
@@ -88,7 +88,8 @@ def test_the_page(browser, page, user, index):
     assert re.findall(r"\d+", find("fieldset").text) == ["3", "1", "1", "1", "5"]
     find("#package option:last-child").click()
     assert re.findall(r"\d+", find("fieldset").text) == ["1", "0", "0", "0", "0"]
-    assert (squares(), find("#nothing").is_displayed()) == ([], True)
+    assert squares() == []
+    assert find("#nothing").is_displayed()
     find("input[value='']").click()
     assert squares() == [("✕", "markup, 1.0: reproduced, pinned")]
 
@@ -111,7 +112,8 @@ def test_the_page(browser, page, user, index):
     find("dialog form button").click()
     assert page.is_at("")
     find("[data-name='1.8']").click()
-    assert (find("#verdict").text, find("#traceback").is_displayed()) == ("absent", False)
+    assert find("#verdict").text == "absent"
+    assert not find("#traceback").is_displayed()
 
     assert browser.title == "Bugs by release"
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
@@ -146,9 +148,11 @@ def test_the_page_and_the_summary_list_the_same_changes_and_each_leads_to_its_ce
         (5, "维 & #1 with lib 1.2", "changed"),
     ]:
         page.find(f"#changes li:nth-child({number}) a").click()
-        assert page.shows(title) and mark in page.find("#verdict").text
+        assert page.shows(title)
+        assert mark in page.find("#verdict").text
         page.find("dialog form button").click()
-        assert page.is_at("") and mark in browser.switch_to.active_element.accessible_name
+        assert page.is_at("")
+        assert mark in browser.switch_to.active_element.accessible_name
     page.find("#changes li:nth-child(3) a").click()
     assert browser.switch_to.active_element.text.startswith("added")
 
@@ -164,24 +168,30 @@ def test_the_address_holds_the_cell_and_the_filters(browser, page, user, index):
     page.find("input[value=reproduced]").click()
     ActionChains(browser).double_click(page.find("[data-name='1.1']")).perform()
     filters, cell = "package=lib&verdict=reproduced", "&repro=bug&release=1.1"
-    assert page.shows("bug with lib 1.1") and page.is_at(filters + cell)
+    assert page.shows("bug with lib 1.1")
+    assert page.is_at(filters + cell)
     for arrive in (browser.refresh, lambda: page.visit(f"#{filters}{cell}")):
         arrive()
         assert page.shows("bug with lib 1.1")
         browser.back()
-        assert page.shows(None) and page.is_at(filters)
-        assert page.find("input[value=reproduced]").is_selected() and not page.find("[data-name='1.0']").is_enabled()
+        assert page.shows(None)
+        assert page.is_at(filters)
+        assert page.find("input[value=reproduced]").is_selected()
+        assert not page.find("[data-name='1.0']").is_enabled()
         browser.forward()
         assert page.shows("bug with lib 1.1")
     ActionChains(browser).send_keys(Keys.ESCAPE).perform()
-    assert page.shows(None) and page.is_at(filters)
+    assert page.shows(None)
+    assert page.is_at(filters)
     browser.forward()
     ActionChains(browser).double_click(page.find("dialog form button")).perform()
-    assert page.shows(None) and page.is_at(filters)
+    assert page.shows(None)
+    assert page.is_at(filters)
 
     page.visit("#package=gone&verdict=%22&repro=bug&release=<b>9")
     assert page.find("#missing").text == "This run has no bug with <b>9."
-    assert page.shows(None) and page.find("[data-name='1.0']").is_enabled()
+    assert page.shows(None)
+    assert page.find("[data-name='1.0']").is_enabled()
 
 
 def test_a_keyboard_and_a_small_screen(browser, page, user, index):
@@ -205,10 +215,13 @@ def test_a_keyboard_and_a_small_screen(browser, page, user, index):
     assert [press(Keys.HOME, Keys.LEFT), press(Keys.DOWN * 5, Keys.END)] == ["b, 1.0", "d, 1.2"]
     browser.execute_script("scrollBy(0, document.querySelector('table').getBoundingClientRect().top + 200)")
     assert eventually(lambda: page.in_view("thead th:nth-child(2)"), 10)
-    assert press(Keys.UP * 3) == "a, 1.2" and eventually(lambda: page.in_view(":focus"), 10)
+    assert press(Keys.UP * 3) == "a, 1.2"
+    assert eventually(lambda: page.in_view(":focus"), 10)
     press(Keys.ENTER)
     assert page.find("#failure").text.startswith("ValueError: invalid literal")
-    assert all(map(page.in_view, ["#failure", "#command", "dialog form button"])) and not page.in_view("#packages")
+    assert all(map(page.in_view, ["#failure", "#command", "dialog form button"]))
+    assert not page.in_view("#packages")
     browser.execute_script("document.getElementById('packages').scrollIntoView()")
-    assert page.in_view("#packages") and page.in_view("dialog form button")
+    assert page.in_view("#packages")
+    assert page.in_view("dialog form button")
     assert press(Keys.ESCAPE) == "a, 1.2"

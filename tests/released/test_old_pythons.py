@@ -13,8 +13,8 @@ from re import _parser
 import pytest
 
 import reproof
-from reproof.commands.matrix.redaction import public_text
 from reproof.commands.new.reports.reading import read
+from reproof.commands.publishing import without_paths
 
 SOURCE = Path(reproof.__file__).parent
 ONE_CHARACTER = {_parser.LITERAL, _parser.NOT_LITERAL, _parser.ANY, _parser.IN}
@@ -98,9 +98,9 @@ def test_a_hint_that_some_python_prints_is_not_in_the_signature(error, hint):
 )
 def test_paths_are_redacted_alike_wherever_python_is_installed(monkeypatch, prefix, text, public):
     monkeypatch.setattr(sys, "base_prefix", prefix)
-    assert public_text(text.format(prefix=prefix), Path("/project")) == public
+    assert without_paths(text.format(prefix=prefix), Path("/project")) == public
 
 
 def test_a_private_pythons_folder_is_hidden(monkeypatch):
     monkeypatch.setattr(sys, "base_prefix", "/data/Ada Lovelace/python")
-    assert public_text("/data/Ada Lovelace/python/bin/python3", Path("/project")) == "<python>/bin/python3"
+    assert without_paths("/data/Ada Lovelace/python/bin/python3", Path("/project")) == "<python>/bin/python3"

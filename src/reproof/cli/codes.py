@@ -12,8 +12,12 @@ INTERRUPTED = 130
 
 def overall(codes: Collection[int]) -> int:
     """For several targets: a definite no outweighs a doubt."""
-    return next((code for code in (OPPOSITE, CANNOT_TELL) if code in codes), EXPECTED)
+    if OPPOSITE in codes:
+        return OPPOSITE
+    return CANNOT_TELL if CANNOT_TELL in codes else EXPECTED
 
 
 def for_answer(answer: bool | None) -> int:
-    return CANNOT_TELL if answer is None else EXPECTED if answer else OPPOSITE
+    if answer is None:
+        return CANNOT_TELL
+    return EXPECTED if answer else OPPOSITE

@@ -4,48 +4,43 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from reproof.execution.result import RunResult
+from reproof.verdict.judge import Judgement
 
 if TYPE_CHECKING:
     from reproof.commands.fuzz.results import Finding
+    from reproof.repro.redaction.secrets import Secrets
 
 SCHEMA = 1
+Document = dict[str, Any]
+# Programs act on these values, and no text of a run gets into them.
+_NAMES_AND_VERSIONS = frozenset(
+    ("repro", "package", "packages", "python", "version", "pinned", "windows", "not_run", "env", "platform", "log")
+)
 
 
-def emit(document: dict[str, Any]) -> None:
+def emit(document: Document) -> None:
     print(json.dumps({"schema": SCHEMA} | document, default=str), flush=True)
 
 
-def run_document(result: RunResult) -> dict[str, Any]:
-    failure, raised = result.judgement.failure, result.judgement.raised
+def public_document(document: Document, secrets: "Secrets") -> Document:
+    hidden: Document = secrets.hide_in(document, keep=_NAMES_AND_VERSIONS)
+    return hidden
+
+
+def run_document(result: RunResult) -> Document:
+    """The failure is as the repro gave it, like the log, since a program may have to match it."""
     offered = None if result.signatures else result.offered
     return {
         "schema": SCHEMA,
         "repro": result.repro.name,
         "verdict": result.verdict,
         "reason": result.reason,
-        "failure": failure
-        and {
-            "type": raised.name if raised else None,
-            "message": raised.message if raised else failure.ending,
-            "frames": [str(frame) for frame in result.judgement.frames],
-            "signal": failure.signal,
-        },
-        "environment": {
-            "python": result.python,
-            "interpreter": result.interpreter,
-            "platform": result.platform,
-            "device": result.device,
-            "simulated": result.simulated,
-            "packages": result.packages,
-            "source": (result.environment and result.environment.source) or None,
-            "code": result.code,
-            "through": result.through,
-            "card": result.observation.card,
-        },
+        "failure": _failure_document(result.judgement),
+        "environment": _environment_document(result),
         "seconds": round(result.seconds, 3),
         "tests": [
-            {"name": each.test, "bug": each.bug, "status": each.status, "skipped": each.skipped}
-            for each in result.observation.outcomes
+            {"name": outcome.test, "bug": outcome.bug, "status": outcome.status, "skipped": outcome.skipped}
+            for outcome in result.observation.outcomes
         ],
         "repeats": result.repeats,
         "offered_signature": offered and offered.table,
@@ -54,6 +49,41 @@ def run_document(result: RunResult) -> dict[str, Any]:
     }
 
 
-def finding_document(finding: "Finding") -> dict[str, Any]:
-    keys = ("steps", "script", "detail", "attributes", "shrunk", "seconds")
-    return {"property": finding.broken} | {key: getattr(finding, key) for key in keys}
+def _failure_document(judgement: Judgement) -> Document | None:
+    if judgement.failure is None:
+        return None
+    raised = judgement.raised
+    return {
+        "type": raised.name if raised else None,
+        "message": raised.message if raised else judgement.failure.ending,
+        "frames": [str(frame) for frame in judgement.frames],
+        "signal": judgement.failure.signal,
+    }
+
+
+def _environment_document(result: RunResult) -> Document:
+    source = result.environment.source if result.environment else ""
+    return {
+        "python": result.python,
+        "interpreter": result.interpreter,
+        "platform": result.platform,
+        "device": result.device,
+        "simulated": result.simulated,
+        "packages": result.packages,
+        "source": source or None,
+        "code": result.code,
+        "through": result.through,
+        "card": result.observation.card,
+    }
+
+
+def finding_document(finding: "Finding") -> Document:
+    return {
+        "property": finding.broken,
+        "steps": finding.steps,
+        "script": finding.script,
+        "detail": finding.detail,
+        "attributes": finding.attributes,
+        "shrunk": finding.shrunk,
+        "seconds": finding.seconds,
+    }

@@ -1,10 +1,10 @@
-"""Shows slow work on standard error. Quick work shows nothing, and pays for nothing."""
+"""Shows slow work on standard error. Quick work shows nothing, and does not load rich."""
 
 import contextlib
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from reproof.cli.text import one_line, printable
@@ -21,7 +21,8 @@ class Steps:
     """Progress that can also leave a notice on the screen, and ask whether to go on."""
 
     def __init__(self, show: Progress) -> None:
-        self._show, self._lock = show, threading.Lock()
+        self._show = show
+        self._lock = threading.Lock()
         self._live: Live | None = None
 
     def __call__(self, step: str) -> None:
@@ -40,6 +41,7 @@ class Steps:
             live.stop()
 
     def announce(self, notice: str, ask: bool) -> bool:
+        """Whether to go on. With no terminal to ask on, the answer is yes."""
         with self._lock:
             if self._live:
                 self._live.stop()
@@ -54,40 +56,54 @@ class Steps:
 
 
 @contextlib.contextmanager
-def showing_progress() -> Iterator[Progress]:
-    steps: list[str] = []
-    over, progress = threading.Event(), Steps(steps.append)
-    show = (lambda: _spin(steps, over, progress)) if sys.stderr.isatty() else (lambda: _list(steps, over))
-    display = threading.Thread(target=show, daemon=True)
-    display.start()
+def in_the_background(display: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run `display` in a thread. It must return once its event is set, which happens when the block ends."""
+    finished = threading.Event()
+    thread = threading.Thread(target=display, args=(finished,), daemon=True)
+    thread.start()
     try:
-        yield progress
+        yield
     finally:
-        over.set()
-        display.join()
+        finished.set()
+        thread.join()
 
 
-def _spin(steps: list[str], over: threading.Event, progress: Steps) -> None:
-    started = time.monotonic()
-    if over.wait(_PATIENCE):
-        return
-    from rich.console import Console
-    from rich.live import Live
-    from rich.spinner import Spinner
-    from rich.text import Text
-
-    spinner = Spinner("dots", style="status.spinner")
-    with progress.displaying(Live(spinner, console=Console(stderr=True), transient=True, refresh_per_second=12)):
-        while not over.wait(0.1):
-            spinner.update(text=Text(f"{''.join(steps[-1:])} ({time.monotonic() - started:.0f} s)"))
+@contextlib.contextmanager
+def showing_progress() -> Iterator[Progress]:
+    display = _StepDisplay()
+    with in_the_background(display.spin if sys.stderr.isatty() else display.print_lines):
+        yield display.steps
 
 
-def _list(steps: list[str], over: threading.Event) -> None:
-    started = said = time.monotonic()
-    shown = 0
-    while not over.wait(_PATIENCE):
-        now, known = time.monotonic(), len(steps)
-        is_new = known > shown and (not shown or steps[known - 1] != steps[shown - 1])
-        if is_new or (steps and now - said > _REMINDER):
-            print(f"[{now - started:3.0f} s] {steps[known - 1]}", file=sys.stderr, flush=True)
-            shown, said = known, now
+class _StepDisplay:
+    def __init__(self) -> None:
+        self.steps = Steps(self._set_step)
+        self._step = ""
+        self._started = time.monotonic()
+
+    def _set_step(self, step: str) -> None:
+        self._step = step
+
+    def spin(self, finished: threading.Event) -> None:
+        if finished.wait(_PATIENCE):
+            return
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Spinner("dots", style="status.spinner")
+        with self.steps.displaying(Live(spinner, console=Console(stderr=True), transient=True, refresh_per_second=12)):
+            while not finished.wait(0.1):
+                spinner.update(text=Text(f"{self._step} ({time.monotonic() - self._started:.0f} s)"))
+
+    def print_lines(self, finished: threading.Event) -> None:
+        printed_step = ""
+        printed_at = self._started
+        while not finished.wait(_PATIENCE):
+            step = self._step
+            now = time.monotonic()
+            if step and (step != printed_step or now - printed_at > _REMINDER):
+                print(f"[{now - self._started:3.0f} s] {step}", file=sys.stderr, flush=True)
+                printed_step = step
+                printed_at = now

@@ -1,4 +1,4 @@
-"""The flags that `bisect` and `explain` share."""
+"""The flags that `bisect`, `explain` and `matrix` share."""
 
 from argparse import Namespace
 
@@ -9,11 +9,8 @@ from reproof.search.scope import DEPS, Scope
 
 def add_release_flags(parser: Parser) -> None:
     add = parser.add_argument
-    add(
-        "--deps",
-        choices=DEPS,
-        help="dependencies of each release's date, or today's (default: whichever shows the bug)",
-    )
+    about = "dependencies of each release's date, or today's (default: whichever shows the bug)"
+    add("--deps", choices=DEPS, help=about)
     add("--index", metavar="URL", help="the index that has the package's builds")
     add("--companion", action="append", default=[], metavar="NAME", help="a package that moves along with it")
     add("--fresh", action="store_true", help="reuse no earlier verdict")
@@ -24,12 +21,16 @@ def read_release_flags(options: Namespace) -> Scope:
 
 
 def scope_words(scope: Scope) -> list[str]:
-    budget = None if scope.budget == Scope().budget else scope.budget
-    pairs: list[tuple[str, object]] = [
-        ("from", scope.first),
-        ("to", scope.last),
-        ("good", scope.good),
-        ("bad", scope.bad),
-    ]
-    pairs += [("deps", scope.deps), ("index", scope.index and redact(scope.index, keep_path=True)), ("budget", budget)]
-    return flag_words(pairs + [("companion", name) for name in scope.companions]) + ["--pre"] * scope.pre
+    words = flag_words(
+        [
+            ("from", scope.first),
+            ("to", scope.last),
+            ("good", scope.good),
+            ("bad", scope.bad),
+            ("deps", scope.deps),
+            ("index", scope.index and redact(scope.index, keep_path=True)),
+            ("budget", None if scope.budget == Scope().budget else scope.budget),
+            *(("companion", name) for name in scope.companions),
+        ]
+    )
+    return [*words, "--pre"] if scope.pre else words

@@ -13,49 +13,52 @@ from reproof.repro.header_table import read_table
 from reproof.repro.requirements import name_of
 
 _FRAMEWORKS = {"torch", "paddle", "tensorflow", "tensorflow-cpu", "jax", "jaxlib"}  # hundreds of megabytes at least
-Python = Callable[[nox.Session], str]
+FindPython = Callable[[nox.Session], str]
 
 
-def add_sessions(root: Path, python: Python = lambda _: sys.executable, taken: Collection[str] = ()) -> None:
+def add_sessions(root: Path, python: FindPython = lambda _: sys.executable, taken: Collection[str] = ()) -> None:
     """Add a session for each module in `root`/repros, and one for each command.
 
     `python` gives an interpreter that has Reproof installed. A repro whose name is a command's, or is in
     `taken`, gets the session `repro-NAME`.
     """
     for path in sorted((root / "repros").glob("*.py")):
-        if not path.name.startswith(("_", ".")) and path.name != "conftest.py":
-            name = f"repro-{path.stem}" if path.stem in {*COMMANDS, *taken} else path.stem
-            _add(name, _summary(path), ["run", str(path.absolute()), "--own-tree"], python, _tags(path))
+        if path.name.startswith(("_", ".")) or path.name == "conftest.py":
+            continue
+        name = f"repro-{path.stem}" if path.stem in {*COMMANDS, *taken} else path.stem
+        _add_session(name, _summary(path), ["run", str(path.absolute()), "--own-tree"], python, _tags(path))
     for name, summary in COMMANDS.items():
-        _add(name, f"reproof {name}: {summary}.", [name], python, tags=[])
+        _add_session(name, f"reproof {name}: {summary}.", [name], python, tags=[])
 
 
-def _add(name: str, summary: str, words: Sequence[str], python: Python, tags: list[str]) -> None:
+def _add_session(name: str, summary: str, words: Sequence[str], python: FindPython, tags: list[str]) -> None:
     def session(session: nox.Session) -> None:
         command = [python(session), "-m", "reproof", *words, *session.posargs]
         with session.chdir(session.invoked_from):  # paths in the arguments are the user's
             # By default nox mixes progress into the JSON, and kills a command that is still wrapping up after Ctrl-C.
-            ran = session.run(*command, external=True, log=False, stderr=None, interrupt_timeout=30)
-            if ran is None:
+            outcome = session.run(*command, external=True, log=False, stderr=None, interrupt_timeout=30)
+            if outcome is None:
                 session.error("nothing was run, so there is no verdict; leave out --install-only")
 
     session.__doc__ = summary
-    # No interpreter for nox to miss and skip over: the harness finds its own.
+    # The harness finds its own Python. If nox were asked for one and lacked it, it would skip the session and pass.
     nox.session(name=name, python=False, default=False, tags=tags)(session)
 
 
 def _tags(path: Path) -> list[str]:
-    """The names of its dependencies, and its weight."""
+    """The names of its dependencies, and whether it needs a large framework."""
     try:
-        wanted = read_table(path.read_text(encoding="utf-8-sig")).get("dependencies", [])
-        names = {re.sub("paddlepaddle.*", "paddle", name_of(requirement)) for requirement in wanted}
+        dependencies = read_table(path.read_text(encoding="utf-8-sig")).get("dependencies", [])
+        names = {re.sub("paddlepaddle.*", "paddle", name_of(requirement)) for requirement in dependencies}
     except (OSError, ValueError, TypeError):  # running it names the mistake
         return ["repro"]
     return ["repro", "heavy" if names & _FRAMEWORKS else "light", *sorted(names)]
 
 
 def _summary(path: Path) -> str:
+    """The first line of its docstring."""
     with contextlib.suppress(OSError, UnicodeError):
-        if found := re.search(r'^r?"""\s*([^\n]*?)(?:"""|$)', path.read_text(encoding="utf-8-sig"), re.MULTILINE):
-            return "".join(filter(str.isprintable, found[1]))
+        source = path.read_text(encoding="utf-8-sig")
+        if docstring := re.search(r'^r?"""\s*([^\n]*?)(?:"""|$)', source, re.MULTILINE):
+            return "".join(filter(str.isprintable, docstring[1]))
     return f"Run the repro {path.stem}."

@@ -1,13 +1,14 @@
 """A bisection as it goes, on standard error: one mark for each release."""
 
 import contextlib
+import math
 import sys
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from reproof.cli.arguments import shell_line, signature_words
-from reproof.cli.progress import Steps, showing_progress
+from reproof.cli.progress import Steps, in_the_background, showing_progress
 from reproof.cli.text import one_line
 from reproof.progress import Progress
 from reproof.search.bisection import Bisection, Watcher
@@ -15,95 +16,108 @@ from reproof.search.bisection import Bisection, Watcher
 if TYPE_CHECKING:
     from rich.text import Text
 
+
+class _Mark(NamedTuple):
+    symbol: str
+    style: str
+
+
+# Where one mark must stand for several releases, the earliest of their states in this table is shown.
 _MARKS = {
-    "running": (">", "bold"),
-    "reproduced": ("X", "red"),
-    "absent": ("o", "green"),
-    "different": ("?", "yellow"),
-    "untestable": ("-", "yellow"),
-    "not run": (".", "dim"),
+    "running": _Mark(">", "bold"),
+    "reproduced": _Mark("X", "red"),
+    "absent": _Mark("o", "green"),
+    "different": _Mark("?", "yellow"),
+    "untestable": _Mark("-", "yellow"),
+    "not run": _Mark(".", "dim"),
 }
 _WIDTH = 60
 
 
-def strip(state: Bisection) -> list[tuple[str, str]]:
-    """Marks and their styles. Where there are too many releases, a mark shows the most telling of several."""
-    if state.blame and not state.versions:  # one mark for each mixture of two environments
-        return [*(_MARKS[probe.verdict] for probe in state.blame.mixtures.values()), _MARKS["running"]][-_WIDTH:]
-    judged = state.ruled_out | state.probes
-    kinds = [
-        "running" if v == state.running else judged[v].verdict if v in judged else "not run" for v in state.versions
-    ]
-    step = -(-len(kinds) // _WIDTH)
-    return [_MARKS[min(kinds[at : at + step], key=list(_MARKS).index)] for at in range(0, len(kinds), step)]
-
-
 @contextlib.contextmanager
 def showing_strip() -> Iterator[tuple[Progress, Watcher]]:
-    if not sys.stderr.isatty():
+    if sys.stderr.isatty():
+        screen = _StripOnScreen()
+        with in_the_background(screen.draw):
+            yield screen.steps, screen.show
+    else:
         with showing_progress() as progress:
-            yield progress, _Lines().show
-        return
-    screen, over = _Screen(), threading.Event()
-    display = threading.Thread(target=screen.draw_until, args=(over,), daemon=True)
-    display.start()
-    try:
-        yield screen.steps, screen.set_state
-    finally:
-        over.set()
-        display.join()
+            yield progress, _StripInLog().show
 
 
-def _short(state: Bisection, version: str) -> str:
-    return version[:10] if state.of_commits else one_line(version)
+def _marks(bisection: Bisection) -> list[_Mark]:
+    if bisection.blame and not bisection.versions:  # it is still mixing two environments
+        mixtures = [_MARKS[probe.verdict] for probe in bisection.blame.mixtures.values()]
+        return [*mixtures, _MARKS["running"]][-_WIDTH:]
+    states = [_state_of(point, bisection) for point in bisection.versions]
+    points_per_mark = math.ceil(len(states) / _WIDTH)
+    groups = [states[start : start + points_per_mark] for start in range(0, len(states), points_per_mark)]
+    return [_MARKS[min(group, key=list(_MARKS).index)] for group in groups]
 
 
-def _learned(state: Bisection) -> str:
-    return f"learned: {one_line(shell_line(signature_words(state.learned)))}" if state.learned else ""
+def _state_of(point: str, bisection: Bisection) -> str:
+    if point == bisection.running:
+        return "running"
+    probe = bisection.probes.get(point) or bisection.ruled_out.get(point)
+    return probe.verdict if probe else "not run"
 
 
-class _Lines:
-    """For a log: a line before each probe."""
+def _short_name(point: str, bisection: Bisection) -> str:
+    return point[:10] if bisection.unit == "commit" else one_line(point)
+
+
+def _learned_line(bisection: Bisection) -> str:
+    return f"learned: {one_line(shell_line(signature_words(bisection.learned)))}" if bisection.learned else ""
+
+
+class _StripInLog:
+    """Prints a line before each probe."""
 
     def __init__(self) -> None:
-        self.said = ""
+        self._learned = ""
 
-    def show(self, state: Bisection) -> None:
-        if _learned(state) != self.said:
-            self.said = _learned(state)
-            print(self.said, file=sys.stderr)
-        marks = "".join(mark for mark, _ in strip(state))
-        print(f"[{marks}] {_short(state, state.running or '')}", file=sys.stderr, flush=True)
+    def show(self, bisection: Bisection) -> None:
+        if _learned_line(bisection) != self._learned:
+            self._learned = _learned_line(bisection)
+            print(self._learned, file=sys.stderr)
+        symbols = "".join(mark.symbol for mark in _marks(bisection))
+        print(f"[{symbols}] {_short_name(bisection.running or '', bisection)}", file=sys.stderr, flush=True)
 
 
-class _Screen:
+class _StripOnScreen:
     def __init__(self) -> None:
-        self.step, self.steps = "", Steps(self.set_step)
-        self.state: Bisection | None = None
+        self.steps = Steps(self._set_step)
+        self._step = ""
+        self._bisection: Bisection | None = None
 
-    def set_step(self, step: str) -> None:
-        self.step = one_line(step)
+    def _set_step(self, step: str) -> None:
+        self._step = step
 
-    def set_state(self, state: Bisection) -> None:
-        self.state, self.step = state, ""
+    def show(self, bisection: Bisection) -> None:
+        self._bisection = bisection
+        self._step = ""
 
-    def draw_until(self, over: threading.Event) -> None:
-        if over.wait(0.4):
+    def draw(self, finished: threading.Event) -> None:
+        if finished.wait(0.4):
             return
         from rich.console import Console
         from rich.live import Live
 
         live = Live(console=Console(stderr=True), transient=True, get_renderable=self._picture, refresh_per_second=8)
         with self.steps.displaying(live):
-            over.wait()
+            finished.wait()
 
     def _picture(self) -> "Text":
         from rich.text import Text
 
-        if (state := self.state) is None:
-            return Text(self.step)
-        ends = (state.versions[0], state.versions[-1]) if state.versions else ("mixtures", "")
-        first, last, running = (_short(state, version) for version in (*ends, state.running or ""))
-        legend = "  ".join(f"{mark} {kind}" for kind, (mark, _) in _MARKS.items())
-        status = "\n".join(filter(None, [_learned(state), f"{running}: {self.step}"]))
-        return Text.assemble(f"{first} ", *strip(state), f" {last}\n", (legend, "dim"), f"\n{status}")
+        bisection = self._bisection
+        if bisection is None:
+            return Text(self._step)
+        first, last = "mixtures", ""
+        if bisection.versions:
+            first = _short_name(bisection.versions[0], bisection)
+            last = _short_name(bisection.versions[-1], bisection)
+        legend = "  ".join(f"{mark.symbol} {state}" for state, mark in _MARKS.items())
+        running = f"{_short_name(bisection.running or '', bisection)}: {self._step}"
+        status = "\n".join(filter(None, [_learned_line(bisection), running]))
+        return Text.assemble(f"{first} ", *_marks(bisection), f" {last}\n", (legend, "dim"), f"\n{status}")

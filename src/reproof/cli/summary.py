@@ -1,4 +1,4 @@
-"""A run's result in a few calm lines."""
+"""A run's result in a few lines. People paste them into issues, so they hold no secret."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,110 +8,154 @@ from typing import TYPE_CHECKING
 from reproof.cli.arguments import override_words, shell_line, signature_words
 from reproof.cli.text import MESSAGE_LINES, coloured, excerpt, frame_line, one_line, rows, short_path
 from reproof.execution.result import RunResult
+from reproof.repro.redaction.secrets import Secrets
+from reproof.repro.redaction.signatures import hide_in_signature
 from reproof.repro.requirements import name_of
 from reproof.repro.targets import named_paths
 from reproof.repro.values import Repro
-from reproof.verdict.judge import Verdict
+from reproof.verdict.judge import JUDGED, Verdict
 from reproof.verdict.observation import Outcome
 
 if TYPE_CHECKING:
     from reproof.commands.fuzz.results import Finding
 
-_LISTED = 4
+_MOST_TESTS = 4
+_MOST_PACKAGES = 8
+_MOST_ATTRIBUTES = 8
 
 
 def summary(result: RunResult, expected: str, extra_words: Sequence[str] = ()) -> list[str]:
-    verdict = result.verdict
-    aside = f" (expected {expected})" if verdict in (Verdict.REPRODUCED, Verdict.ABSENT) and verdict != expected else ""
-    headline = f"{one_line(result.repro.name)}: {coloured(verdict, verdict)}{aside} in {result.seconds:.1f} s"
-    command = ["reproof", "run", target_word(result.repro), *extra_words, *override_words(result.overrides)]
-    paths = {"python": result.interpreter, "log": result.log}
-    closing = [("again", shell_line(command)), *((key, short_path(path)) for key, path in paths.items() if path)]
-    return [headline, *rows(details(result) + closing)]
+    secrets = Secrets.of(result.experiment)
+    verdict = coloured(result.verdict, result.verdict)
+    if result.verdict in JUDGED and result.verdict != expected:
+        verdict += f" (expected {expected})"
+    command = ["reproof", "run", target_word(result.repro), *extra_words, *override_words(result.overrides, secrets)]
+    closing = [
+        ("again", shell_line(command)),
+        ("python", short_path(result.interpreter) if result.interpreter else ""),
+        ("log", short_path(result.log) if result.log else ""),
+    ]
+    headline = f"{one_line(result.repro.name)}: {verdict} in {result.seconds:.1f} s"
+    return [headline, *rows(details(result, secrets) + closing)]
 
 
-def details(result: RunResult) -> list[tuple[str, str]]:
-    outcomes, frame = result.observation.outcomes, result.judgement.frame
-    if frame and result.environment and result.environment.tree:
-        frame = frame._replace(path=frame.path.removeprefix(result.environment.tree.as_posix() + "/"))
-    bugs, controls = [each for each in outcomes if each.bug], [each for each in outcomes if not each.bug]
-    skipped = [f"{each.test}: {one_line(each.skipped or '')}" for each in outcomes if each.status == "skipped"]
-    tally = Counter(result.repeats)
-    repeats = ", ".join(f"{tally[each]} of {len(result.repeats)} {each}" for each in Verdict if tally[each])
-    return [
+def details(result: RunResult, secrets: Secrets | None = None) -> list[tuple[str, str]]:
+    secrets = secrets or Secrets.of(result.experiment)
+    outcomes = result.observation.outcomes
+    bug_tests = [outcome for outcome in outcomes if outcome.bug]
+    controls = [outcome for outcome in outcomes if not outcome.bug]
+    skipped = [outcome for outcome in outcomes if outcome.status == "skipped"]
+    skip_reasons = [f"{outcome.test}: {one_line(outcome.skipped or '')}" for outcome in skipped]
+    facts = [
         ("why", result.reason),
-        ("failure", failure_text(result)),
-        ("at", frame_line(frame) if frame else ""),
-        ("signature", _offer(result)),
-        ("bug tests", _tally(bugs) if len(bugs) > 1 else ""),
-        ("controls", _tally(controls)),
-        ("skipped", "\n".join(_few(skipped))),
-        ("repeats", repeats if len(result.repeats) > 1 else ""),
+        ("failure", failure_text(result, secrets)),
+        ("at", _failing_line(result, secrets)),
+        ("signature", _offer(result, secrets)),
+        ("bug tests", _tests_by_status(bug_tests) if len(bug_tests) > 1 else ""),
+        ("controls", _tests_by_status(controls)),
+        ("skipped", "\n".join(_first_few(skip_reasons, _MOST_TESTS))),
+        ("repeats", _repeats_by_verdict(result.repeats)),
         ("simulated", "\n".join(result.simulated)),
         ("code", result.code or ""),
-        ("versions", versions_text(result)),
+        ("versions", _versions(result)),
         ("note", "\n".join(result.notes)),
     ]
+    return [(label, secrets.hide(text)) for label, text in facts]
 
 
-def failure_text(result: RunResult) -> str:
+def failure_text(result: RunResult, secrets: Secrets) -> str:
     raised = result.judgement.raised
     if raised is None:
-        return str(result.judgement.failure or "")
-    message, signature = raised.message.strip(), result.judgement.signature
-    # A long message is shown from the line that matched.
-    is_long = message.count("\n") >= MESSAGE_LINES
-    start = message.rfind("\n", 0, signature.start_in(message)) + 1 if signature and is_long else 0
-    return excerpt(f"{raised.name}: {'... ' * bool(start)}{message[start:].lstrip()}".removesuffix(": "))
-
-
-def versions_text(result: RunResult) -> str:
-    """Python, the packages that were asked for by name, and those that the failure went through."""
-    if result.python is None:
-        return ""
-    setup = result.experiment.setup
-    spec = result.experiment.spec
-    named_in_list = tuple(name for name in spec.listed if name not in spec.optional)
-    asked = map(name_of, result.experiment.added + setup.dependencies + named_in_list)
-    paths = (frame.path.partition("/site-packages/")[2] for frame in result.judgement.frames if not frame.is_runner)
-    names = dict.fromkeys([setup.package or "", *asked, *(name_of(path.partition("/")[0]) for path in paths)])
-    versions, own = dict(result.packages), result.environment.replaced if result.environment else None
-    if result.environment and own and not result.environment.tree:
-        versions[own] = f"{versions.get(own, '')} ({result.environment.source})".strip()
-    packages = [f"{name} {versions[name]}" for name in {own or "": None, **names} if name in versions]
-    return ", ".join(
-        [f"Python {result.python}", *packages[:8], f"{result.platform} ({result.observation.card or result.device})"]
-    )
+        return secrets.hide(str(result.judgement.failure or ""))
+    message = raised.message.strip()
+    signature = result.judgement.signature
+    if signature and message.count("\n") >= MESSAGE_LINES:  # a long message is shown from the line that matched
+        start = message.rfind("\n", 0, signature.start_in(message)) + 1
+        if start:
+            message = f"... {message[start:].lstrip()}"
+    return excerpt(f"{raised.name}: {secrets.hide(message)}" if message else raised.name)
 
 
 def finding_lines(finding: "Finding") -> list[str]:
+    title = f"finding: {finding.broken}"
+    if not finding.shrunk:
+        title += " (not fully shrunk)"
     facts = [
         ("what", finding.detail),
         ("calls", "\n".join(finding.steps)),
-        ("stale", ", ".join(_few([*finding.attributes], most=8))),
+        ("stale", ", ".join(_first_few(finding.attributes, _MOST_ATTRIBUTES))),
+        ("script", short_path(finding.script)),
     ]
-    title = f"finding: {finding.broken}" + " (not fully shrunk)" * (not finding.shrunk)
-    return [title, *rows([*facts, ("script", short_path(finding.script))])]
+    return [title, *rows(facts)]
 
 
 def target_word(repro: Repro) -> str:
+    """How a command names the repro from the current folder."""
     if named_paths().get(repro.name) == repro.path and not repro.name.startswith("-"):
         return repro.name
     path = str(repro.path.relative_to(Path.cwd()) if repro.path.is_relative_to(Path.cwd()) else repro.path)
     return f"./{path}" if path.startswith("-") else path
 
 
-def _offer(result: RunResult) -> str:
+def _failing_line(result: RunResult, secrets: Secrets) -> str:
+    frame = result.judgement.frame
+    if frame is None:
+        return ""
+    path = frame.path
+    if result.environment and result.environment.tree:
+        path = path.removeprefix(result.environment.tree.as_posix() + "/")
+    return frame_line(frame._replace(path=path, source=secrets.hide(frame.source)))
+
+
+def _offer(result: RunResult, secrets: Secrets) -> str:
     offered = None if result.signatures else result.offered
-    return f"if this is the bug, add {shell_line(signature_words(offered))}" if offered else ""
+    if offered is None:
+        return ""
+    return f"if this is the bug, add {shell_line(signature_words(hide_in_signature(offered, secrets)))}"
 
 
-def _tally(outcomes: list[Outcome]) -> str:
-    groups = {
-        status: [each.test for each in outcomes if each.status == status] for status in ("failed", "not run", "passed")
-    }
-    return "\n".join(f"{len(tests)} {status}: {', '.join(_few(tests))}" for status, tests in groups.items() if tests)
+def _tests_by_status(outcomes: list[Outcome]) -> str:
+    lines = []
+    for status in ("failed", "not run", "passed"):
+        if tests := [outcome.test for outcome in outcomes if outcome.status == status]:
+            lines.append(f"{len(tests)} {status}: {', '.join(_first_few(tests, _MOST_TESTS))}")
+    return "\n".join(lines)
 
 
-def _few(items: list[str], most: int = _LISTED) -> list[str]:
-    return items if len(items) <= most + 1 else [*items[:most], f"and {len(items) - most} more"]
+def _repeats_by_verdict(repeats: Sequence[Verdict]) -> str:
+    if len(repeats) < 2:
+        return ""
+    counts = Counter(repeats)
+    return ", ".join(f"{counts[verdict]} of {len(repeats)} {verdict}" for verdict in Verdict if counts[verdict])
+
+
+def _versions(result: RunResult) -> str:
+    if result.python is None:
+        return ""
+    environment = result.environment
+    versions = dict(result.packages)
+    if environment and environment.replaced and not environment.tree:
+        version = versions.get(environment.replaced, "")
+        versions[environment.replaced] = f"{version} ({environment.source})".strip()
+    packages = [f"{name} {versions[name]}" for name in _packages_of_interest(result) if name in versions]
+    machine = f"{result.platform} ({result.observation.card or result.device})"
+    return ", ".join([f"Python {result.python}", *packages[:_MOST_PACKAGES], machine])
+
+
+def _packages_of_interest(result: RunResult) -> list[str]:
+    """The package under test, those that were asked for by name, and those that the failure went through."""
+    experiment = result.experiment
+    names = [result.environment.replaced if result.environment else None, experiment.setup.package]
+    names += map(name_of, experiment.added + experiment.setup.dependencies)
+    names += [name for name in experiment.spec.listed if name not in experiment.spec.optional]
+    for frame in result.judgement.frames:
+        if not frame.is_runner:
+            installed_path = frame.path.partition("/site-packages/")[2]
+            names.append(name_of(installed_path.partition("/")[0]))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _first_few(items: Sequence[str], most: int) -> list[str]:
+    if len(items) <= most + 1:  # "and 1 more" would be no shorter
+        return list(items)
+    return [*items[:most], f"and {len(items) - most} more"]

@@ -11,13 +11,14 @@ from reproof.protocol.failure import Frame
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # pytest explains an assertion with the repr of each object in it, and these say nothing to a reader.
 _ADDRESSES = re.compile(r" \+ +(?:where|and) .* at 0x")
-MESSAGE_LINES, _LINE_LENGTH = 4, 300
+MESSAGE_LINES = 4
+_LINE_LENGTH = 300
 _COLOURS = {"reproduced": "1;31", "absent": "1;32", "different": "1;33", "untestable": "1;33"}
 
 
 def printable(text: str) -> str:
     """With control characters spelled out, so that they cannot move the cursor or recolour the screen."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _CONTROL.sub(lambda character: character[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: str) -> str:
@@ -26,8 +27,10 @@ def one_line(text: str) -> str:
 
 def excerpt(message: str) -> str:
     lines = [line for line in message.split("\n") if line.strip() and not _ADDRESSES.match(line)]
-    shown = [line[:_LINE_LENGTH] + "..." * (len(line) > _LINE_LENGTH) for line in lines[:MESSAGE_LINES]]
-    return "\n".join(shown + ["..."] * (len(lines) > MESSAGE_LINES))
+    shown = [f"{line[:_LINE_LENGTH]}..." if len(line) > _LINE_LENGTH else line for line in lines[:MESSAGE_LINES]]
+    if len(lines) > MESSAGE_LINES:
+        shown.append("...")
+    return "\n".join(shown)
 
 
 def coloured(word: str, verdict: str) -> str:
@@ -37,11 +40,14 @@ def coloured(word: str, verdict: str) -> str:
 
 
 def rows(pairs: Iterable[tuple[str, str]], indent: str = "  ") -> list[str]:
-    """Labels in one column, and their text, which may have several lines, in the next."""
+    """Labels in one column, and their text, which may have several lines, in the next. Empty ones are left out."""
     lines = []
     for label, text in pairs:
-        for number, line in enumerate(printable(text).split("\n") if text else []):
-            lines.append(f"{indent}{'' if number else label:10} {line}".rstrip())
+        if not text:
+            continue
+        first, *others = printable(text).split("\n")
+        lines.append(f"{indent}{label:10} {first}".rstrip())
+        lines += [f"{indent}{'':10} {line}".rstrip() for line in others]
     return lines
 
 
@@ -55,11 +61,12 @@ def short_path(path: Path) -> str:
 def frame_line(frame: Frame) -> str:
     installed = re.split(r"/(?:site|dist)-packages/|/lib/python3\.\d+/(?!(?:site|dist)-packages/)", frame.path)
     path = installed[-1] if len(installed) > 1 else short_path(Path(frame.path))
-    return f"{path}:{frame.line} in {frame.function}" + (f": {frame.source[:200]}" if frame.source else "")
+    place = f"{path}:{frame.line} in {frame.function}"
+    return f"{place}: {frame.source[:200]}" if frame.source else place
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" + "s" * (number != 1)
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def size(count: int) -> str:

@@ -11,26 +11,59 @@ DEPS = {
     "latest": "today's dependencies",
     "pinned": "the repro's own dependencies",
 }
+_MOST_CHOICES = 3  # that are named one by one
 
 
-def sharp_edges(window: Window, points: Sequence[str]) -> tuple[bool, bool]:
-    """For each end, whether the very next point passed. If not, the edge may lie further out."""
-    neighbours = set(itertools.pairwise(points))
-    return (window.last_good, window.first_bad) in neighbours, (window.last_bad, window.first_fixed) in neighbours
+def possible_starts(window: Window, points: Sequence[str]) -> Sequence[str]:
+    """The points that may be the first bad one. There are several if some before the known one were not judged."""
+    if window.last_good is None:
+        return []
+    return points[points.index(window.last_good) + 1 : points.index(window.first_bad) + 1]
 
 
-def in_full(window: Window, unit: str, quote: Quote) -> tuple[str, str]:
-    """Markdown for each end."""
-    start = f"**Bad from {quote(window.first_bad)}**, the oldest {unit} that was judged."
-    end = f"**Still bad in {quote(window.last_bad)}**, the newest {unit} that was judged."
-    if window.last_good:
-        start = f"**First bad: {quote(window.first_bad)}.** Last good: {quote(window.last_good)}."
-    if window.first_fixed:
-        end = f"**First fixed: {quote(window.first_fixed)}.** Last bad: {quote(window.last_bad)}."
-    return start, end
+def possible_fixes(window: Window, points: Sequence[str]) -> Sequence[str]:
+    """The points that may be the first fixed one."""
+    if window.first_fixed is None:
+        return []
+    return points[points.index(window.last_bad) + 1 : points.index(window.first_fixed) + 1]
+
+
+def one_of(choices: Sequence[str], quote: Quote) -> str:
+    """As in "1.4", "1.4 or 1.5" and "one of 1.4 to 1.9"."""
+    *others, last = map(quote, choices)
+    if len(choices) > _MOST_CHOICES:
+        return f"one of {others[0]} to {last}"
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def start_sentence(window: Window, points: Sequence[str], unit: str, quote: Quote) -> str:
+    if window.last_good is None:
+        return f"**Bad from {quote(window.first_bad)}**, the oldest {unit} that was judged."
+    starts = possible_starts(window, points)
+    last_good = "Last good" if len(starts) == 1 else "Last known to be good"
+    return f"**First bad: {one_of(starts, quote)}.** {last_good}: {quote(window.last_good)}."
+
+
+def end_sentence(window: Window, points: Sequence[str], unit: str, quote: Quote) -> str:
+    if window.first_fixed is None:
+        return f"**Still bad in {quote(window.last_bad)}**, the newest {unit} that was judged."
+    fixes = possible_fixes(window, points)
+    if len(fixes) == 1:
+        return f"**First fixed: {quote(window.first_fixed)}.** Last bad: {quote(window.last_bad)}."
+    return f"**Fixed in {one_of(fixes, quote)}.** Last known to be bad: {quote(window.last_bad)}."
 
 
 def ranges(chosen: Iterable[str], points: Sequence[str], quote: Quote) -> str:
     """Neighbours are joined, as in "1.0 to 1.3, 1.5"."""
-    runs = [list(run) for inside, run in itertools.groupby(points, set(chosen).__contains__) if inside]
-    return ", ".join(" to ".join(map(quote, dict.fromkeys([run[0], run[-1]]))) for run in runs)
+    chosen_points = set(chosen)
+    texts = []
+    for is_chosen, neighbours in itertools.groupby(points, lambda point: point in chosen_points):
+        if is_chosen:
+            texts.append(span(list(neighbours), quote))
+    return ", ".join(texts)
+
+
+def span(neighbours: Sequence[str], quote: Quote = str) -> str:
+    if len(neighbours) == 1:
+        return quote(neighbours[0])
+    return f"{quote(neighbours[0])} to {quote(neighbours[-1])}"

@@ -10,12 +10,14 @@ from packaging.version import Version
 
 from reproof.environments.context import Context
 from reproof.environments.index import listing
+from reproof.environments.index.sources import Sources
 from reproof.environments.install import preload
 from reproof.environments.python import interpreters
 from reproof.errors import IndexUnreachable
 from reproof.execution.process import default_memory
 from reproof.guest import cuda
 from reproof.repro.credentials import redact
+from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.values import HOST
 
 
@@ -38,27 +40,45 @@ class Diagnosis:
 
 
 def doctor() -> Diagnosis:
+    """People paste the answer into issues, so it holds no secret."""
     context = Context.default()
-    sources, cache = context.sources, context.cache.root
-    found = sorted(interpreters.installed(context.cache), key=lambda each: Version(each.version))
-    try:
-        listing.files_of("pytest", sources)
-        problem = None
-    except IndexUnreachable as error:
-        problem = str(error)
+    sources = context.sources
+    indexes = () if sources.no_index else (sources.index or "default", *sources.extra_indexes)
+    secrets = Secrets()
+    secrets.collect_from_index(" ".join([*indexes, *sources.find_links]))
+
+    def public(address: str) -> str:
+        return secrets.hide(redact(address, keep_path=True))
+
+    pythons = sorted(interpreters.installed(context.cache), key=lambda python: Version(python.version))
+    problem = _index_problem(sources)
     return Diagnosis(
         platform=HOST,
         machine=" ".join(filter(None, [platform.machine(), *platform.libc_ver()])),
         reproof=importlib.metadata.version("reproof"),
         uv=importlib.metadata.version("uv"),
-        pythons={each.version: each.path for each in found if each.path},
+        pythons={python.version: python.path for python in pythons if python.path},
         compiler=" ".join(preload.compiler() or []) or None,
         cuda=tuple(cuda.cards()),
-        indexes=() if sources.no_index else tuple(map(redact, (sources.index or "default", *sources.extra_indexes))),
-        find_links=tuple(map(redact, sources.find_links)),
-        index_problem=problem,
-        cache=cache,
-        free_bytes=shutil.disk_usage(next(folder for folder in (cache, *cache.parents) if folder.exists())).free,
+        indexes=tuple(map(public, indexes)),
+        find_links=tuple(map(public, sources.find_links)),
+        index_problem=problem and secrets.hide(problem),
+        cache=context.cache.root,
+        free_bytes=_free_bytes(context.cache.root),
         memory_limit=default_memory(),
         wine=shutil.which("wine") or shutil.which("wine64"),
     )
+
+
+def _index_problem(sources: Sources) -> str | None:
+    try:
+        listing.files_of("pytest", sources)
+    except IndexUnreachable as error:
+        return str(error)
+    return None
+
+
+def _free_bytes(folder: Path) -> int:
+    """On the disk where the folder is, or will be."""
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    return shutil.disk_usage(existing).free

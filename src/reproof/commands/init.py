@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from reproof.errors import UsageError
 from reproof.repro.values import REPROS_FOLDER
@@ -31,13 +32,19 @@ if find_spec("reproof"):  # without it, the other sessions still work
 
     reproof.add_sessions(Path(__file__).parent)
 """
-# Each file, a word by which it is seen to be set up, what it is for, and what it needs.
+
+
+class _SetupFile(NamedTuple):
+    name: str
+    marker: str  # a file that has this word is set up already
+    purpose: str
+    lines: str
+
+
 _FILES = (
-    ("conftest.py", "reproof.guest.plugin", "Makes the files in repros/ pytest tests.", _PLUGIN),
-    ("noxfile.py", "add_sessions", "`nox -l` lists a session for each file in repros/.", _SESSIONS),
+    _SetupFile("conftest.py", "reproof.guest.plugin", "Makes the files in repros/ pytest tests.", _PLUGIN),
+    _SetupFile("noxfile.py", "add_sessions", "`nox -l` lists a session for each file in repros/.", _SESSIONS),
 )
-# As 0.1.0 wrote them: without Reproof, the project's own tests or sessions stop too.
-_UNGUARDED = r"""(?ms)^pytest_plugins\b[^\]]*reproof\.guest\.plugin|\A(?=.*^@(nox\.)?session).*^import reproof$"""
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 
 
@@ -61,51 +68,63 @@ def init(folder: Path | str = ".") -> Layout:
     for name in _FOLDERS:
         if (root / name).is_file():
             raise UsageError(f"{root / name}: is a file, where a folder is needed; rename it")
-    created, advice = [], []
+    created = _create_what_is_missing(root)
+    advice = [_advice_for(root, file) for file in _FILES if file.marker not in _text_of(root / file.name)]
+    return Layout(tuple(created), (*advice, *_advice_on_settings(root)))
 
-    def text_of(name: str) -> str:
-        return (root / name).read_text("utf-8", "replace") if (root / name).is_file() else ""
 
+def _create_what_is_missing(root: Path) -> list[Path]:
+    created = []
     for name in _FOLDERS:
-        if not (root / name).is_dir():
-            (root / name).mkdir()
-            (root / name / ".gitkeep").touch()  # not an __init__.py, which find_packages() would ship
-            created.append(root / name)
-    for name, word, purpose, lines in _FILES:
-        if not (root / name).exists():
-            (root / name).write_text(f'"""{purpose}"""\n\n{lines}', encoding="utf-8")
-            created.append(root / name)
-        elif word not in text_of(name) or re.search(_UNGUARDED, text_of(name)):
-            advice.append(_advice_for(root / name, text_of(name), word, lines))
+        folder = root / name
+        if not folder.is_dir():
+            folder.mkdir()
+            (folder / ".gitkeep").touch()  # with an __init__.py, find_packages() would ship the folder
+            created.append(folder)
+    for file in _FILES:
+        path = root / file.name
+        if not path.exists():
+            path.write_text(f'"""{file.purpose}"""\n\n{file.lines}', encoding="utf-8")
+            created.append(path)
+    return created
+
+
+def _advice_for(root: Path, file: _SetupFile) -> Advice:
+    """The lines go at the end of the user's file, so they must not replace anything that it defines."""
+    path = root / file.name
+    text = _text_of(path)
+    lines = file.lines
+    for variable in ("pytest_plugins", "collect_ignore_glob"):
+        if assignment := re.search(rf"""(?m)^{variable}\b[^=\n]*= *(?P<quote>["']?)""", text):
+            old_items = variable if assignment["quote"] else f"*{variable}"
+            lines = lines.replace(f"{variable} = [", f"{variable} = [{old_items}, ")
+    if "pytest_terminal_summary" in text:  # another hook can print the same line
+        summary_hook = r"(?s)def pytest_terminal_summary.*\((\".*\")\)"
+        lines = re.sub(summary_hook, r"def pytest_report_collectionfinish():\n        return \1", lines)
+    if "pytest_plugins, " in lines:
+        return Advice(path, f'add "{file.marker}" to pytest_plugins, by these lines at the end', lines)
+    return Advice(path, "add these lines at the end", lines)
+
+
+def _advice_on_settings(root: Path) -> list[Advice]:
+    advice = []
     for name in _PYTEST_SETTINGS:
-        if "testpaths" in text_of(name) and REPROS_FOLDER not in text_of(name):
+        text = _text_of(root / name)
+        if "testpaths" in text and REPROS_FOLDER not in text:
             advice.append(Advice(root / name, f'add "{REPROS_FOLDER}" to testpaths'))
-    if _discovers_packages(root, "".join(map(text_of, ("pyproject.toml", "setup.cfg", "setup.py")))):
+    if _discovers_packages(root):
         lines = f'[tool.setuptools.packages.find]\nexclude = ["{REPROS_FOLDER}*", "fixtures*", "tests*", "docs*"]\n'
         advice.append(Advice(root / "pyproject.toml", "add these lines, or setuptools refuses the new folders", lines))
-    return Layout(tuple(created), tuple(advice))
+    return advice
 
 
-def _advice_for(path: Path, text: str, word: str, lines: str) -> Advice:
-    """The lines go at the end, and take the place of nothing that the file defines."""
-    others = re.sub(r"""(?m)^pytest_plugins *= *\[\s*["']reproof\.guest\.plugin["'],?\s*\]""", "", text)
-    for name in ("pytest_plugins", "collect_ignore_glob"):
-        if found := re.search(rf"""(?m)^{name}\b[^=\n]*= *(["']?)""", others):
-            lines = lines.replace(f"{name} = [", f"{name} = [{'' if found[1] else '*'}{name}, ")
-    if "pytest_terminal_summary" in text:
-        lines = re.sub(
-            r"(?s)def pytest_terminal_summary.*\((\".*\")\)",
-            r"def pytest_report_collectionfinish():\n        return \1",
-            lines,
-        )
-    if word in text:
-        old = f'take "{word}" out of pytest_plugins' if "pytest_plugins, " in lines else "take out what loads Reproof"
-        return Advice(path, f"{old}, as it fails for anyone without Reproof, and add these lines at the end", lines)
-    how = f'add "{word}" to pytest_plugins, by' if "pytest_plugins, " in lines else "add"
-    return Advice(path, f"{how} these lines at the end", lines)
-
-
-def _discovers_packages(root: Path, settings: str) -> bool:
+def _discovers_packages(root: Path) -> bool:
     """Left to itself, setuptools takes every top-level folder for a package, and stops when there are several."""
-    builds = "[project]" in settings and ("build-backend" not in settings or "setuptools" in settings)
-    return builds and not (root / "src").is_dir() and not re.search(r"\bpackages\b|py.modules", settings)
+    settings = "".join(_text_of(root / name) for name in ("pyproject.toml", "setup.cfg", "setup.py"))
+    uses_setuptools = "[project]" in settings and ("build-backend" not in settings or "setuptools" in settings)
+    names_its_packages = (root / "src").is_dir() or re.search(r"\bpackages\b|py.modules", settings)
+    return uses_setuptools and not names_its_packages
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text("utf-8", "replace") if path.is_file() else ""

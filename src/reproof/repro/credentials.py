@@ -18,6 +18,11 @@ def redact(text: str, keep_path: bool = False) -> str:
     return replace_spots(shortened, spots_in(shortened))
 
 
+def without_login(url: str) -> str:
+    scheme, separator, address = url.partition("://")
+    return scheme + separator + address.removeprefix(login_of(address))
+
+
 def _shortened(address_and_punctuation: str, keep_path: bool) -> str:
     address = address_and_punctuation.rstrip(").,:'")
     punctuation = address_and_punctuation[len(address) :]

@@ -62,7 +62,8 @@ def test_json_has_one_object_for_each_target(project):
         "through": None,
         "card": None,
     }
-    assert (gone["verdict"], gone["failure"]) == ("absent", None)
+    assert gone["verdict"] == "absent"
+    assert gone["failure"] is None
     assert gone["reason"]
     assert gone["seconds"] > 0
 
@@ -94,15 +95,19 @@ def test_names_come_from_the_nearest_folder_then_the_corpus(project):
 def test_one_broken_header_does_not_hide_the_list(project):
     project.write("repros/broken.py", "", "oops")
     answer = project("list")
-    assert (answer.code, "About there." in answer.out, "broken.py" in answer.err) == (2, True, True)
+    assert answer.code == 2
+    assert "About there." in answer.out
+    assert "broken.py" in answer.err
 
 
 def test_doctor_reports_pythons_and_an_index_in_trouble(user, index):
     answer = user("doctor", "--json")
-    assert (answer.code, ".".join(map(str, sys.version_info[:3])) in answer["pythons"]) == (0, True)
+    assert answer.code == 0
+    assert ".".join(map(str, sys.version_info[:3])) in answer["pythons"]
     index.status = 503
     answer = user("doctor")
-    assert (answer.code, "cannot reach" in answer.out) == (2, True)
+    assert answer.code == 2
+    assert "cannot reach" in answer.out
 
 
 def test_the_python_api(project, monkeypatch):

@@ -99,7 +99,8 @@ def test_a_flaky_bug_is_exported_with_a_seed_that_shows_it(user):
 def test_a_file_that_would_not_show_the_bug_is_not_written(user, body, code):
     user.write("data")
     answer = user("export", user.write("bug.py", body), "-o", "out.py", "--raises", "ZeroDivisionError")
-    assert (answer.code, (user.folder / "out.py").exists()) == (code, False)
+    assert answer.code == code
+    assert not (user.folder / "out.py").exists()
 
 
 def test_what_cannot_travel_is_refused(user):
@@ -123,10 +124,13 @@ def test_what_cannot_travel_is_refused(user):
 def test_the_file_fails_under_uv_as_it_did_under_reproof(user, body):
     assert user("export", user.write("bug.py", body), "-o", "out.py").code == 0
     ran = uv_run(user, "out.py")
-    assert (ran.code, "'boom'" in ran.out + ran.err) == (1, True)
+    assert ran.code == 1
+    assert "'boom'" in ran.out + ran.err
 
 
 def test_a_failure_that_only_reproof_sees_is_not_exported(user):
     user.write("bug.py", "import concurrent.futures as c\nc.ThreadPoolExecutor().submit(int, 'x')")
     answer = user("export", "bug.py", "-o", "out.py", "--json")
-    assert (answer.code, answer["path"], "without Reproof" in answer["check"]["reason"]) == (125, None, True)
+    assert answer.code == 125
+    assert answer["path"] is None
+    assert "without Reproof" in answer["check"]["reason"]

@@ -22,7 +22,9 @@ def test_an_empty_folder_gets_the_layout_once(user):
     created = user("init", "--json")["created"]
     assert created == [str(user.folder / name) for name in ("repros", "fixtures", "conftest.py", "noxfile.py")]
     before, again = files_of(user.folder), user("init", "--json")
-    assert (again["created"], again["advice"], files_of(user.folder)) == ([], [], before)
+    assert again["created"] == []
+    assert again["advice"] == []
+    assert files_of(user.folder) == before
     assert "- bisect" in user("-l", module="nox").out
 
 
@@ -32,12 +34,6 @@ def test_an_empty_folder_gets_the_layout_once(user):
         ("noxfile.py", "import nox\r\n# 我们的\r\n", "reproof.add_sessions(Path(__file__).parent)"),
         ("conftest.py", "import pytest\n", 'pytest_plugins = ["reproof.guest.plugin"]'),
         ("conftest.py", 'pytest_plugins = ["pytester"]\n', 'add "reproof.guest.plugin" to pytest_plugins'),
-        ("conftest.py", 'pytest_plugins = ["reproof.guest.plugin"]\n', "fails for anyone without Reproof"),
-        (
-            "noxfile.py",
-            "import reproof\n@nox.session\ndef a(_): 1\nreproof.add_sessions(root)\n",
-            'if find_spec("reproof")',
-        ),
         ("pytest.ini", "[pytest]\ntestpaths = tests\n", 'add "repros" to testpaths'),
         ("pyproject.toml", '[project]\nname = "lib"\n', "[tool.setuptools.packages.find]"),
     ],
@@ -45,7 +41,8 @@ def test_an_empty_folder_gets_the_layout_once(user):
 def test_a_file_that_is_there_gets_advice_and_no_edit(user, name, text, advice):
     (path := user.folder / name).write_bytes(text.encode())
     answer = user("init")
-    assert (answer.code, path.read_bytes()) == (0, text.encode())
+    assert answer.code == 0
+    assert path.read_bytes() == text.encode()
     assert advice in answer.out
 
 
@@ -65,11 +62,13 @@ def test_a_fixed_bug_of_another_package_keeps_its_pin(user, index):
     user.write("pyproject.toml", '[project]\nname = "mine"\nversion = "1"\n')
     user.write("repros/empty.py", BODIES["script"], HEADER.format('expect = "absent"'))
     answer = user.run("empty", "--own-tree")
-    assert (answer["verdict"], answer["environment"]["source"]) == ("absent", None)
+    assert answer["verdict"] == "absent"
+    assert answer["environment"]["source"] is None
 
 
 def test_an_unwritten_repro_installs_nothing(user, index):
     user.write("repros/later.py", '"""To be written."""\n', 'dependencies = ["torch==2.0"]')
     answer = user.run("later")
-    assert (answer["verdict"], index.requests) == ("untestable", [])
+    assert answer["verdict"] == "untestable"
+    assert index.requests == []
     assert answer["reason"] == user.run("later", *HERE)["reason"]

@@ -2,11 +2,17 @@
 
 import shlex
 import sys
+import threading
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
 
+from reproof.commands.matrix import memory_slots
+from reproof.environments.context import Context
+from reproof.errors import ReproofError
+from reproof.search.prober import Prober
 from tests.matrices import CODE, grid, matrix, publish, rows, write_repro
 
 EDGES = ("last_good", "first_bad", "last_bad", "first_fixed", "untested", "came_back")
@@ -17,7 +23,8 @@ def test_every_verdict_both_windows_and_a_command_for_each_cell(user, index):
     write_repro(user, "lib==1.1")
     write_repro(user, "lib==1.2", "learned", own="")
     answer = matrix(user, "--json", "--jobs", "2")
-    assert (answer.code, grid(user)) == (0, {"bug": "oX?-oX", "learned": "o?X-o?"})
+    assert answer.code == 0
+    assert grid(user) == {"bug": "oX?-oX", "learned": "o?X-o?"}
     row = rows(user)["bug"]
     assert answer.documents[0] == {"schema": 1} | row
     assert [[window[key] for key in EDGES] for window in row["windows"]] == [
@@ -28,7 +35,8 @@ def test_every_verdict_both_windows_and_a_command_for_each_cell(user, index):
     assert len(list(Path(user.variables["REPROOF_CACHE_DIR"]).glob("*/environments/*/bin"))) == 5
     for cell in (row["cells"][0], rows(user)["learned"]["cells"][2]):
         again = user(*shlex.split(cell["command"])[1:], "--json")
-        assert (again["verdict"], again["environment"]["packages"]) == (cell["verdict"], {"lib": cell["version"]})
+        assert again["verdict"] == cell["verdict"]
+        assert again["environment"]["packages"] == {"lib": cell["version"]}
     assert user(*shlex.split(row["cells"][3]["command"])[1:], "--json")["cells"][0]["verdict"] == "untestable"
     assert all(probe["cached"] for probe in user("bisect", "bug", "--json")["probes"])
 
@@ -37,7 +45,8 @@ def test_the_newest_and_the_pin_are_run_and_nothing_between_is_inferred(user, in
     publish(index, "oXXXX")
     index.add("lib", "2.0rc1", CODE["o"])
     write_repro(user, "lib==1.1")
-    assert (matrix(user, "--newest", "1").code, grid(user)) == (0, {"bug": ".X..X"})
+    assert matrix(user, "--newest", "1").code == 0
+    assert grid(user) == {"bug": ".X..X"}
     assert rows(user)["bug"]["windows"][0]["untested"] == ["1.0", "1.2", "1.3"]
     assert "Seen in `1.1`, also in `1.4`" in (user.folder / "out/summary.md").read_text()
     assert not any("lib-1.2" in request for request in index.requests)
@@ -50,20 +59,25 @@ def test_a_bug_that_needs_other_dependencies_is_never_absent(user, index):
     index.add("lib", "1.1", "from base import work", day="2031-01-01", requires=["base"])
     write_repro(user, "lib==1.0", "pinned")
     write_repro(user, "lib", "open")
-    assert (matrix(user, "--from", "1.1").code, grid(user)) == (0, {"open": "X", "pinned": "X"})
+    assert matrix(user, "--from", "1.1").code == 0
+    assert grid(user) == {"open": "X", "pinned": "X"}
     assert {row["deps"] for row in rows(user).values()} == {"latest"}
 
     assert user("lock", "pinned").code == 0
     index.add("base", "3.0", CODE["o"], day="2036-01-01")
-    assert (matrix(user, "pinned").code, grid(user), rows(user)["pinned"]["deps"]) == (0, {"pinned": "XX"}, "pinned")
+    assert matrix(user, "pinned").code == 0
+    assert grid(user) == {"pinned": "XX"}
+    assert rows(user)["pinned"]["deps"] == "pinned"
     answer = matrix(user, "pinned", "--deps", "dated")
-    assert (answer.code, "1.0 was to have the bug" in answer.out) == (125, True)
+    assert answer.code == 125
+    assert "1.0 was to have the bug" in answer.out
 
 
 def test_a_pass_says_nothing_about_a_bug_of_another_platform(user, index):
     publish(index, "oo")
     write_repro(user, own=f'platform = "{"linux" if sys.platform == "darwin" else "macos"}"')
-    assert (matrix(user).code, grid(user)) == (125, {"bug": "--"})
+    assert matrix(user).code == 125
+    assert grid(user) == {"bug": "--"}
 
 
 def test_a_broken_cell_is_an_error_and_the_others_still_run(user, index):
@@ -72,47 +86,53 @@ def test_a_broken_cell_is_an_error_and_the_others_still_run(user, index):
     user.write("repros/plain.py", "import os\nos.getcwd()")
     index.before_download = lambda name: 1 / 0 if "1.0" in name else None
     answer = matrix(user)
-    assert (answer.code, grid(user)) == (2, {"bug": "!Xo", "plain": ""})
+    assert answer.code == 2
+    assert grid(user) == {"bug": "!Xo", "plain": ""}
     assert "cannot reach" in answer.err.splitlines()[-1]
     assert ElementTree.parse(user.folder / "out/junit.xml").getroot().get("errors") == "1"
     index.before_download = lambda name: None
-    assert (matrix(user, "bug").code, grid(user)) == (0, {"bug": "oXo"})
+    assert matrix(user, "bug").code == 0
+    assert grid(user) == {"bug": "oXo"}
     index.status = 503
     assert matrix(user, "bug").is_refusal("cannot reach")
     assert grid(user) == {"bug": "oXo"}
 
 
+def test_cells_run_together(user, index, monkeypatch):
+    both_running = threading.Barrier(2, timeout=600)
+    run_cell = Prober.probe_with_files
+
+    def run_once_the_other_does(*arguments):
+        both_running.wait()
+        return run_cell(*arguments)
+
+    monkeypatch.setattr(Prober, "probe_with_files", run_once_the_other_does)
+    publish(index, "XX")
+    write_repro(user)
+    matrix(user, "--jobs", "2")
+    assert grid(user) == {"bug": "XX"}
+
+
+def test_a_cell_whose_time_is_judged_asks_to_run_alone(user, index, monkeypatch):
+    alone = mock.Mock(wraps=memory_slots.alone)
+    monkeypatch.setattr(memory_slots, "alone", alone)
+    publish(index, "XX")
+    write_repro(user, own="signature = [{hang = 600}]")
+    matrix(user, "--jobs", "2")
+    assert alone.call_count == 2
+
+
 @pytest.mark.parametrize(
-    ("words", "together"), [((), True), (("--hang", "30"), False), (("--memory", "100000"), False)], ids=str
+    "slot", [memory_slots.alone, lambda context: memory_slots.beside_others(context, 10**6)], ids=["alone", "large"]
 )
-def test_cells_run_together_unless_a_hang_or_memory_forbids(user, index, words, together):
-    publish(index, "oo")
-    body = f"""
-        import os, time
-        open(os.path.join({str(user.outside)!r}, f"{{os.getpid()}}.running"), "w").close()
-        for _ in range({3000 if together else 40}):
-            time.sleep(0.01)
-            if sum(name.endswith(".running") for name in os.listdir({str(user.outside)!r})) > 1:
-                raise ValueError("there is another")
-        os.remove(os.path.join({str(user.outside)!r}, f"{{os.getpid()}}.running"))
-    """
-    write_repro(user, body=body)
-    matrix(user, "--jobs", "2", *words)
-    assert grid(user) == {"bug": "XX" if together else "oo"}
-
-
-def test_a_timed_cell_runs_with_nothing_else_of_any_row(user, index):
-    for minor, seconds in enumerate([0.01, 0.5]):
-        index.add("lib", f"1.{minor}", f"def work(): __import__('time').sleep({seconds})", day="2040-01-01")
-    diary = user.outside / "diary"
-    body = f"import lib\nlog = open({str(diary)!r}, 'ab', 0)\nlog.write(b'%s')\nlib.work()\nlog.write(b'.')"
-    write_repro(user, "lib==1.1", body=body % "T", own='signature = [{slower-than = "lib==1.0", by = 5}]')
-    write_repro(user, "lib", "other", body=body % "o")
-    matrix(user, "--jobs", "4")
-    assert grid(user) == {"bug": "oX", "other": "oo"}
-    assert "pairs of runs" in rows(user)["bug"]["cells"][1]["figure"]
-    *others, _ = diary.read_text().split("T.")
-    assert all("T" not in each and each.count("o") == each.count(".") for each in others)
+def test_a_cell_that_needs_the_machine_waits_for_a_running_one(tmp_path, monkeypatch, slot):
+    monkeypatch.setenv("REPROOF_CACHE_DIR", str(tmp_path))
+    context = Context.default()
+    context.cancelled.set()  # so any wait ends at once, with an error
+    with memory_slots.beside_others(context, 0.001), pytest.raises(ReproofError, match="called off"), slot(context):
+        pass
+    with slot(context):  # the running one has ended
+        pass
 
 
 def test_a_kill_beside_other_cells_is_tried_again_alone(user, index):
@@ -120,7 +140,9 @@ def test_a_kill_beside_other_cells_is_tried_again_alone(user, index):
     once = str(user.outside / "once")
     killed_once = f"if not os.path.exists({once!r}):\n    os.mkdir({once!r})\n    os.kill(0, 9)"
     write_repro(user, body=f"import os, lib\n{killed_once}\nlib.work()")
-    assert (matrix(user, "--jobs", "2").code, grid(user), Path(once).exists()) == (0, {"bug": "o"}, True)
+    assert matrix(user, "--jobs", "2").code == 0
+    assert grid(user) == {"bug": "o"}
+    assert Path(once).exists()
 
 
 def test_nothing_large_is_downloaded_unasked(user, index):
@@ -130,10 +152,13 @@ def test_nothing_large_is_downloaded_unasked(user, index):
     index.facts["heavy"][0]["size"] = index.facts["lib"][1]["size"] = 3 * 2**30
     write_repro(user, "lib==1.0")
     answer = matrix(user)
-    assert (answer.code, grid(user), "--max-download" in answer.out) == (125, {"bug": "X$$"}, True)
+    assert answer.code == 125
+    assert grid(user) == {"bug": "X$$"}
+    assert "--max-download" in answer.out
     assert not any("lib-1.1" in request for request in index.requests)
     assert not list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("heavy-*"))
-    assert (matrix(user, "--max-download", "7").code, grid(user)) == (0, {"bug": "Xoo"})
+    assert matrix(user, "--max-download", "7").code == 0
+    assert grid(user) == {"bug": "Xoo"}
 
 
 @pytest.mark.usefixtures("own_uv_cache")
@@ -142,7 +167,8 @@ def test_disk_use_stays_under_the_cap(user, index):
         index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")
     write_repro(user, "lib==1.1")
     user.variables["REPROOF_CACHE_LIMIT"] = str(2.5 / 1024)
-    assert (matrix(user, "--jobs", "2").code, grid(user)) == (0, {"bug": "oXXXo"})
+    assert matrix(user, "--jobs", "2").code == 0
+    assert grid(user) == {"bug": "oXXXo"}
     caches = [Path(user.variables[name]) for name in ("UV_CACHE_DIR", "REPROOF_CACHE_DIR")]
     assert len({path.stat().st_ino for cache in caches for path in cache.rglob("lib/__init__.py")}) <= 2
 
@@ -156,10 +182,11 @@ def test_the_nightly_comparison(user, index):
         ("", 0, "No change"),
         ("X", 1, "**Regression:** `bug` revived: `1.2`"),
     ]
-    for release, code, said in nights:
+    for release, code, news in nights:
         publish(index, release, start=len(index.facts["lib"]))
         answer = matrix(user, "--newest", "1", "--compare", "out/results.json")
-        assert (answer.code, said in answer.out) == (code, True), answer
+        assert answer.code == code, answer
+        assert news in answer.out, answer
     assert answer.out == (user.folder / "out/summary.md").read_text()
     (failure,) = ElementTree.parse(user.folder / "out/junit.xml").iterfind(".//testcase[@name='lib 1.2']/failure")
     assert failure.get("type") == "revived"
@@ -187,12 +214,45 @@ def test_what_was_not_compared_is_never_an_all_clear(user, index):
     publish(index, "X", start=1)
     index.facts["lib"][1]["size"] = 3 * 2**30
     code, answer, items = night("--fresh")
-    assert (code, answer, "`1.1` (not run, to stay within" in items) == (125, "Could not compare everything", True)
+    assert code == 125
+    assert answer == "Could not compare everything"
+    assert "`1.1` (not run, to stay within" in items
     assert night("--max-download", "4")[:2] == (0, "No regression, but 1 change")
     assert night(user.write("twin.py", (user.folder / "repros/bug.py").read_text()))[:2] == (125, "Could not compare")
     index.status = 500
     code, answer, items = night("--fresh")
-    assert (code, answer, "cannot reach" in items) == (2, "Could not compare", True)
+    assert code == 2
+    assert answer == "Could not compare"
+    assert "cannot reach" in items
+
+
+def test_a_bug_that_comes_back_after_unjudged_releases_is_a_regression(user, index):
+    def night_after(release):
+        publish(index, release, start=len(index.facts["lib"]))
+        return matrix(user, "--newest", "1", "--fresh", "--compare", "out/results.json")
+
+    publish(index, "Xo")
+    write_repro(user, "lib==1.0")
+    matrix(user)
+    assert night_after("?").code == 1
+    unjudged = night_after("?")
+    assert unjudged.code == 125
+    assert "**Could not compare:** `bug` `1.3` (the newest release is different)" in unjudged.out
+    revived = night_after("X")
+    assert revived.code == 1
+    assert "revived: `1.4` is reproduced, and `1.1` is absent" in revived.out
+
+
+def test_a_package_that_the_index_lacks_spoils_only_its_row(user, index):
+    publish(index, "Xo")
+    write_repro(user, "lib==1.0")
+    write_repro(user, "gone==1.0", "other")
+    night = ("bug", "other", "--fresh", "--compare", "out/results.json")
+    assert matrix(user, "bug", "other").code == 125
+    assert matrix(user, *night).code == 125
+    publish(index, "X", start=2)
+    assert matrix(user, *night).code == 1
+    assert "no such package" in rows(user)["other"]["problem"]
 
 
 def test_a_cell_names_its_own_file_and_dependencies(user, index):
@@ -220,7 +280,8 @@ def test_bugs_that_raise_nothing(user, index, own, good, bad):
     for minor, line in enumerate([good, bad, good]):
         index.add("lib", f"1.{minor}", f"def work(): {line}", day="2040-01-01")
     write_repro(user, "lib==1.1", body="import lib\nprint(lib.work())", own=f"signature = [{{{own}}}]")
-    assert (matrix(user, "--jobs", "2").code, grid(user)) == (0, {"bug": "oXo"})
+    assert matrix(user, "--jobs", "2").code == 0
+    assert grid(user) == {"bug": "oXo"}
     cell = rows(user)["bug"]["cells"][1]
     assert user(*shlex.split(cell["command"])[1:], "--json")["verdict"] == "reproduced"
     assert ("Measured: `1.0`" in (user.folder / "out/summary.md").read_text()) == own.startswith("grows")
@@ -250,7 +311,7 @@ def test_files_hold_no_secret_no_path_and_no_markup_of_the_repro(user, index, tm
     assert "<i>" not in files["index.html"]
     write_repro(user, "lib==1.0", "learned", "import os\nraise ValueError(os.environ['TOKEN'])", own="")
     assert "a-private-token" not in matrix(user, "learned", "--pass-env", "TOKEN", "--json").out
-    assert grid(user) == {"learned": "?"}
+    assert "a-private-token" not in (user.folder / "out/results.json").read_text()
 
 
 def test_mistakes(user, index):
@@ -264,6 +325,7 @@ def test_mistakes(user, index):
     assert matrix(user, "--from", "2").is_refusal("1.0 to 1.1")
     assert matrix(user, "bug", "--checkout", ".").is_refusal("--checkout")
     assert matrix(user, "bug", user.write("bug.py")).is_refusal("same name")
+    user.write("out/summary.md", "### Bugs by release")
     user.write("out/index.html", "mine")
     assert matrix(user).is_refusal("would be overwritten")
     assert (user.folder / "out/index.html").read_text() == "mine"

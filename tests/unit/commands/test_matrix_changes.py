@@ -1,12 +1,17 @@
-"""What counts as a regression, and what is kept out of published text."""
+"""What counts as a regression, how a window is worded, and what is kept out of published text."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 from packaging.version import Version
 
-from reproof.commands.matrix.changes import changes
-from reproof.commands.matrix.redaction import public_text
+from reproof.cli.matrix.wording import findings
+from reproof.cli.windows import end_sentence, start_sentence
+from reproof.commands.matrix.changes import RowHistory, changes
+from reproof.commands.publishing import public_text
+from reproof.repro.redaction.secrets import Secrets
+from reproof.search.bisection import Window
 from reproof.verdict.judge import Verdict
 from tests.matrices import MARKS
 
@@ -38,11 +43,44 @@ def verdicts(history):
         ("  X", "oXX", ["1.0 new", "1.1 new"]),
         ("", "oX?", ["1.0 new", "1.1 new", "1.2 new"]),
         ("Xo", "..", []),
+        ("Xo|X.?|X.??", "X..?X", ["1.4 revived"]),  # each | starts another night
+        ("Xo|X?", "XX", ["1.1 revived"]),
+        ("Xo|X?", "Xo", ["1.1 changed"]),
+        ("Xo|X?", "X?X", ["1.2 revived"]),
+        ("Xo||", "XX", ["1.1 revived"]),  # the index had lost the package
+        ("Xo|X..?", "X.X?", ["1.2 revived"]),
+        ("Xo|X.o", "Xoo", []),
     ],
 )
 def test_what_changed(old, new, expected):
-    found = changes(verdicts(old), verdicts(new), known_bad=Version("1.0"))
+    history = RowHistory({}, {})
+    for night in old.split("|"):
+        history = history.followed_by(verdicts(night))
+    found = changes(history, verdicts(new), known_bad=Version("1.0"))
     assert [f"{change.version} {change.kind}" for change in found] == expected
+
+
+POINTS = [f"1.{minor}" for minor in range(10)]
+
+
+@pytest.mark.parametrize(
+    ("last_good", "first_fixed", "sentence"),
+    [
+        ("1.3", "1.5", "First bad 1.4, fixed in 1.5."),
+        ("1.2", "1.6", "First bad 1.3 or 1.4, fixed in 1.5 or 1.6."),
+        ("1.1", "1.9", "First bad 1.2, 1.3 or 1.4, fixed in one of 1.5 to 1.9."),
+        (None, None, "Seen in 1.4."),
+    ],
+)
+def test_an_edge_names_every_release_where_it_may_lie(last_good, first_fixed, sentence):
+    window = asdict(Window(last_good, "1.4", "1.4", first_fixed, ())) | {"came_back": False}
+    assert findings({"windows": [window], "cells": [{"version": point} for point in POINTS]}) == [sentence]
+
+
+def test_a_bisection_words_such_edges_alike():
+    window = Window("1.2", "1.4", "1.4", "1.6", ("1.3", "1.5"))
+    assert start_sentence(window, POINTS, "release", str).startswith("**First bad: 1.3 or 1.4.**")
+    assert end_sentence(window, POINTS, "release", str).startswith("**Fixed in 1.5 or 1.6.**")
 
 
 @pytest.mark.parametrize(
@@ -55,8 +93,8 @@ def test_what_changed(old, new, expected):
         ("no file '/usr/share/data.csv'", "no file '.../data.csv'"),
         ("lib @ file:///usr/wheels/lib.whl", "lib @ .../lib.whl"),
         ("x = a/b/c; GET /api/v1/users; </script>", "x = a/b/c; GET /api/v1/users; </script>"),
-        ("https://me:secret@example.invalid/simple", "https://example.invalid/simple"),
+        ("https://me:secret@example.invalid/simple", "https://$URL_LOGIN@example.invalid/simple"),
     ],
 )
 def test_public_text(text, public):
-    assert public_text(text, Path("/my project")) == public
+    assert public_text(text, Path("/my project"), Secrets()) == public

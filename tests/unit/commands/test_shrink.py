@@ -30,7 +30,8 @@ def test_statements_blocks_and_shapes_go(user):
         f"import json, vae\n{NOISE}for _ in range(3):\n    if json:\n        vae.encode((1, 3, 121, 480, 832))\n{NOISE}"
     )
     answer, text = shrink(user, body)
-    assert (answer.code, answer["learned"]["raises"]) == (0, "RuntimeError")
+    assert answer.code == 0
+    assert answer["learned"]["raises"] == "RuntimeError"
     assert text == "import vae\n\nvae.encode((1, 3, 5, 8, 8))\n"
     assert user.run("small.py", *HERE)["verdict"] == "reproduced"
 
@@ -56,14 +57,16 @@ def test_a_loader_between_the_value_and_the_failure_goes(user):
 def test_it_does_not_drift_to_another_bug_that_the_signature_lets_through(user):
     body = "import json\ntext = 'not json'\ntext = '[1, 2'\njson.loads(text)\n"
     _, text = shrink(user, body, "--raises", "ValueError")
-    assert "[1, 2" in text and "not json" not in text
+    assert "[1, 2" in text
+    assert "not json" not in text
 
 
 def test_a_wrong_result_keeps_its_cause(user):
     """Without the call to add(), the assertion fails too, and for no bug."""
     user.write("lib.py", "def add(bag, n):\n    bag.append(n + (n > 2))\n")
     answer, text = shrink(user, f"import lib\n{NOISE}bag = []\nlib.add(bag, 7)\nassert bag == [7]\n")
-    assert (answer.code, text) == (0, "import lib\n\nbag = []\nlib.add(bag, 7)\nassert bag == [7]\n")
+    assert answer.code == 0
+    assert text == "import lib\n\nbag = []\nlib.add(bag, 7)\nassert bag == [7]\n"
 
 
 def test_with_a_good_release_a_wrong_result_shrinks_further(user, index):
@@ -78,13 +81,15 @@ def test_with_a_good_release_a_wrong_result_shrinks_further(user, index):
 )
 def test_crashes_and_hangs(user, line, words):
     answer, text = shrink(user, f"import os\n{NOISE}{line}\n{NOISE}", *words)
-    assert (answer.code, text) == (0, f"import os\n\n{line}\n")
+    assert answer.code == 0
+    assert text == f"import os\n\n{line}\n"
 
 
 def test_a_cut_that_never_ends_is_given_up(user):
     body = "n = 0\nwhile n < 1:\n    n += 1\n[][n]\n"
     answer, text = shrink(user, body)
-    assert (answer.code, "while" in text) == (0, False)
+    assert answer.code == 0
+    assert "while" not in text
 
 
 def test_an_import_that_the_bug_needs_stays_although_its_name_is_unused(user):
@@ -97,13 +102,16 @@ def test_an_import_that_the_bug_needs_stays_although_its_name_is_unused(user):
 def test_a_result_that_holds_only_in_a_fork_is_not_given(user):
     user.write("lib.py", "import os\nPID = os.getpid()\ndef f(bad=False):\n    1 / (not bad and PID == os.getpid())\n")
     answer, text = shrink(user, "import lib\nlib.f(True)\n")
-    assert (answer.code, "lib.f(True)" in text) == (0, True)
+    assert answer.code == 0
+    assert "lib.f(True)" in text
 
 
 def test_a_module_keeps_its_bug_test(user):
     body = f"import pytest\n{NOISE}def test_control():\n    assert 1\n@pytest.mark.bug\ndef test_bug():\n    int('x')\n"
     answer, text = shrink(user, body)
-    assert (answer.code, "noise" in text, "int('x')" in text) == (0, False, True)
+    assert answer.code == 0
+    assert "noise" not in text
+    assert "int('x')" in text
 
 
 def test_requirements_are_dropped_unless_they_matter(user, index):
@@ -115,13 +123,15 @@ def test_requirements_are_dropped_unless_they_matter(user, index):
     answer, _ = shrink(user, "import extra, lib\nprint(extra)\nlib.f()\n", header=header, where=())
     assert answer["dropped"] == ["extra"]
     again = user.run("small.py")
-    assert (again["verdict"], again["environment"]["packages"]) == ("reproduced", {"inner": "1.0", "lib": "1.0"})
+    assert again["verdict"] == "reproduced"
+    assert again["environment"]["packages"] == {"inner": "1.0", "lib": "1.0"}
 
 
 @pytest.mark.parametrize(("body", "words", "code"), [("int('1')", [], 1), ("int('x')", ["--raises", "KeyError"], 125)])
 def test_nothing_is_written_where_the_original_is_not_the_bug(user, body, words, code):
     answer, text = shrink(user, body, *words)
-    assert (answer.code, text) == (code, None)
+    assert answer.code == code
+    assert text is None
 
 
 def test_no_file_is_overwritten_unasked(user):
@@ -148,4 +158,5 @@ def test_a_later_release_without_the_bug_keeps_a_cut_from_becoming_a_mistake(use
     for version, least in (("1.0", 99), ("2.0", 4)):
         index.add("lib", version, f"def f(n):\n    if n < {least}: raise ValueError('too small')")
     answer, text = shrink(user, "import lib\nlib.f(50)\n", header='dependencies = ["lib==1.0"]', where=())
-    assert (text.split()[-1], "passes with lib 2.0" in answer["notes"][0]) == ("lib.f(4)", True)
+    assert text.split()[-1] == "lib.f(4)"
+    assert "passes with lib 2.0" in answer["notes"][0]

@@ -37,7 +37,8 @@ def test_it_prints_what_jupyter_would(tmp_path, monkeypatch, capsys, cells, prin
     monkeypatch.setenv("WHO", "")
     repro = load(notebook(tmp_path / "bug.ipynb", *cells, encoding="utf-8-sig"))
     exec(repro.source, {})
-    assert (capsys.readouterr().out, repro.outline.never_run) == (printed, None)
+    assert capsys.readouterr().out == printed
+    assert repro.outline.never_run is None
 
 
 def test_a_run_installs_nothing_and_leaves_the_notebook_alone(user, index):
@@ -45,15 +46,18 @@ def test_a_run_installs_nothing_and_leaves_the_notebook_alone(user, index):
     header = '# /// script\n# dependencies = ["lib"]\n# ///'
     path = notebook(user.folder / "my bug.ipynb", header, "!pip install other\nimport lib", "def test_x(): 1\nlib.f()")
     before, answer = path.read_bytes(), user.run(path, "--raises", "ValueError")
-    assert (answer["verdict"], path.read_bytes()) == ("reproduced", before)
-    assert "lib.f()" in answer["failure"]["frames"][0] and "--with" in answer["notes"][0]
+    assert answer["verdict"] == "reproduced"
+    assert path.read_bytes() == before
+    assert "lib.f()" in answer["failure"]["frames"][0]
+    assert "--with" in answer["notes"][0]
     assert not [each for each in index.requests if "other" in str(each)]
 
 
 @pytest.mark.parametrize("cell", ["!python train.py", "%run train.py", "%%bash\npip install a\npython train.py"])
 def test_a_pass_proves_nothing_where_work_was_left_out(user, cell):
     answer = user.run(notebook(user.folder / "bug.ipynb", "import json\njson.dumps(1)", cell), *HERE)
-    assert answer["verdict"] == "untestable" and "train.py` was not run" in answer["reason"]
+    assert answer["verdict"] == "untestable"
+    assert "train.py` was not run" in answer["reason"]
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"cells": 3, "nbformat": 4}', '{"nbformat": 9}', "import json"])

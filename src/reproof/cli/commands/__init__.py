@@ -1,6 +1,6 @@
 """One module for each command, with `add_arguments` and `execute`: it parses, calls one workflow, and renders."""
 
-# Each is imported only when called: start-up counts towards every run.
+# A command's module is imported only when it is called, since start-up counts towards every run.
 COMMANDS = {
     "run": "run repros, and say whether the bug is there",
     "shell": "open a shell, or run one command, in a repro's environment",

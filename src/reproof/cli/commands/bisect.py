@@ -2,20 +2,20 @@ import dataclasses
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, flag_words, override_words, read_overrides
-from reproof.cli.documents import emit
-from reproof.cli.markdown import bisection_report
+from reproof.cli.bisection_report import bisection_report
+from reproof.cli.documents import Document, emit, public_document
 from reproof.cli.scopes import add_release_flags, read_release_flags, scope_words
 from reproof.cli.strip import showing_strip
 from reproof.cli.summary import target_word
 from reproof.commands.bisect import bisect, bisect_commits, bisect_environments
 from reproof.errors import ReproofError, UsageError
 from reproof.progress import Progress
-from reproof.repro.overrides import Overrides
-from reproof.search.bisection import Bisection, Watcher
+from reproof.repro.redaction.secrets import Secrets
+from reproof.repro.redaction.signatures import hide_in_signature
+from reproof.search.bisection import Bisection, Blame, Watcher
 from reproof.search.probe import Probe
 from reproof.search.scope import Scope
 
@@ -32,97 +32,116 @@ def add_arguments(parser: Parser) -> None:
     add("--bad-env", metavar="LIST|DATE", help="one with it; the changes that bring the bug are found")
     add("--git", type=Path, metavar="PATH", help="search this repository's commits")
     add("--pre", action="store_true", help="include pre-releases and nightlies")
-    add(
-        "--budget",
-        type=int,
-        default=Scope().budget,
-        metavar="N",
-        help="probes for finding a first bad one (default: 32)",
-    )
+    about = "probes for finding a first bad one (default: %(default)s)"
+    add("--budget", type=int, default=Scope().budget, metavar="N", help=about)
     add_release_flags(parser)
     add_overrides(parser)
 
 
 def execute(options: Namespace) -> int:
-    overrides, ends = (
-        read_overrides(options),
-        {"first": options.first, "last": options.last, "bad": options.bad, "good": options.good},
-    )
-    scope = replace(read_release_flags(options), pre=options.pre, budget=options.budget, **ends)
-    latest: list[Bisection] = []
+    so_far: Bisection | None = None
+
+    def watch(bisection: Bisection) -> None:
+        nonlocal so_far
+        so_far = bisection
+        show(bisection)
+
     try:
         with showing_strip() as (progress, show):
-
-            def watcher(state: Bisection) -> None:
-                latest[:] = [state]
-                show(state)
-
-            result = _search(options, scope, overrides, progress, watcher)
+            result = _search(options, progress, watch)
     except (ReproofError, OSError) as error:
-        if latest and (latest[0].probes or (latest[0].blame and latest[0].blame.mixtures)):
+        if so_far and _has_probes(so_far):
             problem = f"an error stopped the search, and the same command goes on from here: {error}"
-            _print(replace(latest[0], problem=problem, overrides=overrides, stopped=True), options, scope)
+            _print(replace(so_far, problem=problem, overrides=read_overrides(options), stopped=True), options)
         raise
-    _print(result, options, scope)
+    _print(result, options)
     return codes.for_answer(result.found)
 
 
-def _search(options: Namespace, scope: Scope, overrides: Overrides, progress: Progress, watcher: Watcher) -> Bisection:
+def _read_scope(options: Namespace) -> Scope:
+    scope = replace(read_release_flags(options), pre=options.pre, budget=options.budget)
+    return replace(scope, first=options.first, last=options.last, bad=options.bad, good=options.good)
+
+
+def _search(options: Namespace, progress: Progress, watcher: Watcher) -> Bisection:
+    overrides = read_overrides(options)
+    scope = _read_scope(options)
     if options.good_env or options.bad_env:
         if not (options.good_env and options.bad_env) or options.name or options.git:
             raise UsageError(
                 "--good-env, --bad-env: give both, each a list of packages or a date, and no PACKAGE or --git"
             )
-        ends = options.good_env, options.bad_env
-        return bisect_environments(options.target, *ends, scope, overrides, progress, watcher)
+        return bisect_environments(
+            options.target, options.good_env, options.bad_env, scope, overrides, progress=progress, watcher=watcher
+        )
     if options.git:
-        named = replace(overrides, package=options.name or overrides.package)
-        return bisect_commits(options.target, options.git, scope, named, progress, watcher)
-    return bisect(options.target, options.name, scope, overrides, progress, watcher)
+        overrides = replace(overrides, package=options.name or overrides.package)
+        return bisect_commits(options.target, options.git, scope, overrides, progress=progress, watcher=watcher)
+    return bisect(options.target, options.name, scope, overrides, progress=progress, watcher=watcher)
 
 
-def _print(result: Bisection, options: Namespace, scope: Scope) -> None:
-    command = ["reproof", "bisect", target_word(result.repro), *filter(None, [options.name])]
+def _has_probes(bisection: Bisection) -> bool:
+    return bool(bisection.probes or (bisection.blame and bisection.blame.mixtures))
+
+
+def _print(result: Bisection, options: Namespace) -> None:
+    overrides = read_overrides(options)
+    secrets = Secrets(overrides, result.repro)
+    secrets.collect_from_index(options.index or "")
+    command = ["reproof", "bisect", target_word(result.repro)]
+    if options.name:
+        command.append(options.name)
     command += flag_words([("git", options.git), ("good-env", options.good_env), ("bad-env", options.bad_env)])
-    command += scope_words(scope) + override_words(read_overrides(options))
-    report = bisection_report(result, command)
+    command += scope_words(_read_scope(options)) + override_words(overrides, secrets)
+    report = bisection_report(result, command, secrets)
     if options.json:
-        emit(_document(result) | {"markdown": report})
+        emit(public_document(_document(result, secrets), secrets) | {"markdown": report})
     else:
         print(report)
 
 
-def _document(result: Bisection) -> dict[str, Any]:
-    def describe(probe: Probe) -> dict[str, Any]:
-        facts = {
-            key: getattr(probe, key)
-            for key in ("version", "verdict", "python", "cached", "reason", "failure", "figure")
-        }
-        label = (
-            {"subject": result.labels[probe.version]}
-            if result.of_commits
-            else {"yanked": probe.version in result.labels}
-        )
-        return facts | label | {key: getattr(probe, key) for key in ("matches", "repeats", "packages", "log")}
-
+def _document(result: Bisection, secrets: Secrets) -> Document:
     windows = [] if result.problem else result.windows
     signatures = (result.learned,) if result.learned else result.overrides.signatures_of(result.repro)
-    blame = result.blame and {
-        "culprits": result.culprits,
-        "changed_with_them": result.blame.along,
-        "changes": {name: {"good": good, "bad": bad} for name, (good, bad) in result.blame.changes.items()},
-        "mixtures": list(map(describe, result.blame.mixtures.values())),
-    }
-    return (blame or {}) | {
+    blame = _blame_document(result.blame, result) if result.blame else {}
+    return blame | {
         "repro": result.repro.name,
         "package": result.package,
         "windows": [dataclasses.asdict(window) for window in windows],
-        "probes": list(map(describe, result.probes.values())),
-        "ruled_out": list(map(describe, result.ruled_out.values())),
+        "probes": [_probe_document(probe, result) for probe in result.probes.values()],
+        "ruled_out": [_probe_document(probe, result) for probe in result.ruled_out.values()],
         "not_run": result.not_run,
         "deps": result.deps,
-        "signature": [each.table for each in signatures],
+        "signature": [hide_in_signature(signature, secrets).table for signature in signatures],
         "problem": result.problem,
         "notes": result.notes,
         "seconds": round(result.seconds, 3),
     }
+
+
+def _blame_document(blame: Blame, result: Bisection) -> Document:
+    return {
+        "culprits": blame.culprits,
+        "changed_with_them": blame.along,
+        "changes": {name: {"good": good, "bad": bad} for name, (good, bad) in blame.changes.items()},
+        "mixtures": [_probe_document(probe, result) for probe in blame.mixtures.values()],
+    }
+
+
+def _probe_document(probe: Probe, result: Bisection) -> Document:
+    document: Document = {
+        "version": probe.version,
+        "verdict": probe.verdict,
+        "python": probe.python,
+        "cached": probe.cached,
+        "reason": probe.reason,
+        "failure": probe.failure,
+        "figure": probe.figure,
+        "matches": probe.matches,
+        "repeats": probe.repeats,
+        "packages": probe.packages,
+        "log": probe.log,
+    }
+    if result.unit == "commit":
+        return document | {"subject": result.labels[probe.version]}
+    return document | {"yanked": probe.version in result.labels}

@@ -5,7 +5,7 @@ from reproof.cli import codes
 from reproof.cli.arguments import Parser
 from reproof.cli.documents import emit
 from reproof.cli.text import rows, short_path, size
-from reproof.commands.doctor import doctor
+from reproof.commands.doctor import Diagnosis, doctor
 
 
 def add_arguments(parser: Parser) -> None:
@@ -13,21 +13,25 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    found = doctor()
+    diagnosis = doctor()
     if options.json:
-        emit(dataclasses.asdict(found))
+        emit(dataclasses.asdict(diagnosis))
     else:
-        facts = [
-            ("reproof", f"{found.reproof}, with uv {found.uv}, on {found.platform} {found.machine}"),
-            ("pythons", f"{', '.join(found.pythons)}; others are installed from conda-forge when needed"),
-            ("compiler", found.compiler or "none: repros that preload C source are untestable"),
-            ("cuda", ", ".join(found.cuda) or "none: --device cuda is untestable"),
-            ("wine", found.wine or "none: --platform windows is untestable" * (found.platform != "windows")),
-            ("indexes", ", ".join(found.indexes) or "none"),
-            ("find-links", ", ".join(found.find_links)),
-            ("network", found.index_problem or "every index answers"),
-            ("cache", f"{short_path(found.cache)}, with {size(found.free_bytes)} free"),
-            ("memory", f"a repro may use {found.memory_limit:.1f} GB"),
-        ]
-        print(*rows(facts, ""), sep="\n")
-    return codes.ERROR if found.index_problem else codes.EXPECTED
+        print(*rows(_facts(diagnosis), indent=""), sep="\n")
+    return codes.ERROR if diagnosis.index_problem else codes.EXPECTED
+
+
+def _facts(diagnosis: Diagnosis) -> list[tuple[str, str]]:
+    without_wine = "" if diagnosis.platform == "windows" else "none: --platform windows is untestable"
+    return [
+        ("reproof", f"{diagnosis.reproof}, with uv {diagnosis.uv}, on {diagnosis.platform} {diagnosis.machine}"),
+        ("pythons", f"{', '.join(diagnosis.pythons)}; others are installed from conda-forge when needed"),
+        ("compiler", diagnosis.compiler or "none: repros that preload C source are untestable"),
+        ("cuda", ", ".join(diagnosis.cuda) or "none: --device cuda is untestable"),
+        ("wine", diagnosis.wine or without_wine),
+        ("indexes", ", ".join(diagnosis.indexes) or "none"),
+        ("find-links", ", ".join(diagnosis.find_links)),
+        ("network", diagnosis.index_problem or "every index answers"),
+        ("cache", f"{short_path(diagnosis.cache)}, with {size(diagnosis.free_bytes)} free"),
+        ("memory", f"a repro may use {diagnosis.memory_limit:.1f} GB"),
+    ]

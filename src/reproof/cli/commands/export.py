@@ -7,6 +7,7 @@ from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, failure_text
 from reproof.cli.text import one_line, rows
 from reproof.commands.export.export import export
+from reproof.repro.redaction.secrets import Secrets
 from reproof.verdict.judge import Verdict
 
 
@@ -24,7 +25,7 @@ def execute(options: Namespace) -> int:
         emit({"repro": check.repro.name, "path": result.path, "files": result.files, "check": run_document(check)})
     elif result.path:
         facts = [
-            ("fails with", failure_text(check)),
+            ("fails with", failure_text(check, Secrets.of(check.experiment))),
             ("holds", ", ".join(result.files)),
             ("note", "\n".join(check.notes)),
         ]

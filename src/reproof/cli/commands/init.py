@@ -19,7 +19,8 @@ def execute(options: Namespace) -> int:
         emit(dataclasses.asdict(layout))
         return codes.EXPECTED
     for path in layout.created:
-        print(one_line(f"created {short_path(path)}") + "/" * path.is_dir())
+        slash = "/" if path.is_dir() else ""
+        print(one_line(f"created {short_path(path)}{slash}"))
     for advice in layout.advice:
         lines = f":\n\n{textwrap.indent(advice.lines, '    ')}" if advice.lines else ""
         print(one_line(f"in {short_path(advice.path)}, {advice.what}") + lines)

@@ -3,10 +3,11 @@ from argparse import Namespace
 
 from reproof.cli import codes
 from reproof.cli.arguments import Parser
-from reproof.cli.documents import emit
+from reproof.cli.documents import Document, emit
 from reproof.cli.text import one_line
 from reproof.errors import UsageError
 from reproof.repro.targets import load, named_paths
+from reproof.repro.values import Repro
 
 
 def add_arguments(parser: Parser) -> None:
@@ -14,7 +15,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    code, paths = codes.EXPECTED, named_paths()
+    code = codes.EXPECTED
+    paths = named_paths()
     width = max(map(len, paths), default=0)
     for path in paths.values():
         try:
@@ -24,8 +26,19 @@ def execute(options: Namespace) -> int:
             code = codes.ERROR
             continue
         if options.json:
-            facts = {"repro": repro.name, "issue": repro.issue, "package": repro.setup().package, "path": repro.path}
-            emit(facts | {"summary": repro.outline.summary, "envs": list(repro.setups), "expect": repro.expect})
+            emit(_document(repro))
         else:
             print(one_line(f"{repro.name:{width}}  {repro.outline.summary}").rstrip())
     return code
+
+
+def _document(repro: Repro) -> Document:
+    return {
+        "repro": repro.name,
+        "issue": repro.issue,
+        "package": repro.setup().package,
+        "path": repro.path,
+        "summary": repro.outline.summary,
+        "envs": list(repro.setups),
+        "expect": repro.expect,
+    }

@@ -7,7 +7,6 @@ from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, flag_words, read_overrides
 from reproof.cli.documents import emit, run_document
 from reproof.cli.progress import showing_progress
-from reproof.cli.summary import summary
 from reproof.commands.run import run
 from reproof.errors import UsageError
 from reproof.execution.result import RunResult
@@ -35,39 +34,44 @@ def add_arguments(parser: Parser) -> None:
 def execute(options: Namespace) -> int:
     if options.git_bisect and options.expect:
         raise UsageError("--git-bisect: has exit codes of its own; leave out --expect")
-    overrides, repros = read_overrides(options), [load(target) for target in options.targets]
+    overrides = read_overrides(options)
+    repros = [load(target) for target in options.targets]
     for repro in repros:  # a mistake should not wait behind a long run
         repro.setup(overrides.env)
-    answers = []
+    exit_codes = []
     for repro in repros:
         result = _run(repro, _own_tree(repro, overrides) if options.own_tree else overrides, options)
         expected = options.expect or repro.expect
         if options.json:
             emit(run_document(result))
         else:
+            from reproof.cli.summary import summary  # it loads the redaction, which a quick run with --json can skip
+
             print(*summary(result, expected, flag_words([("expect", options.expect)])), sep="\n")
-        answers.append(exit_code(result.verdict, Verdict.ABSENT if options.git_bisect else expected))
-    return codes.overall(answers)
+        exit_codes.append(exit_code(result.verdict, Verdict.ABSENT if options.git_bisect else expected))
+    return codes.overall(exit_codes)
 
 
 def _run(repro: Repro, overrides: Overrides, options: Namespace) -> RunResult:
-    keep = options.keep_files and options.keep_files / (repro.name if options.targets[1:] else "")
-    stream, last = sys.stderr if options.json else sys.stdout, b"\n"
+    keep_files = options.keep_files
+    if keep_files and len(options.targets) > 1:
+        keep_files /= repro.name
+    stream = sys.stderr if options.json else sys.stdout
+    ends_a_line = True
 
-    def show(piece: bytes) -> None:
-        nonlocal last
+    def show(output: bytes) -> None:
+        nonlocal ends_a_line
         display.close()  # progress would write over the output
-        stream.buffer.write(piece)
+        stream.buffer.write(output)
         stream.flush()
-        last = piece[-1:] or last
+        if output:
+            ends_a_line = output.endswith(b"\n")
 
+    output = show if options.show_output or options.pdb else None
     with contextlib.ExitStack() as display:
-        progress, output = (
-            display.enter_context(showing_progress()),
-            show if options.show_output or options.pdb else None,
-        )
-        result = run(repro, overrides, progress, keep_files=keep, output=output, pdb=options.pdb)
-    if last != b"\n":
+        progress = display.enter_context(showing_progress())
+        result = run(repro, overrides, progress=progress, keep_files=keep_files, output=output, pdb=options.pdb)
+    if not ends_a_line:
         show(b"\n")
     return result
 

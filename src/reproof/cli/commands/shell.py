@@ -25,14 +25,17 @@ def execute(options: Namespace) -> int:
 
     def ready(environment: Environment) -> None:
         display.close()
-        if not options.arguments:
-            lost = "" if overrides.interpreter else " Changes to its packages end with this shell."
-            said = f"`python` is now the repro's Python {environment.python}. Your own files are the real ones.{lost}"
-            print(f"reproof: {said}", file=sys.stderr, flush=True)
+        if options.arguments:
+            return
+        welcome = f"`python` is now the repro's Python {environment.python}. Your own files are the real ones."
+        if not overrides.interpreter:
+            welcome += " Changes to its packages end with this shell."
+        print(f"reproof: {welcome}", file=sys.stderr, flush=True)
 
     try:
         with contextlib.ExitStack() as display:
-            return shell(options.target, options.arguments, overrides, display.enter_context(showing_progress()), ready)
+            progress = display.enter_context(showing_progress())
+            return shell(options.target, options.arguments, overrides, progress=progress, ready=ready)
     except Untestable as reason:
         print(f"reproof: there is no environment: {one_line(str(reason))}", file=sys.stderr)
         return codes.CANNOT_TELL

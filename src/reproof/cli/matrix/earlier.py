@@ -1,33 +1,49 @@
 """Reads an earlier results.json, and adds what has changed since to a new one."""
 
 import json
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.version import Version
 
-from reproof.cli.documents import SCHEMA
-from reproof.cli.matrix.document import Document
-from reproof.commands.matrix.changes import Verdicts, changes
+from reproof.cli.documents import SCHEMA, Document
+from reproof.commands.matrix.changes import RowHistory, Verdicts, changes
 from reproof.errors import UsageError
 from reproof.search.probe import Gap
 from reproof.verdict.judge import JUDGED, Verdict
 
-Key = tuple[str, ...]  # what makes two rows the same
-_GAPS = {
+_WHY_NOT_RUN = {
     Gap.NOT_SELECTED: "new, but left out by --newest",
     Gap.TOO_LARGE: "not run, to stay within --max-download",
     Gap.ERROR: "the run broke",
 }
 
 
+class RowIdentity(NamedTuple):
+    """What makes the rows of two matrices the same row."""
+
+    repro: str
+    package: str
+    env: str
+    platform: str
+
+
 @dataclass(frozen=True)
-class Earlier:
+class EarlierMatrix:
     created: str
-    rows: dict[Key, Verdicts]
+    rows: dict[RowIdentity, RowHistory]
+
+    def history_of(self, row: Document) -> RowHistory:
+        return self.rows.get(_identity_of(row), RowHistory({}, {}))
+
+    def has_repro(self, name: str) -> bool:
+        return any(identity.repro == name for identity in self.rows)
 
 
-def read_earlier(path: Path) -> Earlier:
+def read_earlier(path: Path) -> EarlierMatrix:
     if not path.is_file():
         raise UsageError(f"--compare: there is no file {path}; give the results.json of an earlier matrix")
     try:
@@ -36,79 +52,106 @@ def read_earlier(path: Path) -> Earlier:
             raise UsageError(f"{path}: schema: {document['schema']} is from a later Reproof; upgrade Reproof")
         if document["schema"] != SCHEMA or not isinstance(document["repros"], list):
             raise ValueError("schema or repros is wrong")
-        return Earlier(str(document["created"]), {_key(row): _verdicts(row) for row in document["repros"]})
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        rows = {_identity_of(row): _history_in(row) for row in document["repros"]}
+        return EarlierMatrix(str(document["created"]), rows)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         what = f"it has no key {error}" if isinstance(error, KeyError) else str(error)[:100]
         raise UsageError(f"{path}: is not the results.json of a matrix ({what}); give an undamaged one") from None
 
 
-def compared(document: Document, earlier: Earlier) -> Document:
-    rows, cells = [], 0
-    for row in document["repros"]:
-        old = earlier.rows.get(_key(row), {})
-        rows.append(row | {"changes": _changes(row, old), "not_compared": _not_compared(row, earlier)})
-        cells += sum(cell["verdict"] in JUDGED for cell in row["cells"]) * any(old.values())
-    keys, names = set(map(_key, rows)), {key[0] for key in earlier.rows}
-    facts = {
+def compared(document: Document, earlier: EarlierMatrix) -> Document:
+    rows = document["repros"]
+    identities = set(map(_identity_of, rows))
+    comparable = [row for row in rows if earlier.history_of(row).has_a_verdict]
+    comparison = {
         "created": earlier.created,
-        "left_out": sorted({key[0] for key in earlier.rows if key not in keys}),
-        "added": [row["repro"] for row in rows if row["repro"] not in names],
-        "cells": cells,
+        "left_out": sorted({identity.repro for identity in earlier.rows if identity not in identities}),
+        "added": [row["repro"] for row in rows if not earlier.has_repro(row["repro"])],
+        "cells": sum(cell["verdict"] in JUDGED for row in comparable for cell in row["cells"]),
     }
-    return document | {"compared_with": facts, "repros": rows}
+    return document | {"compared_with": comparison, "repros": [_compared_row(row, earlier) for row in rows]}
 
 
-def has_lost_sight(document: Document, earlier: Earlier) -> bool:
-    """Whether a regression could have gone unseen, in a row that had a verdict before or in all of them."""
-
-    def is_blind(row: Document) -> bool:
-        return not any(cell["verdict"] for cell in row["cells"]) or any(
-            c["not_run"] == "too-large" for c in row["cells"]
-        )
-
-    known = [row for row in document["repros"] if any(earlier.rows.get(_key(row), {}).values())]
-    return not known or any(map(is_blind, known))
+def may_have_missed_a_regression(document: Document, earlier: EarlierMatrix) -> bool:
+    """Whether no row had a verdict before, or some row with a package cannot tell about its newest release now."""
+    rows = document["repros"]
+    if not any(earlier.history_of(row).has_a_verdict for row in rows):
+        return True
+    return any(row["problem"] or not _newest_is_judged(row) for row in rows if row["package"])
 
 
-def _changes(row: Document, old: Verdicts) -> list[Document]:
-    spelled = {Version(cell["version"]): cell["version"] for cell in row["cells"]}
+def _compared_row(row: Document, earlier: EarlierMatrix) -> Document:
+    history = earlier.history_of(row)
+    last_judged = history.followed_by(_verdicts_of_cells(row)).last_judged
+    return row | {
+        "changes": _change_documents(row, history),
+        "not_compared": _not_compared(row, earlier),
+        "last_judged": {str(version): last_judged[version] for version in sorted(last_judged)},
+    }
+
+
+def _change_documents(row: Document, history: RowHistory) -> list[Document]:
+    spellings = {Version(cell["version"]): cell["version"] for cell in row["cells"]}
     known_bad = Version(row["pinned"]) if row["pinned"] and row["expect"] == "reproduced" else None
     return [
         {
-            "version": spelled[change.version],
+            "version": spellings[change.version],
             "kind": change.kind,
             "regression": change.kind.is_regression,
             "before": change.before,
             "after": change.after,
-            "against": change.against and spelled.get(change.against, str(change.against)),
+            "against": change.against and spellings.get(change.against, str(change.against)),
         }
-        for change in changes(old, _verdicts(row), known_bad)
+        for change in changes(history, _verdicts_of_cells(row), known_bad)
     ]
 
 
-def _not_compared(row: Document, earlier: Earlier) -> list[Document]:
-    """Where a change could have gone unseen. With no versions, it is the whole row."""
-    old = earlier.rows.get(_key(row), {})
-    oldest, newest = min(old, default=None), max((version for version in old if old[version]), default=None)
-    gaps: dict[str, list[str]] = {}
-    if row["error"] or row["problem"]:
-        gaps[row["error"] or row["problem"]] = []
-    elif _key(row) in earlier.rows and not newest:
-        gaps["the earlier run has no verdict for it"] = []
-    elif not newest and any(key[0] == row["repro"] for key in earlier.rows):
-        gaps["the earlier run had another package, --env or platform"] = []
+def _not_compared(row: Document, earlier: EarlierMatrix) -> list[Document]:
+    """Where a change could have gone unseen. An entry with no versions is about the whole row."""
+    history = earlier.history_of(row)
+    versions_by_reason: dict[str, list[str]] = defaultdict(list)
+    if reason := _why_row_is_not_compared(row, earlier):
+        versions_by_reason[reason] = []
     for cell in row["cells"]:
-        version = Version(cell["version"])
-        is_new = oldest and newest and version > oldest and (version > newest or version not in old)
-        if cell["not_run"] and (is_new or cell["not_run"] != Gap.NOT_SELECTED):
-            gaps.setdefault(_GAPS.get(cell["not_run"]) or cell["reason"], []).append(cell["version"])
-    return [{"versions": versions, "why": why} for why, versions in gaps.items()]
+        is_old_and_left_out = cell["not_run"] == Gap.NOT_SELECTED and not history.is_new(Version(cell["version"]))
+        if cell["not_run"] and not is_old_and_left_out:
+            versions_by_reason[_WHY_NOT_RUN.get(cell["not_run"]) or cell["reason"]].append(cell["version"])
+    if row["cells"] and not _newest_is_judged(row):
+        newest = row["cells"][-1]
+        if newest["verdict"]:
+            versions_by_reason[f"the newest release is {newest['verdict']}"].append(newest["version"])
+    return [{"versions": versions, "why": reason} for reason, versions in versions_by_reason.items()]
 
 
-def _key(row: Document) -> Key:
-    return tuple(str(row[key]) for key in ("repro", "package", "env", "platform"))
+def _why_row_is_not_compared(row: Document, earlier: EarlierMatrix) -> str | None:
+    if row["error"] or row["problem"]:
+        return str(row["error"] or row["problem"])
+    if earlier.history_of(row).has_a_verdict:
+        return None
+    if _identity_of(row) in earlier.rows:
+        return "the earlier run has no verdict for it"
+    if earlier.has_repro(row["repro"]):
+        return "the earlier run had another package, --env or platform"
+    return None
 
 
-def _verdicts(row: Document) -> Verdicts:
-    cells = ((Version(cell["version"]), cell["verdict"]) for cell in row["cells"])
-    return {version: None if verdict is None else Verdict(verdict) for version, verdict in cells}
+def _newest_is_judged(row: Document) -> bool:
+    return bool(row["cells"]) and row["cells"][-1]["verdict"] in JUDGED
+
+
+def _identity_of(row: Document) -> RowIdentity:
+    return RowIdentity(*(str(row[key]) for key in RowIdentity._fields))
+
+
+def _history_in(row: Document) -> RowHistory:
+    """A file of Reproof 0.1.0 has no `last_judged`, and so knows only its own cells."""
+    nights_before = RowHistory({}, _read_verdicts(row.get("last_judged", {})))
+    return nights_before.followed_by(_verdicts_of_cells(row))
+
+
+def _verdicts_of_cells(row: Document) -> Verdicts:
+    return _read_verdicts({cell["version"]: cell["verdict"] for cell in row["cells"]})
+
+
+def _read_verdicts(names: Mapping[str, str | None]) -> Verdicts:
+    return {Version(version): None if name is None else Verdict(name) for version, name in names.items()}

@@ -13,12 +13,14 @@ import jinja2
 from packaging.version import Version
 
 from reproof.cli.arguments import shell_line
+from reproof.cli.documents import Document
 from reproof.cli.matrix import comparison, wording
-from reproof.cli.matrix.document import Document
+from reproof.cli.matrix.comparison import NewsItem
 from reproof.cli.text import printable
-from reproof.cli.windows import DEPS, sharp_edges
+from reproof.cli.windows import DEPS, possible_fixes, possible_starts, span
+from reproof.search.probe import Gap
 
-_FOLDED = 5  # neighbouring releases that no bug of a package ran, from which they share one column
+_FOLDED = 5  # this many neighbouring releases share one column, if no repro was to run on them
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Square:
     name: str
     flags: tuple[str, ...]
     figure: str | None
-    command: str | None  # where it is not that of its one cell
+    command: str | None  # for folded releases, whose command is not that of one cell
 
 
 @dataclass(frozen=True)
@@ -41,24 +43,18 @@ class Grid:
 
 
 def matrix_page(document: Document) -> str:
-    style, script, page = (
-        resources.files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("css", "js", "html")
-    )
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.finalize = lambda value: printable(value) if type(value) is str else value
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    by_package = defaultdict(list)
+    style = _resource("page.css")
+    script = _resource("page.js")
+    rows_by_package = defaultdict(list)
     for number, row in enumerate(document["repros"]):
-        by_package[row["package"] or "no package"].append((number, row))
-    items = comparison.items(document)
-    return environment.from_string(page).render(
+        rows_by_package[row["package"] or "no package"].append((number, row))
+    news = comparison.news(document)
+    return _template().render(
         document=document,
-        grids=[_grid(package, rows, items) for package, rows in sorted(by_package.items())],
+        grids=[_grid(package, rows, news) for package, rows in sorted(rows_by_package.items())],
         wording=wording,
         comparison=comparison,
-        items=items,
+        items=news,
         link=_link,
         deps=DEPS,
         is_link=re.compile(r"https?://\S+").fullmatch,
@@ -68,47 +64,89 @@ def matrix_page(document: Document) -> str:
     )
 
 
-def _grid(package: str, rows: list[tuple[int, Document]], items: list[comparison.Item]) -> Grid:
-    cells = [cell for _, row in rows for cell in row["cells"]]
-    asked = {cell["version"] for cell in cells if cell["not_run"] != "not-selected"}
-    columns: list[list[str]] = []
-    for is_asked, group in itertools.groupby(
-        sorted({cell["version"] for cell in cells}, key=Version), asked.__contains__
-    ):
-        versions = list(group)
-        columns += [versions] if not is_asked and len(versions) >= _FOLDED else [[version] for version in versions]
-    return Grid(package, columns, [(number, row, _squares(row, columns, items)) for number, row in rows])
+def _resource(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text("utf-8")
 
 
-def _squares(row: Document, columns: list[list[str]], items: list[comparison.Item]) -> list[Square | None]:
-    flags: dict[str, list[str]] = defaultdict(list)
-    for window in row["windows"]:
-        opens, closes = sharp_edges(wording.window_of(window), [cell["version"] for cell in row["cells"]])
-        flags[window["first_bad"]] += ["first bad" if opens else "first seen"] * bool(window["last_good"])
-        flags[window["first_bad"]] += ["came back"] * window["came_back"]
-        flags[window["last_bad"]] += ["last bad" if closes else "last seen"] * bool(window["first_fixed"])
-    for item in items:
-        for version in item.versions if item.repro == row["repro"] else ():
-            flags[version].append(wording.label(item.kind))
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.finalize = lambda value: printable(value) if type(value) is str else value
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.from_string(_resource("page.html"))
+
+
+def _grid(package: str, rows: list[tuple[int, Document]], news: list[NewsItem]) -> Grid:
+    columns = _columns([cell for _, row in rows for cell in row["cells"]])
+    lines = []
+    for number, row in rows:
+        flags = _flags(row, news)
+        places = {version: place for place, version in enumerate(wording.versions_of(row))}
+        lines.append((number, row, [_square(row, column, places, flags) for column in columns]))
+    return Grid(package, columns, lines)
+
+
+def _columns(cells: list[Document]) -> list[list[str]]:
+    versions = sorted({cell["version"] for cell in cells}, key=Version)
+    selected = {cell["version"] for cell in cells if cell["not_run"] != Gap.NOT_SELECTED}
+    columns = []
+    for is_selected, group in itertools.groupby(versions, lambda version: version in selected):
+        neighbours = list(group)
+        if not is_selected and len(neighbours) >= _FOLDED:
+            columns.append(neighbours)
+        else:
+            columns += [[version] for version in neighbours]
+    return columns
+
+
+def _flags(row: Document, news: list[NewsItem]) -> dict[str, list[str]]:
+    """The words that mark each release. The style sheet has a class for each."""
+    points = wording.versions_of(row)
+    flags = defaultdict(list)
+    for window_document in row["windows"]:
+        window = wording.window_of(window_document)
+        if starts := possible_starts(window, points):
+            flags[window.first_bad].append("first bad" if len(starts) == 1 else "first seen")
+        if window_document["came_back"]:
+            flags[window.first_bad].append("came back")
+        if fixes := possible_fixes(window, points):
+            flags[window.last_bad].append("last bad" if len(fixes) == 1 else "last seen")
+    for item in news:
+        if item.repro == row["repro"]:
+            for version in item.versions:
+                flags[version].append(wording.label(item.kind))
     flags[row["pinned"]].append("pinned")
-    places = {cell["version"]: place for place, cell in enumerate(row["cells"])}
-
-    def square(column: list[str]) -> Square | None:
-        if not (own := [version for version in column if version in places]):
-            return None
-        cell, name = row["cells"][places[own[-1]]], " to ".join(dict.fromkeys([own[0], own[-1]]))
-        shown = tuple(dict.fromkeys(flag for version in own for flag in flags[version]))
-        one, every = (shell_line(["--from", first, "--to", own[-1]]) for first in (own[-1], own[0]))
-        command = cell["command"].replace(one, every) if len(own) > 1 else None
-        span = range(places[own[0]], places[own[-1]] + 1)
-        return Square(span, wording.status(cell), name, shown, cell["figure"], command)
-
-    return list(map(square, columns))
+    return flags
 
 
-def _link(item: comparison.Item) -> str:
-    """To the item's newest cell, or to its row. page.js reads it."""
-    place = {"repro": item.repro} | ({"release": item.versions[-1]} if item.versions else {})
+def _square(row: Document, column: list[str], places: dict[str, int], flags: dict[str, list[str]]) -> Square | None:
+    """None where the row has none of the column's releases."""
+    versions = [version for version in column if version in places]
+    if not versions:
+        return None
+    first = versions[0]
+    last = versions[-1]
+    cell = row["cells"][places[last]]
+    command = None
+    if len(versions) > 1:
+        last_alone = shell_line(["--from", last, "--to", last])
+        command = cell["command"].replace(last_alone, shell_line(["--from", first, "--to", last]))
+    return Square(
+        places=range(places[first], places[last] + 1),
+        state=wording.status(cell),
+        name=span(versions),
+        flags=tuple(dict.fromkeys(flag for version in versions for flag in flags[version])),
+        figure=cell["figure"],
+        command=command,
+    )
+
+
+def _link(item: NewsItem) -> str:
+    """The address of the item's newest cell, or of its row. page.js reads it."""
+    place = {"repro": item.repro}
+    if item.versions:
+        place["release"] = item.versions[-1]
     return "#" + urlencode(place, errors="replace")
 
 

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 
-from reproof.cli.matrix.document import Document
+from reproof.cli.documents import Document
 from reproof.cli.text import counted
-from reproof.cli.windows import Quote, ranges, sharp_edges
+from reproof.cli.windows import Quote, one_of, possible_fixes, possible_starts
 from reproof.search.bisection import Window
+from reproof.search.probe import Gap
 
 MARKS = {"reproduced": "✕", "absent": "✓", "different": "≠", "untestable": "∅", "not-run": "·", "error": "!"}
 MEANINGS = {
@@ -18,11 +18,18 @@ MEANINGS = {
     "not-run": "nothing is known, and nothing is guessed",
     "error": "the run broke, which says nothing about the bug",
 }
-_KINDS = {"revived": "revived", "unjudgeable": "no longer judgeable", "fixed": "fixed", "changed": "changed"}
+_CHANGES = {"revived": "revived", "unjudgeable": "no longer judgeable", "fixed": "fixed", "changed": "changed"}
 
 
 def status(cell: Document) -> str:
-    return str(cell["verdict"] or ("error" if cell["not_run"] == "error" else "not-run"))
+    """One of the keys of `MARKS`."""
+    if cell["verdict"]:
+        return str(cell["verdict"])
+    return "error" if cell["not_run"] == Gap.ERROR else "not-run"
+
+
+def versions_of(row: Document) -> list[str]:
+    return [cell["version"] for cell in row["cells"]]
 
 
 def label(state: str) -> str:
@@ -35,37 +42,48 @@ def tally(document: Document) -> dict[str, int]:
 
 
 def headline(document: Document) -> str:
-    cells = tally(document)
-    ran = sum(cells.values()) - cells["not-run"] - cells["error"]
-    return f"{counted(len(document['repros']), 'bug')}, {ran} of {counted(sum(cells.values()), 'cell')} run"
+    counts = tally(document)
+    total = sum(counts.values())
+    ran = total - counts["not-run"] - counts["error"]
+    return f"{counted(len(document['repros']), 'bug')}, {ran} of {counted(total, 'cell')} run"
 
 
 def findings(row: Document, quote: Quote = str) -> list[str]:
     """One sentence for each window."""
-    if not row["windows"]:
-        passes = sum(cell["verdict"] == "absent" for cell in row["cells"])
-        return [f"Absent from the {counted(passes, 'release')} judged."] * bool(passes and not row["problem"])
-    points = [cell["version"] for cell in row["cells"]]
-    return [_in_brief(window_of(each), points, each["came_back"], quote) for each in row["windows"]]
+    if row["windows"]:
+        return [_window_sentence(window, versions_of(row), quote) for window in row["windows"]]
+    passes = sum(cell["verdict"] == "absent" for cell in row["cells"])
+    if passes and not row["problem"]:
+        return [f"Absent from the {counted(passes, 'release')} judged."]
+    return []
 
 
-def _in_brief(window: Window, points: list[str], came_back: bool, quote: Quote) -> str:
-    first, (opens, closes) = quote(window.first_bad), sharp_edges(window, points)
-    if came_back:
-        parts = [f"Came back {'in' if opens else 'by'} {first}"]
+def _window_sentence(window_document: Document, points: list[str], quote: Quote) -> str:
+    window = window_of(window_document)
+    starts = possible_starts(window, points)
+    fixes = possible_fixes(window, points)
+    if window_document["came_back"]:
+        parts = [f"Came back in {one_of(starts, quote)}"]
+    elif starts:
+        parts = [f"First bad {one_of(starts, quote)}"]
     else:
-        parts = [f"First bad {first}" if opens else f"Seen in {first}"]
-    # The bug may have been fixed, and have come back, in the releases that were not judged.
-    if set(points[points.index(window.first_bad) : points.index(window.last_bad)]) & set(window.untested):
+        parts = [f"Seen in {quote(window.first_bad)}"]
+
+    # The bug may have been fixed, and have come back, in releases that were not judged.
+    inside = points[points.index(window.first_bad) : points.index(window.last_bad)]
+    if set(inside) & set(window.untested):
         parts.append(f"also in {quote(window.last_bad)}")
-    elif window.last_bad != window.first_bad and not closes:
+    elif inside and len(fixes) != 1:
         parts.append(f"still in {quote(window.last_bad)}")
-    parts += [f"{'fixed in' if closes else 'gone by'} {quote(window.first_fixed)}"] if window.first_fixed else []
-    return ", ".join(parts) + f" ({len(window.untested)} not judged)" * bool(window.untested) + "."
+
+    if fixes:
+        parts.append(f"fixed in {one_of(fixes, quote)}")
+    sentence = ", ".join(parts)
+    return f"{sentence} ({len(window.untested)} not judged)." if window.untested else f"{sentence}."
 
 
-def window_of(window: Document) -> Window:
-    return Window(**{key: value for key, value in window.items() if key != "came_back"})
+def window_of(window_document: Document) -> Window:
+    return Window(**{key: value for key, value in window_document.items() if key != "came_back"})
 
 
 def moment(created: str) -> str:
@@ -73,12 +91,9 @@ def moment(created: str) -> str:
 
 
 def change_text(change: Document, quote: Quote = str) -> str:
-    was = "was" if change["against"] == change["version"] else f"{quote(change['against'])} is"
-    return f"{_KINDS[change['kind']]}: {quote(change['version'])} is {change['after']}, and {was} {change['before']}"
-
-
-def stretches(cells: list[Document], key: Callable[[Document], str], quote: Quote) -> dict[str, str]:
-    """For each value of `key`, its releases as ranges of neighbours."""
-    points = [cell["version"] for cell in cells]
-    values = dict.fromkeys(map(key, cells))
-    return {value: ranges((cell["version"] for cell in cells if key(cell) == value), points, quote) for value in values}
+    now = f"{quote(change['version'])} is {change['after']}"
+    if change["against"] == change["version"]:
+        before = f"was {change['before']}"
+    else:
+        before = f"{quote(change['against'])} is {change['before']}"
+    return f"{_CHANGES[change['kind']]}: {now}, and {before}"

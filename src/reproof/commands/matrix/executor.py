@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from reproof.commands.matrix import memory_slots
-from reproof.commands.matrix.redaction import public_probe
+from reproof.commands.publishing import public_probe
 from reproof.environments.cache import eviction
 from reproof.environments.context import Context
 from reproof.environments.install import downloads
@@ -18,12 +18,13 @@ from reproof.errors import ReproofError
 from reproof.execution.running import check_machine
 from reproof.guest.kinds.signature import needs_quiet
 from reproof.repro.experiment import Experiment
+from reproof.repro.redaction.secrets import Secrets
 from reproof.search.probe import Probe
 from reproof.search.prober import Prober
 
 
 @dataclass(frozen=True)
-class Job:
+class CellJob:
     """One repro in one environment."""
 
     experiment: Experiment  # with the release's spec
@@ -34,7 +35,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Settings:
+class CellSettings:
     """What holds for all of a matrix's jobs, wherever they run."""
 
     index: str | None
@@ -43,10 +44,10 @@ class Settings:
     crowded: bool  # several jobs run at a time
 
 
-class Executor(Protocol):
+class CellExecutor(Protocol):
     """Where jobs run."""
 
-    def judge(self, job: Job) -> Probe:
+    def judge(self, job: CellJob) -> Probe:
         """Raises `Untestable` where the environment cannot be made."""
 
     def call_off(self) -> None: ...
@@ -55,18 +56,20 @@ class Executor(Protocol):
 
 
 class LocalExecutor:
-    def __init__(self, settings: Settings, context: Context) -> None:
-        self._settings, self._context = settings, context.with_index(settings.index)
+    def __init__(self, settings: CellSettings, context: Context) -> None:
+        self._settings = settings
+        self._context = context.with_index(settings.index)
         self._threads: set[int] = set()
         self._lock = threading.Lock()
 
-    def judge(self, job: Job) -> Probe:
+    def judge(self, job: CellJob) -> Probe:
         return self.judge_with_files(job)[0]
 
-    def judge_with_files(self, job: Job) -> tuple[Probe, set[Path]]:
+    def judge_with_files(self, job: CellJob) -> tuple[Probe, set[Path]]:
+        """Also gives the user's files that the run used or looked for."""
         with self._interruptible():
             probe, files = self._probe(job)
-        return public_probe(probe, job.experiment.repro.root, job.experiment.overrides.pass_env), files
+        return public_probe(probe, job.experiment.repro.root, Secrets.of(job.experiment)), files
 
     def call_off(self) -> None:
         """Python gives Ctrl-C to the main thread alone. Each job gets its own, and cleans up as a single run does."""
@@ -80,9 +83,10 @@ class LocalExecutor:
         if not self._context.cancelled.is_set():
             eviction.make_room(self._context)
 
-    def _probe(self, job: Job) -> tuple[Probe, set[Path]]:
+    def _probe(self, job: CellJob) -> tuple[Probe, set[Path]]:
         spec = replace(job.experiment.spec, max_download=self._settings.max_download)
-        experiment, bug = replace(job.experiment, spec=spec), job.experiment.bug
+        experiment = replace(job.experiment, spec=spec)
+        bug = experiment.bug
         prober = Prober(experiment, self._context, self._settings.fresh, self._settings.crowded)
         recipe = Recipe(spec, self._context, job.refresh)
         with memory_slots.beside_others(self._context, experiment.memory):
@@ -90,20 +94,21 @@ class LocalExecutor:
             self._check_size(job)
             if stored := prober.stored(recipe, bug):
                 return replace(stored, version=job.version), set()
-            if not needs_quiet(bug.signatures):
+            if needs_quiet(bug.signatures):
+                with recipe.opened():  # the install can share the machine, though the run cannot
+                    pass
+            else:
                 probe, files = prober.probe_with_files(job.version, recipe, bug)
                 if not (probe.strained and prober.crowded):
                     return probe, files
-            else:
-                with recipe.opened():  # only the run itself needs the machine to itself
-                    pass
         # Other work would look like a hang or a slowdown, and may take the memory that the run needs.
         with memory_slots.alone(self._context):
             return replace(prober, crowded=False).probe_with_files(job.version, recipe, bug)
 
-    def _check_size(self, job: Job) -> None:
-        """Of the release itself, before resolving: on some indexes, that alone downloads it."""
-        limit, pin = self._settings.max_download, f"{job.package}=={job.version}"
+    def _check_size(self, job: CellJob) -> None:
+        """The release's own size is checked before resolving, since on some indexes resolving downloads it."""
+        limit = self._settings.max_download
+        pin = f"{job.package}=={job.version}"
         if job.size > limit * downloads.GB and pin not in downloads.installed(self._context):
             needed = f"it needs about {max(1, job.size / 2**20):,.0f} MB of downloads"
             raise downloads.TooLarge(f"{needed}, which is more than --max-download {limit:g} (gigabytes)")

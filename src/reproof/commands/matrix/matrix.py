@@ -4,27 +4,29 @@ import contextlib
 import itertools
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 
-from reproof.commands.matrix.executor import Executor, LocalExecutor, Settings
-from reproof.commands.matrix.redaction import public_text
-from reproof.commands.matrix.results import Interrupted, Matrix, NoRowListed, Row, Workload
-from reproof.commands.matrix.row import RowSearch
+from reproof.commands.matrix.executor import CellExecutor, CellSettings, LocalExecutor
+from reproof.commands.matrix.results import Interrupted, Matrix, Row, Workload
+from reproof.commands.matrix.row import AgedTask, RowSearch
+from reproof.commands.publishing import public_text
 from reproof.environments.cache import eviction
 from reproof.environments.context import Context
 from reproof.errors import IndexUnreachable, ReproofError, UsageError
 from reproof.progress import Progress, quiet
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
+from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.targets import Target, list_repros, load, own_paths
 from reproof.repro.values import Repro
-from reproof.search.axes.releases import NoReleases, Releases
+from reproof.search.axes.releases import Releases
 from reproof.search.engine import Task
 from reproof.search.scope import Scope
 
 _WAKE = 0.25  # seconds. On Windows, Ctrl-C does not end a wait
+_MOST_JOBS = 8  # unless --jobs asks for more
 
 
 def matrix(
@@ -32,71 +34,114 @@ def matrix(
     scope: Scope | None = None,
     overrides: Overrides | None = None,
     workload: Workload | None = None,
+    *,
     progress: Progress = quiet,
 ) -> Matrix:
     """Run each repro against the releases of its package. Ctrl-C raises `Interrupted`, with the cells so far."""
-    started, counter = time.monotonic(), _Counter(progress)
-    scope, overrides, workload = scope or Scope(), overrides or Overrides(), workload or Workload()
-    repros, context = _repros(targets), Context.default(counter.say)
-    eviction.limit()  # a mistake in it is not each cell's own
-    executor, jobs = _open(scope, overrides, workload, context)
-
-    def row_for(repro: Repro) -> RowSearch:
-        experiment = resolve(repro, overrides)
-        return RowSearch(experiment, Releases(experiment, None, scope, context), workload.newest, executor)
-
-    with contextlib.closing(executor):
-        rows = _plan(repros, row_for, overrides, named=bool(targets))
-        complete = _run([row for row in rows if isinstance(row, RowSearch)], executor, jobs, counter)
-    finished = tuple(row.row() if isinstance(row, RowSearch) else row for row in rows)
-    result = Matrix(finished, overrides, complete, time.monotonic() - started)
-    if not complete:
+    result = attempt_matrix(targets, scope or Scope(), overrides or Overrides(), workload or Workload(), progress)
+    if result.failure:
+        raise result.failure
+    if not result.complete:
         raise Interrupted(result)
     return result
 
 
-def _repros(targets: Sequence[Target] | Target) -> list[Repro]:
-    given = [targets] if isinstance(targets, Target) else targets or own_paths() or list_repros()
-    named: dict[str, Repro] = {}
-    for repro in map(load, given):
-        if named.setdefault(repro.name, repro).path != repro.path:
-            raise UsageError(f"{repro.path}: has the same name as {named[repro.name].path}; rename one of them")
-    return list(named.values())
+def attempt_matrix(
+    targets: Sequence[Target] | Target, scope: Scope, overrides: Overrides, workload: Workload, progress: Progress
+) -> Matrix:
+    """Like `matrix`, but it also gives its rows after Ctrl-C, and where none of them could be searched.
+
+    A repro that cannot be searched, such as one whose package the index lacks, spoils only its own row.
+    """
+    started = time.monotonic()
+    counter = _CellCounter(progress)
+    repros = _load_repros(targets)
+    context = Context.default(counter.report)
+    eviction.limit()  # a mistake in this setting is refused once, and not in each cell
+    executor, jobs = _open_executor(scope, overrides, workload, context)
+    searches: dict[str, RowSearch] = {}
+    errors: dict[str, ReproofError] = {}
+    with contextlib.closing(executor):
+        for repro in repros:
+            try:
+                experiment = resolve(repro, overrides)
+                releases = Releases(experiment, None, scope, context)
+                searches[repro.name] = RowSearch(experiment, releases, workload.newest, executor)
+            except (UsageError, IndexUnreachable) as error:
+                errors[repro.name] = error
+        complete = _run_searches(list(searches.values()), executor, jobs, counter)
+
+    rows = {name: search.row() for name, search in searches.items()}
+    rows |= {repro.name: _failed_row(repro, errors[repro.name], overrides) for repro in repros if repro.name in errors}
+    return Matrix(
+        rows=tuple(rows[repro.name] for repro in repros),
+        overrides=overrides,
+        complete=complete,
+        seconds=time.monotonic() - started,
+        failure=None if searches else _most_telling(list(errors.values())),
+    )
 
 
-def _open(scope: Scope, overrides: Overrides, workload: Workload, context: Context) -> tuple[Executor, int]:
+def _load_repros(targets: Sequence[Target] | Target) -> list[Repro]:
+    if isinstance(targets, Target):
+        targets = [targets]
+    repros: dict[str, Repro] = {}
+    for repro in map(load, targets or own_paths() or list_repros()):
+        namesake = repros.setdefault(repro.name, repro)
+        if namesake.path != repro.path:
+            raise UsageError(f"{repro.path}: has the same name as {namesake.path}; rename one of them")
+    if not repros:
+        raise UsageError("matrix: there are no repros; name one, or add one to repros/")
+    return list(repros.values())
+
+
+def _failed_row(repro: Repro, error: ReproofError, overrides: Overrides) -> Row:
+    has_the_env = overrides.env in (None, *repro.setups)
+    row = Row(repro=repro, package=overrides.package_of(repro) if has_the_env else None)
+    reason = public_text(str(error), repro.root, Secrets(overrides, repro))
+    return replace(row, error=reason) if isinstance(error, IndexUnreachable) else replace(row, problem=reason)
+
+
+def _most_telling(errors: list[ReproofError]) -> ReproofError:
+    return next((error for error in errors if isinstance(error, IndexUnreachable)), errors[0])
+
+
+def _open_executor(
+    scope: Scope, overrides: Overrides, workload: Workload, context: Context
+) -> tuple[CellExecutor, int]:
     """Where the cells run, and how many at a time."""
-    settings = Settings(scope.index, scope.fresh, workload.max_download, crowded=True)
+    settings = CellSettings(scope.index, scope.fresh, workload.max_download, crowded=True)
     if workload.scheduler is not None:
         from reproof.commands.matrix.dask_executor import DaskExecutor
 
         cluster = DaskExecutor(workload.scheduler, settings, overrides, context)
         return cluster, workload.jobs or 2 * cluster.threads
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = workload.jobs or min(cores, 8)
+    jobs = workload.jobs or min(_cores(), _MOST_JOBS)
     return LocalExecutor(replace(settings, crowded=jobs > 1), context), jobs
 
 
-def _run(rows: list[RowSearch], executor: Executor, jobs: int, counter: "_Counter") -> bool:
-    """Tells whether it got to the end."""
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
-    def order(each: tuple[int, int, Task]) -> tuple[int, ...]:
-        # A few releases at a time for all repros: those that share an environment then use it before the cap on disk
-        # use removes it, and seldom wait for each other to build it.
-        return each[1] // (2 * jobs), each[0], each[1]
 
+@dataclass
+class _CellCounter:
+    progress: Progress
+    done: int = 0
+    total: int = 0
+
+    def report(self, step: str) -> None:
+        self.progress(f"{self.done} of {self.total} cells: {step}" if self.total else step)
+
+
+def _run_searches(searches: list[RowSearch], executor: CellExecutor, jobs: int, counter: _CellCounter) -> bool:
+    """False if Ctrl-C ended them."""
     with ThreadPoolExecutor(jobs, "reproof-cell") as pool:
         try:
-            for rounds in itertools.zip_longest(*(search.rounds() for search in rows)):
-                tasks = [(row, age, task) for row, each in enumerate(rounds) for age, task in each or ()]
-                tasks.sort(key=order)
-                counter.total += len(tasks)
-                running = {pool.submit(task.run) for _, _, task in tasks}
-                while running:
-                    done, running = wait(running, _WAKE, FIRST_COMPLETED)
-                    for future in done:
-                        future.result()
-                    counter.done += len(done)
+            for rounds in itertools.zip_longest(*(search.rounds() for search in searches), fillvalue=()):
+                _run_tasks(_interleaved(rounds, batch=2 * jobs), pool, counter)
         except BaseException as error:
             pool.shutdown(wait=False, cancel_futures=True)
             executor.call_off()
@@ -106,35 +151,24 @@ def _run(rows: list[RowSearch], executor: Executor, jobs: int, counter: "_Counte
     return True
 
 
-@dataclass
-class _Counter:
-    progress: Progress
-    done: int = 0
-    total: int = 0
+def _interleaved(rounds: Sequence[Sequence[AgedTask]], batch: int) -> list[Task]:
+    """The newest few releases for every repro, then the next few, and so on.
 
-    def say(self, step: str) -> None:
-        self.progress(f"{self.done} of {self.total} cells: {step}" if self.total else step)
+    Repros that share an environment then use it before the cap on disk use removes it, and seldom wait for each other
+    to build it.
+    """
+    ordered = {}
+    for row_number, tasks in enumerate(rounds):
+        for position, (age, task) in enumerate(tasks):
+            ordered[age // batch, row_number, age, position] = task
+    return [ordered[key] for key in sorted(ordered)]
 
 
-def _plan(
-    repros: list[Repro], row_for: Callable[[Repro], RowSearch], overrides: Overrides, named: bool
-) -> list[RowSearch | Row]:
-    """A repro that cannot be searched gets a row that says why, unless it is a mistake in the command."""
-    rows: list[RowSearch | Row] = []
-    errors: list[ReproofError] = []
-    for repro in repros:
-        try:
-            rows.append(row_for(repro))
-        except (UsageError, IndexUnreachable) as error:
-            if named and not isinstance(error, NoReleases | IndexUnreachable):
-                raise
-            errors.append(error)
-            row, said = Row(repro=repro, package=repro.setup().package), public_text(str(error), repro.root)
-            rows.append(replace(row, error=said) if isinstance(error, IndexUnreachable) else replace(row, problem=said))
-    if len(errors) == len(rows):
-        if unreachable := [error for error in errors if isinstance(error, IndexUnreachable)]:
-            failure = NoRowListed(*unreachable[0].args)
-            failure.so_far = Matrix(tuple(row for row in rows if isinstance(row, Row)), overrides)
-            raise failure
-        raise errors[0] if errors else UsageError("matrix: there are no repros; name one, or add one to repros/")
-    return rows
+def _run_tasks(tasks: list[Task], pool: ThreadPoolExecutor, counter: _CellCounter) -> None:
+    counter.total += len(tasks)
+    running = {pool.submit(task.run) for task in tasks}
+    while running:
+        done, running = wait(running, _WAKE, FIRST_COMPLETED)
+        for future in done:
+            future.result()
+        counter.done += len(done)

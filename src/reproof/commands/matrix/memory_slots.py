@@ -1,5 +1,8 @@
-"""Decides when a cell may start. It works through lock files, so it holds for all commands and Dask workers that
-share a cache on one machine, and a killed one leaves no claim behind."""
+"""Decides when a cell may start.
+
+It works through lock files. So it holds for all commands and Dask workers that share a cache on one machine, and a
+killed one leaves no claim behind.
+"""
 
 import contextlib
 import os
@@ -26,7 +29,7 @@ def beside_others(context: Context, gigabytes: float | None) -> Iterator[None]:
     # A repro that names no limit may take as much as any earlier cell did.
     wanted = int(gigabytes * 2**30) if gigabytes else max(2**28, ProcessTree.largest)
     with _turn(context) as folder:
-        _wait(lambda: not (claims := _claims(folder)) or sum(claims) + wanted <= _free_memory(), context)
+        _wait(lambda: _has_room(folder, wanted), context)
         claim = filelock.FileLock(folder / f"{wanted}-{os.urandom(6).hex()}.claim")
         claim.acquire()
     try:
@@ -45,21 +48,28 @@ def alone(context: Context) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _turn(context: Context) -> Iterator[Path]:
+    """Lets one cell at a time look at the claims, and gives their folder."""
     folder = context.cache.folder("running") / digest(platform.node())  # a cache may be on a shared disk
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / "turn.lock")
-    _wait(lambda: _try(lock), context)
+    _wait(lambda: _try_to_lock(lock), context)
     try:
         yield folder
     finally:
         lock.release()
 
 
+def _has_room(folder: Path, wanted: int) -> bool:
+    claims = _claims(folder)
+    return not claims or sum(claims) + wanted <= _free_memory()
+
+
 def _claims(folder: Path) -> list[int]:
     """The bytes that each running cell has claimed."""
     claims = []
     for path in folder.glob("*.claim"):
-        if _try(lock := filelock.FileLock(path)):
+        lock = filelock.FileLock(path)
+        if _try_to_lock(lock):  # its cell has ended
             lock.release()
             path.unlink(missing_ok=True)
         else:
@@ -67,7 +77,7 @@ def _claims(folder: Path) -> list[int]:
     return claims
 
 
-def _try(lock: filelock.BaseFileLock) -> bool:
+def _try_to_lock(lock: filelock.BaseFileLock) -> bool:
     with contextlib.suppress(filelock.Timeout):
         lock.acquire(timeout=0)
     return lock.is_locked
@@ -78,7 +88,8 @@ def _wait(condition: Callable[[], bool], context: Context) -> None:
     while not condition():
         if context.cancelled.is_set():
             raise ReproofError("the cell was called off")
-        time.sleep(pause := min(1.5 * pause, _LONGEST_PAUSE))
+        pause = min(1.5 * pause, _LONGEST_PAUSE)
+        time.sleep(pause)
 
 
 def _free_memory() -> float:

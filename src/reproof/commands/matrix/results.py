@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from reproof.errors import IndexUnreachable, UsageError
+from reproof.errors import ReproofError, UsageError
 from reproof.guest.kinds.signature import Signature
 from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
@@ -35,7 +35,7 @@ class Cell:
     gap: Gap | None = None
     why: str = ""  # the gap, in words
     yanked: bool = False
-    deps: str | None = None  # those that it ran with, which are not always its row's
+    deps: str | None = None  # the dependencies that it ran with, which are not always its row's
 
     @property
     def verdict(self) -> Verdict | None:
@@ -53,7 +53,7 @@ class Row:
     deps: str = "dated"
     learned: Signature | None = None
     problem: str | None = None  # why the row says nothing about the bug
-    error: str | None = None  # of the run, before any cell
+    error: str | None = None  # what broke before any cell could run
     notes: tuple[str, ...] = ()
     experiment: Experiment | None = field(default=None, repr=False)
 
@@ -64,12 +64,7 @@ class Matrix:
     overrides: Overrides
     complete: bool = True
     seconds: float = 0.0
-
-
-class NoRowListed(IndexUnreachable):
-    """The index gave no row its releases. Each row of `so_far` says why."""
-
-    so_far: Matrix
+    failure: ReproofError | None = None  # why no row at all could be searched
 
 
 class Interrupted(KeyboardInterrupt):

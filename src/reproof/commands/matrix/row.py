@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from reproof.commands.matrix.executor import Executor, Job
-from reproof.commands.matrix.redaction import public_text
+from reproof.commands.matrix.executor import CellExecutor, CellJob
 from reproof.commands.matrix.results import Cell, Row
+from reproof.commands.publishing import public_text
 from reproof.environments.install.downloads import TooLarge
 from reproof.errors import Untestable
 from reproof.repro.experiment import Experiment
+from reproof.repro.redaction.secrets import Secrets
 from reproof.search.axes.releases import Releases
 from reproof.search.axis import Conditions
 from reproof.search.engine import Search, Task
@@ -16,34 +18,47 @@ from reproof.search.probe import Gap, Probe
 from reproof.verdict.judge import JUDGED, Verdict
 
 
+class AgedTask(NamedTuple):
+    age: int  # of its release, counted from the newest. -1 for a check that other tasks wait for
+    task: Task
+
+
 class RowSearch:
-    def __init__(self, experiment: Experiment, axis: Releases, newest: int | None, executor: Executor) -> None:
-        self._experiment, self._axis, self._executor = experiment, axis, executor
+    def __init__(self, experiment: Experiment, axis: Releases, newest: int | None, executor: CellExecutor) -> None:
+        self._experiment = experiment
+        self._axis = axis
+        self._executor = executor
         self._search = Search(axis, self._probe, experiment.bug, every_point=True)
-        self._seed = axis.pinned if experiment.repro.expect == "reproduced" else None
-        chosen = axis.points[-(newest or len(axis.points)) :]
-        self._wanted = [point for point in reversed(axis.points) if point in chosen or point == axis.pinned]
+        self._said_to_be_bad = axis.pinned if experiment.repro.expect == "reproduced" else None
+        newest_points = axis.points[-newest:] if newest else axis.points
+        self._selected = [point for point in reversed(axis.points) if point in newest_points or point == axis.pinned]
 
-    def rounds(self) -> Iterator[list[tuple[int, Task]]]:
-        """Each task with the age of its release, counted from the newest. -1 for what others wait for."""
-
-        def missing() -> list[str]:
-            known = self._search.probes
-            return [point for point in self._wanted if point not in known]
-
-        ages = {point: age for age, point in enumerate(self._wanted)}
-        for tasks in self._search.rounds(self._seed, missing):
-            yield [(ages.get(task.point or "", -1), task) for task in tasks]
+    def rounds(self) -> Iterator[list[AgedTask]]:
+        ages: dict[str | None, int] = {point: age for age, point in enumerate(self._selected)}
+        for tasks in self._search.rounds(self._said_to_be_bad, self._unprobed):
+            yield [AgedTask(ages.get(task.point, -1), task) for task in tasks]
 
     def row(self) -> Row:
-        search, probes = self._search, self._search.probes
-        seed, seen = probes.get(self._seed or ""), {probe.minor for probe in search.bad()}
-        problem = search.problem if search.settled and not seen else None
-        # Until the bug has been seen on its Python, an unfinished row's pass may still be taken back.
-        sure = search.settled and not (problem and seed and seed.gap)
-        cells = [self._cell(point, probes.get(point), sure, seen) for point in self._axis.points]
+        search = self._search
+        probes = search.probes
+        bad_pythons = {probe.minor for probe in search.bad()}
+        pinned_probe = probes.get(self._said_to_be_bad or "")
+        pinned_gap = pinned_probe.gap if pinned_probe else None
+        problem = search.problem if search.settled and not bad_pythons else None
+
+        # In an unfinished row, a pass may still be taken back until the bug has been seen on its Python.
+        is_finished = search.settled and not (problem and pinned_gap)
+        cells = []
+        for point in self._axis.points:
+            probe = probes.get(point)
+            pass_is_final = is_finished or (probe is not None and probe.minor in bad_pythons)
+            cells.append(self._cell(point, probe, pass_is_final))
+
         if search.settled and not any(cell.verdict in JUDGED for cell in cells):
             problem = problem or "no release could be judged"
+        error = None
+        if pinned_probe and pinned_gap == Gap.ERROR and pinned_probe.version not in self._selected:
+            error = pinned_probe.reason  # the pin is outside the range, so no cell shows this
         return Row(
             repro=self._experiment.repro,
             package=self._axis.package,
@@ -52,38 +67,48 @@ class RowSearch:
             deps=search.conditions.deps,
             learned=search.bug.learned,
             problem=problem,
-            error=seed.reason if seed and seed.gap == Gap.ERROR and seed.version not in self._wanted else None,
+            error=error,
             notes=tuple(sorted(search.notes)),
             experiment=self._experiment,
         )
 
-    def _cell(self, point: str, probe: Probe | None, sure: bool, seen: set[str | None]) -> Cell:
-        cell = Cell(point, None, yanked=self._axis.releases[point].yanked)
-        if point not in self._wanted:
+    def _unprobed(self) -> list[str]:
+        probes = self._search.probes
+        return [point for point in self._selected if point not in probes]
+
+    def _cell(self, point: str, probe: Probe | None, pass_is_final: bool) -> Cell:
+        release = self._axis.releases[point]
+        cell = Cell(point, None, yanked=release.yanked)
+        if point not in self._selected:
             return replace(cell, gap=Gap.NOT_SELECTED, why="it is not among the newest releases")
         if probe is None:
             return replace(cell, gap=Gap.UNFINISHED, why="it was interrupted")
-        if probe.verdict == Verdict.ABSENT and not sure and probe.minor not in seen:
+        if probe.verdict == Verdict.ABSENT and not pass_is_final:
             return replace(cell, gap=Gap.UNFINISHED, why="it was not shown that the bug can appear there")
         if probe.gap:
             return replace(cell, gap=probe.gap, why=probe.reason)
-        deps, uploaded = self._search.conditions.deps, self._axis.releases[point].pythons.get(probe.minor or "")
-        return replace(cell, probe=probe, deps="latest" if deps == "dated" and not uploaded else deps)
+        deps = self._search.conditions.deps
+        upload_time = release.pythons.get(probe.minor or "")
+        if deps == "dated" and not upload_time:
+            deps = "latest"
+        return replace(cell, probe=probe, deps=deps)
 
     def _probe(self, point: str, conditions: Conditions) -> Probe:
         """One broken cell does not end the matrix, whatever broke it."""
-        root, secrets = self._experiment.repro.root, self._experiment.overrides.pass_env
         try:
             with self._axis.recipe(point, conditions) as recipe:
                 experiment = replace(self._experiment, spec=recipe.spec, bug=conditions.bug)
-                job = Job(experiment, self._axis.package, point, recipe.refresh, self._axis.download_size(point))
+                job = CellJob(experiment, self._axis.package, point, recipe.refresh, self._axis.download_size(point))
                 return self._executor.judge(job)
-        except TooLarge as reason:
-            return Probe(point, Verdict.UNTESTABLE, public_text(str(reason), root, secrets), gap=Gap.TOO_LARGE)
-        except Untestable as reason:
-            raise Untestable(public_text(str(reason), root, secrets)) from None
+        except TooLarge as error:
+            return Probe(point, Verdict.UNTESTABLE, self._public_reason(error), gap=Gap.TOO_LARGE)
+        except Untestable as error:
+            raise Untestable(self._public_reason(error)) from None
         except Exception as error:
             if self._axis.context.cancelled.is_set():
                 raise
-            said = public_text(str(error) or type(error).__name__, root, secrets)
-            return Probe(point, Verdict.UNTESTABLE, said, gap=Gap.ERROR)
+            return Probe(point, Verdict.UNTESTABLE, self._public_reason(error), gap=Gap.ERROR)
+
+    def _public_reason(self, error: Exception) -> str:
+        reason = str(error) or type(error).__name__
+        return public_text(reason, self._experiment.repro.root, Secrets.of(self._experiment))

@@ -4,8 +4,8 @@ import enum
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.names import is_ordinary_setting, names_a_secret, variable_for
@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from reproof.repro.experiment import Experiment
 
 _SHORTEST_ARGUMENT = 12  # characters from which an argument that looks random counts as a token
+
+
+class Piece(NamedTuple):
+    text: str
+    is_name: bool = False  # the text is the name of a variable that stands for a secret
 
 
 class Secrets:
@@ -53,12 +58,12 @@ class Secrets:
             self._hidden[text] = replace_spots(text, self.spots_in(text))
         return self._hidden[text]
 
-    def hide_in(self, document: Any) -> Any:
-        """The same for each string in data for JSON. Keys, paths and enums stay as they are."""
+    def hide_in(self, document: Any, keep: Collection[str] = ()) -> Any:
+        """The same for each string in data for JSON. Keys, paths, enums and the values of the keys in `keep` stay."""
         if isinstance(document, Mapping):
-            return {key: self.hide_in(value) for key, value in document.items()}
+            return {key: value if key in keep else self.hide_in(value, keep) for key, value in document.items()}
         if isinstance(document, list | tuple):
-            return [self.hide_in(item) for item in document]
+            return [self.hide_in(item, keep) for item in document]
         if isinstance(document, str) and not isinstance(document, enum.Enum):
             return self.hide(document)
         return document
@@ -66,15 +71,34 @@ class Secrets:
     def spots_in(self, text: str) -> list[Spot]:
         return merged([*self._spellings.spots_in(text), *spots_in(text)])
 
-    def variables_in(self, value: str) -> list[Spot]:
-        """The secrets in an argument or a literal. Each is named so that `values` has its exact text."""
+    def split(self, value: str) -> list[Piece]:
+        """An argument or a literal as text and variables. With `values` put in, the pieces give it back exactly."""
         spots = [Spot(0, len(value))] if value in self._names else self.spots_in(value)
-        return [spot._replace(name=self._add(value[spot.start : spot.end], spot.name)) for spot in spots]
+        pieces = []
+        position = 0
+        for spot in spots:
+            if spot.start > position:
+                pieces.append(Piece(value[position : spot.start]))
+            pieces.append(Piece(self._add(value[spot.start : spot.end], spot.name), is_name=True))
+            position = spot.end
+        if value[position:] or not pieces:
+            pieces.append(Piece(value[position:]))
+        return pieces
 
     def collect_from(self, *texts: str) -> None:
         """Remember the secrets that these texts give away, to know them elsewhere too."""
         for text in texts:
             self._add_spots(text, spots_in(text))
+
+    def collect_from_index(self, addresses: str) -> None:
+        """Some indexes have a token as a segment of their path, and it need not look like one."""
+        self.collect_from(addresses)
+        for url in re.finditer(URL, addresses):
+            if url[1] == "file://":
+                continue
+            for segment in re.findall(r"(?<=/)[\w-]{8,}(?=/|$)", url[2]):
+                if not is_plain(segment):
+                    self._add(segment, "INDEX_TOKEN")
 
     def _add(self, value: str, name: str) -> str:
         if value not in self._names:
@@ -103,18 +127,9 @@ class Secrets:
             if "://" in value:
                 self.collect_from(value)
                 if re.search("INDEX|FIND_LINKS", name.upper()):
-                    self._collect_from_index(value)
+                    self.collect_from_index(value)
             elif len(value) >= 8 and names_a_secret(name, value) and not is_plain(value):
                 self._add(value, name)
-
-    def _collect_from_index(self, addresses: str) -> None:
-        """Some indexes have a token as a segment of their path."""
-        for url in re.finditer(URL, addresses):
-            if url[1] == "file://":
-                continue
-            for segment in re.findall(r"(?<=/)[\w-]{8,}(?=/|$)", url[2]):
-                if not is_plain(segment):
-                    self._add(segment, "INDEX_TOKEN")
 
     def _collect_from_arguments(self, arguments: Sequence[str]) -> None:
         for name, value in _named_arguments(arguments):
