@@ -21,7 +21,7 @@ from uv import find_uv_bin
 
 import reproof
 from reproof.commands.output_file import body_of
-from reproof.commands.shrink.code import without_comments
+from reproof.commands.shrink.layout import without_comments
 from reproof.processes.tree import ProcessTree
 
 PEER = "picire==21.8"

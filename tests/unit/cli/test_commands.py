@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import reproof
+from reproof.cli.arguments import override_words, shell_line
 from tests.projects import write_project
 from tests.user import HERE
 
@@ -116,3 +117,24 @@ def test_the_python_api(project, monkeypatch):
     overrides = reproof.Overrides(interpreter=sys.executable, signature=reproof.Signature(raises="KeyError"))
     assert reproof.run("other", overrides).verdict == reproof.Verdict.REPRODUCED
     assert all(getattr(reproof, name) for name in reproof.__all__)
+
+
+def test_a_command_names_its_secrets_and_the_shell_expands_only_those():
+    overrides = reproof.Overrides(arguments=("--token=swordfish", "$HOME", "--max-new-tokens", "3"))
+    assert shell_line(override_words(overrides)) == """-- --token="$TOKEN" '$HOME' --max-new-tokens 3"""
+
+
+def test_a_bisection_holds_no_secret(user, index):
+    index.add("lib", "1.0", "def work(key): raise ValueError(f'invalid key {key}')")
+    index.add("lib", "1.1", "def work(key): pass")
+    user.write("bug.py", "import lib, sys\nlib.work(sys.argv[2])", 'dependencies = ["lib==1.0"]')
+    answer = user("bisect", "bug.py", "lib", "--json", "--", "--hub-token", "swordfish")
+    assert "swordfish" not in answer.out
+    assert answer["signature"] == [{"raises": "ValueError", "match": r"invalid key \S+"}]
+    assert "To run it, set `HUB_TOKEN`" in answer["markdown"]
+
+
+@pytest.mark.parametrize("address", ["{}/k3y9x7q1/", "{}/k3y9x7q1/simple", "{}/simple?access=k3y9x7q1"])
+def test_doctor_shows_no_token_of_an_index(user, index, address):
+    user.variables["PIP_INDEX_URL"] = address.format(index.url)
+    assert "k3y9x7q1" not in user("doctor").out

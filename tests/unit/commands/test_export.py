@@ -1,9 +1,11 @@
 """`reproof export`: one file, which `uv run` runs with no Reproof."""
 
+import subprocess
 import sys
 
 import pytest
 
+from reproof.repro.targets import load
 from tests.user import HERE
 
 MODULE = '''\
@@ -69,7 +71,8 @@ def test_a_module_takes_its_fixtures_and_its_pins_along(project, index):
     index.add("lib", "2.0", "def mean(xs): return sum(xs)")
     ran = uv_run(project, "out.py")
     assert ran.code == 1
-    assert all(said in ran.out for said in ("ZeroDivisionError", "1 failed, 1 passed")), ran
+    assert "ZeroDivisionError" in ran.out
+    assert "1 failed, 1 passed" in ran.out
 
 
 def test_the_conftest_of_init_stays_behind(project):
@@ -93,14 +96,94 @@ def test_a_flaky_bug_is_exported_with_a_seed_that_shows_it(user):
     assert uv_run(user, "out.py").err.endswith("AssertionError: unlucky\n")
 
 
-@pytest.mark.parametrize(
-    ("body", "code"), [("int('1')", 1), ("import os\n1 / len(open(os.path.dirname(__file__) + '/data').read())", 125)]
-)
-def test_a_file_that_would_not_show_the_bug_is_not_written(user, body, code):
-    user.write("data")
-    answer = user("export", user.write("bug.py", body), "-o", "out.py", "--raises", "ZeroDivisionError")
-    assert answer.code == code
+def test_a_script_that_passes_is_not_exported(user):
+    answer = user("export", user.write("bug.py", "int('1')"), "-o", "out.py", "--raises", "ZeroDivisionError")
+    assert answer.code == 1
     assert not (user.folder / "out.py").exists()
+
+
+READS_ITS_DATA = """\
+import os, sys
+sizes = [open(sys.argv[1].removeprefix("--sizes=")).read(), open(os.path.dirname(__file__) + "/beside.txt").read()]
+assert open("data/image.bin", "rb").read() == b"\\xff\\r\\n"
+raise_it = 1 / (sizes != ["3", "4\\n"])
+"""
+
+
+def test_the_files_that_it_still_needs_are_named_and_can_be_embedded(user, tmp_path):
+    sizes = user.write(tmp_path / "my data/sizes.txt", "3")
+    beside = user.write("repros/beside.txt", "4\n")
+    image = user.write("data/image.bin")
+    image.write_bytes(b"\xff\r\n")
+    user.write("repros/bug.py", READS_ITS_DATA)
+    export = ("export", "bug", "-o", "out.py", "--json", "--raises", "Exception")
+
+    refused = user(*export, "--", f"--sizes={sizes}")
+    assert refused.code == 125
+    assert set(refused["needs"]) == {str(sizes), str(beside), str(image)}
+    assert not (user.folder / "out.py").exists()
+
+    assert user(*export, "--embed", sizes, "--embed", beside, "--embed", "data", "--", f"--sizes={sizes}").code == 0
+    assert str(tmp_path) not in (user.folder / "out.py").read_text()
+    sizes.unlink()
+    assert uv_run(user, "out.py").err.endswith("ZeroDivisionError: division by zero\n")
+
+
+def test_a_path_that_the_script_computes_is_noticed(user, tmp_path):
+    user.write(tmp_path / "size.txt")
+    user.write("bug.py", f"1 / len(open({str(tmp_path)!r} + '/size.txt').read())")
+    assert user("export", "bug.py", "-o", "out.py", "--json")["needs"] == [str(tmp_path / "size.txt")]
+
+
+def test_too_much_to_embed_is_refused(user):
+    user.write("big.txt", "x" * 600_000)
+    assert user("export", user.write("bug.py", "1 / 0"), "-o", "out.py", "--embed", "big.txt").is_refusal("500 KB")
+
+
+def test_a_module_that_git_ignores_goes_in_only_when_named(user):
+    subprocess.run(["git", "init", "-q", user.folder], check=True)
+    user.write(".gitignore", "settings.py")
+    user.write("settings.py", "BATCH = 0\nPASSWORD = 'swordfish'")
+    user.write("bug.py", "import settings\n1 / settings.BATCH")
+    assert "settings.py (which git ignores)" in user("export", "bug.py", "-o", "out.py").out
+    assert user("export", "bug.py", "-o", "out.py", "--embed", "settings.py").code == 0
+    assert "swordfish" not in (user.folder / "out.py").read_text()
+
+
+def test_secrets_come_from_the_environment_of_whoever_runs_the_file(user):
+    body = """
+        import os, sys
+        API_KEY = "in-the-text"
+        values = [sys.argv[1], os.environ["DATABASE"], os.environ["HF_TOKEN"], API_KEY, os.environ["BATCH"]]
+        int(" ".join(values))
+    """
+    user.write("bug.py", body, '[tool.reproof]\nvariables = {DATABASE = "db://me:in-the-header@host"}')
+    user.variables |= {"HF_TOKEN": "in-a-variable", "BATCH": "3"}
+    flags = ("--pass-env", "HF_TOKEN", "--pass-env", "BATCH", "--", "--token=in-an-argument")
+    answer = user("export", "bug.py", "-o", "out.py", *flags)
+    text = (user.folder / "out.py").read_text()
+    assert "in-" not in text + answer.out
+    assert "must set TOKEN, URL_LOGIN, API_KEY, HF_TOKEN" in answer.out
+
+    del user.variables["BATCH"]
+    assert "set TOKEN" in uv_run(user, "out.py").err
+    user.write("out.py", text)
+    user.variables |= {"TOKEN": "a", "URL_LOGIN": "b", "HF_TOKEN": "c", "API_KEY": "d"}
+    assert uv_run(user, "out.py").err.endswith("'--token=a db://b@host c d 3'\n")
+
+
+def test_the_kit_goes_in_like_a_local_file(user):
+    user.write("bug.py", "from reproof.kit.loading import load_alone\nload_alone('json.decoder').scanstring('x', 1)")
+    answer = user("export", "bug.py", "-o", "out.py", "--json")
+    assert answer["files"] == ["reproof/kit/__init__.py", "reproof/kit/loading.py"]
+    assert "JSONDecodeError" in uv_run(user, "out.py").err
+
+
+def test_an_isolated_repro_stays_isolated(user):
+    user.write("bug.py", "1 / 0", "[tool.reproof]\nisolated = true")
+    for command in ("export", "shrink"):
+        assert user(command, "bug.py", "-o", f"{command}ed.py", "--no-isolated").code == 0
+        assert load(user.folder / f"{command}ed.py").isolated
 
 
 def test_what_cannot_travel_is_refused(user):

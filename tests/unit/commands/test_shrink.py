@@ -134,6 +134,17 @@ def test_nothing_is_written_where_the_original_is_not_the_bug(user, body, words,
     assert text is None
 
 
+def test_the_result_reads_its_secrets_from_the_environment(user):
+    user.write("hub.py", "def log_in(a, b):\n    if len(a) == len(b) == 9: raise ValueError(f'{a} is not {b}')")
+    body = "import hub, sys\npassword = 'swordfish'\nhub.log_in(password, sys.argv[2])\n"
+    answer, _ = shrink(user, body, "--", "--token", "angelfish")
+    assert answer.code == 0
+    assert "fish" not in (user.folder / "small.py").read_text() + answer.out
+    assert "set TOKEN" in user.run("small.py", *HERE).out
+    user.variables |= {"TOKEN": "123456789", "PASSWORD": "987654321"}
+    assert user.run("small.py", *HERE, "--pass-env", "TOKEN", "--pass-env", "PASSWORD")["verdict"] == "reproduced"
+
+
 def test_no_file_is_overwritten_unasked(user):
     user.write("small.py", "mine")
     assert shrink(user, "1 / 0")[0].is_refusal("small.py", "--force")

@@ -38,7 +38,51 @@ def test_it_prints_what_jupyter_would(tmp_path, monkeypatch, capsys, cells, prin
     repro = load(notebook(tmp_path / "bug.ipynb", *cells, encoding="utf-8-sig"))
     exec(repro.source, {})
     assert capsys.readouterr().out == printed
-    assert repro.outline.never_run is None
+    assert repro.outline.left_out is None
+
+
+@pytest.mark.parametrize(
+    "method", ["_repr_html_", "_repr_png_", "_repr_latex_", "_repr_mimebundle_", "_repr_pretty_", "_ipython_display_"]
+)
+@pytest.mark.parametrize("cell", ["Table()", "display(1, Table());"])
+def test_a_formatters_error_is_raised_once_the_other_cells_have_run(tmp_path, capsys, method, cell):
+    table = f"class Table:\n    def {method}(self, *_, **__): int('boom')"
+    repro = load(notebook(tmp_path / "bug.ipynb", table, cell, "print('went on')"))
+    with pytest.raises(ValueError, match="boom"):
+        exec(repro.source, {})
+    assert capsys.readouterr().out.endswith("went on\n")
+
+
+def test_the_formatters_that_ipython_would_skip_are_skipped(tmp_path, capsys):
+    table = """
+class Table:
+    def _repr_html_(self): raise NotImplementedError
+    def _repr_pretty_(self, printer, cycle):
+        with printer.group(1, "[", "]"):
+            printer.pretty("a")
+"""
+    exec(load(notebook(tmp_path / "bug.ipynb", table, "Table()", "Table")).source, {"__name__": "bug"})
+    assert capsys.readouterr().out == "['a']\n<class 'bug.Table'>\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "may_matter"),
+    [
+        ("%load_ext cudf.pandas", True),
+        ("!echo 3 | python bug.py", True),
+        ("!echo $(python bug.py)", True),
+        ("!cat a > b", True),
+        ("!pip install a;python bug.py", True),
+        ("!python bug.py --note 'pip install a'", True),
+        ("files = !ls", True),
+        ("%%cython\nx = 1", True),
+        ("%load_ext autoreload\n%autoreload 2", False),
+        ("!pip list 2>&1 | grep torch\n!nvidia-smi", False),
+        ("%%bash\n# set up\n\npip -q install 'a>=1' > /dev/null && apt-get install -y b", False),
+    ],
+)
+def test_a_dropped_line_spoils_a_pass_unless_it_only_looks_or_installs(tmp_path, cell, may_matter):
+    assert bool(load(notebook(tmp_path / "bug.ipynb", cell)).outline.left_out) == may_matter
 
 
 def test_a_run_installs_nothing_and_leaves_the_notebook_alone(user, index):
@@ -53,8 +97,8 @@ def test_a_run_installs_nothing_and_leaves_the_notebook_alone(user, index):
     assert not [each for each in index.requests if "other" in str(each)]
 
 
-@pytest.mark.parametrize("cell", ["!python train.py", "%run train.py", "%%bash\npip install a\npython train.py"])
-def test_a_pass_proves_nothing_where_work_was_left_out(user, cell):
+def test_a_pass_proves_nothing_where_work_was_left_out(user):
+    cell = "%%bash\npip install a\npython train.py"
     answer = user.run(notebook(user.folder / "bug.ipynb", "import json\njson.dumps(1)", cell), *HERE)
     assert answer["verdict"] == "untestable"
     assert "train.py` was not run" in answer["reason"]

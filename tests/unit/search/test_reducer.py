@@ -26,5 +26,5 @@ def test_exactly_the_needed_calls_are_left(lines):
 
     reducer = Reducer(f"{text}seen.add('last')\n", holds)
     reducer.reduce_body()
-    assert holds(reducer.code.text)
-    assert [type(each) for each in ast.parse(reducer.code.text).body] == [ast.Expr] * len(needed)
+    assert holds(reducer.source.text)
+    assert [type(each) for each in ast.parse(reducer.source.text).body] == [ast.Expr] * len(needed)

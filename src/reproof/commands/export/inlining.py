@@ -1,104 +1,133 @@
-"""Finds the local files that a repro needs, and trims away what only the harness would use."""
+"""Finds the modules that a repro imports, and trims away what only the harness would use."""
 
 import ast
 import re
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
 
-from reproof.commands.shrink.code import Code, names_bound_by
+from reproof.commands.source_text import SourceText, TextEdit, name_bound_by, names_read_in
 from reproof.repro.files import imports_in
 
-Read = Callable[[str], str | None]  # a local file's text, by its path from the import path
-KIT = "reproof.guest.fuzzing"
-CONFTEST = "repro_conftest"  # pytest would not take a plugin called conftest
+ReadModule = Callable[[str], str | None]  # gives a file's text, by its path from the import path
+_CONFTEST = "repro_conftest"  # pytest would not take a plugin called conftest
+_PLAIN_FIXTURE = re.compile(r"[\w.]*fixture\b(?!.*(autouse|name=))")  # one that runs only if its own name is asked for
+_DOES_NOTHING = re.compile(r"(?s)['\"].*|import pytest|from (reproof|typing)\b.*|from importlib.util import find_spec")
 
 
 @dataclass(frozen=True)
 class Inlined:
-    text: str
+    script: str
     files: dict[str, str]
     plugins: tuple[str, ...]  # the modules that hold its pytest fixtures
 
 
-def inline(text: str, conftests: list[str], read: Read) -> Inlined:
-    text = _without_campaign(text)
-    plugins = {f"{CONFTEST}{number or ''}.py": source for number, source in enumerate(conftests)}
-    for name in (name for source in (text, *conftests) for name in _plugins_of(source)):
-        plugins |= {path: source for path in _paths_of(name)[-2:] if (source := read(path)) is not None}
-    files = _with_used_fixtures(text, plugins)
-    modules = tuple(re.sub(r"(/__init__)?\.py$", "", path).replace("/", ".") for path in files)
+def inline(script: str, conftests: list[str], read: ReadModule) -> Inlined:
+    script = _without_campaign(script)
+    files = _with_used_fixtures(script, _plugin_files(script, conftests, read))
+    plugins = tuple(re.sub(r"(/__init__)?\.py$", "", path).replace("/", ".") for path in files)
 
-    waiting = [*imports_in(text, ""), *modules, *(name for path in files for name in imports_in(files[path], path))]
-    for path in (path for name in waiting for path in _paths_of(name)):
-        if path not in files and (source := read(path)) is not None:
-            files[path] = source
-            waiting += imports_in(source, path)
-    return Inlined(_without(Code(text), _names_plugins), dict(sorted(files.items())), modules)
+    waiting = deque([*imports_in(script, ""), *plugins])
+    for path, text in files.items():
+        waiting += imports_in(text, path)
+    tried = set(files)
+    while waiting:
+        for path in _paths_of(waiting.popleft()):
+            source = None if path in tried else read(path)
+            tried.add(path)
+            if source is not None:
+                files[path] = source
+                waiting += imports_in(source, path)
+    return Inlined(_without_plugin_lists(script), dict(sorted(files.items())), plugins)
 
 
 def imports_of(inlined: Inlined) -> set[str]:
-    return {name for path, text in {"": inlined.text, **inlined.files}.items() for name in imports_in(text, path)}
-
-
-def _without_campaign(text: str) -> str:
-    code = Code(text)
-    rest = Code(_without(code, lambda node: isinstance(node, ast.FunctionDef) and node.name == "campaign"))
-    if "campaign" in rest.loaded():
-        return text
-    unused = code.loaded() - rest.loaded()
-
-    def served_it(node: Any) -> bool:
-        return isinstance(node, ast.ImportFrom) and all(names_bound_by(alias)[0] in unused for alias in node.names)
-
-    return _without(rest, served_it)
-
-
-def _with_used_fixtures(text: str, plugins: dict[str, str]) -> dict[str, str]:
-    """The plugins, without the fixtures that nothing asks for. One with no function left goes altogether."""
-    codes = {path: Code(_without(Code(source), _names_plugins)) for path, source in plugins.items()}
-    spare = {
-        node: code.of(node)
-        for code in codes.values()
-        for node in code.tree.body
-        if isinstance(node, ast.FunctionDef)
-        and any(re.match(r"[\w.]*fixture\b(?!.*(autouse|name=))", ast.unparse(mark)) for mark in node.decorator_list)
-    }
-    needed = text + "".join(_without(code, spare.__contains__) for code in codes.values())
-    while asked := [node for node in spare if re.search(rf"(?<![\w.]){node.name}\b", needed)]:
-        needed += "".join(spare.pop(node) for node in asked)
-    trimmed = {path: _without(code, spare.__contains__) for path, code in codes.items()}
-    return {path: source for path, source in trimmed.items() if not _is_inert(source)}
-
-
-def _is_inert(source: str) -> bool:
-    inert = r"(?s)['\"].*|import pytest|from reproof\b.*|from importlib.util import find_spec"
-    return all(re.fullmatch(inert, ast.unparse(statement)) for statement in Code(source).tree.body)
-
-
-def _without(code: Code, unwanted: Callable[[Any], bool]) -> str:
-    def cut(node: ast.stmt) -> Any:
-        edit = code.deleting(node)
-        gap = re.compile(r"\n*").match(code.text, edit.end) if isinstance(node, ast.FunctionDef) else None
-        return edit._replace(end=gap.end()) if gap else edit
-
-    return code.edited(map(cut, filter(unwanted, code.tree.body))).rstrip("\n") + "\n"
-
-
-def _names_plugins(node: ast.stmt) -> bool:
-    if isinstance(node, ast.If):  # as `init` writes it
-        return "find_spec('reproof')" in ast.unparse(node.test)
-    return isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "pytest_plugins"
-
-
-def _plugins_of(source: str) -> list[str]:
-    found = (
-        each.body[0] if isinstance(each, ast.If) else each for each in filter(_names_plugins, Code(source).tree.body)
-    )
-    nodes = (node for statement in found for node in ast.walk(statement))
-    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    texts = {"": inlined.script, **inlined.files}
+    return {name for path, text in texts.items() for name in imports_in(text, path)}
 
 
 def _paths_of(module: str) -> list[str]:
+    """The files that may be the module or a package above it. The module's own two come last."""
     parts = module.split(".")
-    return ["/".join(parts[:n]) + end for n in range(1, len(parts) + 1) for end in ("/__init__.py", ".py")]
+    stems = ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+    return [stem + ending for stem in stems for ending in ("/__init__.py", ".py")]
+
+
+def _without_campaign(script: str) -> str:
+    """The imports that only the campaign used go with it."""
+    source = SourceText(script)
+    campaigns = [node for node in source.tree.body if isinstance(node, ast.FunctionDef) and node.name == "campaign"]
+    rest = SourceText(_without(source, campaigns))
+    if "campaign" in names_read_in(rest.tree):
+        return script
+    unused = names_read_in(source.tree) - names_read_in(rest.tree)
+    imports = [node for node in rest.tree.body if isinstance(node, ast.ImportFrom)]
+    return _without(rest, [node for node in imports if unused.issuperset(map(name_bound_by, node.names))])
+
+
+def _plugin_files(script: str, conftests: list[str], read: ReadModule) -> dict[str, str]:
+    files = {f"{_CONFTEST}{number or ''}.py": text for number, text in enumerate(conftests)}
+    for text in (script, *conftests):
+        for plugin in _plugins_named_in(text):
+            for path in _paths_of(plugin)[-2:]:
+                source = read(path)
+                if source is not None:
+                    files[path] = source
+    return files
+
+
+def _with_used_fixtures(script: str, plugins: dict[str, str]) -> dict[str, str]:
+    """The plugins, without the fixtures that nothing asks for. One with nothing left to do goes altogether."""
+    sources = {path: SourceText(_without_plugin_lists(text)) for path, text in plugins.items()}
+    unused = {fixture: source.of(fixture) for source in sources.values() for fixture in _plain_fixtures(source)}
+    needed_text = script + "".join(_without(source, unused) for source in sources.values())
+    while asked_for := [fixture for fixture in unused if re.search(rf"(?<![\w.]){fixture.name}\b", needed_text)]:
+        for fixture in asked_for:
+            needed_text += unused.pop(fixture)
+    trimmed = {path: _without(source, unused) for path, source in sources.items()}
+    return {path: text for path, text in trimmed.items() if not _does_nothing(text)}
+
+
+def _plain_fixtures(source: SourceText) -> list[ast.FunctionDef]:
+    def is_plain_fixture(function: ast.FunctionDef) -> bool:
+        return any(_PLAIN_FIXTURE.match(ast.unparse(decorator)) for decorator in function.decorator_list)
+
+    return [node for node in source.tree.body if isinstance(node, ast.FunctionDef) and is_plain_fixture(node)]
+
+
+def _does_nothing(text: str) -> bool:
+    return all(_DOES_NOTHING.fullmatch(ast.unparse(statement)) for statement in SourceText(text).tree.body)
+
+
+def _without(source: SourceText, unwanted: Collection[ast.stmt]) -> str:
+    edits = [_deleting_with_its_gap(source, statement) for statement in source.tree.body if statement in unwanted]
+    return source.edited(edits).rstrip("\n") + "\n"
+
+
+def _deleting_with_its_gap(source: SourceText, statement: ast.stmt) -> TextEdit:
+    edit = source.deleting(statement)
+    if not isinstance(statement, ast.FunctionDef):
+        return edit
+    following = source.text[edit.end :]
+    return edit._replace(end=len(source.text) - len(following.lstrip("\n")))
+
+
+def _without_plugin_lists(text: str) -> str:
+    source = SourceText(text)
+    return _without(source, list(filter(_lists_plugins, source.tree.body)))
+
+
+def _lists_plugins(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.If):  # as `init` writes it
+        return "find_spec('reproof')" in ast.unparse(statement.test)
+    return isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == "pytest_plugins"
+
+
+def _plugins_named_in(text: str) -> list[str]:
+    names = []
+    for statement in filter(_lists_plugins, SourceText(text).tree.body):
+        assignment = statement.body[0] if isinstance(statement, ast.If) else statement
+        for node in ast.walk(assignment):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                names.append(node.value)
+    return names

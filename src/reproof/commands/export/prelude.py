@@ -1,7 +1,10 @@
 """The text that lets an exported file run without Reproof."""
 
+import base64
 import json
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 GUEST = '''"""What the repro asks of the tool that it was written for."""
 
@@ -41,21 +44,38 @@ _WATCH = """\
     print(ran.stdout, end="")
     sys.exit(ran.returncode or bool(re.search({shown}, ran.stdout)))
 """
-_UNPACK = '''\
+_UNPACK = """\
 def _unpack():
-    """Make the modules at the end of this file importable."""
-    import atexit, pathlib, re, shutil, tempfile
+    # Writes out the files at the end of this one: a line after "#|" is text, and one after "#=" is base64.
+    import atexit, base64, pathlib, re, shutil, tempfile
 
-    folder, text = tempfile.mkdtemp(), pathlib.Path(__file__).read_text(encoding="utf-8")
+    folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    for name, lines in re.findall(r"(?m)^#> (.+)\\n((?:#\\|.*\\n)*)", text[text.rindex("\\n# The modules") :]):
-        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-        pathlib.Path(folder, name).write_text(re.sub(r"(?m)^#\\| ?", "", lines), encoding="utf-8")
+    text = pathlib.Path(__file__).read_text(encoding="utf-8")
+    for name, lines in re.findall(r"(?m)^#> (.+)\\n((?:#[|=].*\\n)*)", text[text.rindex("\\n# The files") :]):
+        content = re.sub(r"(?m)^#[|=] ?", "", lines).encode()
+        path = pathlib.Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(base64.b64decode(content) if lines.startswith("#=") else content)
     sys.path.append(folder)
+    return folder
 
 
-_unpack()
-'''
+"""
+_AMONG_THE_DATA = """\
+def _move_to(folder):
+    # The code looks for its data in the current folder, or beside its own file.
+    import shutil
+
+    script = os.path.join(folder, {script})
+    os.makedirs(os.path.dirname(script), exist_ok=True)
+    shutil.copyfile(__file__, script)
+    os.chdir(folder)
+    return script
+
+
+__file__ = _move_to(_unpack())
+"""
 _PYTEST = """\
 if __name__ == "__main__":  # tests marked "bug" assert the right behaviour, and the others are controls
     import pytest
@@ -73,16 +93,50 @@ def restart(variables: Mapping[str, str], arguments: Sequence[str], shown: str |
     return start + (_WATCH.format(shown=repr(shown)) if shown else _HAND_OVER)
 
 
-def prelude(restarting: str, unpacks: bool, plugins: Sequence[str], is_script: bool) -> str:
+@dataclass(frozen=True, kw_only=True)
+class Prelude:
     """What goes before the repro's own code."""
-    parts = [restarting, *[_PYTEST] * (not is_script)]
-    parts += [_UNPACK + f"pytest_plugins = {json.dumps(plugins)}\n" * bool(plugins)] * unpacks
-    return "\n".join(["import os\nimport sys\n", *parts, ""])
+
+    restart: str
+    secrets: str  # the code that puts them back
+    runs_pytest: bool
+    has_files: bool
+    plugins: Sequence[str]
+    script_among_data: str | None  # where data is embedded: the script's own path among it
+
+    def text(self) -> str:
+        parts = ["import os\nimport sys\n", self.restart, self.secrets]
+        if self.runs_pytest:
+            parts.append(_PYTEST)
+        if self.has_files:
+            parts.append(self._unpacking())
+        return "\n".join(filter(None, parts)) + "\n"
+
+    def _unpacking(self) -> str:
+        if self.script_among_data:
+            code = _UNPACK + _AMONG_THE_DATA.format(script=repr(self.script_among_data))
+        else:
+            code = _UNPACK + "_unpack()\n"
+        if self.plugins:
+            code += f"pytest_plugins = {json.dumps(self.plugins)}\n"
+        return code
 
 
-def appendix(files: Mapping[str, str]) -> str:
+def appendix(files: Mapping[str, bytes]) -> str:
     """The files as comments, in which any text is safe."""
-    lines = ["", "", "# The modules that the code above imports."]
-    for path, text in files.items():
-        lines += ["", f"#> {path}", *(f"#| {line}" if line else "#|" for line in text.rstrip("\n").split("\n"))]
-    return "\n".join(lines) + "\n" if files else ""
+    if not files:
+        return ""
+    lines = ["", "", "# The files that the code above needs."]
+    for name, content in files.items():
+        lines += ["", f"#> {name}", *_as_comments(content)]
+    return "\n".join(lines) + "\n"
+
+
+def _as_comments(content: bytes) -> list[str]:
+    """Text stays readable where comments can give it back byte for byte."""
+    text = content.decode(errors="replace")
+    is_plain_text = text.endswith("\n") and not re.search("[\x00-\x08\x0b-\x1f\ufffd]", text)
+    if is_plain_text:
+        return [f"#| {line}" if line else "#|" for line in text[:-1].split("\n")]
+    encoded = base64.b64encode(content).decode()
+    return [f"#= {encoded[start : start + 100]}" for start in range(0, len(encoded), 100)]

@@ -19,7 +19,7 @@ from reproof.repro.outline import outline
 
 
 @dataclass
-class Side:
+class TrialEnvironment:
     """The bad environment, or the good one."""
 
     experiment: Experiment
@@ -30,31 +30,34 @@ class Side:
     limit: float | None = None  # seconds: a cut can leave a loop with no end
 
     def run_original(self, bug: KnownBug) -> RunResult:
-        """Unedited, so it may leave bytecode in the environment for the tries."""
+        """The file is unedited, so this run may leave bytecode in the environment, which speeds up the tries."""
         mode = Mode(extras=Extras(checked_values=True), confined=True, compiles=True, log=self.log)
         return run_in(self.environment, replace(self.experiment, bug=bug), self.context, mode)
 
     def run(self, text: str, bug: KnownBug) -> RunResult:
-        return run_in(self.environment, replace(self._with(text), bug=bug), self.context, self._mode())
+        return run_in(self.environment, replace(self._with_source(text), bug=bug), self.context, self._mode())
 
-    def can_fork(self, seen: RunResult) -> bool:
+    def can_fork(self, original: RunResult) -> bool:
         """A copy matches a new process only with one thread, one seed and no CUDA.
 
         Windows has no fork, and on macOS the system's libraries may crash in one once they have been used.
         """
+        if original.platform != "linux" or original.observation.used_cuda or original.experiment.bug.repeats > 1:
+            return False
+        if any(signature.kind.concludes for signature in original.signatures):  # a copy gives other measures
+            return False
         variables = launch_for(self.environment, self.experiment, self.context).variables
-        single = all(variables[name] == "1" for name in THREAD_COUNTS) and seen.experiment.bug.repeats == 1
-        single = single and not any(each.kind.concludes for each in seen.signatures)  # a copy measures otherwise
-        return single and not seen.observation.used_cuda and seen.platform == "linux"
+        return all(variables[name] == "1" for name in THREAD_COUNTS)
 
     @contextlib.contextmanager
     def forking(self, opening: str) -> Iterator[None]:
-        launch = launch_for(self.environment, self._with(opening), self.context, self._mode())
+        launch = launch_for(self.environment, self._with_source(opening), self.context, self._mode())
         with forks_after(opening, launch, self.log) as self.forks:
             try:
                 yield
             finally:
-                self.forks, self.limit = None, None
+                self.forks = None
+                self.limit = None
 
     def _mode(self) -> Mode:
         return Mode(
@@ -66,7 +69,7 @@ class Side:
             log=self.log,
         )
 
-    def _with(self, text: str) -> Experiment:
+    def _with_source(self, text: str) -> Experiment:
         repro = self.experiment.repro
-        kind = replace(outline(text), is_script=repro.outline.is_script)
-        return replace(self.experiment, repro=replace(repro, source=text, outline=kind))
+        edited_outline = replace(outline(text), is_script=repro.outline.is_script)
+        return replace(self.experiment, repro=replace(repro, source=text, outline=edited_outline))

@@ -13,59 +13,85 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reproof.commands.shrink.code import Code, names_bound_by
+from reproof.commands.source_text import SourceText, names_bound_in, names_read_in
 
 _MOST_STEPS = 2000
+_GOAL = ""  # in the place of a name, for the expression that fails
 
 
-class _Source(NamedTuple):
+class _Definition(NamedTuple):
+    """A top-level statement that would set a name."""
+
     text: str
     needs: tuple[str, ...]
 
 
-def shortcuts(code: Code, line: int) -> Iterator[str]:
+def shortcuts(source: SourceText, line: int) -> Iterator[str]:
     """Scripts that end with the expression on this line, the shortest first."""
-    simple = (node for node in ast.walk(code.tree) if isinstance(node, ast.Assign | ast.Expr | ast.Return))
-    last = next((node.value for node in simple if node.lineno <= line <= (node.end_lineno or 0)), None)
-    # A module's tests must stay tests.
-    if last is None or any(getattr(node, "name", "").lower().startswith("test") for node in code.tree.body):
+    failing = _expression_on(source, line)
+    if failing is None or _has_tests(source):  # a module's tests must stay tests
         return
-    given = {name for statement in code.opening() for node in ast.walk(statement) for name in names_bound_by(node)}
-    sources: dict[str, list[_Source]] = {}
-    for name, text, node in _bindings(code):
-        if name not in (needs := _needs(node)):
-            sources.setdefault(name, []).append(_Source(text, needs))
-    given |= set(dir(builtins)) - sources.keys()
+    definitions = _definitions_in(source)
+    available = {name for statement in source.opening() for name in names_bound_in(statement)}
+    available |= set(dir(builtins)) - definitions.keys()
+    opening = source.text[: source.opening_end()]
+    goal = _Definition(source.of(failing), _needs_of(failing))
+    for chosen in _complete_choices(goal, definitions, available):
+        graph = {name: definition.needs for name, definition in chosen.items()}
+        with contextlib.suppress(graphlib.CycleError):
+            lines = [chosen[name].text for name in graphlib.TopologicalSorter(graph).static_order() if name in chosen]
+            yield "\n".join([opening, *lines]).lstrip("\n") + "\n"
 
-    goal, order = _Source(code.of(last), _needs(last)), itertools.count(1)
-    waiting: list[tuple[int, int, dict[str, _Source]]] = [(0, 0, {"": goal})]
+
+def _complete_choices(
+    goal: _Definition, definitions: dict[str, list[_Definition]], available: set[str]
+) -> Iterator[dict[str, _Definition]]:
+    """Ways to define every name that the goal needs, in order of their length."""
+    tie_breaker = itertools.count(1)
+    waiting = [(0, 0, {_GOAL: goal})]
     for _ in range(_MOST_STEPS):
         if not waiting:
             return
         length, _, chosen = heapq.heappop(waiting)
-        needed = (name for source in chosen.values() for name in source.needs)
-        if missing := next((name for name in needed if name not in chosen and name not in given), None):
-            for source in sources.get(missing, ()):
-                heapq.heappush(waiting, (length + len(source.text), next(order), chosen | {missing: source}))
+        needs = [name for definition in chosen.values() for name in definition.needs]
+        missing = [name for name in needs if name not in chosen and name not in available]
+        if not missing:
+            yield chosen
             continue
-        with contextlib.suppress(graphlib.CycleError):
-            names = graphlib.TopologicalSorter({name: source.needs for name, source in chosen.items()}).static_order()
-            lines = [code.text[: code.opening_end()], *(chosen[name].text for name in names if name in chosen)]
-            yield "\n".join(filter(None, lines)) + "\n"
+        for definition in definitions.get(missing[0], ()):
+            extended = chosen | {missing[0]: definition}
+            heapq.heappush(waiting, (length + len(definition.text), next(tie_breaker), extended))
 
 
-def _bindings(code: Code) -> Iterator[tuple[str, str, ast.AST]]:
-    """Each name, a top-level statement that would set it, and the code that this runs."""
-    for node in ast.walk(code.tree):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node in code.tree.body:
-            yield node.name, code.of(node), node
-        elif isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
-            yield target.id, code.of(node), node.value
+def _expression_on(source: SourceText, line: int) -> ast.expr | None:
+    for node in ast.walk(source.tree):
+        if isinstance(node, ast.Assign | ast.Expr | ast.Return) and node.lineno <= line <= (node.end_lineno or 0):
+            return node.value
+    return None
+
+
+def _has_tests(source: SourceText) -> bool:
+    return any(getattr(node, "name", "").lower().startswith("test") for node in source.tree.body)
+
+
+def _definitions_in(source: SourceText) -> dict[str, list[_Definition]]:
+    definitions: dict[str, list[_Definition]] = {}
+
+    def add(name: str, text: str, value: ast.AST) -> None:
+        needs = _needs_of(value)
+        if name not in needs:
+            definitions.setdefault(name, []).append(_Definition(text, needs))
+
+    for node in ast.walk(source.tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node in source.tree.body:
+            add(node.name, source.of(node), node)
+        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            add(node.targets[0].id, source.of(node), node.value)
         elif isinstance(node, ast.arguments):
-            for argument, default in zip(reversed(node.args), reversed(node.defaults), strict=False):
-                yield argument.arg, f"{argument.arg} = {code.of(default)}", default
+            for parameter, default in zip(reversed(node.args), reversed(node.defaults), strict=False):
+                add(parameter.arg, f"{parameter.arg} = {source.of(default)}", default)
+    return definitions
 
 
-def _needs(node: ast.AST) -> tuple[str, ...]:
-    read = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
-    return tuple(sorted(read - {name for each in ast.walk(node) for name in names_bound_by(each)}))
+def _needs_of(node: ast.AST) -> tuple[str, ...]:
+    return tuple(sorted(names_read_in(node) - names_bound_in(node)))

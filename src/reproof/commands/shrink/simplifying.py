@@ -3,93 +3,122 @@
 import ast
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
-from reproof.commands.shrink.code import Code, Edit, blocks_in, names_bound_by
+from reproof.commands.source_text import SourceText, TextEdit, blocks_in, name_bound_by, walk
 
-Attempts = Iterator[list[Edit]]
-_ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.List, ast.Dict)
-
-
-def simpler(code: Code, node: ast.AST) -> Attempts:
-    for way in (_unwrapped, _without_a_clause, _inlined, _without_its_name, _by_a_part, _without_an_item):
-        yield from way(code, node)
+Attempts = Iterator[list[TextEdit]]
+_NEED_NO_BRACKETS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.List, ast.Dict)
+_MOST_SINGLE_ITEMS = 16  # a longer list is only halved
 
 
-def _unwrapped(code: Code, node: ast.AST) -> Attempts:
+def simpler(source: SourceText, node: ast.AST) -> Attempts:
+    yield from _unwrapped(source, node)
+    yield from _without_a_clause(source, node)
+    yield from _without_a_decorator(source, node)
+    if isinstance(node, ast.FunctionDef):
+        yield from _function_inlined(source, node)
+    if isinstance(node, ast.Assign):
+        yield from _variable_inlined(source, node)
+    yield from _as_its_value(source, node)
+    yield from _as_one_of_its_parts(source, node)
+    yield from _without_some_items(source, node)
+
+
+def integer_of(node: ast.AST) -> int | None:
+    """The value of an integer literal."""
+    return node.value if isinstance(node, ast.Constant) and type(node.value) is int else None
+
+
+def _unwrapped(source: SourceText, node: ast.AST) -> Attempts:
     if isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
         for block in blocks_in(node):
-            yield [code.replacing(node, code.moved(block, node))]
+            yield [source.replacing(node, source.moved(block, node))]
 
 
-def _without_a_clause(code: Code, node: Any) -> Attempts:
+def _without_a_clause(source: SourceText, node: ast.AST) -> Attempts:
     if isinstance(node, ast.If | ast.For | ast.While | ast.Try):
-        ends = sorted(code.end(block[-1]) for block in blocks_in(node))
-        yield from ([Edit(start, end)] for start, end in itertools.pairwise(ends))
+        ends = sorted(source.end(block[-1]) for block in blocks_in(node))
+        for start, end in itertools.pairwise(ends):
+            yield [TextEdit(start, end)]
+
+
+def _without_a_decorator(source: SourceText, node: ast.AST) -> Attempts:
     for decorator in getattr(node, "decorator_list", ()):
-        start = code.text.rindex("@", 0, code.start(decorator))
-        yield [Edit(start, code.text.index("\n", code.end(decorator)) + 1 + len(code.indent_of(node)))]
+        start = source.text.rindex("@", 0, source.start(decorator))
+        next_line = source.text.index("\n", source.end(decorator)) + 1
+        yield [TextEdit(start, next_line + len(source.indent_of(node)))]
 
 
-def _inlined(code: Code, node: ast.AST) -> Attempts:
-    """A function that is called once with nothing, or a name that stands for a constant or another name."""
-    if isinstance(node, ast.FunctionDef):
-        calls = [
-            each for each in ast.walk(code.tree) if isinstance(each, ast.Expr) and code.of(each) == f"{node.name}()"
-        ]
-        if len(calls) == 1 and code.start(calls[0]) > code.end(node):
-            yield [code.deleting(node), code.replacing(calls[0], code.moved(node.body, calls[0]))]
-    elif isinstance(node, ast.Assign) and isinstance(name := node.targets[0], ast.Name) and len(node.targets) == 1:
-        bindings = sum(names_bound_by(each).count(name.id) for each in ast.walk(code.tree))
-        uses = [
-            each for each in walk(code.tree) if isinstance(each, ast.Name) and each.id == name.id and each is not name
-        ]
-        if bindings == 1 and (type(node.value) is ast.Name or (type(node.value) is ast.Constant and len(uses) == 1)):
-            yield [code.deleting(node), *(code.replacing(use, code.of(node.value)) for use in uses)]
+def _function_inlined(source: SourceText, function: ast.FunctionDef) -> Attempts:
+    """If it is called once, with no arguments."""
+    statements = [node for node in ast.walk(source.tree) if isinstance(node, ast.Expr)]
+    calls = [statement for statement in statements if source.of(statement) == f"{function.name}()"]
+    if len(calls) == 1 and source.start(calls[0]) > source.end(function):
+        yield [source.deleting(function), source.replacing(calls[0], source.moved(function.body, calls[0]))]
 
 
-def _without_its_name(code: Code, node: ast.AST) -> Attempts:
+def _variable_inlined(source: SourceText, assignment: ast.Assign) -> Attempts:
+    """If it is set once, to another name, or to a constant that is used once."""
+    target, *other_targets = assignment.targets
+    if other_targets or not isinstance(target, ast.Name):
+        return
+    bindings = [node for node in ast.walk(source.tree) if name_bound_by(node) == target.id]
+    names = [node for node in walk(source.tree) if isinstance(node, ast.Name) and node.id == target.id]
+    uses = [name for name in names if name is not target]
+    value = assignment.value
+    is_simple = isinstance(value, ast.Name) or (isinstance(value, ast.Constant) and len(uses) == 1)
+    if len(bindings) == 1 and is_simple:
+        yield [source.deleting(assignment), *(source.replacing(use, source.of(value)) for use in uses)]
+
+
+def _as_its_value(source: SourceText, node: ast.AST) -> Attempts:
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return) and node.value:
-        yield [code.replacing(node, code.of(node.value))]
+        yield [source.replacing(node, source.of(node.value))]
 
 
-def _by_a_part(code: Code, node: ast.AST) -> Attempts:
+def _as_one_of_its_parts(source: SourceText, node: ast.AST) -> Attempts:
     """`f(x)`, `x.f()`, `x + y` and `x[i]` as `x`."""
-    parts: list[ast.expr] = []
+    parts: list[ast.AST] = []
     if isinstance(node, ast.Call):
-        parts = [*([node.func.value] if isinstance(node.func, ast.Attribute) else []), *node.args]
+        if isinstance(node.func, ast.Attribute):
+            parts.append(node.func.value)
+        parts += node.args
     elif isinstance(node, ast.BinOp | ast.BoolOp | ast.IfExp | ast.UnaryOp | ast.Subscript):
-        parts = [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
+        parts += ast.iter_child_nodes(node)
     for part in parts:
-        if isinstance(part, _ATOMS):
-            yield [code.replacing(node, code.of(part))]
+        if isinstance(part, _NEED_NO_BRACKETS):
+            yield [source.replacing(node, source.of(part))]
 
 
-def _without_an_item(code: Code, node: Any) -> Attempts:
-    """Halves, then single items. A shape keeps its rank."""
-    if isinstance(node, ast.Dict) and None not in node.keys:
-        spans = [(code.start(key), code.end(value)) for key, value in zip(node.keys, node.values, strict=True)]
-    else:
-        fields = {ast.Call: ("args", "keywords"), ast.Import: ("names",), ast.ImportFrom: ("names",)}
-        items = [each for field in fields.get(type(node), ("elts",)) for each in getattr(node, field, ())]
-        is_shape = not isinstance(node, ast.List) and all(map(is_integer, items))
-        spans = [] if is_shape else sorted((code.start(each), code.end(each)) for each in items)
+def _without_some_items(source: SourceText, node: ast.AST) -> Attempts:
+    """Halves, then single items."""
+    spans = _spans_of_items(source, node)
     count = len(spans)
-    halves = [(count // 2, count), (0, count // 2)] if count > 3 else []
-    for first, stop in [*halves, *((place, place + 1) for place in reversed(range(count)) if count <= 16)]:
-        if stop < count:
-            yield [Edit(spans[first][0], spans[stop][0])]
+    cuts = []
+    if count > 3:
+        cuts += [range(count // 2, count), range(count // 2)]
+    if count <= _MOST_SINGLE_ITEMS:
+        cuts += [range(place, place + 1) for place in reversed(range(count))]
+    for cut in cuts:
+        if cut.stop < count:  # the comma after the items goes with them
+            yield [TextEdit(spans[cut.start].start, spans[cut.stop].start)]
+        elif cut.start > 0:  # the comma before them does
+            yield [TextEdit(spans[cut.start - 1].stop, spans[-1].stop)]
         else:
-            yield [Edit(spans[first - 1][1] if first else spans[0][0], spans[-1][1])]
+            yield [TextEdit(spans[0].start, spans[-1].stop)]
 
 
-def is_integer(node: ast.AST) -> bool:
-    return isinstance(node, ast.Constant) and type(node.value) is int
-
-
-def walk(node: ast.AST) -> Iterator[ast.AST]:
-    """In the order of the text, and not into f-strings, whose parts have no reliable positions."""
-    yield node
-    if not isinstance(node, ast.JoinedStr):
-        for child in ast.iter_child_nodes(node):
-            yield from walk(child)
+def _spans_of_items(source: SourceText, node: ast.AST) -> list[range]:
+    """A shape, such as `(1, 3, 8)` or `zeros(3, 8)`, has none: it keeps its rank."""
+    if isinstance(node, ast.Dict) and None not in node.keys:
+        return [range(source.start(key), source.end(value)) for key, value in zip(node.keys, node.values, strict=True)]
+    items: list[ast.AST] = []
+    if isinstance(node, ast.Call):
+        items += [*node.args, *node.keywords]
+    elif isinstance(node, ast.Import | ast.ImportFrom):
+        items += node.names
+    elif isinstance(node, ast.List | ast.Tuple | ast.Set):
+        items += node.elts
+    if not isinstance(node, ast.List) and None not in map(integer_of, items):
+        return []
+    return [range(source.start(item), source.end(item)) for item in sorted(items, key=source.start)]

@@ -1,95 +1,133 @@
 """Guesses, from names alone, which statements a failure needs. A right guess saves most of the tries."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from reproof.commands.shrink.code import is_import, names_bound_by
-from reproof.guest.watching.statements import is_main_guard, statements_of, tells
+from reproof.commands.source_text import DEFINITIONS, is_import, names_bound_in, names_read_in, statements_in
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_PRINTING = re.compile(
+    r"(\w*[._])?(p?print\w*|log|echo|report|show_error)|traceback\.print_\w+|(warnings\.)?warn|sys\.std(out|err)\.\w+"
+    r"|[\w.]*\.(exception|error|warning|warn|info|debug|critical)"
+)
 
 
-def needed_in(block: list[ast.stmt], failing: Collection[int], shared: Collection[str] | None) -> list[ast.stmt]:
+def needed_in(
+    block: list[ast.stmt], failing_lines: Collection[int], constants: Collection[str] | None
+) -> list[ast.stmt]:
     """The statement that fails, and the earlier ones that set what it reads.
 
-    With `shared`, also those that only use such a variable, and so may change it; `shared` names don't count there.
+    With `constants`, also those that only use such a name and so may change its value, unless it is one of `constants`.
     """
-    hit = [each for each in block if any(each.lineno <= line <= (each.end_lineno or 0) for line in failing)]
-    roots = [each for each in hit if not isinstance(each, _DEFINITIONS)]
-    if not roots:
+    failing = [statement for statement in _covering(block, failing_lines) if not isinstance(statement, DEFINITIONS)]
+    if not failing:
         return block
-    earlier, kept = block[: block.index(roots[-1])], {roots[-1]}
+    earlier = block[: block.index(failing[-1])]
+    needed = {failing[-1]}
     while True:
-        wanted = {name for statement in kept for name in _reads(statement)}
-        changed = set() if shared is None else wanted - set(shared)
-        more = {each for each in earlier if _sets(each) & wanted or (_runs(each) and _reads(each) & changed)}
-        if more <= kept:
-            return [statement for statement in block if statement in kept]
-        kept |= more
+        wanted = {name for statement in needed for name in _reads(statement)}
+        more = {statement for statement in earlier if _sets(statement) & wanted}
+        if constants is not None:
+            changeable = wanted.difference(constants)
+            more |= {statement for statement in earlier if _runs(statement) and _reads(statement) & changeable}
+        if more <= needed:
+            return [statement for statement in block if statement in needed]
+        needed |= more
 
 
 def not_variables(tree: ast.Module) -> set[str]:
     """The names of modules, functions and classes, and builtins."""
-    stored = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return _reads(tree) - stored - {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    assigned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    parameters = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    return names_read_in(tree) - assigned - parameters
 
 
-def _runs(statement: ast.stmt) -> bool:
-    return not isinstance(statement, _DEFINITIONS) and not is_import(statement)
+def fingerprints(statements: Iterable[ast.stmt]) -> Counter[str]:
+    """They are equal for equal statements, wherever those stand. One that holds blocks counts by its first line."""
+    counts: Counter[str] = Counter()
+    for statement in statements:
+        counts[type(statement).__name__ + "".join(map(ast.dump, _head_of(statement)))] += 1
+    return counts
 
 
-def _sets(statement: ast.stmt) -> set[str]:
-    nodes = [statement] if isinstance(statement, _DEFINITIONS) else ast.walk(statement)
-    return {name for node in nodes for name in names_bound_by(node)}
-
-
-def _reads(node: ast.AST) -> set[str]:
-    read = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
-    own = (
-        {name for each in ast.walk(node) for name in names_bound_by(each)} if isinstance(node, _DEFINITIONS) else set()
-    )
-    return read - own
-
-
-def parts_of(statements: Iterable[ast.stmt]) -> Counter[str]:
-    """Each statement, wherever it stands. One that holds blocks counts by its first line."""
-    return Counter("".join([type(each).__name__, *map(ast.dump, _own_nodes(each))]) for each in statements)
-
-
-def behind_the_check(tree: ast.Module, failing: Collection[int]) -> set[ast.stmt]:
+def behind_the_check(tree: ast.Module, failing_lines: Collection[int]) -> set[ast.stmt]:
     """The statements that may decide what a failed check compares, on the release with the bug or on one without.
 
     It errs towards too many: a call that does nothing on the bad release may be the very bug.
     """
-    every = list(statements_of(tree))
-    on_the_way = [each for each in every if any(each.lineno <= line <= (each.end_lineno or 0) for line in failing)]
-    modules = {name for node in ast.walk(tree) if isinstance(node, ast.alias) for name in names_bound_by(node)}
-    fixed, kept = not_variables(tree), {each for each in on_the_way if not isinstance(each, _DEFINITIONS)}
+    statements = statements_in(tree)
+    in_the_traceback = _covering(statements, failing_lines)
+    imported = {name for statement in filter(is_import, statements) for name in names_bound_in(statement)}
+    constants = not_variables(tree)
+    needed = {statement for statement in in_the_traceback if not isinstance(statement, DEFINITIONS)}
     while True:
-        wanted = {name for statement in kept for node in _own_nodes(statement) for name in _reads(node)}
-        more = set()
-        for statement in every:
-            inner, nodes = set(statements_of(statement)), _own_nodes(statement)
-            if isinstance(statement, _DEFINITIONS):
-                more |= {statement, *inner} if statement.name in wanted and statement not in on_the_way else set()
-            elif inner & kept:
-                more |= {statement, *(each for each in inner if isinstance(each, ast.Break | ast.Continue))}
-            elif not (is_import(statement) or tells(statement) or isinstance(statement, ast.Assert)):
-                reads = {name for node in nodes for name in _reads(node)} & wanted
-                sets = {name for node in nodes for part in ast.walk(node) for name in names_bound_by(part)}
-                if (
-                    sets & wanted
-                    or reads - fixed
-                    or (reads & modules and not sets)
-                    or isinstance(statement, ast.Return)
-                ):
-                    more.add(statement)
-        if more <= kept:
-            return {each for each in kept if not is_main_guard(each) and not tells(each)}
-        kept |= more
+        wanted = {name for statement in needed for name in _head_reads(statement)}
+        more: set[ast.stmt] = set()
+        for statement in statements:
+            inner = statements_in(statement)
+            if isinstance(statement, DEFINITIONS):
+                if statement.name in wanted and statement not in in_the_traceback:
+                    more.update([statement, *inner])
+            elif needed.intersection(inner):
+                more.add(statement)
+                more.update(jump for jump in inner if isinstance(jump, ast.Break | ast.Continue))
+            elif _may_affect(statement, wanted, constants, imported):
+                more.add(statement)
+        if more <= needed:
+            return {statement for statement in needed if not _is_main_guard(statement) and not _prints(statement)}
+        needed |= more
 
 
-def _own_nodes(statement: ast.stmt) -> list[ast.AST]:
-    blocks = ast.stmt | ast.ExceptHandler | ast.match_case
-    return [node for node in ast.iter_child_nodes(statement) if not isinstance(node, blocks)]
+def _may_affect(statement: ast.stmt, wanted: set[str], constants: set[str], imported: set[str]) -> bool:
+    """Whether a statement may change the value of a wanted name."""
+    if is_import(statement) or _prints(statement) or isinstance(statement, ast.Assert):
+        return False
+    if isinstance(statement, ast.Return):
+        return True
+    sets = {name for node in _head_of(statement) for name in names_bound_in(node)}
+    uses = _head_reads(statement) & wanted
+    is_called_for_its_effect = bool(uses & imported) and not sets  # as `lib.seed(0)` is
+    return bool(sets & wanted or uses - constants) or is_called_for_its_effect
+
+
+def _covering(statements: Iterable[ast.stmt], lines: Collection[int]) -> list[ast.stmt]:
+    def covers(statement: ast.stmt) -> bool:
+        return any(statement.lineno <= line <= (statement.end_lineno or 0) for line in lines)
+
+    return list(filter(covers, statements))
+
+
+def _runs(statement: ast.stmt) -> bool:
+    return not isinstance(statement, DEFINITIONS) and not is_import(statement)
+
+
+def _prints(statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.Expr) or not isinstance(statement.value, ast.Call):
+        return False
+    return _PRINTING.fullmatch(ast.unparse(statement.value.func)) is not None
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test).startswith("__name__ ")
+
+
+def _sets(statement: ast.stmt) -> set[str]:
+    return {statement.name} if isinstance(statement, DEFINITIONS) else names_bound_in(statement)
+
+
+def _reads(statement: ast.stmt) -> set[str]:
+    """Of a definition, only the names that it takes from outside."""
+    if isinstance(statement, DEFINITIONS):
+        return names_read_in(statement) - names_bound_in(statement)
+    return names_read_in(statement)
+
+
+def _head_of(statement: ast.stmt) -> list[ast.AST]:
+    """Its nodes outside of its blocks, such as the condition of an `if`."""
+    in_blocks = ast.stmt | ast.ExceptHandler | ast.match_case
+    return [node for node in ast.iter_child_nodes(statement) if not isinstance(node, in_blocks)]
+
+
+def _head_reads(statement: ast.stmt) -> set[str]:
+    return {name for node in _head_of(statement) for name in names_read_in(node)}

@@ -24,10 +24,10 @@ _ISSUED = (
 )
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)*((?:[A-Za-z0-9+/=]+(?:\s|\\n)*)+)"
 _NAME = r"(?<![\w.-])(?P<name>-{0,2}[A-Za-z_][\w.-]{0,60})"
-_QUOTED = r"""[bfru]{0,2}(?P<quote>["'])(?P<value>(?:\\.|(?!(?P=quote))[^\\\n]){1,2000})(?:(?P=quote)|$)"""
+_QUOTED = r"""[bfru]{0,2}(?P<quote>"{3}|'{3}|["'])(?P<value>(?:\\.|(?!(?P=quote))[^\\\n]){1,2000})(?:(?P=quote)|$)"""
 _BARE = r"""(?P<value>[^\s"'`&,;()\[\]<>]{1,2000})"""
 # Each is a lookahead, so that the value of one match can hold the name of the next.
-_ASSIGNED = rf"""(?m)(?={_NAME}["']?\]?(?:: ?\w+)? ?(?:==?|:) *{_QUOTED})"""
+_ASSIGNED = rf"""(?m)(?={_NAME}["']?\]?(?:: ?\w+)? ?(?:==?|:) *(?:\(\s*)?{_QUOTED})"""
 _LISTED = rf"""(?=["'](?P<name>--[\w-]{{1,60}}|[A-Z_]{{1,60}})["'],(?:[^()\n]{{0,80}}default=| *){_QUOTED})"""
 _FOLLOWING = rf"(?={_NAME} +{_QUOTED})"
 _UNQUOTED = rf"(?={_NAME}(?P<separator>=| = |: | +){_BARE})"
