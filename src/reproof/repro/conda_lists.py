@@ -59,6 +59,7 @@ _ON_PYPI = {
     "torchtriton": "triton",
 }
 _WITH_BUILD_NUMBER = ("opencv-python",)  # PyPI's 4.8.1.78 is conda's 4.8.1
+_CONDAS_FORK = "ruamel_yaml"  # PyPI would take it for ruamel.yaml, which conda has as another package
 # Written in Python, but they serve conda itself.
 _CONDAS_TOOLS = re.compile(r"(ana|mini)?conda(-.*)?|libmambapy|mkl-.*")
 # Programs and C libraries, for entries with no build string. On PyPI such a name is often somebody else's.
@@ -78,8 +79,10 @@ _SPEC = re.compile(
 
 def from_row(name: str, version: str, build: str) -> str | None:
     """The requirement for an installed package, or None for one of conda's own."""
-    name = normalise(name)
     is_from_pip = build.startswith(("pypi", "<pip>", "<develop>"))
+    if name == _CONDAS_FORK and not is_from_pip:
+        return None
+    name = normalise(name)
     if is_from_pip or name == "python":
         return f"{name}=={version}"
     is_built_for_python = re.search(r"py(?!thon)", build)  # as in py311h08b1b3b_1 and pyhd3eb1b0_1
@@ -96,8 +99,8 @@ def from_spec(spec: str) -> str | None:
     name = normalise(parts["name"])
     version = parts["version"]
     if parts["build"] and "*" not in version and "*" not in parts["build"]:
-        return from_row(name, version, parts["build"])
-    if _NOT_PYTHON.fullmatch(name) or _CONDAS_TOOLS.fullmatch(name):
+        return from_row(parts["name"], version, parts["build"])
+    if parts["name"] == _CONDAS_FORK or _NOT_PYTHON.fullmatch(name) or _CONDAS_TOOLS.fullmatch(name):
         return None
     name = _ON_PYPI.get(name, name)
     if not version:

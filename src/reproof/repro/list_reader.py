@@ -90,7 +90,7 @@ class ListReader:
         text = re.sub(r"(?m)^```.*|\ufeff", "", text).replace("\xa0", " ")  # as copied from a web page
         lines = [" ".join(line.split()) for line in text.splitlines()]
         if lock_lists.is_lock(lines):
-            self.read_lock(lock_lists.read_lock(text, folder), folder, into)
+            self.read_lock(lock_lists.read_lock("\n".join(text.splitlines()), folder), folder, into)
             return
         _refuse_other_formats(lines)
         if any(line.startswith("dependencies:") for line in lines):

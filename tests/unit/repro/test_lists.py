@@ -79,6 +79,8 @@ def test_a_lists_python_stands_for_its_minor_version(text, python):
         ("python-graphviz", ["graphviz"]),
         ("graphviz", []),
         ("snappy", []),
+        ("ruamel_yaml=0.15.100=py39h27cfd23_0", []),
+        ("ruamel.yaml=0.17.21=py39h5eee18b_0", ["ruamel-yaml==0.17.21"]),
         ("_openmp_mutex", []),
     ],
 )
