@@ -54,7 +54,8 @@ def test_the_limit_holds_at_every_download_and_while_another_uv_is_at_work(insta
 
 
 def test_the_environment_used_longest_ago_goes_first(install, context, releases):
-    older, newer = install("lib==1.0"), install("lib==1.1")
+    older = install("lib==1.0")
+    newer = install("lib==1.1")
     os.utime(newer.root / "reproof-users", (0, 0))
     eviction.make_room(context(**limit(2)))
     assert exists(older)
@@ -64,7 +65,8 @@ def test_the_environment_used_longest_ago_goes_first(install, context, releases)
 def test_a_shared_package_is_counted_once_and_stays_for_the_other(install, context, cache, index):
     index.add("lib", "1.0", LARGE)
     index.add("other", "1.0", LARGE)
-    first, second = install("lib", "other"), install("lib")
+    first = install("lib", "other")
+    second = install("lib")
     assert cache_info().bytes == pytest.approx(disk_use(cache.root), rel=0.1)
     os.utime(first.root / "reproof-users", (0, 0))
     eviction.make_room(context(**limit(2)))
@@ -160,7 +162,8 @@ def test_prune_frees_everything_and_says_how_far_it_is(install, cache, releases)
 
 
 def test_pruning_keeps_the_python_of_a_windows_environment(cache):
-    python, environment = cache.entry("pythons", "3.9"), cache.entry("environments", "kept")
+    python = cache.entry("pythons", "3.9")
+    environment = cache.entry("environments", "kept")
     for entry in (python, environment):
         entry.ensure(dict, print)
     (environment.path / "pyvenv.cfg").write_text(f"home = {python.path}\n", newline="\r\n")

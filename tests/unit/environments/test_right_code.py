@@ -33,7 +33,8 @@ def test_a_sibling_package_comes_from_the_commit(user):
 
 
 def test_a_submodule_is_part_of_its_commit(user):
-    app, sub = user.folder / "app", user.folder / "sub"
+    app = user.folder / "app"
+    sub = user.folder / "sub"
     commit(sub, "good", {"fast.py": GOOD})
     commit(
         app,
