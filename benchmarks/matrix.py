@@ -62,9 +62,8 @@ def on_loopback(folder, variables, repros, releases, *words):
     (folder / "repros").mkdir(parents=True)
     index = Index(folder / "index")
     for minor in range(releases):
-        index.add(
-            "lib", f"1.{minor}", f"def work(): int({'bug' if minor % 10 in range(1, 6) else '1'!r})", day="2040-01-01"
-        )
+        text = "bug" if 1 <= minor % 10 <= 5 else "1"
+        index.add("lib", f"1.{minor}", f"def work(): int({text!r})", day="2040-01-01")
     for number in range(repros):
         (folder / f"repros/bug_{number}.py").write_text(REPRO)
     variables = {name: value for name, value in variables.items() if not name.startswith(("PIP_", "UV_"))}
@@ -87,24 +86,31 @@ def jobs(folder, variables, rounds):
     real = ["einops_cache_poison", "--from", "0.3.0"]
     matrix(folder, variables, *real)
 
-    def built(count, _):
+    def with_environments_built(count, _turn):
         shutil.rmtree(next((folder / "cache").glob("*/verdicts")))
         return matrix(folder, variables, *real, "--jobs", count)
 
-    def empty(count, turn):
+    def with_empty_caches(count, turn):
         return on_loopback(folder / f"{count}-{turn}", variables, 4, 10, "--jobs", count)
 
-    for name, run in (("einops, environments built", built), ("scripts, empty caches", empty)):
-        runs = [[run(count, turn) for count in "12"] for turn in range(rounds)]
-        one, two = (statistics.median(each["wall_s"] for each in column) for column in zip(*runs, strict=True))
-        report({"repros": name, "cells": runs[0][0]["cells"], "one_job_s": one, "two_jobs_s": two, "ratio": one / two})
+    cases = {"einops, environments built": with_environments_built, "scripts, empty caches": with_empty_caches}
+    for name, run in cases.items():
+        seconds = {"1": [], "2": []}
+        for turn in range(rounds):
+            for count in seconds:
+                figures = run(count, turn)
+                seconds[count].append(figures["wall_s"])
+        one = statistics.median(seconds["1"])
+        two = statistics.median(seconds["2"])
+        report({"repros": name, "cells": figures["cells"], "one_job_s": one, "two_jobs_s": two, "ratio": one / two})
 
 
 def growth(folder, variables):
     sizes = [on_loopback(folder / str(releases), variables, 10, releases, "--jobs", "2") for releases in (10, 100)]
     with chromium() as browser:
         for size, releases in zip(sizes, (10, 100), strict=True):
-            page, visits = folder / f"{releases}/out/index.html", []
+            page = folder / f"{releases}/out/index.html"
+            visits = []
             for _ in range(5):
                 browser.get(page.as_uri())
                 visits.append({name: browser.execute_async_script(DRAWN.format(js)) for name, js in ACTIONS.items()})
@@ -115,7 +121,8 @@ def growth(folder, variables):
 
 
 def report(figures):
-    print(json.dumps({name: round(v, 2) if isinstance(v, float) else v for name, v in figures.items()}), flush=True)
+    rounded = {name: round(value, 2) if isinstance(value, float) else value for name, value in figures.items()}
+    print(json.dumps(rounded), flush=True)
 
 
 def main():

@@ -39,11 +39,13 @@ timeout 30 {python} "$1" 2>&1 | grep -q {pattern} && cp "$1" "$(mktemp -p {kept}
 
 def size(text):
     code = without_comments(text)
-    return {"lines": sum(map(bool, map(str.strip, code.splitlines()))), "characters": len("".join(code.split()))}
+    lines = [line for line in code.splitlines() if line.strip()]
+    return {"lines": len(lines), "characters": len("".join(code.split()))}
 
 
 def with_picire(picire, repro, python, folder, limit):
-    (kept := folder / "kept").mkdir()
+    kept = folder / "kept"
+    kept.mkdir()
     pattern = "^{}: .*{}".format(*FAILURES[repro.name])
     words = {"python": python, "pattern": pattern, "kept": kept}
     (folder / "test.sh").write_text(TEST.format(**{name: shlex.quote(str(word)) for name, word in words.items()}))
@@ -54,12 +56,15 @@ def with_picire(picire, repro, python, folder, limit):
     started = time.perf_counter()
     with ProcessTree(list(map(str, command)), folder, variables, sys.stderr.buffer.write) as tree:
         finished = tree.wait(limit)
-    seconds, sizes = time.perf_counter() - started, []
+    seconds = time.perf_counter() - started
     assert not finished or tree.returncode == 0, "picire failed"
+    sizes = []
     for path in kept.iterdir():
         with contextlib.suppress(SyntaxError):  # a copy that was cut short
-            sizes += [size(text)] if (text := path.read_text()) else []
-    return min(sizes, key=lambda each: each["characters"]) | {"seconds": round(seconds, 1), "finished": finished}
+            if text := path.read_text():
+                sizes.append(size(text))
+    smallest = min(sizes, key=lambda figures: figures["characters"])
+    return smallest | {"seconds": round(seconds, 1), "finished": finished}
 
 
 def measure(name, picire, folder, limit):

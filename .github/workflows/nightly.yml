@@ -45,7 +45,8 @@ jobs:
           code=0
           reproof matrix --newest 2 --max-download 30 --out matrix "${compare[@]}" || code=$?
           if [ -f matrix/summary.md ]; then cat matrix/summary.md >> "$GITHUB_STEP_SUMMARY"; fi
-          # After an error, the next night is compared with the last whole result.
+          # The file also carries each release's last judged verdict from night to night.
+          # After an error it is not replaced, so the next night is compared with the last whole result.
           case "$code" in
             0 | 1 | 125) cp matrix/results.json earlier.json && echo "whole=true" >> "$GITHUB_OUTPUT" ;;
           esac

@@ -24,7 +24,8 @@ class Cluster:
 def cluster(user, tmp_path):
     distributed = pytest.importorskip("distributed")
     user.in_process = False  # a Dask client leaves threads and logging settings behind
-    started, file = [], tmp_path / "scheduler.json"
+    started = []
+    file = tmp_path / "scheduler.json"
 
     def dask(name, *words):
         (tmp_path / name).mkdir()

@@ -45,7 +45,8 @@ def campaign():
 
     return Campaign(Model, [Operation("double", {{"x": strategies.integers(1, 3)}})], interrupts=False)
 """
-STALE, FRESH = CAMPAIGN.format("self.cache or 2 * x"), CAMPAIGN.format("2 * x")
+STALE = CAMPAIGN.format("self.cache or 2 * x")
+FRESH = CAMPAIGN.format("2 * x")
 
 
 def publish(index):

@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from reproof.cli.arguments import shell_line, signature_words
 from reproof.cli.progress import Steps, in_the_background, showing_progress
 from reproof.cli.text import one_line
+from reproof.guest.kinds.signature import Signature
 from reproof.progress import Progress
+from reproof.repro.redaction.secrets import Secrets
+from reproof.repro.redaction.signatures import hide_in_signature
 from reproof.search.bisection import Bisection, Watcher
 
 if TYPE_CHECKING:
@@ -67,19 +70,23 @@ def _short_name(point: str, bisection: Bisection) -> str:
 
 
 def _learned_line(bisection: Bisection) -> str:
-    return f"learned: {one_line(shell_line(signature_words(bisection.learned)))}" if bisection.learned else ""
+    """It may end up in the log of a CI job."""
+    if bisection.learned is None:
+        return ""
+    signature = hide_in_signature(bisection.learned, Secrets(bisection.overrides, bisection.repro))
+    return f"learned: {one_line(shell_line(signature_words(signature)))}"
 
 
 class _StripInLog:
     """Prints a line before each probe."""
 
     def __init__(self) -> None:
-        self._learned = ""
+        self._learned: Signature | None = None
 
     def show(self, bisection: Bisection) -> None:
-        if _learned_line(bisection) != self._learned:
-            self._learned = _learned_line(bisection)
-            print(self._learned, file=sys.stderr)
+        if bisection.learned and bisection.learned != self._learned:
+            self._learned = bisection.learned
+            print(_learned_line(bisection), file=sys.stderr)
         symbols = "".join(mark.symbol for mark in _marks(bisection))
         print(f"[{symbols}] {_short_name(bisection.running or '', bisection)}", file=sys.stderr, flush=True)
 
@@ -88,6 +95,7 @@ class _StripOnScreen:
     def __init__(self) -> None:
         self.steps = Steps(self._set_step)
         self._step = ""
+        self._learned = ""
         self._bisection: Bisection | None = None
 
     def _set_step(self, step: str) -> None:
@@ -95,6 +103,7 @@ class _StripOnScreen:
 
     def show(self, bisection: Bisection) -> None:
         self._bisection = bisection
+        self._learned = _learned_line(bisection)
         self._step = ""
 
     def draw(self, finished: threading.Event) -> None:
@@ -119,5 +128,5 @@ class _StripOnScreen:
             last = _short_name(bisection.versions[-1], bisection)
         legend = "  ".join(f"{mark.symbol} {state}" for state, mark in _MARKS.items())
         running = f"{_short_name(bisection.running or '', bisection)}: {self._step}"
-        status = "\n".join(filter(None, [_learned_line(bisection), running]))
+        status = "\n".join(filter(None, [self._learned, running]))
         return Text.assemble(f"{first} ", *_marks(bisection), f" {last}\n", (legend, "dim"), f"\n{status}")

@@ -52,13 +52,14 @@ def doctor() -> Diagnosis:
 
     pythons = sorted(interpreters.installed(context.cache), key=lambda python: Version(python.version))
     problem = _index_problem(sources)
+    compiler = preload.compiler()
     return Diagnosis(
         platform=HOST,
         machine=" ".join(filter(None, [platform.machine(), *platform.libc_ver()])),
         reproof=importlib.metadata.version("reproof"),
         uv=importlib.metadata.version("uv"),
         pythons={python.version: python.path for python in pythons if python.path},
-        compiler=" ".join(preload.compiler() or []) or None,
+        compiler=" ".join(compiler) if compiler else None,
         cuda=tuple(cuda.cards()),
         indexes=tuple(map(public, indexes)),
         find_links=tuple(map(public, sources.find_links)),

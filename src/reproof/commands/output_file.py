@@ -97,7 +97,8 @@ class OutputFile:
         installed = [
             line for line in requirements if name_of(line) in environment.packages or name_of(line) not in optional
         ]
-        tools = {"uv": _without_empty(uv), "reproof": self._reproof_table(environment, installed, folder)}
+        reproof_table = _environment_keys(self._experiment, environment, installed, folder) | self._running_keys()
+        tools = {"uv": _without_empty(uv), "reproof": _without_empty(reproof_table)}
         table = {
             "requires-python": python_range(minor_of(environment.python)),
             "dependencies": [_pinned(requirement, installed, environment) for requirement in installed],
@@ -152,31 +153,41 @@ class OutputFile:
                 )
         return "".join(lines) + "\n" if lines else ""
 
-    def _reproof_table(self, environment: Environment, requirements: list[str], folder: Path) -> dict[str, Any]:
+    def _running_keys(self) -> dict[str, Any]:
         experiment = self._experiment
-        repro = experiment.repro
-        setup = experiment.setup
-        application = experiment.own_code.application
-        names = set(map(name_of, requirements))
-        table = {
-            "issue": repro.issue and self._secrets.hide(without_login(repro.issue)),
-            "isolated": repro.isolated or experiment.isolated,
-            "package": setup.package if setup.package in environment.packages else None,
-            "platform": experiment.overrides.platform_of(repro),
-            "no-deps": [name for name in experiment.spec.no_deps if name in names],
-            "build": [name for name in experiment.spec.build if name in environment.packages],
-            "preload": [os.path.relpath(repro.path.parent / name, folder) for name in setup.preload],
-            "exclude-newer": None if experiment.added else setup.exclude_newer,
-            "deps": experiment.deps,
+        issue = without_login(experiment.repro.issue or "")
+        signatures = [hide_in_signature(signature, self._secrets).table for signature in experiment.bug.signatures]
+        return {
+            "issue": self._secrets.hide(issue),
+            "isolated": experiment.repro.isolated or experiment.isolated,
             "timeout": experiment.timeout,
             "memory": experiment.memory,
             "repeat": experiment.bug.repeats if experiment.bug.repeats > 1 else None,
             "args": self.arguments,
             "variables": self.variables,
-            "checkout": application and {"name": application.name, "files": application.files},
-            "signature": [hide_in_signature(signature, self._secrets).table for signature in experiment.bug.signatures],
+            "signature": signatures,
         }
-        return _without_empty(table)
+
+
+def _environment_keys(
+    experiment: Experiment, environment: Environment, requirements: list[str], folder: Path
+) -> dict[str, Any]:
+    setup = experiment.setup
+    application = experiment.own_code.application
+    names = set(map(name_of, requirements))
+    without_dependencies = [name for name in experiment.spec.no_deps if name in names]
+    built = [name for name in experiment.spec.build if name in environment.packages]
+    preloads = [os.path.relpath(experiment.repro.path.parent / name, folder) for name in setup.preload]
+    return {
+        "package": setup.package if setup.package in environment.packages else None,
+        "platform": experiment.overrides.platform_of(experiment.repro),
+        "no-deps": without_dependencies,
+        "build": built,
+        "preload": preloads,
+        "exclude-newer": None if experiment.added else setup.exclude_newer,
+        "deps": experiment.deps,
+        "checkout": application and {"name": application.name, "files": application.files},
+    }
 
 
 def _pinned(requirement: str, requirements: list[str], environment: Environment) -> str:

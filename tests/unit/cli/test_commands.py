@@ -129,7 +129,7 @@ def test_a_bisection_holds_no_secret(user, index):
     index.add("lib", "1.1", "def work(key): pass")
     user.write("bug.py", "import lib, sys\nlib.work(sys.argv[2])", 'dependencies = ["lib==1.0"]')
     answer = user("bisect", "bug.py", "lib", "--json", "--", "--hub-token", "swordfish")
-    assert "swordfish" not in answer.out
+    assert "swordfish" not in answer.out + answer.err
     assert answer["signature"] == [{"raises": "ValueError", "match": r"invalid key \S+"}]
     assert "To run it, set `HUB_TOKEN`" in answer["markdown"]
 

@@ -129,10 +129,19 @@ def test_the_files_that_it_still_needs_are_named_and_can_be_embedded(user, tmp_p
     assert uv_run(user, "out.py").err.endswith("ZeroDivisionError: division by zero\n")
 
 
-def test_a_path_that_the_script_computes_is_noticed(user, tmp_path):
-    user.write(tmp_path / "size.txt")
-    user.write("bug.py", f"1 / len(open({str(tmp_path)!r} + '/size.txt').read())")
+@pytest.mark.parametrize("reading", ["open('FOLDER' + '/size.txt')", "os.popen(f'cat FOLDER/size.txt')"])
+def test_a_path_that_the_script_computes_or_hands_to_a_program_is_noticed(user, tmp_path, reading):
+    user.write(tmp_path / "size.txt", "3")
+    user.write("bug.py", f"import os\n1 / ({reading}.read() != '3')".replace("FOLDER", str(tmp_path)))
     assert user("export", "bug.py", "-o", "out.py", "--json")["needs"] == [str(tmp_path / "size.txt")]
+
+
+def test_a_module_finds_an_embedded_file_beside_itself(user):
+    user.write("size.txt", "0")
+    test = "def test_bug(): 1 / int(pathlib.Path(__file__).with_name('size.txt').read_text())"
+    user.write("bug.py", f"import pathlib, pytest\n@pytest.mark.bug\n{test}")
+    answer = user("export", "bug.py", "-o", "out.py", "--embed", "size.txt", "--raises", "ZeroDivisionError")
+    assert answer.code == 0, answer
 
 
 def test_too_much_to_embed_is_refused(user):

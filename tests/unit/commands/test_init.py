@@ -21,7 +21,8 @@ def files_of(folder):
 def test_an_empty_folder_gets_the_layout_once(user):
     created = user("init", "--json")["created"]
     assert created == [str(user.folder / name) for name in ("repros", "fixtures", "conftest.py", "noxfile.py")]
-    before, again = files_of(user.folder), user("init", "--json")
+    before = files_of(user.folder)
+    again = user("init", "--json")
     assert again["created"] == []
     assert again["advice"] == []
     assert files_of(user.folder) == before

@@ -27,7 +27,8 @@ def test_the_code_means_the_same(monkeypatch, code):
     assert "swordfish" not in clean.text
     for name in clean.variables:
         monkeypatch.setenv(name, secrets.values[name])
-    before, after = {}, {"os": os}
+    before = {}
+    after = {"os": os}
     exec(source, before)
     exec(clean.text, after)
     assert after["result"] == before["result"]

@@ -104,12 +104,14 @@ def _document(result: Bisection, secrets: Secrets) -> Document:
     windows = [] if result.problem else result.windows
     signatures = (result.learned,) if result.learned else result.overrides.signatures_of(result.repro)
     blame = _blame_document(result.blame, result) if result.blame else {}
+    probes = [_probe_document(probe, result) for probe in result.probes.values()]
+    ruled_out = [_probe_document(probe, result) for probe in result.ruled_out.values()]
     return blame | {
         "repro": result.repro.name,
         "package": result.package,
         "windows": [dataclasses.asdict(window) for window in windows],
-        "probes": [_probe_document(probe, result) for probe in result.probes.values()],
-        "ruled_out": [_probe_document(probe, result) for probe in result.ruled_out.values()],
+        "probes": probes,
+        "ruled_out": ruled_out,
         "not_run": result.not_run,
         "deps": result.deps,
         "signature": [hide_in_signature(signature, secrets).table for signature in signatures],

@@ -23,11 +23,13 @@ def execute(options: Namespace) -> int:
 
 def _facts(diagnosis: Diagnosis) -> list[tuple[str, str]]:
     without_wine = "" if diagnosis.platform == "windows" else "none: --platform windows is untestable"
+    compiler = diagnosis.compiler or "none: repros that preload C source are untestable"
+    cuda = ", ".join(diagnosis.cuda) or "none: --device cuda is untestable"
     return [
         ("reproof", f"{diagnosis.reproof}, with uv {diagnosis.uv}, on {diagnosis.platform} {diagnosis.machine}"),
         ("pythons", f"{', '.join(diagnosis.pythons)}; others are installed from conda-forge when needed"),
-        ("compiler", diagnosis.compiler or "none: repros that preload C source are untestable"),
-        ("cuda", ", ".join(diagnosis.cuda) or "none: --device cuda is untestable"),
+        ("compiler", compiler),
+        ("cuda", cuda),
         ("wine", diagnosis.wine or without_wine),
         ("indexes", ", ".join(diagnosis.indexes) or "none"),
         ("find-links", ", ".join(diagnosis.find_links)),

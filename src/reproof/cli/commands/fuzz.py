@@ -77,10 +77,11 @@ def _summary(result: Fuzzing, effort: Effort, overrides: Overrides) -> list[str]
         tried += ", when time ran out"
     answer = coloured(*_HEADLINES[result.clean])
     stopped_at_a_finding = result.findings and not effort.keep_going
+    covered = str(result.covered) if result.covered and not stopped_at_a_finding else ""
     command = ["reproof", "fuzz", target_word(result.repro), *_effort_words(effort), *override_words(overrides)]
     facts = [
         ("why", result.problem or ""),
-        ("covered", str(result.covered) if result.covered and not stopped_at_a_finding else ""),
+        ("covered", covered),
         ("note", "\n".join(result.notes)),
         ("again", shell_line(command)),
         ("log", short_path(result.log) if result.log else ""),

@@ -37,11 +37,14 @@ def _row_document(row: Row, overrides: Overrides, scope: Scope) -> Document:
     commands = CellCommands(row, overrides, scope, secrets)
     signatures = (row.learned,) if row.learned else overrides.signatures_of(repro)
     has_the_env = overrides.env in (None, *repro.setups)
+    platform = overrides.platform_of(repro) if has_the_env else overrides.platform
+    last_judged = {cell.version: cell.verdict if cell.verdict in JUDGED else None for cell in row.cells}
+    cells = [_cell_document(cell) | {"command": commands.repeating(cell)} for cell in row.cells]
     document = {
         "repro": repro.name,
         "package": row.package,
         "env": overrides.env or DEFAULT_ENV,
-        "platform": overrides.platform_of(repro) if has_the_env else overrides.platform,
+        "platform": platform,
         "summary": repro.outline.summary,
         "issue": repro.issue and without_login(repro.issue),
         "expect": repro.expect,
@@ -54,8 +57,8 @@ def _row_document(row: Row, overrides: Overrides, scope: Scope) -> Document:
         "windows": _window_documents(row),
         "changes": [],
         "not_compared": [],
-        "last_judged": {cell.version: cell.verdict if cell.verdict in JUDGED else None for cell in row.cells},
-        "cells": [_cell_document(cell) | {"command": commands.repeating(cell)} for cell in row.cells],
+        "last_judged": last_judged,
+        "cells": cells,
     }
     return public_document(document, secrets)
 

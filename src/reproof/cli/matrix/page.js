@@ -19,14 +19,16 @@ function addressOf(place = {}) {
 function follow() {
   const asked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const before = addressOf();
-  byId("package").selectedIndex = Math.max(0, [...byId("package").options].findIndex((each) => each.value === asked.package));
-  ([...verdicts].find((each) => each.value === asked.verdict) ?? verdicts[0]).checked = true;
+  const packageIndex = [...byId("package").options].findIndex((option) => option.value === asked.package);
+  byId("package").selectedIndex = Math.max(0, packageIndex);
+  const verdictButton = [...verdicts].find((button) => button.value === asked.verdict) ?? verdicts[0];
+  verdictButton.checked = true;
   if (addressOf() !== before) filter();
 
   const number = data.repros.findIndex((row) => row.repro === asked.repro);
   const line = document.querySelector(`[data-row="${number}"]`);
   const place = line ? data.repros[number].cells.findIndex((cell) => cell.version === asked.release) : -1;
-  const square = place < 0 ? null : all("button", line).find((each) => each.dataset.cell >= place);
+  const square = place < 0 ? null : all("button", line).find((button) => button.dataset.cell >= place);
   byId("missing").hidden = !asked.repro || Boolean(asked.release ? square : line);
   byId("missing").textContent = `This run has no ${asked.repro}${asked.release ? ` with ${asked.release}` : ""}.`;
   if (!square) {
@@ -36,7 +38,7 @@ function follow() {
     return;
   }
   if (!history.state?.isCell) {
-    // It came from elsewhere. Back is to close the cell, so the grid goes under it.
+    // The reader came by a link. Back should close the cell, so the grid is put before it in the history.
     history.replaceState(null, "", addressOf());
     history.pushState({ isCell: true }, "", addressOf({ repro: asked.repro, release: asked.release }));
   }
@@ -58,7 +60,7 @@ function filter() {
     for (const line of all("tbody", section)) {
       for (const square of all("button", line)) {
         square.disabled = Boolean(verdicts.value) && stateOf(square) !== verdicts.value;
-        counts[stateOf(square)] = (counts[stateOf(square)] ?? 0) + isWanted * square.dataset.count;
+        if (isWanted) counts[stateOf(square)] = (counts[stateOf(square)] ?? 0) + Number(square.dataset.count);
       }
       line.hidden = Boolean(verdicts.value) && !line.querySelector("button:enabled");
     }
@@ -71,16 +73,26 @@ function filter() {
 }
 
 // A long history opens at its newest marked or bad release, or else at the newest cell that fits the filter.
+function mostTellingSquare(scroller) {
+  for (const selector of [":is(.regression, .changed, .not-compared)", ".reproduced", "button"]) {
+    const squares = all(`${selector}:enabled`, scroller);
+    if (squares.length) return squares.reduce((one, other) => (columnOf(other) > columnOf(one) ? other : one));
+  }
+  return null;
+}
+
+// It measures every grid before it moves any, so that the browser lays the page out once.
 function scrollToNews() {
-  const places = all("section:not([hidden]) .scroller").map((scroller) => {
-    const choices = [":is(.regression, .changed, .not-compared)", ".reproduced", "button"];
-    const squares = choices.map((choice) => all(`${choice}:enabled`, scroller)).find((found) => found.length);
-    const newest = squares?.reduce((one, other) => (columnOf(other) > columnOf(one) ? other : one));
-    return [scroller, newest, scroller.scrollLeft + newest?.getBoundingClientRect().right - scroller.getBoundingClientRect().right + 80];
-  });
-  for (const [scroller, newest, left] of places.filter((place) => place[1])) {
+  const moves = [];
+  for (const scroller of all("section:not([hidden]) .scroller")) {
+    const square = mostTellingSquare(scroller);
+    if (!square) continue;
+    const overhang = square.getBoundingClientRect().right - scroller.getBoundingClientRect().right;
+    moves.push({ scroller, square, left: scroller.scrollLeft + overhang + 80 });
+  }
+  for (const { scroller, square, left } of moves) {
     scroller.scrollLeft = left;
-    makeTabStop(newest);
+    makeTabStop(square);
   }
 }
 

@@ -71,6 +71,7 @@ def _move_to(folder):
     os.makedirs(os.path.dirname(script), exist_ok=True)
     shutil.copyfile(__file__, script)
     os.chdir(folder)
+    os.environ["PY_IGNORE_IMPORTMISMATCH"] = "1"  # or pytest would refuse the new __file__
     return script
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from reproof.repro.experiment import Experiment
 
 LARGEST = 500_000  # bytes, for all embedded files together
 _OF_THE_SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/usr", "/var/cache")
+_PATH_AMONG_WORDS = re.compile(r"""(?<![^\s"'=(,])/[^\s"'\\:;,(){}]+""")  # as in a command line or an f-string
 _OF_PYTEST = ("conftest.py", "pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 
 
@@ -66,6 +68,8 @@ class UserFiles:
                 relocated = self._relocated(node.value)
                 if relocated != node.value:
                     edits.append(source.replacing(node, repr(relocated)))
+            elif isinstance(node, ast.JoinedStr):
+                edits.append(source.replacing(node, self._relocated(source.of(node))))
         return source.edited(edits)
 
     def _relocated_argument(self, argument: str) -> str:
@@ -75,6 +79,13 @@ class UserFiles:
         return self._relocated(argument)
 
     def _relocated(self, text: str) -> str:
+        """The text may be one path, which can hold spaces, or may have paths among its words."""
+        whole = self._relocated_path(text)
+        if whole != text:
+            return whole
+        return _PATH_AMONG_WORDS.sub(lambda path: self._relocated_path(path[0]), text)
+
+    def _relocated_path(self, text: str) -> str:
         leaves_the_folder = os.path.isabs(text) or text.startswith(("../", "..\\"))  # noqa: PTH117
         if not leaves_the_folder or not os.path.exists(self._folder / text):  # noqa: PTH110
             return text

@@ -9,6 +9,7 @@ from reproof.guest.kinds.signature import Signature
 from reproof.protocol.failure import Failure
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.shapes import Spot, merged
+from reproof.repro.redaction.spellings import spellings_of
 
 if TYPE_CHECKING:
     from reproof.repro.experiment import Experiment
@@ -75,9 +76,9 @@ def _reading_of(item: str) -> str:
 def _generalised_secrets(text: str, secrets: Secrets) -> list[Spot]:
     """Learning has put a wildcard for each long number, also for one inside a secret."""
     spots = []
-    for value in secrets.values.values():
-        generalised = VARYING.sub(_WILDCARD, value)
-        if generalised not in (value, _WILDCARD):
+    for spelling in {spelling for value in secrets.values.values() for spelling in spellings_of(value)}:
+        generalised = VARYING.sub(_WILDCARD, spelling)
+        if generalised not in (spelling, _WILDCARD):
             spots += [Spot(*match.span()) for match in re.finditer(re.escape(generalised), text)]
     return spots
 

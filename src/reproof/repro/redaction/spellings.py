@@ -23,7 +23,7 @@ class Spellings:
 
     def add(self, secret: str, name: str) -> None:
         is_location = re.match(r"[/~]|\w+://|[A-Za-z]:\\", secret) is not None  # shares its pieces with other ones
-        for spelling in _spellings_of(secret):
+        for spelling in spellings_of(secret):
             if len(spelling) >= _SHORTEST:
                 self._whole.setdefault(spelling, name)
             if not is_location:
@@ -55,7 +55,7 @@ class Spellings:
                 yield spot
 
 
-def _spellings_of(secret: str) -> set[str]:
+def spellings_of(secret: str) -> set[str]:
     data = secret.encode(errors="replace")
     encoded = {quote(data), quote(data, safe=""), quote_plus(data)}
     in_lower_case = {re.sub("%..", lambda code: code[0].lower(), spelling) for spelling in encoded}
