@@ -70,6 +70,8 @@ def merged(spots: list[Spot]) -> list[Spot]:
 
 def login_of(address: str) -> str:
     """The user and password of a URL without its scheme, with the "@". An unescaped password may hold a "/"."""
+    if "@" not in address:
+        return ""
     login = re.match(r"[^/?#]*@|[^/@\[]*:(?!\d+(?:[/?#]|$))[^@]*@", address)
     return login[0] if login else ""
 
