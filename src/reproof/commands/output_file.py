@@ -98,7 +98,7 @@ class OutputFile:
             line for line in requirements if name_of(line) in environment.packages or name_of(line) not in optional
         ]
         reproof_table = _environment_keys(self._experiment, environment, installed, folder) | self._running_keys()
-        tools = {"uv": _without_empty(uv), "reproof": _without_empty(reproof_table)}
+        tools = {"uv": self._secrets.hide_in(_without_empty(uv)), "reproof": _without_empty(reproof_table)}
         table = {
             "requires-python": python_range(minor_of(environment.python)),
             "dependencies": [_pinned(requirement, installed, environment) for requirement in installed],

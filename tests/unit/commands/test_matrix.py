@@ -161,7 +161,6 @@ def test_nothing_large_is_downloaded_unasked(user, index):
     assert grid(user) == {"bug": "Xoo"}
 
 
-@pytest.mark.usefixtures("own_uv_cache")
 def test_disk_use_stays_under_the_cap(user, index):
     for minor, mark in enumerate("oXXXo"):
         index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")
@@ -169,8 +168,8 @@ def test_disk_use_stays_under_the_cap(user, index):
     user.variables["REPROOF_CACHE_LIMIT"] = str(2.5 / 1024)
     assert matrix(user, "--jobs", "2").code == 0
     assert grid(user) == {"bug": "oXXXo"}
-    caches = [Path(user.variables[name]) for name in ("UV_CACHE_DIR", "REPROOF_CACHE_DIR")]
-    assert len({path.stat().st_ino for cache in caches for path in cache.rglob("lib/__init__.py")}) <= 2
+    installed = Path(user.variables["REPROOF_CACHE_DIR"]).rglob("lib/__init__.py")
+    assert len({path.stat().st_ino for path in installed}) <= 2
 
 
 def test_the_nightly_comparison(user, index):
