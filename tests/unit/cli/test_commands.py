@@ -119,6 +119,11 @@ def test_the_python_api(project, monkeypatch):
     assert all(getattr(reproof, name) for name in reproof.__all__)
 
 
+def test_an_isolated_repros_output_cannot_drive_the_terminal(user):
+    user.write("bug.py", "print('\\x1b[2J名')", "[tool.reproof]\nisolated = true")
+    assert user("run", "bug.py", "-s").out.startswith("\\x1b[2J名\n")
+
+
 def test_a_command_names_its_secrets_and_the_shell_expands_only_those():
     overrides = reproof.Overrides(arguments=("--token=swordfish", "$HOME", "--max-new-tokens", "3"))
     assert shell_line(override_words(overrides)) == """-- --token="$TOKEN" '$HOME' --max-new-tokens 3"""

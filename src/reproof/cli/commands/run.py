@@ -1,12 +1,15 @@
+import codecs
 import contextlib
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, flag_words, read_overrides
 from reproof.cli.documents import emit, run_document
 from reproof.cli.progress import showing_progress
+from reproof.cli.text import printable
 from reproof.commands.run import run
 from reproof.errors import UsageError
 from reproof.execution.result import RunResult
@@ -16,6 +19,8 @@ from reproof.repro.overrides import Overrides
 from reproof.repro.targets import load
 from reproof.repro.values import Repro
 from reproof.verdict.judge import Verdict
+
+ShowOutput = Callable[[bytes], None]
 
 
 def add_arguments(parser: Parser) -> None:
@@ -67,13 +72,21 @@ def _run(repro: Repro, overrides: Overrides, options: Namespace) -> RunResult:
         if output:
             ends_a_line = output.endswith(b"\n")
 
-    output = show if options.show_output or options.pdb else None
+    output: ShowOutput | None = show if options.show_output or options.pdb else None
+    if output and resolve(repro, overrides).isolated:
+        output = _without_control_characters(show)
     with contextlib.ExitStack() as display:
         progress = display.enter_context(showing_progress())
         result = run(repro, overrides, progress=progress, keep_files=keep_files, output=output, pdb=options.pdb)
     if not ends_a_line:
         show(b"\n")
     return result
+
+
+def _without_control_characters(show: ShowOutput) -> ShowOutput:
+    """With escape sequences, a stranger's code could drive the terminal."""
+    decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+    return lambda output: show(printable(decoder.decode(output).replace("\r\n", "\n")).encode())
 
 
 def _own_tree(repro: Repro, overrides: Overrides) -> Overrides:

@@ -10,6 +10,7 @@ from reproof.cli.text import one_line
 from reproof.commands.shell import shell
 from reproof.errors import Untestable, UsageError
 from reproof.repro.environment import Environment
+from reproof.repro.experiment import Experiment, resolve
 
 
 def add_arguments(parser: Parser) -> None:
@@ -27,9 +28,7 @@ def execute(options: Namespace) -> int:
         display.close()
         if options.arguments:
             return
-        welcome = f"`python` is now the repro's Python {environment.python}. Your own files are the real ones."
-        if not overrides.interpreter:
-            welcome += " Changes to its packages end with this shell."
+        welcome = _welcome(resolve(options.target, overrides), environment)
         print(f"reproof: {welcome}", file=sys.stderr, flush=True)
 
     try:
@@ -39,3 +38,15 @@ def execute(options: Namespace) -> int:
     except Untestable as reason:
         print(f"reproof: there is no environment: {one_line(str(reason))}", file=sys.stderr)
         return codes.CANNOT_TELL
+
+
+def _welcome(experiment: Experiment, environment: Environment) -> str:
+    sentences = [f"`python` is now the repro's Python {environment.python}."]
+    if experiment.isolated:
+        sentences.append("The repro is isolated, so this shell has no network and none of your files;")
+        sentences.append("--no-isolated lifts that.")
+    else:
+        sentences.append("Your own files are the real ones.")
+    if not experiment.overrides.interpreter:
+        sentences.append("Changes to its packages end with this shell.")
+    return " ".join(sentences)
