@@ -33,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("reproof: interrupted", file=sys.stderr, flush=True)
         if owns_the_process:
-            # All is cleaned up by now. If the interrupt fell in an eval(), Python would go on to end by SIGINT.
+            # If the interrupt fell in an eval(), an ordinary exit would go on to end by SIGINT.
+            atexit._run_exitfuncs()  # some remove temporary files
             os._exit(codes.INTERRUPTED)
         return codes.INTERRUPTED
     except (ReproofError, OSError) as error:

@@ -51,6 +51,7 @@ def doctor() -> Diagnosis:
         return secrets.hide(redact(address, keep_path=True))
 
     pythons = sorted(interpreters.installed(context.cache), key=lambda python: Version(python.version))
+    paths = {python.version: python.path for python in pythons if python.path}
     problem = _index_problem(sources)
     compiler = preload.compiler()
     return Diagnosis(
@@ -58,7 +59,7 @@ def doctor() -> Diagnosis:
         machine=" ".join(filter(None, [platform.machine(), *platform.libc_ver()])),
         reproof=importlib.metadata.version("reproof"),
         uv=importlib.metadata.version("uv"),
-        pythons={python.version: python.path for python in pythons if python.path},
+        pythons=paths,
         compiler=" ".join(compiler) if compiler else None,
         cuda=tuple(cuda.cards()),
         indexes=tuple(map(public, indexes)),
