@@ -9,15 +9,17 @@ from reproof.environments.cache.store import write_atomically
 from reproof.environments.context import Context
 from reproof.environments.install.resolving import resolve, versions
 from reproof.errors import Untestable, UsageError
+from reproof.execution.running import run_experiment
 from reproof.progress import Progress, quiet
 from reproof.repro import experiment
 from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.experiment import with_lock
-from reproof.repro.lock import Lock, inputs_of, read_locks, render_locks
+from reproof.repro.lock import Lock, Record, inputs_of, read_locks, read_record, record_digest, render_locks
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of, public, url_of
 from reproof.repro.targets import Target, load
 from reproof.repro.values import Repro
+from reproof.verdict.learning import establish
 
 
 @dataclass(frozen=True)
@@ -33,22 +35,45 @@ def check_lock(target: Target) -> LockResult:
     locks = read_locks(repro)
     problems = [f"{env}: {problem}" for env in repro.setups if (problem := _problem(repro, env, locks.get(env)))]
     problems += [f"{env}: is locked, but no longer in the header" for env in locks if env not in repro.setups]
+    record = read_record(repro)
+    if record and record.repro != record_digest(repro):
+        problems.append("the repro has changed since its failing call was recorded (--record)")
     return LockResult(repro, problems=tuple(problems))
 
 
-def lock(target: Target, refresh: bool = False, progress: Progress = quiet) -> LockResult:
-    """Bring the lock up to date, keeping the pins that still fit; with `refresh`, take the newest releases."""
-    repro, context = load(target), Context.default(progress)
-    old, new = read_locks(repro), {}
-    for env in repro.setups:
-        kept = None if refresh else old.get(env)
-        try:
-            new[env] = kept if kept and not _problem(repro, env, kept) else _resolve(repro, env, kept, context)
-        except Untestable as reason:
-            raise UsageError(f"{repro.path}: the environment {env} {reason}") from None
-    if new != old:
-        write_atomically(repro.lock_path, render_locks(new))
-    return LockResult(repro, written=new != old)
+def lock(target: Target, refresh: bool = False, *, record: bool = False, progress: Progress = quiet) -> LockResult:
+    """Bring the lock up to date, keeping the pins that still fit; with `refresh`, take the newest releases.
+
+    With `record`, the repro also runs, and the lock keeps the call that fails.
+    """
+    repro = load(target)
+    context = Context.default(progress)
+    old_locks = read_locks(repro)
+    locks = {env: _current(repro, env, None if refresh else old_locks.get(env), context) for env in repro.setups}
+    old_record = read_record(repro)
+    if locks != old_locks:
+        write_atomically(repro.lock_path, render_locks(locks, old_record))
+    new_record = _record(repro, context) if record else old_record
+    if new_record != old_record:
+        write_atomically(repro.lock_path, render_locks(locks, new_record))
+    return LockResult(repro, written=locks != old_locks or new_record != old_record)
+
+
+def _current(repro: Repro, env: str, old: Lock | None, context: Context) -> Lock:
+    if old and not _problem(repro, env, old):
+        return old
+    try:
+        return _resolve(repro, env, old, context)
+    except Untestable as reason:
+        raise UsageError(f"{repro.path}: the environment {env} {reason}") from None
+
+
+def _record(repro: Repro, context: Context) -> Record:
+    pinned = experiment.resolve(repro)
+    _, run = establish(lambda bug: run_experiment(replace(pinned, bug=bug), context), pinned.bug)
+    if run.evidence is None:
+        raise UsageError(f"--record: {repro.name} does not fail with its own pins, so there is no call to record")
+    return Record(record_digest(repro), replace(run.evidence, failed_at=()))
 
 
 def _problem(repro: Repro, env: str, lock: Lock | None) -> str | None:

@@ -8,13 +8,13 @@ from reproof.errors import UsageError
 from reproof.execution.launch import Mode
 from reproof.execution.log import Log
 from reproof.execution.result import RunResult
-from reproof.execution.running import run_experiment
 from reproof.progress import Progress, quiet
 from reproof.protocol.job import Extras
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.targets import Target
 from reproof.repro.values import HOST
+from reproof.search.failing_side import run_and_compare
 
 
 def run(
@@ -38,4 +38,4 @@ def run(
         raise UsageError("--pdb: needs Linux or macOS; use `reproof shell TARGET -- python -m pdb FILE`")
     experiment, context = resolve(target, overrides), Context.default(progress)
     log = Log(context.cache.folder("logs"), experiment.repro.name, output) if output else None
-    return run_experiment(experiment, context, Mode(keep=keep, log=log, extras=Extras(debugger=pdb)))
+    return run_and_compare(experiment, context, Mode(keep=keep, log=log, extras=Extras(debugger=pdb)))

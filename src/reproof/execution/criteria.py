@@ -11,20 +11,42 @@ from reproof.verdict.missing_inputs import hidden_variables
 
 
 def criteria_for(environment: Environment, experiment: Experiment, launch: Launch) -> Criteria:
-    wanted, here = experiment.overrides.platform or experiment.setup.platform, experiment.platform
-    mismatch = f"it passes on {here}, but the header's platform is {wanted}; --platform {HOST} accepts that"
     return Criteria(
         experiment.bug.signatures,
         experiment.bug.evidence,
         needs_cuda=experiment.overrides.device == "cuda",
         needs_checkout=environment.tree is not None,
-        wrong_platform=None if wanted in (None, here) else mismatch,
+        wrong_platform=_wrong_platform(experiment),
         source=experiment.repro.source,
         variables=frozenset({*launch.variables, "HOME", "TMPDIR", "PYTHONHASHSEED", "REPROOF_SEED"}),
+        unproven=_unproven(experiment),
+        is_draft=experiment.repro.draft,
     )
 
 
 def notes_on(criteria: Criteria, through: str | None) -> list[str]:
-    hidden = hidden_variables(criteria.source, os.environ, criteria.variables)
-    notes = [f"the repro looks up {name}, which a run gets only with --pass-env {name}" for name in hidden]
-    return [f"Windows builds ran under {through}, not on Windows itself"] * bool(through) + notes
+    """`through` is what stood in for the platform's system."""
+    notes = [f"Windows builds ran under {through}, not on Windows itself"] if through else []
+    for name in hidden_variables(criteria.source, os.environ, criteria.variables):
+        notes.append(f"the repro looks up {name}, which a run gets only with --pass-env {name}")
+    return notes
+
+
+def _wrong_platform(experiment: Experiment) -> str | None:
+    wanted = experiment.overrides.platform or experiment.setup.platform
+    if wanted in (None, experiment.platform):
+        return None
+    return f"it passes on {experiment.platform}, but the header's platform is {wanted}; --platform {HOST} accepts that"
+
+
+def _unproven(experiment: Experiment) -> str | None:
+    """Why a pass says nothing unless the user names a failing side."""
+    repro, here = experiment.repro, experiment.platform
+    if repro.draft and not experiment.bug.signatures:
+        return "it passed, but it is a draft with no signature; add one, or an assert and delete `draft = true`"
+    if repro.reported_on not in (None, here) and not experiment.overrides.platform:
+        advice = f"--platform {here} accepts that"
+        if repro.reported_on == "windows":
+            advice = f"try --platform windows, or {advice}"
+        return f"it passes on {here}, but was reported on {repro.reported_on}; {advice}"
+    return None

@@ -24,7 +24,7 @@ def endings_of(
         return [Failure(signal=died_of, ending=f"died of {died_of}")]
     endings = []
     if crash := crash_in(dump):
-        endings.append(Failure(signal=crash, ending=f"had a child process die of {crash}", marked=False))
+        endings.append(Failure(signal=crash, ending=f"had a child process die of {crash}"))
     if stopped:
         endings.append(stopped)
     elif not transcript.finished or transcript.current:

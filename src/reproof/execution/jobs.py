@@ -36,8 +36,7 @@ def job_for(environment: Environment, experiment: Experiment, extras: Extras, se
         selection = selection._replace(only=session.only)
         code = code._replace(application=_text(session.application))
     signatures = tuple(signature.table for signature in bug.signatures)
-    reach = tuple(number for number, _ in bug.evidence.statements) if bug.evidence else ()
-    return Job(target, signatures, code, selection, extras, reach=reach)
+    return Job(target, signatures, code, selection, extras)
 
 
 def _text(path: Path | None) -> str | None:

@@ -9,7 +9,9 @@ from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro
-from reproof.verdict.judge import Judgement, Verdict
+from reproof.verdict.caught import was_expected
+from reproof.verdict.evidence import evidence_of
+from reproof.verdict.judge import Criteria, Judgement, Verdict
 from reproof.verdict.observation import Observation
 
 
@@ -28,7 +30,8 @@ class RunResult:
     notes: tuple[str, ...] = ()
     log: Path | None = None
     seconds: float = 0.0
-    experiment: Experiment = field(default=None, repr=False)  # type: ignore[assignment]  # released without it
+    experiment: Experiment = field(repr=False)
+    criteria: Criteria = field(default=Criteria(), repr=False)  # that it was judged by
 
     @property
     def verdict(self) -> Verdict:
@@ -43,6 +46,18 @@ class RunResult:
         return self.experiment.bug.signatures
 
     @property
+    def has_passed(self) -> bool:
+        return self.judgement.rests_on_evidence
+
+    @property
+    def may_be_no_bug(self) -> bool:
+        """It reproduced only by an exception that the repro demands. The failing side may fail elsewhere."""
+        failure = self.judgement.failure
+        return (
+            self.verdict == Verdict.REPRODUCED and failure is not None and was_expected(failure, self.observation.calls)
+        )
+
+    @property
     def bug_test_failed(self) -> bool:
         """Whether the judgement's failure is a bug test's."""
         return self.judgement.test is not None
@@ -50,19 +65,23 @@ class RunResult:
     @property
     def offered(self) -> Signature | None:
         """The signature that would match. None where the failure is no bug test's, or is for want of an input."""
-        failure, package = self.judgement.failure, self.experiment.spec.subject
-        can_offer = failure and self.bug_test_failed and not self.judgement.lacked
-        return signature_for(failure, self.packages.get(package or "", "")) if failure and can_offer else None
+        failure = self.judgement.failure
+        if failure is None or not self.bug_test_failed or self.judgement.lacked:
+            return None
+        offered = signature_for(failure, self.packages.get(self.experiment.spec.subject or "", ""))
+        if offered is None:
+            return None
+        from reproof.repro.redaction.signatures import safe_signature  # most runs offer nothing
+
+        return safe_signature(offered, self.experiment, failure)
 
     @property
     def evidence(self) -> Evidence | None:
         """What a pass must be seen to run, where this run had the bug."""
-        from reproof.verdict.evidence import evidence_of
-
-        if self.verdict != Verdict.REPRODUCED or self.judgement.failure is None:
+        judgement = self.judgement
+        if self.verdict != Verdict.REPRODUCED or judgement.failure is None or judgement.test is None:
             return None
-        several = sum(outcome.bug for outcome in self.observation.outcomes) > 1
-        return evidence_of(self.repro, self.judgement.failure, self.judgement.test if several else None)
+        return evidence_of(self.observation, judgement.test, judgement.failure, judgement.raised, self.signatures)
 
     @property
     def tally(self) -> tuple[int, int]:

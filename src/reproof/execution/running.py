@@ -1,7 +1,6 @@
 """The one path that every command takes: experiment, environment, observation, verdict."""
 
 import contextlib
-import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,6 +15,7 @@ from reproof.execution.criteria import criteria_for, notes_on
 from reproof.execution.launch import Mode, launch_for
 from reproof.execution.log import Log
 from reproof.execution.observing import observe
+from reproof.execution.repeats import Repeat, Repeater
 from reproof.execution.result import RunResult
 from reproof.guest import cuda
 from reproof.protocol.job import Extras
@@ -23,8 +23,9 @@ from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import name_of
 from reproof.repro.values import HOST
+from reproof.verdict.caught import with_caught_failures
 from reproof.verdict.concluding import concluded
-from reproof.verdict.judge import Judgement, Verdict, is_enough, judge, prevailing
+from reproof.verdict.judge import Criteria, Judgement, Verdict, judge, prevailing
 from reproof.verdict.missing_inputs import fails_in_an_import
 from reproof.verdict.observation import Observation
 
@@ -58,41 +59,56 @@ def environment_for(experiment: Experiment, context: Context) -> Iterator[Enviro
 
 
 def run_in(environment: Environment, experiment: Experiment, context: Context, mode: Mode = Mode()) -> RunResult:
-    started, repro, repeats = time.monotonic(), experiment.repro, experiment.bug.repeats
+    started = time.monotonic()
     launch = launch_for(environment, experiment, context, mode)
-    through, criteria = launch.platform.prepare(context), criteria_for(environment, experiment, launch)
-    criteria = replace(criteria, unproven=_unproven(experiment))
-    log = mode.log or Log(context.cache.folder("logs"), repro.name)
+    through = launch.platform.prepare(context)
+    criteria = criteria_for(environment, experiment, launch)
+    log = mode.log or Log(context.cache.folder("logs"), experiment.repro.name)
     packages = " ".join(f"{name}=={version}" for name, version in environment.packages.items())
-    log.note(f"[reproof: {repro.name} on Python {environment.python} with {packages or 'no packages'}]")
+    log.note(f"[reproof: {experiment.repro.name} on Python {environment.python} with {packages or 'no packages'}]")
 
-    observations, judgements = [], []
-    for repeat in itertools.count():
-        context.progress(f"running {repro.name}" + (f" ({repeat + 1} of {repeats})" if repeats > 1 else ""))
-        log.note(f"[reproof: repeat {repeat + 1} of {repeats}]")
-        keep = mode.keep / str(repeat + 1) if mode.keep and repeats > 1 else mode.keep
-        seen = observe(launch, repro.outline, repeat, log, keep)
-        if any(each.kind.concludes for each in experiment.bug.signatures) and not judge(seen, criteria).failure:
-            with sides_of(environment, experiment, context, replace(mode, log=log), repeat) as sides:
-                seen = concluded(seen, experiment.bug.signatures, sides)
-        observations.append(seen)
-        judgements.append(judge(seen, criteria))
-        if is_enough([judgement.verdict for judgement in judgements], experiment.bug):
-            break
-    chosen = prevailing(judgements, passes_needed=repeats if experiment.bug.until_match else 1)
-    log.note(f"[reproof: {judgements[chosen].verdict}: {judgements[chosen].reason}]")
+    def judge_repeat(seen: Observation, seed: int) -> Repeat:
+        signatures = criteria.signatures
+        seen = with_caught_failures(seen, signatures, criteria.evidence)
+        if any(signature.kind.concludes for signature in signatures) and not judge(seen, criteria).failure:
+            with sides_of(environment, experiment, context, replace(mode, log=log), seed) as sides:
+                seen = concluded(seen, signatures, sides)
+        return Repeat(seen, judge(seen, criteria))
 
+    repeats = Repeater(experiment, launch, mode, log, judge_repeat).run()
+    result = _result_of_repeats(experiment, repeats, criteria)
+    log.note(f"[reproof: {result.verdict}: {result.reason}]")
     return replace(
-        _result(experiment, judgements[chosen]),
-        observation=observations[chosen],
-        observations=tuple(observations),
-        repeats=tuple(judgement.verdict for judgement in judgements),
+        result,
         environment=environment,
         through=through,
-        simulated=tuple(dict.fromkeys(what for each in observations for what in each.simulated)),
-        notes=(*experiment.notes, *environment.notes, *observations[chosen].notes, *notes_on(criteria, through)),
+        notes=(*experiment.notes, *environment.notes, *result.observation.notes, *notes_on(criteria, through)),
         log=log.path,
         seconds=time.monotonic() - started,
+    )
+
+
+def judged_again(result: RunResult, criteria: Criteria) -> RunResult:
+    """The same runs, now that more is known about the failing side."""
+    repeats = [Repeat(seen, judge(seen, criteria)) for seen in result.observations]
+    again = _result_of_repeats(result.experiment, repeats, criteria)
+    return replace(
+        result, judgement=again.judgement, observation=again.observation, repeats=again.repeats, criteria=criteria
+    )
+
+
+def _result_of_repeats(experiment: Experiment, repeats: list[Repeat], criteria: Criteria) -> RunResult:
+    judgements = [repeat.judgement for repeat in repeats]
+    passes_needed = experiment.bug.repeats if experiment.bug.until_match else 1
+    chosen = repeats[prevailing(judgements, passes_needed)]
+    observations = tuple(repeat.observation for repeat in repeats)
+    return replace(
+        _result(experiment, chosen.judgement),
+        observation=chosen.observation,
+        observations=observations,
+        repeats=tuple(judgement.verdict for judgement in judgements),
+        simulated=tuple(dict.fromkeys(what for seen in observations for what in seen.simulated)),
+        criteria=criteria,
     )
 
 
@@ -136,16 +152,6 @@ def check_machine(experiment: Experiment, context: Context) -> None:
         raise Untestable("--device cuda: this machine has no CUDA device")
 
 
-def _unproven(experiment: Experiment) -> str | None:
-    repro, here = experiment.repro, experiment.platform
-    if repro.draft and not experiment.bug.signatures:
-        return "it passed, but it is a draft with no signature; add one, or an assert and delete `draft = true`"
-    if repro.reported_on not in (None, here) and not experiment.overrides.platform:
-        there = "try --platform windows, or " * (repro.reported_on == "windows")
-        return f"it passes on {here}, but was reported on {repro.reported_on}; {there}--platform {here} accepts that"
-    return None
-
-
 def _advice(result: RunResult) -> tuple[str, ...]:
     experiment, failure = result.experiment, result.judgement.failure
     is_open = not (experiment.deps or experiment.spec.exclude_newer or experiment.overrides.interpreter)
@@ -155,5 +161,10 @@ def _advice(result: RunResult) -> tuple[str, ...]:
 
 
 def _result(experiment: Experiment, judgement: Judgement) -> RunResult:
-    given = {"repro": experiment.repro, "overrides": experiment.overrides, "platform": experiment.platform}
-    return RunResult(judgement=judgement, experiment=experiment, **given)  # type: ignore[arg-type]
+    return RunResult(
+        repro=experiment.repro,
+        overrides=experiment.overrides,
+        judgement=judgement,
+        platform=experiment.platform,
+        experiment=experiment,
+    )

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from reproof.execution.call_log import CallLog
 from reproof.protocol import codec, events
-from reproof.protocol.failure import Failure, with_paths
+from reproof.protocol.failure import Failure
 from reproof.protocol.measures import Measures
 from reproof.verdict.observation import Outcome
 
@@ -35,10 +36,11 @@ class Transcript:
     read_stdin: bool = False
     wrong_code: str | None = None
     doubts: list[events.Doubt] = field(default_factory=list)
-    reached: set[int] = field(default_factory=set)
+    calls: CallLog = field(default_factory=CallLog)
     notes: list[str] = field(default_factory=list)
     checked_values: str | None = None
-    used: set[events.FileUsed] | None = field(default_factory=set)
+    used: set[events.FileUsed] | None = field(default_factory=set)  # None where they cannot all be known
+    has_kernels_list: bool = False  # of the files that compiled code opened
     coverage: list[events.Coverage] = field(default_factory=list)
     campaign: list[events.CampaignEvent] = field(default_factory=list)
     finished: bool = False
@@ -60,6 +62,7 @@ class Transcript:
                     if not files_only:
                         self._follow_the_tests(event)
                         self._note_facts(event)
+                        self.calls.note(event, self.current.test if self.current else None, self.outside)
 
     def _follow_the_tests(self, event: object) -> None:
         match event:
@@ -78,12 +81,8 @@ class Transcript:
                 self._set_clock(is_running)
             case events.Failed(failure):
                 self._fail(failure.with_paths(self.outside))
-            case events.Exited(frames):
-                self._fail(Failure(ending="exited before its last statement", stack=with_paths(frames, self.outside)))
             case events.Doubt(_, weak) if not (weak and self._is_in_a_control()):
                 self.doubts.append(event)
-            case events.Reached(statement) if not self._is_in_a_control():
-                self.reached.add(statement)
             case events.Skipped(reason) if self.current:
                 self.current = replace(self.current, skipped=reason)
             case events.Ended() if self.current:
@@ -136,9 +135,10 @@ class Transcript:
         match event:
             case events.FileUsed(use, path):
                 self.used.add(events.FileUsed(use, self.outside(path)))
-            case events.FilesOpened(None):
+            case events.FilesOpened(None) | events.UnknownInput():
                 self.used = None
-            case events.FilesOpened(paths) if paths:
+            case events.FilesOpened(paths) if paths is not None:
+                self.has_kernels_list = True
                 self.used.update(events.FileUsed(events.Use.OPEN, self.outside(path)) for path in paths)
 
     def _is_in_a_control(self) -> bool:
@@ -150,5 +150,5 @@ class Transcript:
     def _fail(self, failure: Failure) -> None:
         if self.current is None:
             self.loose.append(failure)
-        elif self.current.bug or not (failure.caught or failure.noticed_by):  # a control may well show an error
+        elif self.current.bug or not failure.noticed_by:  # a control may well warn
             self.current = replace(self.current, failures=(*self.current.failures[:_MOST_FAILURES], failure))

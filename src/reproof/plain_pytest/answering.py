@@ -15,7 +15,6 @@ from reproof.errors import ReproofError
 from reproof.execution.jobs import PytestSession
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
-from reproof.execution.running import run_experiment
 from reproof.guest.kinds.signature import first_match
 from reproof.guest.report import requested_device
 from reproof.protocol import codec
@@ -24,6 +23,7 @@ from reproof.protocol.questions import DescribeRepro, Refusal, ReproAnswer, Repr
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.targets import load
+from reproof.search.failing_side import run_and_compare
 
 _SHOWN = 20_000  # characters from the end of a run's output
 
@@ -65,7 +65,7 @@ def _run(question: RunRepro) -> ReproAnswer:
     else:  # Reproof is on the path without its libraries, as in a clone
         cache = Cache(pytests_root / ".pytest_cache" / "reproof")
         experiment = replace(experiment, repro=replace(repro, memory=math.inf))
-    return _answer(run_experiment(experiment, Context(cache, Sources()), Mode(pytest=session)))
+    return _answer(run_and_compare(experiment, Context(cache, Sources()), Mode(pytest=session)))
 
 
 def _answer(result: RunResult) -> ReproAnswer:

@@ -4,7 +4,7 @@ import enum
 from typing import Any, Dict, FrozenSet, NamedTuple, Optional, Tuple, Union
 
 from reproof.protocol.codec import portable
-from reproof.protocol.failure import Failure, Frame, Raised
+from reproof.protocol.failure import Failure, Raised
 from reproof.protocol.measures import Measures
 
 # The course of the run.
@@ -77,8 +77,12 @@ class Failed(NamedTuple):
 
 
 @portable
-class Exited(NamedTuple):
-    frames: Tuple[Frame, ...]
+class Caught(NamedTuple):
+    """An exception has reached the user's code or another library, which may be about to swallow it."""
+
+    failure: Failure
+    has_package_frame: bool
+    has_left_the_package: bool = True  # if not, the package caught it and wrote out its traceback
 
 
 @portable
@@ -87,11 +91,12 @@ class Doubt(NamedTuple):
 
     reason: str
     weak: bool = True  # it falls once the call that fails on the failing side is seen to give its result
+    may_be_the_bug: bool = False  # then no other repeat's pass outweighs it
 
 
 @portable
-class Reached(NamedTuple):
-    statement: int
+class CompilerRan(NamedTuple):
+    """A compiler has read the user's functions, so some may have run without being seen."""
 
 
 @portable
@@ -158,6 +163,11 @@ class FileUsed(NamedTuple):
 @portable
 class FilesOpened(NamedTuple):
     paths: Optional[Tuple[str, ...]]  # None where the kernel lost count
+
+
+@portable
+class UnknownInput(NamedTuple):
+    """The run has used the network or another program, so what it read cannot be listed."""
 
 
 @portable
@@ -232,4 +242,4 @@ class FindingMade(NamedTuple):
 CampaignEvent = Union[Replayed, CampaignMistake, CampaignUnstable, CampaignProgress, FindingMade]
 
 # A forked child runs on through its parent's code, and must not speak for it.
-OF_THE_MAIN_PROCESS = (CannotRun, Collected, Began, Clock, Skipped, Ended, Finished, Exited)
+OF_THE_MAIN_PROCESS = (CannotRun, Collected, Began, Clock, Skipped, Ended, Finished)

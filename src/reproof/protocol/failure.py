@@ -59,7 +59,6 @@ class Failure(NamedTuple):
     ending: str = ""  # in words, for all but an exception
     stack: Tuple[Frame, ...] = ()  # where it was, for all but an exception
     caught: bool = False  # the exception did not end its thread
-    marked: bool = True
     noticed_by: str = ""  # the name of the kind that watched for it
 
     @property

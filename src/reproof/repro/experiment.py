@@ -7,10 +7,10 @@ from typing import Any
 
 from reproof.errors import UsageError
 from reproof.repro import requirements
-from reproof.repro.bug import KnownBug
+from reproof.repro.bug import AGAINST_LUCK, KnownBug
 from reproof.repro.credentials import redact
 from reproof.repro.environment import EnvironmentSpec, OwnCode
-from reproof.repro.lock import Lock, inputs_of, read_locks
+from reproof.repro.lock import Lock, inputs_of, read_locks, recorded_evidence
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of
 from reproof.repro.targets import Target, load
@@ -96,10 +96,20 @@ def resolve(target: Target, overrides: Overrides | None = None, locked: bool = T
         added=added,
         spec=with_lock(spec, locks.get(env), stale, changed, bool(overrides.python or spec.listed)),
         own_code=own_code,
-        bug=KnownBug(overrides.signatures_of(repro), overrides.repeat or repro.repeat or 1),
+        bug=_known_bug(repro, overrides),
         platform=platform,
         folder=Path.cwd(),
         notes=(f"the lock is out of date; run `reproof lock {repro.name}`",) * stale + repro.notes + notes,
+    )
+
+
+def _known_bug(repro: Repro, overrides: Overrides) -> KnownBug:
+    is_as_recorded = not (overrides.signature or overrides.arguments)
+    return KnownBug(
+        signatures=overrides.signatures_of(repro),
+        repeats=overrides.repeat or repro.repeat or 1,
+        least_repeats=overrides.repeat or AGAINST_LUCK,
+        recorded=recorded_evidence(repro) if is_as_recorded else None,
     )
 
 

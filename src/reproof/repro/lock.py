@@ -1,10 +1,15 @@
 """A repro's lock file: the exact version of every package, for each environment."""
 
+import contextlib
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from reproof.errors import UsageError
+from reproof.protocol.sites import digest_of
+from reproof.repro.bug import Evidence, NeededCall
 from reproof.repro.requirements import name_of, normalise
 from reproof.repro.values import Repro
 
@@ -17,6 +22,14 @@ class Lock:
     python: str  # X.Y
     inputs: tuple[str, ...]  # what was asked for, to tell when the lock is out of date
     packages: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Record:
+    """The call that fails in the header's own environment, so that a pass elsewhere needs no second one."""
+
+    repro: str  # the digest of the repro that it was made from
+    evidence: Evidence
 
 
 def inputs_of(repro: Repro, env: str) -> tuple[str, ...]:
@@ -34,23 +47,67 @@ def inputs_of(repro: Repro, env: str) -> tuple[str, ...]:
 
 def read_locks(repro: Repro) -> dict[str, Lock]:
     """By environment; empty where the repro has no lock."""
+    with _reading(repro) as data:
+        return {env: _lock(**table) for env, table in data.get("envs", {}).items()}
+
+
+def read_record(repro: Repro) -> Record | None:
+    with _reading(repro) as data:
+        table = data.get("failing")
+        if table is None:
+            return None
+        calls = tuple(NeededCall(**call | {"alternatives": tuple(call["alternatives"])}) for call in table["calls"])
+        evidence = Evidence(table.get("test"), calls, tuple(table["tolerated"]), tuple(table["expected-errors"]))
+        return Record(table["repro"], evidence)
+
+
+def recorded_evidence(repro: Repro) -> Evidence | None:
+    """None where the lock has no record, or the repro has changed since."""
+    record = read_record(repro)
+    return record.evidence if record and record.repro == record_digest(repro) else None
+
+
+def record_digest(repro: Repro) -> str:
+    """Of all that decides which call fails: the code, the signatures and the arguments."""
+    facts = [repro.source, *(str(signature.table) for signature in repro.signatures), *repro.setup().args]
+    return digest_of("\n".join(facts).encode(errors="replace"))
+
+
+def render_locks(locks: dict[str, Lock], record: Record | None = None) -> str:
+    import tomli_w
+
+    envs = {env: asdict(lock) | {"packages": dict(sorted(lock.packages.items()))} for env, lock in locks.items()}
+    data: dict[str, Any] = {"format": FORMAT, "envs": envs}
+    if record:
+        evidence = record.evidence
+        test = {"test": evidence.test} if evidence.test else {}
+        calls = [asdict(call) for call in evidence.calls]
+        data["failing"] = {
+            "repro": record.repro,
+            **test,
+            "tolerated": evidence.tolerated,
+            "expected-errors": evidence.expected_errors,
+            "calls": calls,
+        }
+    return "# Written by `reproof lock`.\n" + tomli_w.dumps(data)
+
+
+@contextlib.contextmanager
+def _reading(repro: Repro) -> Iterator[dict[str, Any]]:
+    """The lock's data. A mistake that the block meets in it is the user's to mend."""
     path = repro.lock_path
     if not path.is_file():
-        return {}
+        yield {}
+        return
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if data["format"] > FORMAT:
             raise UsageError(f"{path}: format: {data['format']} is from a later Reproof; upgrade Reproof")
-        return {env: _lock(**table) for env, table in data["envs"].items()}
+        if "envs" not in data:
+            raise ValueError("it has no envs")
+        yield data
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UsageError(f"{path}: is not a valid lock ({error}); delete it and run `reproof lock`") from None
-
-
-def render_locks(locks: dict[str, Lock]) -> str:
-    import tomli_w
-
-    envs = {env: asdict(lock) | {"packages": dict(sorted(lock.packages.items()))} for env, lock in locks.items()}
-    return "# Written by `reproof lock`.\n" + tomli_w.dumps({"format": FORMAT, "envs": envs})
 
 
 def _lock(python: str, inputs: list[str], packages: dict[str, str]) -> Lock:

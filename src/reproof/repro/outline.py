@@ -1,4 +1,4 @@
-"""Tells a pytest module from a plain script by reading it, and finds the code that nothing runs."""
+"""Tells a pytest module from a plain script by reading it."""
 
 import ast
 import re
@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from reproof.guest.watching.statements import called_name, does_work, is_main_guard
+from reproof.guest.watching.flow import dotted_name
+from reproof.guest.watching.syntax import exits, is_main_guard, prints
 from reproof.repro.values import Outline
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -14,7 +15,6 @@ Definition = Function | ast.ClassDef
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
-_ENTRY = re.compile(r"_?(main|run|repro\w*|bug)", re.IGNORECASE)
 
 
 def parse(source: str) -> ast.Module | None:
@@ -46,25 +46,33 @@ def _read_outline(source: str, is_script: bool) -> Outline:
     if not is_script and (any(map(_is_bug_mark, ast.walk(module))) or _is_for_pytest(module, owners, unused)):
         controls = tuple(test.name for _, test, bug in found if not bug)
         return Outline(summary, is_script=False, controls=controls, bug_tests=tuple(_marked(module.body)))
-    return Outline(summary, never_run=_never_run(module, unused), cannot_fail=_cannot_fail(module))
+    return Outline(summary, cannot_fail=_cannot_fail(module))
 
 
 def _is_for_pytest(module: ast.Module, tests: list[Definition], unused: list[Definition]) -> bool:
     """Training scripts often define a test() or a test_split() for their own ends."""
-    if tests and any(called_name(node) == "pytest.main" for node in ast.walk(module)):
+    if tests and any(dotted_name(node) == "pytest.main" for node in ast.walk(module)):
         return True
     if not tests or not all(test in unused for test in tests):
         return False
-    work = [node for node in module.body if does_work(node)]
+    work = [node for node in module.body if _does_work(node)]
     if not work:
         return True
     return not any(map(is_main_guard, work)) and any(_uses_imports(test, module) for test in tests)
 
 
+def _does_work(statement: ast.stmt) -> bool:
+    """Whether it checks something, or calls anything but what prints or exits."""
+    if isinstance(statement, _DEFINITIONS):
+        return False
+    nodes = (node for node in ast.walk(statement) if isinstance(node, ast.Call | ast.Assert))
+    return any(not (prints(node) or exits(node)) for node in nodes)
+
+
 def _tests(block: list[ast.stmt], marked: bool) -> Iterator[tuple[Definition, Function, bool]]:
     """Each test's top-level definition, the test, and whether it is marked as a bug test."""
     for node in block:
-        if isinstance(node, ast.Assign) and called_name(node.targets[0]) == "pytestmark":
+        if isinstance(node, ast.Assign) and dotted_name(node.targets[0]) == "pytestmark":
             marked = marked or any(map(_is_bug_mark, ast.walk(node)))
     for node in block:
         if isinstance(node, ast.ClassDef) and (node.name.startswith("Test") or _is_test_case(node)):
@@ -84,11 +92,11 @@ def _marked(block: list[ast.stmt], marked: bool = False) -> Iterator[str]:
 
 
 def _is_test_case(node: ast.AST) -> bool:
-    return any(called_name(base).endswith("TestCase") for base in getattr(node, "bases", ()))
+    return any(dotted_name(base).endswith("TestCase") for base in getattr(node, "bases", ()))
 
 
 def _is_fixture(node: Function) -> bool:
-    return any("fixture" in called_name(mark) for mark in node.decorator_list)
+    return any("fixture" in dotted_name(mark) for mark in node.decorator_list)
 
 
 def _has_bug_mark(node: Definition) -> bool:
@@ -96,7 +104,7 @@ def _has_bug_mark(node: Definition) -> bool:
 
 
 def _is_bug_mark(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and node.attr == "bug" and called_name(node.value).endswith("mark")
+    return isinstance(node, ast.Attribute) and node.attr == "bug" and dotted_name(node.value).endswith("mark")
 
 
 def _names_in(nodes: Iterable[ast.AST]) -> set[str]:
@@ -127,35 +135,6 @@ def _uses_imports(node: Definition, module: ast.Module) -> bool:
     return has_own or "*" in imported or not (imported | others).isdisjoint(_names_in(node.body))
 
 
-def _never_run(module: ast.Module, unused: list[Definition]) -> str | None:
-    runs_unittest = any(called_name(node) == "unittest.main" for node in ast.walk(module))
-    for node in unused:
-        if _is_test_case(node) and runs_unittest:
-            continue
-        if isinstance(node, ast.ClassDef):
-            has_code, expected = any(isinstance(each, _FUNCTIONS) for each in node.body), _is_test_case(node)
-        else:
-            is_test = node.name.startswith("test") and not node.args.args and _uses_imports(node, module)
-            expected = is_test or _ENTRY.fullmatch(node.name) is not None
-            has_code = not node.decorator_list  # a decorator may compile the function, and that may be the bug
-        if expected or (has_code and not any(map(does_work, module.body[module.body.index(node) :]))):
-            return f"the script defines {node.name}, but never runs it"
-    for each in module.body:
-        if isinstance(each, _FUNCTIONS) and not each.decorator_list and _is_dropped_generator(each, module):
-            return f"the script calls the generator {each.name}, but never iterates over it"
-    is_plain = [isinstance(node, _IMPORTS) or _is_inert(node) for node in module.body]
-    imports = [
-        getattr(node, "module", None) or node.names[0].name for node in module.body if isinstance(node, _IMPORTS)
-    ]
-    return _NOTHING if all(is_plain) and set(imports) <= {"__future__", "pytest"} else None
-
-
-def _is_dropped_generator(function: Function, module: ast.Module) -> bool:
-    dropped = (each.value for each in ast.walk(module) if isinstance(each, ast.Expr))
-    is_generator = any(isinstance(each, ast.Yield) for each in ast.walk(function))
-    return is_generator and any(called_name(each) == function.name for each in dropped)
-
-
 _NOTHING = "the script does nothing: it has no statement that could fail"
 
 
@@ -170,6 +149,8 @@ def _cannot_fail(module: ast.Module) -> str | None:
 
 
 def _is_inert(node: ast.stmt) -> bool:
-    if isinstance(node, (ast.Expr, ast.Assign)):
-        return type(node.value).__name__ in ("Constant", "Str", "Num", "Bytes", "NameConstant", "Ellipsis")
-    return isinstance(node, ast.Pass)
+    if isinstance(node, ast.Expr | ast.Assign):
+        return isinstance(node.value, ast.Constant)
+    if isinstance(node, ast.Import):
+        return all(alias.name == "pytest" for alias in node.names)
+    return isinstance(node, ast.Pass) or getattr(node, "module", None) in ("__future__", "pytest")

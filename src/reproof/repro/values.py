@@ -52,7 +52,6 @@ class Outline:
 
     summary: str = ""
     is_script: bool = True
-    never_run: str | None = None  # what a script only defines, so that its pass may prove nothing
     left_out: str | None = None  # what of a notebook cannot be run, so that its pass proves nothing
     cannot_fail: str | None = None  # why it is no experiment at all
     controls: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ from reproof.search.axis import Axis, Conditions
 from reproof.search.boundary import Answer, Halving, spans
 from reproof.search.contrast import learn_difference
 from reproof.search.engine import Search
+from reproof.search.failing_side import failing_side
 from reproof.search.lookahead import Lookahead
 from reproof.search.probe import Probe
 from reproof.search.prober import Prober
@@ -37,21 +38,18 @@ class Window:
 
 def windows_in(points: Sequence[str], probes: Mapping[str, Probe], infer: bool = True) -> list[Window]:
     """With `infer`, a point between two bad ones that was never run is taken to be bad."""
-    known = (
-        _answers(points, probes)
-        if infer
-        else dict.fromkeys(range(len(points)), Answer.UNKNOWN) | _answers(points, probes)
-    )
-    return [
-        Window(
-            None if span.last_good is None else points[span.last_good],
-            points[span.first_bad],
-            points[span.last_bad],
-            None if span.first_fixed is None else points[span.first_fixed],
-            tuple(points[index] for index in span.untested),
-        )
-        for span in spans(len(points), known)
-    ]
+    known = _answers(points, probes)
+    if not infer:
+        known = dict.fromkeys(range(len(points)), Answer.UNKNOWN) | known
+    windows = []
+    for span in spans(len(points), known):
+        edges = [None if index is None else points[index] for index in (span.last_good, span.first_fixed)]
+        # Python changed across such an edge, and may be what makes the difference. So it is left open.
+        unchecked = [edge for edge in edges if edge and probes[edge].is_unchecked]
+        last_good, first_fixed = (None if edge in unchecked else edge for edge in edges)
+        untested = sorted([*(points[index] for index in span.untested), *unchecked], key=points.index)
+        windows.append(Window(last_good, points[span.first_bad], points[span.last_bad], first_fixed, tuple(untested)))
+    return windows
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,6 @@ class Bisection:
     learned: Signature | None = None
     problem: str | None = None  # why there is no answer
     notes: tuple[str, ...] = ()
-    of_commits: bool = False
     seconds: float = 0.0
     unit: str = "release"
     stopped: bool = False  # by an error, so that the edges may not be the last word
@@ -176,11 +173,10 @@ def bisect_along(
             learned=search.bug.learned,
             problem=search.problem,
             notes=tuple(search.notes),
-            of_commits=axis.unit == "commit",
             unit=axis.unit,
         )
 
-    search = Search(axis, probe, experiment.bug)
+    search = Search(axis, probe, experiment.bug, failing_side=partial(failing_side, experiment, prober.context))
     with contextlib.closing(Lookahead(search, prober)) as lookahead:
         run = replace(prober, beside=lookahead.beside).along(axis)
         try:
@@ -216,7 +212,7 @@ def _failing_point(search: Search, good: str | None) -> str:
         # A probe may rule out its own point, and others with it.
         tried = (search.judge(point) for point in candidates if search.pythons(point))
         probe = next((probe for probe in tried if search.pythons(probe.version)), None)
-        if probe and probe.verdict != Verdict.ABSENT and probe.version != good:
+        if probe and not probe.has_passed and probe.version != good:
             return probe.version
     raise Untestable(_NO_SIGNATURE)
 

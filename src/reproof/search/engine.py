@@ -12,12 +12,14 @@ from functools import partial
 
 from reproof.errors import Untestable
 from reproof.guest.kinds.signature import Signature
+from reproof.protocol.failure import Limit
 from reproof.repro.bug import KnownBug
 from reproof.repro.requirements import minor_of
 from reproof.search.axis import ANY_PYTHON, Axis, Conditions, ProbeFunction
+from reproof.search.failing_side import FailingSide
 from reproof.search.probe import Probe
 from reproof.verdict.judge import JUDGED, Verdict
-from reproof.verdict.learning import TOO_RARE, confirming, establish
+from reproof.verdict.learning import TOO_RARE, against_luck, confirming, establish
 
 _TRIES = 3  # Pythons, and other bad points, that are tried for checking one pass
 _BUILDS = 2  # Pythons on which a point that does not build is tried: each may be a download
@@ -34,8 +36,22 @@ class Task:
 
 
 class Search:
-    def __init__(self, axis: Axis, probe: ProbeFunction, bug: KnownBug, every_point: bool = False) -> None:
-        """With `every_point`, each verdict is reported and so must be sound, and not only those at the edges."""
+    def __init__(
+        self,
+        axis: Axis,
+        probe: ProbeFunction,
+        bug: KnownBug,
+        every_point: bool = False,
+        failing_side: Callable[[], FailingSide] = FailingSide,
+    ) -> None:
+        """With `every_point`, each verdict is reported and so must be sound, and not only those at the edges.
+
+        `failing_side` is asked where no point is said to be bad, and none turns out to be.
+        """
+        self._failing_side = failing_side
+        self._unproven: str | None = None  # why no pass counts, unless a point turns out to be bad
+        self._blamed: str | None = None  # the point that is said to be bad
+        self._repeated: set[tuple[str, str | None, int]] = set()
         self.axis, self._probe, self._every_point = axis, probe, every_point
         self.conditions = Conditions(axis.python, axis.deps[0], bug)  # its Python is the one to stay close to
         self.problem: str | None = None  # why the point that was to be bad is not
@@ -54,7 +70,14 @@ class Search:
     def probes(self) -> dict[str, Probe]:
         """Those that still count, in order. A bad point from outside the axis comes last."""
         known = self._results(self.conditions).copy()
-        return {point: known[point] for point in (*self.axis.points, *known) if self._counts(known.get(point))}
+        probes = {point: known[point] for point in (*self.axis.points, *known) if self._counts(known.get(point))}
+        if self._unproven is None:
+            return probes
+        has_a_bad_point = any(probe.verdict == Verdict.REPRODUCED for probe in probes.values())
+        for point, probe in probes.items():
+            if probe.verdict == Verdict.ABSENT and (point == self._blamed or not has_a_bad_point):
+                probes[point] = replace(probe, verdict=Verdict.UNTESTABLE, reason=self._unproven)
+        return probes
 
     @property
     def notes(self) -> list[str]:
@@ -104,6 +127,9 @@ class Search:
         has_dependencies = any(set(probe.packages) - {self.axis.package} for probe in self.probes.values())
         if not self.bad() and self.bug.signatures and self.axis.deps[1:] and has_dependencies:
             yield from self._with_other_dependencies(choose)
+        if not seed and not self.bad() and self.probes:
+            yield [Task(None, self._ask_for_a_failing_side)]
+            yield from self._fill(choose)
         while check := self._next_check():
             yield [Task(None, check)]
             yield from self._fill(choose)
@@ -137,13 +163,25 @@ class Search:
         )
         if conditions.deps != start.deps:
             other = f"today's dependencies were used: with those of its date, {seed} is {first.verdict}"
-            broken = first.verdict != Verdict.ABSENT and conditions.deps == "latest"
+            broken = not first.has_passed and conditions.deps == "latest"
             self._notes.append(other if broken else _ONLY_WITH[conditions.deps])
         conditions = replace(conditions, python=probe.minor or start.python) if start.python else conditions
         self._results(conditions)[seed] = probe
         self.conditions = conditions
         self.problem = None if probe.verdict == Verdict.REPRODUCED else self._not_bad(probe)
+        self._blamed, self._unproven = seed, None
+        if self.problem and self.bug.recorded and not probe.python:  # it could not run, but has left a record
+            self.conditions = replace(conditions, bug=replace(self.bug, evidence=self.bug.recorded))
+        elif self.problem:
+            self._unproven = f"it passes, but the bug was not seen with {self.axis.name(seed)}, which is to have it"
         return probe
+
+    def _ask_for_a_failing_side(self) -> None:
+        side = self._failing_side()
+        self.conditions = replace(self.conditions, bug=replace(self.bug, evidence=side.evidence))
+        self.problem = side.lack
+        if side.evidence is None and side.lack is None:
+            self._notes.append(side.note)
 
     def _results(self, conditions: Conditions) -> dict[str, Probe]:
         """A point that ran ahead counts only if the conditions turn out as they were."""
@@ -190,19 +228,27 @@ class Search:
 
         for failing, passing in edges if self.axis.compares_pythons else ():
             if failing.minor != passing.minor and self._is_new(failing, passing):
-                return partial(self._compare, passing, [failing, *(each for each in bad if each is not failing)])
+                return partial(
+                    self._compare, passing, [failing, *(each for each in bad if each is not failing)], is_an_edge=True
+                )
         trusted = {*self._showing, *(probe.minor for probe in bad)}
         trusted = trusted or ({minor_of(self.conditions.python)} if self.axis.python_is_declared else set())
         for passing in judged if trusted and self.axis.compares_pythons and (self._every_point or not bad) else ():
             if passing.verdict == Verdict.ABSENT and passing.minor not in trusted and self._is_new(passing):
                 return partial(self._compare, passing, sorted(bad, key=partial(self._distance, passing)))
 
-        sure = confirming(self.bug, bad)
+        least = against_luck(self.bug).repeats
+        for failing, _ in edges:
+            if self._lacks_repeats(failing, least):
+                return partial(self._repeat, failing, least)
+        confirmed = confirming(against_luck(self.bug), bad)
         for _, passing in edges:
-            if sure is None:
+            if confirmed is None:
                 return partial(self._keep, replace(passing, verdict=Verdict.UNTESTABLE, reason=TOO_RARE))
-            if passing.repeats < sure.repeats and sure != self.bug:
-                return partial(self._repeat, passing, sure)
+            if self._lacks_repeats(passing, confirmed.repeats):
+                if confirmed.repeats > least:
+                    self._notes.append("the bug is flaky, so each pass at an edge was repeated until luck is below 1%")
+                return partial(self._repeat, passing, confirmed.repeats)
         refined = self.axis.refine(probes, lambda point: probes.get(point) or self._keep(self.judge(point)))
         return (lambda: None) if refined else None
 
@@ -216,12 +262,18 @@ class Search:
         places = list(dict.fromkeys([*self.axis.points, other.version]))
         return abs(places.index(one.version) - places.index(other.version))
 
-    def _repeat(self, passing: Probe, bug: KnownBug) -> None:
-        self._notes.append("the bug is flaky, so each pass at an edge was repeated until luck is below 1%")
-        same = [python for python in self.pythons(passing.version) if minor_of(python) == passing.minor]
-        self._keep(self.judge(passing.version, same, replace(self.conditions, bug=bug)))
+    def _lacks_repeats(self, probe: Probe, repeats: int) -> bool:
+        return probe.repeats < repeats and (probe.version, probe.minor, repeats) not in self._repeated
 
-    def _compare(self, passing: Probe, bad: list[Probe]) -> None:
+    def _repeat(self, probe: Probe, repeats: int) -> None:
+        """Go on with the next seeds, until the point has had that many."""
+        self._repeated.add((probe.version, probe.minor, repeats))
+        is_a_pass = probe.verdict == Verdict.ABSENT
+        bug = replace(self.bug, repeats=repeats - probe.repeats, first_repeat=probe.repeats, until_match=is_a_pass)
+        same = [python for python in self.pythons(probe.version) if minor_of(python) == probe.minor]
+        self._keep(probe.followed_by(self.judge(probe.version, same, replace(self.conditions, bug=bug))))
+
+    def _compare(self, passing: Probe, bad: list[Probe], is_an_edge: bool = False) -> None:
         """Find one Python on which a bad point fails and this one passes, or find that its own hides the bug."""
         own, usable = passing.minor or "", [each for each in self.pythons(passing.version) if each != ANY_PYTHON]
         pairs = [
@@ -250,7 +302,7 @@ class Search:
         if bad and not self._every_point:
             doubt = f"no Python runs both {bad[0].version} and {passing.version}, so the change from Python"
             doubt += f" {bad[0].minor} to {own} may be what makes the difference"
-        self._keep(replace(passing, notes=(*passing.notes, doubt)))
+        self._keep(replace(passing, notes=(*passing.notes, doubt), is_unchecked=is_an_edge))
 
     def _confirmed(self, point: str, python: str) -> Probe:
         bug = confirming(self.bug, self.bad()) or self.bug
@@ -276,11 +328,13 @@ class Search:
         name, what = self.axis.name(probe.version), (probe.failure or probe.reason).partition("\n")[0]
         if probe.gap:
             return f"{name}, which shows the bug, was not run: {probe.reason}"
+        if probe.verdict == Verdict.ABSENT:
+            return f"{name} was to have the bug, but it passes; it may need --python, --with or --repeat"
         said = f"{name} was to have the bug, but it is {probe.verdict}: {what}"
         if probe.lacked:
             return f"{said}; {probe.lacked}"
-        if "GB of memory" in probe.failure and not self.bug.signatures:
+        if probe.limit is Limit.MEMORY and not self.bug.signatures:
             return f"{said}; if the bug is a leak, add --grows MB"
-        if "timed out" in probe.failure and not self.bug.signatures:
+        if probe.limit is Limit.TIME and not self.bug.signatures:
             return f"{said}; if the bug is a hang, add --hang SECONDS"
-        return said + "; it may need --python, --with or --repeat" * (probe.verdict == Verdict.ABSENT)
+        return said

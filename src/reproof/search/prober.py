@@ -92,5 +92,5 @@ def conditions_of(
     launch = launch_for(Environment(Path(), "", {}), experiment, context)
     variables = {name: value for name, value in launch.variables.items() if name != "PATH"}
     where = experiment.folder, experiment.overrides.platform, confined
-    how = launch.job, launch.limits, variables, bug.repeats, bug.until_match, bug.references
+    how = launch.job, launch.limits, variables, bug.repeats, bug.first_repeat, bug.until_match, bug.references
     return experiment.repro.source, where, how, recipe.identity()

@@ -1,10 +1,13 @@
 """Verdicts on disk. One is reused only while each of the user's files that it rested on is unchanged."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
 import itertools
 import json
+import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,9 @@ from reproof.verdict.judge import Verdict
 
 EXISTS = "?"  # before a path of which the run only asked whether it is there
 _MOST_NAMED = 3000
+# A path that leads out of the working directory: in quotes, where it may have spaces, or as a word.
+_PATHS = (re.compile(r"""["']((?:/|\.\./)[^"'\n]{1,300})["']"""), re.compile(r"(?<![\w:/.])(?:/|\.\./)[\w./+-]{1,300}"))
+_NOT_DATA = re.compile(r"/+|/(dev|proc|sys|usr|bin)(/.*)?")
 _HASHED = 1_000_000  # bytes, above which a file is known by its size and time
 
 
@@ -81,6 +87,10 @@ def files_used(result: RunResult) -> set[str] | None:
     repro = result.repro
     folders = {repro.path.parent, repro.root, result.experiment.folder}
     named = set(map(str, itertools.islice(named_in(repro.source, folders, result.packages), _MOST_NAMED)))
+    outside = _named_outside(result, uses[Use.READ], folders)
+    if outside is None:
+        return None
+    named |= outside
     # Imports and pytest open these folders for their own ends, and any new file there, a log even, would count.
     searched = {str(path) for folder in folders for path in (folder, *folder.parents)}
     used = (uses[Use.READ] | uses[Use.OPEN] | (named - uses[Use.WRITE])) - searched | uses[Use.LIST]
@@ -88,11 +98,42 @@ def files_used(result: RunResult) -> set[str] | None:
     return {path for path in used if "__pycache__" not in path}
 
 
+def _named_outside(result: RunResult, read: set[str], folders: set[Path]) -> set[str] | None:
+    """The files outside the user's folders that compiled code may have opened, where the kernel does not tell us.
+
+    Their paths must come from somewhere: the repro, its arguments and variables, or a file that it read.
+    None where they are too many.
+    """
+    experiment = result.experiment
+    passed = (os.environ.get(name, "") for name in experiment.overrides.pass_env)
+    words = [*experiment.arguments, *dict(experiment.setup.variables).values(), *passed]
+    texts = [result.repro.source, *words, *map(_text_of, read)]
+    names = {*words, *(name for text in texts for pattern in _PATHS for name in pattern.findall(text))}
+    files: set[str] = set()
+    for name in names:
+        path = os.path.normpath(experiment.folder / name.replace("\0", ""))
+        if not _NOT_DATA.fullmatch(path) and not any(Path(path).is_relative_to(folder) for folder in folders):
+            files.add(path)
+            for parent, _, inside in os.walk(path):
+                files.update([parent, *(str(Path(parent, file)) for file in inside)])
+                if len(files) > _MOST_NAMED:
+                    return None
+    return files
+
+
+def _text_of(name: str) -> str:
+    path = Path(name)
+    with contextlib.suppress(OSError):
+        if path.is_file() and path.stat().st_size <= _HASHED:
+            return path.read_text("utf-8", "replace")
+    return ""
+
+
 @functools.cache
 def harness_digest() -> str:
     """Equal where two machines, or two days, would judge alike."""
     package = Path(reproof.__file__).parent
-    layers = ("protocol", "guest", "repro", "verdict", "execution", "search", "commands/matrix")
+    layers = ("protocol", "guest", "kit", "repro", "verdict", "execution", "search", "commands/matrix")
     return digest([path.read_text("utf-8") for layer in layers for path in sorted(package.glob(f"{layer}/**/*.py"))])
 
 

@@ -4,20 +4,18 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from reproof.guest.kinds.signature import Signature
-from reproof.guest.watching.failures import SWALLOWED
+from reproof.guest.kinds.signature import Signature, first_match
 from reproof.protocol.codec import portable
 from reproof.protocol.failure import Failure, Frame, Raised
 from reproof.repro.bug import Evidence, KnownBug
+from reproof.verdict.evidence import records_of, shortfall
 from reproof.verdict.missing_inputs import is_full_disk, missing_input
-from reproof.verdict.observation import Observation
-from reproof.verdict.rules import by_failures, doubt_about_passes
+from reproof.verdict.observation import Observation, Outcome
+from reproof.verdict.unrun import unrun_use
 
 
 @portable
 class Verdict(enum.StrEnum):
-    """In the order in which they prevail across repeats."""
-
     REPRODUCED = "reproduced"
     DIFFERENT = "different"
     ABSENT = "absent"
@@ -37,15 +35,18 @@ class Judgement:
     test: str | None = None  # the bug test that `failure` is of
     lacked: str | None = None  # the input that was missing, where that is why it failed
     hides_the_bug: bool = False  # the script swallowed a failure that may be the bug, which no other pass outweighs
+    rests_on_evidence: bool = False  # the bug tests passed, so it is the failing side that decides
 
     @property
     def raised(self) -> Raised | None:
         """The exception that matched, or else the failure's own. A worker's stands for the one that reports it."""
         if self.failure is None or self.failure.raised is None:
             return None
-        chain, own = self.failure.chain, self.failure.raised
-        matched = next((each for each in (own, *chain) if self.signature and self.signature.matches(each)), own)
-        return own if own.quoted and (matched is chain[0] or "Traceback (most" in matched.message) else matched
+        chain, original = self.failure.chain, self.failure.raised
+        matching = (raised for raised in (original, *chain) if self.signature and self.signature.matches(raised))
+        matched = next(matching, original)
+        only_reports_it = matched is chain[0] or "Traceback (most" in matched.message
+        return original if original.quoted and only_reports_it else matched
 
     @property
     def frames(self) -> tuple[Frame, ...]:
@@ -71,25 +72,24 @@ class Criteria:
     wrong_platform: str | None = None  # why a pass here says nothing about the bug
     source: str = ""  # the repro's text
     variables: frozenset[str] = frozenset()  # the names of those that the run has
-    unproven: str | None = None  # why a pass says nothing while the bad side is not known
+    unproven: str | None = None  # why a pass says nothing while the failing side is not known
+    is_draft: bool = False  # written from a report, so it may lack the step that fails
 
 
 def judge(observation: Observation, criteria: Criteria) -> Judgement:
-    ruling = by_failures(observation, criteria.signatures)
-    judgement = Judgement(Verdict(ruling.verdict), *ruling[1:]) if ruling else _by_passes(observation, criteria)
-    if observation.hindered:
-        return Judgement(Verdict.UNTESTABLE, observation.hindered)
-    if observation.wrong_code:
-        return Judgement(Verdict.UNTESTABLE, observation.wrong_code)
-    failure, matched = judgement.failure, judgement.signature
-    if observation.disk_full or (failure and is_full_disk(failure) and not (matched and matched.names_a_message)):
+    if obstacle := observation.hindered or observation.wrong_code:
+        return Judgement(Verdict.UNTESTABLE, obstacle)
+    judgement = _by_failures(observation, criteria.signatures) or _by_passes(observation, criteria)
+    if observation.disk_full or _failed_for_a_full_disk(judgement):
         return Judgement(Verdict.UNTESTABLE, "the disk filled up during the run; free some space")
-    if judgement.verdict in JUDGED and criteria.needs_checkout and not observation.asked_for_checkout:
+    is_judged = judgement.verdict in JUDGED or judgement.rests_on_evidence
+    if is_judged and criteria.needs_checkout and not observation.asked_for_checkout:
         return Judgement(Verdict.UNTESTABLE, "a checkout was given, but the repro never asked for it")
-    if judgement.verdict in JUDGED and criteria.needs_cuda and observation.used_cuda is False:
+    if is_judged and criteria.needs_cuda and observation.used_cuda is False:
         return Judgement(Verdict.UNTESTABLE, "CUDA was asked for, but the repro never used it")
-    lacked = missing_input(failure, criteria.source, criteria.variables, observation.read_stdin) if failure else None
-    if lacked and not matched:
+    if judgement.failure is None or judgement.signature:
+        return judgement
+    if lacked := missing_input(judgement.failure, criteria.source, criteria.variables, observation.read_stdin):
         return replace(judgement, reason=f"{judgement.test or 'the run'} failed, as {lacked}", lacked=lacked)
     return judgement
 
@@ -98,34 +98,117 @@ def is_enough(verdicts: Sequence[Verdict], bug: KnownBug) -> bool:
     """Whether the repeats are over. Where they confirm a pass, one that could not be judged is made up for."""
     if bug.until_match and {Verdict.ABSENT, Verdict.UNTESTABLE} == set(verdicts):
         return verdicts.count(Verdict.ABSENT) >= bug.repeats or len(verdicts) >= 4 * bug.repeats
-    return len(verdicts) >= bug.repeats or (bug.until_match and verdicts[-1] == Verdict.REPRODUCED)
+    return len(verdicts) >= bug.repeats or (bug.until_match and Verdict.REPRODUCED in verdicts)
 
 
 def prevailing(judgements: Sequence[Judgement], passes_needed: int = 1) -> int:
     """The index of the repeat that speaks for all: any match, else any failure, else enough passes."""
-    verdicts, order = [judgement.verdict for judgement in judgements], list(Verdict)
-    if verdicts.count(Verdict.ABSENT) < passes_needed or any(each.hides_the_bug for each in judgements):
-        order.append(order.pop(order.index(Verdict.ABSENT)))
-    return min(range(len(verdicts)), key=lambda index: order.index(verdicts[index]))
+    verdicts = [judgement.verdict for judgement in judgements]
+    order = [Verdict.REPRODUCED, Verdict.DIFFERENT, Verdict.ABSENT, Verdict.UNTESTABLE]
+    if verdicts.count(Verdict.ABSENT) < passes_needed or any(judgement.hides_the_bug for judgement in judgements):
+        order = [Verdict.REPRODUCED, Verdict.DIFFERENT, Verdict.UNTESTABLE, Verdict.ABSENT]
+    return verdicts.index(next(verdict for verdict in order if verdict in verdicts))
+
+
+def _failed_for_a_full_disk(judgement: Judgement) -> bool:
+    is_the_bug = judgement.signature is not None and judgement.signature.names_a_message
+    return judgement.failure is not None and is_full_disk(judgement.failure) and not is_the_bug
+
+
+def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> Judgement | None:
+    """None where nothing failed."""
+    controls = [outcome for outcome in observation.outcomes if not outcome.bug]
+    for control in controls:
+        if control.failures:
+            return Judgement(Verdict.DIFFERENT, f"the control {control.test} failed", control.failures[0])
+    failures = _failures_of_bug_tests(observation)
+    for test, failure in failures:
+        if signature := first_match(signatures, failure):
+            return _by_a_match(test, failure, signature, controls)
+    if failures:
+        test, failure = failures[0]
+        how = "but not as the signature says" if signatures else "and there is no signature to compare with"
+        what = f"failed, {how}" if failure.chain or failure.signal else failure.ending
+        return Judgement(Verdict.DIFFERENT, f"{test} {what}", failure, test=test)
+    if observation.stray:
+        return Judgement(Verdict.DIFFERENT, "something failed outside the tests", observation.stray[0])
+    return None
+
+
+def _failures_of_bug_tests(observation: Observation) -> list[tuple[str, Failure]]:
+    """In the order of time, since one worker's failure brings down the others. What the script caught comes last."""
+    bugs = [outcome for outcome in observation.outcomes if outcome.bug]
+    failures = [(outcome.test, failure) for outcome in bugs for failure in outcome.failures]
+    caught = [(test, failure) for test, failure in failures if failure.caught]
+    uncaught = [(test, failure) for test, failure in failures if not failure.caught]
+    # A script that prints an error, and at its end exits with 1, has failed with that error.
+    only_exits = all(failure.chain and failure.chain[0].name == "SystemExit" for _, failure in uncaught)
+    return caught + uncaught if only_exits else uncaught + caught
+
+
+def _by_a_match(test: str, failure: Failure, signature: Signature, controls: Sequence[Outcome]) -> Judgement:
+    for control in controls:
+        if not control.ran:
+            reason = f"{test} matches the signature, but the control {control.test} could not run"
+            return Judgement(Verdict.DIFFERENT, reason, failure, signature, test)
+    reason = f"{test} failed as the signature says"
+    if failure.caught:
+        reason += ", although the error was caught"
+    if skipped := _all_skipped(controls):
+        reason += f", but {skipped}"
+    return Judgement(Verdict.REPRODUCED, reason, failure, signature, test)
 
 
 def _by_passes(observation: Observation, criteria: Criteria) -> Judgement:
+    if reason := observation.untestable or _tests_not_run(observation):
+        return Judgement(Verdict.UNTESTABLE, reason)
+    evidence = criteria.evidence
+    has_the_failing_call = evidence is not None and evidence.has_the_failing_call
+    for doubt in sorted(observation.doubts, key=lambda doubt: doubt.weak):
+        if not (doubt.weak and has_the_failing_call):
+            return Judgement(
+                Verdict.UNTESTABLE, doubt.reason, hides_the_bug=doubt.may_be_the_bug, rests_on_evidence=doubt.weak
+            )
+    if criteria.wrong_platform:
+        return Judgement(Verdict.UNTESTABLE, criteria.wrong_platform)
+    passed = [outcome.test for outcome in observation.outcomes if outcome.bug and outcome.status == "passed"]
+    if lack := _lack_of_evidence(observation, passed, criteria):
+        return Judgement(Verdict.UNTESTABLE, lack, rests_on_evidence=True)
+    reason = f"{passed[0]} passed" if len(passed) == 1 else f"{len(passed)} bug tests passed"
+    if observation.figure:
+        reason += f", at {observation.figure}"
+    return Judgement(Verdict.ABSENT, reason, rests_on_evidence=True)
+
+
+def _lack_of_evidence(observation: Observation, passed: list[str], criteria: Criteria) -> str | None:
+    if criteria.evidence:
+        return shortfall(criteria.evidence, records_of(observation))
+    if criteria.unproven:
+        return criteria.unproven
+    if criteria.is_draft:
+        return "it passed, but it is a draft that was never seen to fail; it may lack a step of the report"
+    return unrun_use(observation.calls.of_tests(passed))
+
+
+def _tests_not_run(observation: Observation) -> str | None:
     bugs = [outcome for outcome in observation.outcomes if outcome.bug]
-    doubt = doubt_about_passes(observation, criteria.evidence is not None) or _no_evidence(
-        observation, criteria.evidence
-    )
-    if doubt := doubt or criteria.wrong_platform or (None if criteria.evidence else criteria.unproven):
-        return Judgement(Verdict.UNTESTABLE, doubt, hides_the_bug=doubt.startswith(SWALLOWED))
-    passed = [outcome.test for outcome in bugs if outcome.status == "passed"]
-    said = f"{passed[0]} passed" if len(passed) == 1 else f"{len(passed)} bug tests passed"
-    return Judgement(Verdict.ABSENT, f"{said}, at {observation.figure}" if observation.figure else said)
+    controls = [outcome for outcome in observation.outcomes if not outcome.bug]
+    if not bugs:
+        return "no test is marked @pytest.mark.bug" if controls else "the module has no tests"
+    for outcome in bugs + controls:
+        if not outcome.ran:
+            return f"{outcome.test} did not run"
+    passed = [outcome for outcome in bugs if outcome.status == "passed"]
+    if not passed:
+        return f"every bug test was skipped: {bugs[0].skipped}"
+    if skipped := _all_skipped(controls):
+        return f"the bug tests passed, but {skipped}"
+    if all(outcome.shape_only for outcome in passed):
+        return "the bug tests passed on shape-only tensors alone, which compute no values"
+    return None
 
 
-def _no_evidence(observation: Observation, evidence: Evidence | None) -> str | None:
-    if evidence is None:
-        return None
-    passed = [outcome.test for outcome in observation.outcomes if outcome.status == "passed"]
-    if evidence.test and evidence.test not in passed:
-        return f"{evidence.test}, which shows the bug on the bad side, did not run"
-    lines = [line for number, line in evidence.statements if number not in observation.reached]
-    return f"line {lines[-1]}, which fails on the bad side, never ran" if lines else None
+def _all_skipped(controls: Sequence[Outcome]) -> str | None:
+    if controls and all(outcome.status == "skipped" for outcome in controls):
+        return f"every control was skipped: {controls[0].skipped}"
+    return None

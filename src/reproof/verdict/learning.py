@@ -1,5 +1,6 @@
 """What a run on the bad side teaches: the bug's signature, what a pass must show, and how many passes it takes."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Protocol, TypeVar
@@ -16,6 +17,10 @@ _WHEN_FLAKY = 10  # repeats, where a learned failure did not come again
 class Run(Protocol):
     @property
     def verdict(self) -> Verdict: ...
+
+    @property
+    def has_passed(self) -> bool:
+        """Whether its bug tests passed, whatever that was worth."""
 
     @property
     def offered(self) -> Signature | None:
@@ -38,11 +43,24 @@ def establish(
     """Run a side that is said to be bad. A learned signature counts only once it has matched another run."""
     seen = run(bug)
     if not bug.signatures and seen.offered:
-        learned = replace(bug, signatures=(loosen(seen.offered),), learned=loosen(seen.offered))
-        if (seen := run(learned)).verdict == Verdict.ABSENT and bug.repeats < _WHEN_FLAKY:
-            seen = run(learned := replace(learned, repeats=_WHEN_FLAKY))
-        bug = learned if seen.verdict == Verdict.REPRODUCED else bug
-    return replace(bug, evidence=seen.evidence) if seen.verdict == Verdict.REPRODUCED else bug, seen
+        signature = loosen(seen.offered)
+        learned = replace(bug, signatures=(signature,), learned=signature)
+        seen = run(learned)
+        if seen.has_passed and bug.repeats < _WHEN_FLAKY:
+            learned = replace(learned, repeats=_WHEN_FLAKY)
+            seen = run(learned)
+        if seen.verdict == Verdict.REPRODUCED:
+            bug = learned
+    if seen.verdict == Verdict.REPRODUCED:
+        bug = replace(bug, evidence=seen.evidence)
+    return bug, seen
+
+
+def against_luck(bug: KnownBug) -> KnownBug:
+    """With the repeats that each side of a comparison gets. A slowdown is timed over several runs as it is."""
+    if any(signature.kind.quiet_machine and signature.references for signature in bug.signatures):
+        return bug
+    return replace(bug, repeats=max(bug.repeats, bug.least_repeats))
 
 
 def repeats_needed(bad: Iterable[Run]) -> int:
@@ -50,13 +68,17 @@ def repeats_needed(bad: Iterable[Run]) -> int:
 
     The rate is itself uncertain: 1 failure in 3 runs asks for 40 passes, and 30 in 90 for 20.
     """
-    flaky = [each.tally for each in bad if 0 < each.tally[0] < each.tally[1]]
-    matches, runs = sum(tally[0] for tally in flaky), sum(tally[1] for tally in flaky)
-    count, luck = 0, 1.0
-    while flaky and luck >= LUCK and count <= MOST_REPEATS:
-        luck *= (runs - matches + 1 + count) / (runs + 2 + count)  # Laplace's rule of succession
-        count += 1
-    return -(-count // 10) * 10 or 1  # in tens, so that a slightly different rate asks for no new run
+    tallies = [run.tally for run in bad]
+    flaky = [(matches, runs) for matches, runs in tallies if 0 < matches < runs]
+    if not flaky:
+        return 1
+    matches = sum(matches for matches, _ in flaky)
+    runs = sum(runs for _, runs in flaky)
+    passes, luck = 0, 1.0
+    while luck >= LUCK and passes <= MOST_REPEATS:
+        luck *= (runs - matches + 1 + passes) / (runs + 2 + passes)  # Laplace's rule of succession
+        passes += 1
+    return math.ceil(passes / 10) * 10  # in tens, so that a slightly different rate asks for no new run
 
 
 def confirming(bug: KnownBug, bad: Iterable[Run]) -> KnownBug | None:

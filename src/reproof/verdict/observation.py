@@ -6,6 +6,7 @@ from reproof.protocol.codec import portable
 from reproof.protocol.events import CampaignEvent, CollectedTest, Coverage, Doubt, FileUsed
 from reproof.protocol.failure import Failure
 from reproof.protocol.measures import Measures
+from reproof.verdict.calls import Calls
 
 
 @portable
@@ -40,7 +41,7 @@ class Observation:
     disk_full: bool = False
     read_stdin: bool = False
     doubts: tuple[Doubt, ...] = ()
-    reached: frozenset[int] = frozenset()  # of the statements that were asked about
+    calls: Calls = Calls()
     notes: tuple[str, ...] = ()
     simulated: tuple[str, ...] = ()
     used_cuda: bool | None = None  # None where the process died before it could say

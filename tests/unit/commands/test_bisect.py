@@ -158,7 +158,9 @@ def test_a_repro_starts_from_its_pin_and_its_report_can_be_pasted(user, index):
         "repros/bug.py", "import lib\nlib.work()", 'dependencies = ["lib==1.2"]\n[tool.reproof]\npackage = "lib"'
     )
     answer = user("bisect", "bug")
-    assert all(text in answer.out for text in ("**First bad: `1.2` (yanked).**", "Still bad in `1.3`", "````text\n"))
+    assert all(
+        text in answer.out for text in ("**First bad: `1.1` or `1.2` (yanked).**", "Still bad in `1.3`", "````text\n")
+    )
     assert "Learned signature" in answer.out
     assert "[o?X>] 1.3" in answer.err
     assert user(*shlex.split(answer.out.splitlines()[-2])[1:]).out == answer.out
@@ -223,9 +225,12 @@ def test_a_verdict_is_reused_only_while_nothing_has_changed(user, index, tmp_pat
     far = tmp_path / "far away.txt"
     far.write_text("1")
     user.write("setting.py", f"VALUE = open({str(far)!r}).read()")
-    user.write("picture.bin", "read by a child")
-    child = "os.system('cat ' + os.path.join(os.path.dirname(__file__), 'picture.bin'))"
-    user.write("bug.py", f"import lib, os, setting\n{child}\nlib.work()")
+    user.write("picture.bin", "read by compiled code")
+    farther = tmp_path / "images" / "a.bin"
+    user.write(farther, "so is this, where the kernel does not watch")
+    names = f"'pic' + 'ture.bin', {str(farther.parent)!r} + '/a.bin'"
+    reads = f"for name in ({names}): ctypes.CDLL(None).open(name.encode(), 0)"
+    user.write("bug.py", f"import ctypes, lib, setting\n{reads}\nlib.work()")
 
     def reused(*words):
         return [probe["cached"] for probe in bisect(user, "--bad", "1.1", *SIGNATURE, *words)["probes"]]
@@ -235,10 +240,17 @@ def test_a_verdict_is_reused_only_while_nothing_has_changed(user, index, tmp_pat
     assert reused() == [True, True]
     for words in (["--fresh"], ["--timeout", "99"], ["--repeat", "2"], ["--match", "bug"]):
         assert reused(*words) == [False, False], words
-    for path in (far, *(user.folder / name for name in ("setting.py", "picture.bin", "bug.py", "conftest.py"))):
+    for path in (
+        far,
+        farther,
+        *(user.folder / name for name in ("setting.py", "picture.bin", "bug.py", "conftest.py")),
+    ):
         with path.open("a") as file:
             file.write("\n")
         assert reused() == [False, False], path
+    user.write("bug.py", "import lib, os\nos.system('true')\nlib.work()")  # nobody knows what a program reads
+    reused()
+    assert reused() == [False, False]
 
 
 @pytest.mark.usefixtures("own_uv_cache")

@@ -55,7 +55,7 @@ def test_an_entry_that_is_left_out_is_named_once_with_its_side(user, index):
 def test_an_added_and_a_removed_package_together(user, index):
     for name in ("fast", "slow", "idle"):
         index.add(name, "1")
-    body = "from importlib.util import find_spec\nassert find_spec('slow') or not find_spec('fast')"
+    body = "from importlib.util import find_spec\nassert any([find_spec('slow'), not find_spec('fast')])"
     answer = bisect(user, "slow==1", "fast==1 idle==1", body=body)
     assert (answer.code, answer["culprits"], answer["package"], answer["windows"]) == (0, ["fast", "slow"], None, [])
     assert "**`fast` `1` added**, **`slow` `1` removed**" in answer["markdown"]

@@ -125,7 +125,7 @@ def test_the_stated_python_gives_way_where_it_cannot_run_the_pin(user, index):
 def test_a_draft_with_no_signature_is_never_absent(user):
     new(user, "The picture is ugly.\n```python\nprint(sum([1, 2]))\n```")
     assert user.run("bug", *HERE)["verdict"] == "untestable"
-    assert user.run("bug", *HERE, "--raises", "ValueError")["verdict"] == "absent"
+    assert user.run("bug", *HERE, "--raises", "ValueError")["verdict"] == "untestable"
 
 
 def test_a_notebook_is_code_with_its_outputs(user):

@@ -110,7 +110,8 @@ def test_other_pins_stay_equal_and_what_differs_is_listed(user, own_index):
 def test_beside_a_patch_with_applies_to_both_sides(user):
     user.write("idle.diff", DIFF.replace("x / 2  # 一半", "x / int('two')  # tidy").replace("int('two')", "2"))
     answer = verify(user, "--patch", "idle.diff", "--with", "lib==1.1")
-    assert (answer.code, answer["before"]["verdict"]) == (125, "absent")
+    assert answer.code == 125
+    assert answer["before"]["environment"]["packages"]["lib"] == "1.1"
 
 
 @pytest.mark.usefixtures("own_index", "own_uv_cache")

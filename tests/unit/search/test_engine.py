@@ -3,18 +3,20 @@
 import random
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reproof import Signature, Verdict
 from reproof.errors import Untestable
-from reproof.repro.bug import Evidence, KnownBug
-from reproof.search.axis import Axis
+from reproof.repro.bug import AGAINST_LUCK, Evidence, KnownBug, NeededCall
+from reproof.search.axis import Axis, Conditions
 from reproof.search.bisection import next_points, windows_in
 from reproof.search.engine import Search
 from reproof.search.probe import Probe
 
-BOOM, LINE = Signature("ValueError"), Evidence(statements=((1, 2),))
+BOOM, LINE = Signature("ValueError"), Evidence(calls=(NeededCall("file:1", "bug.py", 2, failed_there=True),))
+ONCE = Conditions("3.11", "dated", KnownBug((BOOM,)))
 
 
 @dataclass
@@ -42,17 +44,21 @@ class History(Axis):
         if mark == "-":
             raise Untestable("no wheel")
         shows = mark == "X" and conditions.python != self.hiding and self.needs in (None, conditions.deps)
-        failed = sum(shows and random.Random(f"{point}-{n}").random() < self.rate for n in range(bug.repeats))
+        seeds = range(bug.first_repeat, bug.first_repeat + bug.repeats)
+        failed = sum(shows and random.Random(f"{point}-{n}").random() < self.rate for n in seeds)
         verdict = Verdict.DIFFERENT if mark == "?" or (failed and not bug.signatures) else Verdict.ABSENT
         verdict = Verdict.REPRODUCED if failed and bug.signatures else verdict
         verdict = Verdict.UNTESTABLE if mark == "s" and bug.evidence else verdict
+        has_passed = verdict in (Verdict.ABSENT, Verdict.UNTESTABLE)
         counts = {
             "matches": failed if bug.signatures else 0,
             "repeats": bug.repeats,
             "packages": {"lib": point, "dep": "1"},
         }
         lessons = {"offered": BOOM if failed else None, "evidence": LINE if failed else None, "held_to": bug.evidence}
-        return Probe(point, verdict, "", f"{conditions.python}.0", **counts, **lessons)
+        return Probe(
+            point, verdict, "", f"{conditions.python}.0", has_passed=has_passed, records=({},), **counts, **lessons
+        )
 
     def bisect(self, seed, bug=KnownBug((BOOM,))):
         search = Search(self, self.probe, bug)
@@ -107,21 +113,33 @@ def test_a_python_that_hides_the_bug_makes_no_false_edge(before, bad, after, dat
     assert edges(history.bisect(str(seed))) == edges(history.scan(str(seed))) == linear_scan(marks)
 
 
-def test_a_pass_that_cannot_be_compared_says_so():
+def test_an_edge_stays_open_where_no_python_runs_both_sides():
     search = History("oX", [["3.8"], ["3.11"]]).bisect("1")
-    assert (edges(search)[0][0], "no Python runs both 1 and 0" in search.notes[0]) == ("0", True)
+    assert edges(search) == [(None, "1", "1", None)]
+    assert "no Python runs both 1 and 0" in search.notes[0]
 
 
-@given(stretch("o"), st.text("X", min_size=1, max_size=8), stretch("o"), st.sampled_from([0.2, 0.3, 0.5]))
-def test_a_flaky_bug_gets_no_lucky_edge(before, bad, after, rate):
-    history = History(before + bad + after, rate=rate)
-    search = history.bisect(str(len(before)), KnownBug((BOOM,), repeats=6))
-    if any(0 < probe.matches < probe.repeats for probe in search.bad()):
-        assert edges(search) == linear_scan(history.marks)
-    else:
-        assert search.problem or search.bad()
+@pytest.mark.parametrize("rate", [0.3, 0.5])
+@pytest.mark.parametrize("marks", ["oXXXXXXXo", "ooooXXXXoooo", "XXXXXXoo", "ooXXXXXXXXXX"])
+def test_a_flaky_bug_gets_no_lucky_edge_by_default(marks, rate):
+    history = History(marks, rate=rate)
+    failing_at_once = next(point for point in history.points if history.probe(point, ONCE).matches)
+    search = history.bisect(failing_at_once, KnownBug((BOOM,), least_repeats=AGAINST_LUCK))
+    assert edges(search) == linear_scan(marks)
+
+
+def test_both_sides_of_an_edge_run_three_times_and_the_others_once():
+    search = History("oooooooXXXXXXXX").bisect("14", KnownBug((BOOM,), least_repeats=AGAINST_LUCK))
+    assert {point for point, probe in search.probes.items() if probe.repeats == 3} == {"6", "7"}
+    assert {probe.repeats for probe in search.probes.values()} == {1, 3}
 
 
 def test_a_bug_that_is_too_rare_leaves_the_edge_open():
     search = History("oX", rate=0.01).bisect("1", KnownBug((BOOM,), repeats=200))
-    assert (edges(search), "could still be luck" in search.probes["0"].reason) == ([(None, "1", "1", None)], True)
+    assert edges(search) == [(None, "1", "1", None)]
+    assert "could still be luck" in search.probes["0"].reason
+
+
+def test_no_pass_counts_where_the_blamed_point_passes_too():
+    search = History("ooo").scan("1")
+    assert {probe.verdict for probe in search.probes.values()} == {Verdict.UNTESTABLE}

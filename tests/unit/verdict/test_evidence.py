@@ -2,30 +2,12 @@
 
 import pytest
 
-from reproof import load
-from reproof.guest.watching.describing import describe
-from reproof.protocol.failure import Failure
-from reproof.verdict.evidence import evidence_of
+from reproof import Signature
+from tests.unit.verdict.releases import BOOM, alone, compared, run
 from tests.user import HERE
 
-LIB = """
-import os, subprocess, sys, traceback
-def f(x=3):
-    if x == 3 and os.environ["REPROOF_SEED"] == "0":
-        raise ValueError("boom")
-def careful():
-    try:
-        f()
-    except ValueError:
-        pass
-def reporting():
-    try:
-        return f()
-    except Exception:
-        text = traceback.format_exc()
-    raise RuntimeError("Caught ValueError in a worker.\\nOriginal " + text)
-"""
-BOOM = ("--raises", "ValueError", "--match", "boom")
+pytestmark = pytest.mark.usefixtures("lib")
+
 MAIN = "if __name__ == '__main__':\n    "
 SEEN = {
     "spawned": f"import multiprocessing as m\n{MAIN}m.get_context('spawn').Process(target=lib.f).start()",
@@ -37,68 +19,157 @@ SEEN = {
     "task that is kept": "import asyncio\nasync def work(): lib.f()\nloop = asyncio.new_event_loop()\n"
     "task = loop.create_task(work())\nloop.run_until_complete(asyncio.sleep(0))",
     "fork that hides it": "import os\nif not os.fork():\n    try: lib.f()\n    finally: os._exit(0)\nos.wait()",
-    "doctest": "def g(): '>>> lib.f()'\nimport doctest\ndoctest.testmod()",
+    "doctest": "def g(): '>>> _ = lib.f()'\nimport doctest\ndoctest.testmod()",
     "exit handler": "import atexit\natexit.register(lib.f)",
     "finalizer": "class A:\n    def __del__(self): lib.f()\nA()",
     "logged": "import logging\ntry:\n    lib.f()\nexcept ValueError:\n    logging.exception('failed')",
     "unittest": f"import unittest\nclass T(unittest.TestCase):\n    def test_f(self): lib.f()\n{MAIN}unittest.main()",
     "beside a helper named test": f"def test_split(n=10):\n    return n\n{MAIN}lib.f()",
 }
+CAUGHT = {
+    "silently": "try:\n    lib.f()\nexcept Exception:\n    pass",
+    "after many other errors": "for x in [1] * 1500 + [0]:\n    try: lib.f([3][x])\n    except Exception: pass",
+    "by a decorator": "def command(description): return lambda f: f\n@command(description='x')\n"
+    "def main():\n    try: lib.f()\n    except Exception: pass\nmain()",
+    "by gather": "import asyncio\nasync def work(): lib.f()\n"
+    "async def main(): await asyncio.gather(work(), return_exceptions=True)\n"
+    "asyncio.new_event_loop().run_until_complete(main())",
+    "by a future's callback": "import concurrent.futures as c\nwith c.ThreadPoolExecutor() as pool:\n"
+    "    pool.submit(int, '3').add_done_callback(lambda done: lib.f(done.result()))",
+    "by code that we cannot mark": "exec('def quietly(f):\\n try: f()\\n except Exception: pass')\nquietly(lib.f)",
+    "in a child's script": "import subprocess, sys\n"
+    "open('worker.py', 'w').write('import lib\\ntry: lib.f()\\nexcept Exception: pass')\n"
+    "subprocess.run([sys.executable, 'worker.py'])",
+    "before an exit": "import sys\ndef main():\n    try: lib.f()\n    finally: sys.exit(0)\nmain()",
+}
 NO_FAILURE = {
-    "handled by a library": "lib.careful()",
+    "handled by the package": "lib.careful()",
     "optional import": "try:\n    import nothing\nexcept ImportError:\n    print('going without')\nlib.f(1)",
     "another error, foreseen": "try:\n    {}[0]\nexcept KeyError as error:\n    print('as it should', error)\nlib.f(1)",
     "a terminated child": "import multiprocessing as m, time\n"
     "p = m.get_context('fork').Process(target=time.sleep, args=(99,))\n"
     "p.start()\np.terminate()\np.join()",
-    "a check that holds": "if lib.f(1):\n    lib.careful()\n    raise SystemExit(1)",
-    "an expression after a condition": "if lib.careful():\n    lib.f()\n[1] * 2",
-    "an unused function": "def spare(): lib.f()\nlib.f(1)",
+    "a check that holds": "if not lib.f(1):\n    lib.careful()\n    raise SystemExit(1)",
+    "code that is not run, and does not use the package": "def plot(x): print(x)\nkey = lambda row: row[0]\nlib.f(1)",
+    "an idle worker": "import queue, threading\ntasks = queue.Queue()\n"
+    "def work():\n    while True: lib.f(tasks.get()); tasks.task_done()\n"
+    "threading.Thread(target=work, daemon=True).start()\ntasks.put(1)\ntasks.join()\n"
+    "while not tasks.not_empty._waiters: pass",
+    "a program that answers no": "import subprocess\nsubprocess.run(['false'])\nlib.f(1)",
+    "an idle pool": "import multiprocessing as m\nwith m.get_context('fork').Pool(1) as p: p.map(lib.f, [1])",
+    "an exit as the last step": "import sys\ndef main():\n    lib.f(1)\n    sys.exit()\nmain()",
+    "a use as Python ends": "class A:\n    def __del__(self, f=lib.f): f(1)\nkept = A()",
 }
+WAITING = "import time\ndef work(x):\n    time.sleep(60 * (x == 3))\n    lib.f(x)\nwork(1)\n"
 NO_EVIDENCE = {
-    "only defined": ("SIZES = list(range(3))\ndef check(): lib.f()", "never runs it"),
-    "main not called": (f"lib.f(1)\ndef main(): lib.f()\n{MAIN}main", "never runs it"),
+    "only defined": ("lib.f(1)\ndef check(): lib.f()", "line 3 of bug.py uses the package, but that call was never"),
     "never awaited": ("async def main(): lib.f()\nmain()", "never awaited"),
-    "exit in one branch": ("import sys\nif len(sys.argv) < 9:\n    sys.exit(0)\nelse:\n    lib.f()", "exited before"),
-    "early return": ("def main():\n    if lib:\n        return\n    lib.f()\nmain()", "returned early"),
-    "swallowed": ("try:\n    lib.f()\nexcept Exception:\n    pass", "handles the failure"),
+    "exit in one branch": ("import sys\nif len(sys.argv) < 9:\n    sys.exit(0)\nlib.f()", "line 5"),
     "another error, printed": ("try:\n    lib.g()\nexcept AttributeError as e:\n    print(e)\nlib.f(1)", "not as the"),
-    "suppressed": ("import contextlib\nwith contextlib.suppress(ValueError): lib.f()", "handles the failure"),
-    "gathered": (
-        "import asyncio\nasync def work(): lib.f()\n"
-        "async def main(): await asyncio.gather(work(), return_exceptions=True)\nasyncio.run(main())",
-        "handles the failure",
+    "another error, swallowed": ("try:\n    lib.g()\nexcept Exception:\n    pass\nlib.f(1)", "never gave its result"),
+    "a value of the package's": ("import os\nx = lib.f(1)\nif os.path.exists('card'): x.cuda()", "line 4"),
+    "a lazy map": ("lib.f(1)\nresults = map(lib.f, [3])", "line 3"),
+    "a daemon thread": (
+        WAITING + "import threading as t\nt.Thread(target=work, args=[3], daemon=True).start()",
+        "thread",
     ),
-    "under a condition": (f"{MAIN}if lib.careful():\n        lib.f()", "never ran its last work, under line 3"),
-    "in an empty loop": ("import glob\nfor name in glob.glob('*.csv'): lib.f()", "never ran its last work"),
-    "generator": ("def steps(): yield lib.f()\nsteps()", "never iterates"),
+    "a daemon process": (
+        WAITING
+        + "import multiprocessing as m\nm.get_context('fork').Process(target=work, args=[3], daemon=True).start()",
+        "daemon process",
+    ),
+    "a pool left early": (
+        WAITING + "import multiprocessing as m\nwith m.get_context('fork').Pool(1) as p: p.apply_async(work, [3])",
+        "pool was closed",
+    ),
+    "a shell job": ("import os\nos.system('sleep 60 &')", "still running"),
+    "no such launcher": ("import os\nlib.f(1)\nos.system('./launch.sh')", "failed to start"),
+    "no such script": ("import subprocess, sys\nsubprocess.run([sys.executable, 'train.py'])", "ended with code 2"),
     "uncollected": (
         "import pytest\n@pytest.mark.bug\ndef test_a(): pass\n@pytest.mark.bug\ndef check_b(): lib.f()",
         "did not collect",
     ),
 }
+# On the third release, the script gets round the failing call.
+GOT_ROUND = {
+    "by a shorter loop": "for x in [1, 3][: 1 + lib.FAST]:\n    lib.f(x)",
+    "by another caller": "def work(x): return lib.f(x)\nwork(1)\nif lib.FAST: work(3)",
+    "in a bug test": "import pytest\n@pytest.mark.bug\ndef test_it():\n    assert not lib.FAST or lib.f(3)",
+    "in a child": "import subprocess, sys\nopen('worker.py', 'w').write('import lib\\nlib.FAST and lib.f()')\n"
+    "subprocess.run([sys.executable, 'worker.py'])",
+    "by not starting a child": "import subprocess, sys\n"
+    "if lib.FAST: subprocess.run([sys.executable, '-c', 'import lib; lib.f()'])",
+}
+# The second release changes lib.f in this way. None of them is a fix.
+NO_FIX = {
+    "a generator": "def f(x=3): yield 1",
+    "a coroutine": "async def f(x=3): pass",
+    "another error": "def f(x=3): raise KeyError('boom')",
+    "other words": "def f(x=3): raise ValueError('bang')",
+    "an exit": "def f(x=3): raise SystemExit(0)",
+    "a printed traceback": "def f(x=3):\n  try: raise ValueError('boom')\n  except Exception: traceback.print_exc()",
+}
+# The script checks a value itself, which is 2 on the first release and 1 on the second.
+OWN_CHECKS = {
+    "assert": "assert lib.value() == 1",
+    "raise": "if lib.value() != 1:\n    print(lib.value() - 1)\n    raise AssertionError",
+    "a function that fails": "def fail(x):\n    raise AssertionError(x)\nif lib.value() != 1:\n    fail(lib.value())",
+    "a call for each release": "x = lib.value() if lib.RELEASE == 'bad' else lib.f(1)\nassert x == 1",
+    "an error that should be raised": "try:\n    [0, 1][2 - lib.value() + 1]\nexcept IndexError:\n    pass\n"
+    "else:\n    raise AssertionError",
+}
 
 
-@pytest.fixture(autouse=True)
-def lib(user):
-    """It has the bug in the first repeat alone."""
-    user.write("lib.py", LIB)
-
-
-@pytest.mark.parametrize("case", SEEN)
-def test_a_failure_is_seen(user, case):
-    assert user.judge(f"import lib\n{SEEN[case]}\n", *BOOM, "--repeat", "2")["repeats"] == ["reproduced", "absent"]
+@pytest.mark.parametrize("case", [*SEEN, *CAUGHT])
+def test_a_failure_is_seen_and_so_is_its_fix(user, case):
+    result = run(user, (SEEN | CAUGHT)[case], releases=2)
+    assert compared(result) == ["reproduced", "absent"]
+    assert alone(result) == ["reproduced", "absent"]
 
 
 @pytest.mark.parametrize("case", NO_FAILURE)
 def test_what_is_no_failure(user, case):
-    assert user.judge(f"import lib\n{NO_FAILURE[case]}\n", *BOOM)["verdict"] == "absent"
+    result = run(user, NO_FAILURE[case], releases=1)
+    assert result.verdict == "absent", result.reason
 
 
 @pytest.mark.parametrize("case", NO_EVIDENCE)
 def test_no_pass_without_evidence(user, case):
-    answer = user.judge(f"import lib\n{NO_EVIDENCE[case][0]}\n", *BOOM)
-    assert (answer.code, NO_EVIDENCE[case][1] in answer["reason"]) == (125, True), answer
+    body, reason = NO_EVIDENCE[case]
+    result = run(user, body, releases=1)
+    assert result.verdict in ("untestable", "different")
+    assert reason in result.reason
+
+
+@pytest.mark.parametrize("case", GOT_ROUND)
+def test_a_release_that_gets_round_the_call_is_not_fixed(user, case):
+    assert compared(run(user, GOT_ROUND[case])) == ["reproduced", "absent", "untestable"]
+
+
+@pytest.mark.parametrize("case", NO_FIX)
+def test_a_call_that_gives_no_result_is_no_fix(user, case):
+    lib = user.folder / "lib.py"
+    lib.write_text(f"{lib.read_text()}if RELEASE == 'fixed':\n {NO_FIX[case]}\n")
+    result = run(user, "try:\n    result = lib.f(3)\nexcept (KeyError, ValueError):\n    pass", releases=2)
+    assert compared(result) == ["reproduced", "untestable"]
+
+
+@pytest.mark.parametrize("case", OWN_CHECKS)
+def test_what_runs_only_with_the_bug_is_not_demanded(user, case):
+    lib = user.folder / "lib.py"
+    lib.write_text(f"{lib.read_text()}def value(): return 1 + (RELEASE == 'bad')\n")
+    result = run(user, OWN_CHECKS[case], releases=2, signature=Signature("AssertionError"))
+    assert compared(result) == ["reproduced", "absent"]
+
+
+def test_a_wrong_value_must_be_made_again(user):
+    body = "x = 1\nif lib.FAST:\n    x = lib.f(1) + (lib.RELEASE == 'bad')\nassert x == 1"
+    assert compared(run(user, body, signature=Signature("AssertionError"))) == ["reproduced", "absent", "untestable"]
+
+
+def test_a_class_alone_does_not_match_the_scripts_own_fallback(user):
+    body = "try: x = int('one')\nexcept ValueError: x = 1\nlib.f(x)"
+    assert run(user, body, releases=1, signature=Signature("ValueError")).verdict == "absent"
 
 
 def test_a_librarys_own_probe_is_no_failure(user, index):
@@ -116,14 +187,16 @@ def test_a_failure_that_unittest_expects_is_judged(user):
     body = "import lib, pytest, unittest\n@pytest.mark.bug\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
     body += "    @unittest.expectedFailure\n    def test_f(self): lib.f()\ndef test_control(): pytest.skip('no card')"
     answer = user.run(user.write("bug_v1.2.py", body), *HERE, *BOOM)
-    assert (answer["verdict"], "every control was skipped" in answer["reason"]) == ("reproduced", True)
+    assert answer["verdict"] == "reproduced"
+    assert "every control was skipped" in answer["reason"]
 
 
 def test_a_workers_own_error_is_shown_and_its_wrapper_still_matches(user):
     assert user.judge("import lib\nlib.reporting()")["offered_signature"] == {"raises": "ValueError", "match": "boom"}
     for flags in (("--raises", "RuntimeError"), ("--raises", "ValueError", "--where", "lib.py:f: raise")):
         answer = user.judge("import lib\nlib.reporting()", *flags)
-        assert (answer["verdict"], answer["failure"]["message"]) == ("reproduced", "boom")
+        assert answer["verdict"] == "reproduced"
+        assert answer["failure"]["message"] == "boom"
 
 
 @pytest.mark.parametrize(
@@ -141,7 +214,9 @@ def test_a_workers_own_error_is_shown_and_its_wrapper_still_matches(user):
 )
 def test_a_missing_input_is_never_offered(user, expression, advice):
     answer = user.judge(f"import argparse, os, socket, sys\n{expression}")
-    assert (answer.code, answer["offered_signature"], advice in answer["reason"]) == (125, None, True), answer
+    assert answer.code == 125
+    assert answer["offered_signature"] is None
+    assert advice in answer["reason"]
 
 
 def test_a_bug_beside_an_input_that_it_does_not_use_is_offered(user):
@@ -157,35 +232,3 @@ def test_arguments_come_from_the_command_or_the_header(user):
     body, header = "import lib, sys\nlib.f(int(sys.argv[2]))", '[tool.reproof]\nargs = ["--n", "1"]'
     assert user.judge(body, *BOOM, header=header)["verdict"] == "absent"
     assert user.judge(body, *BOOM, "--", "--n", "3", header=header)["verdict"] == "reproduced"
-
-
-@pytest.mark.parametrize(
-    ("body", "lines"),
-    [
-        ("int('x')", []),
-        (f"def main():\n    int('x')\n{MAIN}main()", []),
-        ("if True:\n    int('x')", [2]),
-        ("def f(x):\n    int(x)\nf(1)\nfor x in 'x':\n    f(x)", [5]),
-        ("def f():\n    if False:\n        return\n    int('x')\nf()", [4]),
-        ("if 1 != 2:\n    raise ValueError", []),
-        ("if True:\n    if 1 == 2:\n        pass\n    elif True:\n        raise ValueError", [2]),
-        ("def fail():\n    raise ValueError\nif 1 != 2:\n    fail()", []),
-        ("try:\n    {}[0]\nexcept KeyError:\n    int('x')", []),
-        ("import heapq\ndef key(x):\n    int(x)\nheapq.nsmallest(2, 'xyz', key)", [3]),
-    ],
-)
-def test_the_statements_that_a_pass_must_reach(user, body, lines):
-    path = user.write("bug.py", body)
-    with pytest.raises(ValueError) as caught:
-        exec(compile(body, str(path), "exec"), {"__name__": "__main__"})
-    raised = describe(caught.value)[0]
-    failure = Failure((raised._replace(frames=raised.frames[1:]),))
-    assert [line for _, line in evidence_of(load(path), failure, None).statements] == lines
-
-
-@pytest.mark.parametrize("form", ["{}", "import pytest\n@pytest.mark.bug\ndef test_it():\n    {}"])
-def test_a_fix_that_skips_the_failing_statement_is_not_verified(user, index, form):
-    for version, fast, code in (("1.0", True, "int('x')"), ("1.1", False, "int('x')"), ("1.2", True, "0")):
-        index.add("new", version, f"FAST = {fast}\ndef f(): {code}")
-    user.write("bug.py", "import new\n" + form.format("if new.FAST: new.f()"), 'dependencies = ["new==1.0"]')
-    assert [user("verify", "bug.py", "--with", f"new=={version}").code for version in ("1.1", "1.2")] == [125, 0]

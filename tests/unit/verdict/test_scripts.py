@@ -21,7 +21,7 @@ CASES = {
     "wrong result": ("assert 1 + 1 == 3, 'bad sum'", "--raises AssertionError --match 'bad sum'", "reproduced"),
     "cause": ("try: int('x')\nexcept Exception as e: raise KeyError from e", "--raises ValueError", "reproduced"),
     "keys split over a chain": ("try: int('x')\nexcept: {}['k']", "--raises KeyError --match literal", "different"),
-    "hidden context": ("try: int('x')\nexcept: raise KeyError from None", "--raises ValueError", "different"),
+    "hidden context": ("try: int('x')\nexcept: raise KeyError from None", "--raises ValueError", "reproduced"),
     "group": ("raise ExceptionGroup('many', [KeyError('k')])", "--raises KeyError", "reproduced"),
     "thread": ("import threading\nthreading.Thread(target=int, args='x').start()", "--raises ValueError", "reproduced"),
     "no traceback limit": ("import sys\nsys.tracebacklimit = 0\nint('x')", "--where int", "reproduced"),
@@ -43,9 +43,9 @@ CASES = {
     "exit at the end": ("import sys\ndef main(): return 0\nif __name__ == '__main__': sys.exit(main())", "", "absent"),
     "exit at the end of main": ("import sys\ndef main():\n  int('1')\n  sys.exit(0)\nmain()", "", "absent"),
     "builtin exit at the end": ("int('1')\nexit(0)", "", "absent"),
-    "early exit": ("import sys\nif True: sys.exit(0)\nint('x')", "--raises ValueError", "different"),
-    "early exit in main": ("import sys\ndef main():\n  sys.exit()\n  int('x')\nmain()", "", "different"),
-    "exit from a handler": ("import sys\ntry: import nothing; int('x')\nexcept: sys.exit(0)", "", "different"),
+    "early exit": ("import sys\nif True: sys.exit(0)\nint('x')", "--raises ValueError", "untestable"),
+    "early exit in main": ("import sys\ndef main():\n  sys.exit()\n  int('x')\nmain()", "", "untestable"),
+    "exit from a handler": ("import sys\ntry: import nothing; int('x')\nexcept: sys.exit(0)", "", "untestable"),
     "hard exit": ("import os\nos._exit(0)", "--raises ValueError", "different"),
     "failing exit": ("import sys\nsys.exit(1)", "--raises ValueError", "different"),
     "child reaches the end": ("import os\nif os.fork():\n  os.wait()\n  os._exit(0)", "", "different"),
@@ -64,7 +64,8 @@ CODES = {"reproduced": 0, "absent": 1, "different": 125, "untestable": 125}
 def test_verdict(user, case):
     body, flags, verdict = CASES[case]
     answer = user.judge(body, *shlex.split(flags))
-    assert (answer["verdict"], answer.code) == (verdict, CODES[verdict]), answer
+    assert answer["verdict"] == verdict, answer
+    assert answer.code == CODES[verdict]
 
 
 @pytest.mark.parametrize("flags", ["--signal SIGKILL", "--signal SIGUSR2", "--hang 9000"])
@@ -122,7 +123,7 @@ def test_the_offered_signature_needs_a_full_stop_only_after_a_word(user, seen, l
 
 
 def test_repeats_vary_the_hash_seed_and_any_match_counts(user):
-    body = "import os\nseed = os.environ['PYTHONHASHSEED']\nassert seed != '2'\nif seed == '1': int('x')"
+    body = "import os\nseed = os.environ['PYTHONHASHSEED']\nassert seed != '2'\nint('x' if seed == '1' else 0)"
     assert user.judge(body, "--raises", "AssertionError")["verdict"] == "absent"
     assert user.judge(body, "--raises", "AssertionError", "--repeat", "2")["verdict"] == "different"
     answer = user.judge(body, "--raises", "AssertionError", "--repeat", "4")

@@ -2,18 +2,17 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reproof.commands.fuzz.results import Finding
-from reproof.commands.verify.baseline import Baseline
-from reproof.commands.verify.early_campaign import EarlyCampaign
+from reproof.commands.verify.campaign_check import check_campaign
 from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.checkout import git
 from reproof.environments.context import Context
 from reproof.errors import UsageError
-from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment
 from reproof.execution.tally import IMPORT
@@ -23,9 +22,11 @@ from reproof.repro.experiment import Experiment, read_requirements, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import minor_of, name_of, public, python_range, url_of
 from reproof.repro.targets import Target
+from reproof.search.baseline import Baseline
+from reproof.search.failing_side import without_a_failing_side
 from reproof.search.probe import differences
 from reproof.verdict.judge import Verdict
-from reproof.verdict.learning import TOO_RARE, confirming, establish
+from reproof.verdict.learning import TOO_RARE, against_luck, confirming, establish
 
 
 @dataclass(frozen=True)
@@ -57,29 +58,51 @@ def verify(
         raise UsageError("verify: there is no candidate; give the fix with --with, --checkout or --patch")
     if experiment.own_code.application and experiment.own_code.checkout and not (base or overrides.patch):
         base = _last_commit(experiment.own_code.checkout)
-    with _sides(experiment, base, context) as (baseline, candidate), contextlib.ExitStack() as stack:
-        runs = Baseline(context, fresh)
-        bug, before = establish(lambda bug: runs.run(replace(baseline, bug=bug)), baseline.bug)
-        sure = confirming(bug, [before])
-        campaign = stack.enter_context(EarlyCampaign(before, context))
-        after = _run_beside(before, replace(candidate, bug=sure or bug), context, campaign.mode_for)
-        if before.python and after.python and _minor(before) != _minor(after):
-            # The candidate needs another Python, which must not get the credit.
-            moved = replace(baseline.with_overrides(python=_minor(after)), own_code=baseline.own_code, bug=bug)
-            before = again if (again := _run_beside(after, moved, context)).environment else before
-        changed = _changed(before, after)
-        answer, reason = _answer(before, after, changed)
-        answer, reason = (None, TOO_RARE) if answer and sure is None else (answer, reason)
-        flaky = f"the bug is flaky, so the candidate ran {len(after.repeats)} times, for luck to be below 1%"
-        notes, findings = (flaky,) * bool(answer and sure != bug), tuple[Finding, ...]()
-        if answer and experiment.repro.outline.has_campaign:
-            check = campaign.check(before, after)
-            answer, reason, notes, findings = check.answer, check.reason or reason, notes + check.notes, check.findings
-    if when := runs.time_of(before):
-        notes += (f"the baseline's run is that of {when}, as nothing that it used has changed; --fresh runs it again",)
+    stored = Baseline(context, fresh)
+    with _sides(experiment, base, context) as (baseline, candidate):
+        verification = _compare(baseline, candidate, stored, context)
+        if verification.answer and experiment.repro.outline.has_campaign:
+            verification = _with_campaign(verification, context)
+    before = verification.before
+    if when := stored.time_of(before):
+        note = f"the baseline's run is that of {when}, as nothing that it used has changed; --fresh runs it again"
+        verification = replace(verification, notes=(*verification.notes, note), cached=True)
     if before.environment and before.environment.replaced and base and not _is_requirement(base):
-        before = replace(before, environment=replace(before.environment, source=f"checkout at {base}"))
-    return Verification(answer, reason, before, after, changed, notes, findings, bug.learned, bool(when))
+        environment = replace(before.environment, source=f"checkout at {base}")
+        verification = replace(verification, before=replace(before, environment=environment))
+    return verification
+
+
+def _compare(baseline: Experiment, candidate: Experiment, stored: Baseline, context: Context) -> Verification:
+    bug, before = establish(lambda bug: stored.run(replace(baseline, bug=bug)), against_luck(baseline.bug))
+    confirmed = confirming(bug, [before])
+    after = _run_beside(before, replace(candidate, bug=replace(confirmed or bug, until_match=True)), context)
+    if before.python and after.python and _minor(before) != _minor(after):
+        # The candidate needs another Python, which must not get the credit.
+        moved = replace(baseline.with_overrides(python=_minor(after)), own_code=baseline.own_code, bug=bug)
+        again = _run_beside(after, moved, context)
+        before = again if again.environment else before
+    if before.verdict != Verdict.REPRODUCED:
+        before, after = without_a_failing_side(before), without_a_failing_side(after)
+    changed = _changed(before, after)
+    answer, reason = _answer(before, after, changed)
+    notes: tuple[str, ...] = ()
+    if answer and confirmed is None:
+        answer, reason = None, TOO_RARE
+    elif answer and confirmed != bug:
+        notes = (f"the bug is flaky, so the candidate ran {len(after.repeats)} times, for luck to be below 1%",)
+    return Verification(answer, reason, before, after, changed, notes, learned=bug.learned)
+
+
+def _with_campaign(verification: Verification, context: Context) -> Verification:
+    check = check_campaign(verification.before, verification.after, context)
+    return replace(
+        verification,
+        answer=check.answer,
+        reason=check.reason or verification.reason,
+        notes=verification.notes + check.notes,
+        findings=check.findings,
+    )
 
 
 @contextlib.contextmanager
@@ -125,18 +148,17 @@ def _is_requirement(base: str) -> bool:
     return re.search(r"[=<>]|\.whl$", base) is not None
 
 
-def _run_beside(
-    other: RunResult, side: Experiment, context: Context, mode_for: Callable[[Experiment], Mode] = lambda _: Mode()
-) -> RunResult:
+def _run_beside(other: RunResult, side: Experiment, context: Context) -> RunResult:
     """Run with the other side's Python and versions, wherever this side's requirements allow them."""
     if other.environment is None:
         return run_experiment(side, context)
     own = {name_of(each) for each in side.added if each not in other.experiment.added}
     pins = {name: public(version) for name, version in other.packages.items() if name not in own}
-    spec, results = replace(side.spec, pins=tuple(pins.items()), pins_give_way=True), []
-    for python in [spec.python] if side.overrides.python else [python_range(_minor(other)), ""]:
-        attempt = replace(side, spec=replace(spec, python=python))
-        results.append(run_experiment(attempt, context, mode_for(attempt)))
+    spec = replace(side.spec, pins=tuple(pins.items()), pins_give_way=True)
+    pythons = [spec.python] if side.overrides.python else [python_range(_minor(other)), ""]
+    results = []
+    for python in pythons:
+        results.append(run_experiment(replace(side, spec=replace(spec, python=python)), context))
         if results[-1].environment:
             return results[-1]
     return results[0]
@@ -164,16 +186,28 @@ def _answer(before: RunResult, after: RunResult, changed: tuple[str, ...]) -> tu
         return None if after.judgement.lacked else False, f"with the candidate, {after.reason}"
     if after.verdict == Verdict.UNTESTABLE:
         return None, f"the candidate could not be judged: {after.reason}"
-    # What showed the bug, and the controls that vouched for it, must really run again.
-    for outcome in (outcome for observation in before.observations for outcome in observation.outcomes):
-        showed = any(first_match(before.signatures, failure) for failure in outcome.failures)
-        if (showed and outcome.test != IMPORT) or (not outcome.bug and outcome.status == "passed"):
-            for observation in after.observations:
-                again = next((each for each in observation.outcomes if each.test == outcome.test), None)
-                if again is None or again.status != "passed" or again.shape_only > outcome.shape_only:
-                    return None, f"{outcome.test} ran on the baseline, but did not really run with the candidate"
+    if test := _test_that_did_not_run_again(before, after):
+        return None, f"{test} ran on the baseline, but did not really run with the candidate"
     if _minor(before) != _minor(after):
         return None, f"no Python runs both sides, so the change from {_minor(before)} to {_minor(after)} may be the fix"
     if not changed:
         return None, "both sides have the same packages, so the bug comes and goes by itself; use --repeat"
+    if after.observation.is_unconfirmed:
+        old, new = before.observation.shown, after.observation.shown
+        change = f"the output changed from {old!r} to {new!r}, but nothing says that the new one is right"
+        return None, f"{change}; if it is, add --instead {shlex.quote(new)}"
     return True, "reproduced without the candidate, and absent with it"
+
+
+def _test_that_did_not_run_again(before: RunResult, after: RunResult) -> str | None:
+    """What showed the bug, and the controls that vouched for it, must really run again."""
+    for outcome in (outcome for seen in before.observations for outcome in seen.outcomes):
+        showed_the_bug = any(first_match(before.signatures, failure) for failure in outcome.failures)
+        vouched = not outcome.bug and outcome.status == "passed"
+        if outcome.test == IMPORT or not (showed_the_bug or vouched):
+            continue
+        for seen in after.observations:
+            again = next((other for other in seen.outcomes if other.test == outcome.test), None)
+            if again is None or again.status != "passed" or again.shape_only > outcome.shape_only:
+                return outcome.test
+    return None

@@ -80,6 +80,10 @@ class Signature(NamedTuple):
         return self.where is not None
 
     @property
+    def is_only_a_place(self) -> bool:
+        return self.names_a_place and not self.anywhere().table
+
+    @property
     def is_an_assertion(self) -> bool:
         """Whether the bug shows only as a failed check."""
         return self.raises == "AssertionError"
@@ -90,6 +94,9 @@ class Signature(NamedTuple):
     def anywhere(self) -> "Signature":
         """Without its `where`."""
         return self._replace(where=None)
+
+    def with_any_message(self) -> "Signature":
+        return self._replace(match=None)
 
     def with_any_numbers(self) -> "Signature":
         """With a `match` that accepts other whole numbers, such as other sizes."""

@@ -34,7 +34,7 @@ class Warns(Kind):
                 failures.notice(self.name, chain=(raised,))
 
         def report_any(raised: Raised) -> None:
-            if not failures.is_muted() and not _is_noise(raised) and next(reported) < _MOST:
+            if not failures.muted and not _is_noise(raised) and next(reported) < _MOST:
                 report.send(Measured(Measures(warnings=(raised,))))
 
         warning_watch.watch(report_a_match if signature else report_any)

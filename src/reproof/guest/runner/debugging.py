@@ -5,10 +5,12 @@ import sys
 from typing import Any, Optional
 
 from reproof.guest import report
-from reproof.guest.watching import failures
+from reproof.guest.watching import failures, user_files
 from reproof.guest.watching.hooks import around
 from reproof.protocol import events
 from reproof.protocol.job import Job
+
+_CALLED_BY_MARKS = {f"reproof.guest.watching.{name}" for name in ("counting", "caught", "compilers", "handed_over")}
 
 _is_on = False
 _has_quit = False
@@ -31,6 +33,11 @@ def prepare(job: Job) -> None:
         from reproof.guest.values.value_watch import watch_values
 
         watch_values(job.target.path, False)
+
+    @around(pdb.Pdb, "stop_here")
+    def _(would_stop: Any, debugger: Any, frame: Any) -> bool:
+        """Stepping goes past the calls that the marks make."""
+        return not _is_in_a_mark(frame) and bool(would_stop(debugger, frame))
 
     @around(pdb.Pdb, "interaction")
     def _(interact: Any, debugger: Any, *arguments: Any) -> None:
@@ -68,6 +75,14 @@ def stop_at(error: Optional[BaseException]) -> None:
         import pdb
 
         pdb.post_mortem(error.__traceback__)
+
+
+def _is_in_a_mark(frame: Any) -> bool:
+    while frame is not None and not user_files.is_marked(frame.f_code.co_filename):
+        if frame.f_globals.get("__name__") in _CALLED_BY_MARKS:
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _pass_over(*_: Any, **__: Any) -> None:

@@ -1,18 +1,17 @@
 """Runs one repro as its job file says, and reports what happens."""
 
-import ast
 import atexit
 import faulthandler
 import os
 import signal
 import sys
 import threading
-from typing import Any, Optional
+from typing import Optional
 
 from reproof.guest import report
 from reproof.guest.kinds.signature import KINDS, Signature, hang_limit
 from reproof.guest.runner import debugging, imports
-from reproof.guest.watching import children, failures, marks
+from reproof.guest.watching import children, failures, loading, stdin, tasks, unfinished
 from reproof.guest.watching.hooks import INSTALLED
 from reproof.protocol import codec, events
 from reproof.protocol.failure import GUEST
@@ -23,6 +22,7 @@ def main() -> None:
     job = _read(sys.argv[1])
     _set_import_path(job)
     _control_files(job)
+    loading.prepare(job)
     is_fork = job.serving is not None
     if job.serving:
         from reproof.guest.runner.serving import serve
@@ -31,6 +31,8 @@ def main() -> None:
     report.open_report(os.path.join(job.folder, REPORT_FILE))
     report.send(events.Started("{}.{}.{}".format(*sys.version_info)))
     _watch(job)
+    if not job.extras.debugger:
+        stdin.watch()
     if job.extras.trace:
         from reproof.guest.watching.tracing import Tracer
 
@@ -40,39 +42,39 @@ def main() -> None:
     else:
         _run(job)
     children.report_cuda()
+    unfinished.report_processes()
     report.send(events.Finished())
     if is_fork:  # tearing a framework down takes longer than most tries
         threading._shutdown()  # type: ignore[attr-defined]
-        failures.report_uncollected()
+        _report_at_exit()
         os._exit(0)
 
 
 def join() -> None:
     """In a new Python that the repro has started."""
-    import runpy
-
     if not os.path.exists(os.environ[report.JOB_VARIABLE]):
         return
     job = _read(os.environ[report.JOB_VARIABLE])
     failures.muted = children.MUTED_VARIABLE in os.environ or job.extras.campaign is not None
     report.open_report(os.path.join(job.folder, REPORT_FILE), main=False)
     _control_files(job)
+    loading.prepare(job)
+    loading.take_over_the_script()
     _watch(job)
     atexit.register(children.report_cuda)
-    # Python leaves an uncaught exception here, whoever has replaced sys.excepthook.
-    atexit.register(lambda: failures.fail(_if_error(getattr(sys, "last_value", None))))
-
-    def compile_marked(source: Any, path: str, *rest: Any, **options: Any) -> Any:
-        if path == job.target.path:
-            source = ast.parse(source, path)
-            marks.add_marks(source, job.reach, is_script=True)
-        return compile(source, path, *rest, **options)
-
-    vars(runpy)["compile"] = compile_marked  # by which a spawned worker loads the script
+    atexit.register(_report_uncaught)
 
 
-def _if_error(error: Any) -> Any:
-    return error if isinstance(error, Exception) and "pytest" not in sys.modules else None
+def _report_uncaught() -> None:
+    """Python leaves an uncaught exception here, whoever has replaced sys.excepthook."""
+    error = getattr(sys, "last_value", None)
+    if isinstance(error, Exception) and "pytest" not in sys.modules:
+        failures.fail(error)
+
+
+def _report_at_exit() -> None:
+    tasks.report_silent_ones()
+    unfinished.report_the_rest(is_main=report.is_open())
 
 
 def _read(path: str) -> Job:
@@ -98,10 +100,14 @@ def _control_files(job: Job) -> None:
 
 def _watch(job: Job) -> None:
     signatures = [Signature.of(table) for table in job.signatures]
+    atexit.register(_report_at_exit)  # first, so that it runs last
     if not failures.muted:
         _record_crashes(job, hang_limit(signatures))
-    marks.provide()
     failures.watch(signatures, job.target.is_script)
+    tasks.watch()
+    unfinished.watch(job.folder)
+    if not job.extras.campaign:
+        loading.start_counting(job)
     for signature in signatures:
         signature.kind.watch(signature, job)
     if job.extras.measure_all:
@@ -123,7 +129,7 @@ def _run(job: Job) -> None:
     with open(job.target.path, "rb") as file:
         source = file.read()
     try:
-        compile(source, job.target.path, "exec", dont_inherit=True)
+        plain = compile(source, job.target.path, "exec", dont_inherit=True)
     except SyntaxError as error:
         version = "{}.{}".format(*sys.version_info)
         report.send(events.CannotRun(f"Python {version} cannot compile the repro: {error}"))
@@ -133,7 +139,7 @@ def _run(job: Job) -> None:
     elif job.target.is_script:
         from reproof.guest.runner.script import run_script
 
-        run_script(job, source)
+        run_script(job, source, plain)
     else:
         _run_module(job)
 

@@ -9,10 +9,9 @@ import pytest
 from reproof.guest.report import requested_checkout, send
 from reproof.guest.runner import debugging
 from reproof.guest.runner.plugins import SWITCH, Plugins
-from reproof.guest.watching import failures
+from reproof.guest.watching import failures, loading
 from reproof.guest.watching.describing import describe
 from reproof.guest.watching.hooks import around
-from reproof.guest.watching.marks import add_marks
 from reproof.protocol import events
 from reproof.protocol.failure import Failure
 from reproof.protocol.job import Job
@@ -33,7 +32,7 @@ def run_tests(job: Job) -> None:
     arguments += ["-o", "cache_dir=" + os.path.join(os.path.dirname(settings), "cache")]
     arguments += ["-p", "no:faulthandler", "-p", "no:threadexception"]  # the guest's own hooks do these jobs
     arguments += ["-p", "no:unraisableexception"]
-    _mark_on_import(job)
+    _mark_on_import()
     recorder = Recorder(job)
     while recorder.starts:
         recorder.starts = False
@@ -44,20 +43,22 @@ def run_tests(job: Job) -> None:
         pytest.main([*arguments, *plugins, os.path.basename(job.target.path)], [recorder])
 
 
-def _mark_on_import(job: Job) -> None:
+def _mark_on_import() -> None:
+    """pytest loads the repro and the conftest files itself."""
     from _pytest.assertion import rewrite
 
-    def is_the_repro(path: Any) -> bool:
-        return os.path.normcase(str(path)) == os.path.normcase(str(job.target.path))
+    def is_the_users(path: Any) -> bool:
+        return loading.is_the_users(os.path.splitext(os.path.basename(path))[0], str(path))
 
     @around(rewrite, "rewrite_asserts")
     def _(rewrite_asserts: Any, module: Any, source: bytes, path: str, *rest: Any) -> None:
-        if is_the_repro(path):
-            add_marks(module, job.reach, is_script=False)
+        if is_the_users(path):
+            loading.mark(module, source, path, is_script=False, under_pytest=True)
         rewrite_asserts(module, source, path, *rest)
 
-    # Bytecode that the user's own pytest left has no marks.
-    around(rewrite, "_read_pyc")(lambda read, path, *rest: None if is_the_repro(path) else read(path, *rest))
+    @around(rewrite, "_read_pyc")
+    def _(read: Any, path: Any, *rest: Any) -> Any:
+        return None if is_the_users(path) else read(path, *rest)  # what the user's own pytest left has no marks
 
 
 def name_of(item: pytest.Item) -> str:

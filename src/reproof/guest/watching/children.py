@@ -1,12 +1,11 @@
 """Follows a repro into the processes that it starts."""
 
 import os
-import re
 import sys
 from typing import Any, Dict, Optional
 
 from reproof.guest import cuda, report
-from reproof.guest.watching import failures
+from reproof.guest.watching import counting, failures
 from reproof.guest.watching.hooks import after_import, around, called_by_library, is_installed
 from reproof.protocol import events
 from reproof.protocol.crashes import signal_of
@@ -58,15 +57,10 @@ def _follow_processes(module: Any) -> None:
                 failures.fail(error)
                 raise
             finally:
+                counting.settle_promises()
                 report_cuda()
 
         return bootstrap(process, *arguments, **options)
-
-    @around(module.BaseProcess, "join")
-    def _(join: Any, process: Any, *arguments: Any, **options: Any) -> None:
-        join(process, *arguments, **options)
-        if (process.exitcode or 0) > 0 and not called_by_library():
-            failures.doubt(f"a child process exited with code {process.exitcode}")
 
 
 def _is_the_users(error: BaseException) -> bool:
@@ -95,8 +89,6 @@ def _follow_commands(module: Any, job_path: str) -> None:
             report.send(
                 events.Failed(Failure(signal=signal_of(code), ending=f"had a child process die of {signal_of(code)}"))
             )
-        elif code > 0 and re.search(r"python[\d.]*'?,?( '?-\w+'?,?)* '?-\w*[IES]", str(child.args)):
-            failures.doubt(f"a child Python that ignores its environment exited with code {code}")
 
 
 def _joining(variables: Any, job_path: str, muted: bool) -> Dict[str, str]:

@@ -1,197 +1,176 @@
-"""Adds calls to a repro's syntax tree: around its imports, in its `except` blocks, and before chosen statements.
+"""Adds marks to the syntax tree of one of the user's files. Lines keep their numbers, and tracebacks their frames.
 
-Lines keep their numbers. Nothing else is traced, so the repro's own work runs at full speed.
+- A site `f(x)` becomes `f(x) if KEY in hot else leave(enter(KEY), f(x))`. So it is counted until it is hot.
+- The body of each function, `try` and `with` gets `except passing(): pass`, which sees each exception and catches none.
+- Each function is registered as it is defined, so that a compiler can be given its plain code.
+
+Tracing would need no marks, but before Python 3.12 it makes a loop of small calls six times as slow.
 """
 
 import ast
-import builtins
+import copy
+import enum
 import re
-import sys
-from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set
+from typing import Any, Callable, Dict, FrozenSet, List
 
-from reproof.guest import report
-from reproof.guest.watching import failures
-from reproof.guest.watching.statements import (
-    SCOPES,
-    called_name,
-    does_work,
-    entry_function,
-    gives_up,
-    is_main_guard,
-    is_tried,
-    statements_of,
-    tells,
-)
-from reproof.protocol import events
+from reproof.guest.watching import syntax
+from reproof.guest.watching.flow import FUNCTIONS
+from reproof.guest.watching.sites import Sites
 
-_NAME, _SEEN, _SPENT = "__reproof__", "__reproof_seen__", "__reproof_spent__"
-COMPILED = re.compile(r"jit|compile|script|vectorize|kernel|'function'")  # a compiler would choke on a mark
-_MOST_HANDLED = 100  # errors of one `except` block that are held against the signature
-# What another release raises where the script does not fit it, or the machine where an input is missing.
-_NEVER_EXPECTED = {"AttributeError", "TypeError", "NameError", "NotImplementedError", "ImportError", "OSError"}
+# Both are builtins, so that a function which is sent to a worker finds them there too.
+CALLS, HOT = "__reproof__", "__reproof_hot__"
 
-also_for_scripts: List[Callable[[ast.Module], None]] = []  # adds the marks that a signature needs
+COMPILED = re.compile(r"jit|compile|vectorize")
+also_for_scripts: List[Callable[[ast.Module], None]] = []  # each adds the marks that a signature needs
+_package_lines: Dict[str, FrozenSet[int]] = {}
 
 
-class _Marks:
-    """What the added calls reach, as a builtin, so that a function which is sent to a worker finds it there too."""
-
-    def __init__(self) -> None:
-        self.seen: Set[int] = set()
-        self.spent: Set[int] = set()
-        self._counts: Dict[int, int] = {}
-
-    def clock(self, running: bool) -> None:
-        report.send(events.Clock(running))
-
-    def reached(self, number: int) -> None:
-        self.seen.add(number)
-        report.send(events.Reached(number))
-
-    def reading_stdin(self) -> None:
-        if 0 not in self.spent:
-            self.spent.add(0)
-            report.send(events.StdinRead())
-
-    def skipped(self, reason: str) -> None:
-        if report.is_open():
-            report.send(events.Doubt(reason))
-
-    def printed(self, expected: bool) -> None:
-        error = sys.exc_info()[1]
-        if isinstance(error, Exception):
-            failures.fail(error, caught=True, only_if_it_matches=expected)
-
-    def handled(self, line: int) -> None:
-        self._counts[line] = self._counts.get(line, 0) + 1
-        error = sys.exc_info()[1]
-        if (isinstance(error, Exception) and failures.handled(error)) or self._counts[line] >= _MOST_HANDLED:
-            self.spent.add(line)
+def package_lines(path: str) -> FrozenSet[int]:
+    """The lines of a loaded file whose statements use the package, or a value that came from it."""
+    return _package_lines.get(path, frozenset())
 
 
-def provide() -> None:
-    marks = _Marks()
-    vars(builtins).update({_NAME: marks, _SEEN: marks.seen, _SPENT: marks.spent})
-    # What a control reached does not count.
-    report.listeners.append(lambda event: marks.seen.clear() if isinstance(event, events.Began) else None)
-
-
-def add_marks(module: ast.Module, must_reach: Sequence[int], is_script: bool) -> None:
-    failures.marked = True
-    numbered = list(statements_of(module))
-    before: Dict[ast.AST, List[str]] = {}
-    for number in must_reach:
-        before[numbered[number]] = [f"{number} in {_SEEN} or {_NAME}.reached({number})"]
-    for node in _watched(module):
-        for handler in getattr(node, "handlers", ()):
-            before.setdefault(handler.body[0], []).extend(_mark_for(handler, node, numbered))
-        for leaving in (each for each in getattr(node, "finalbody", ()) if isinstance(each, ast.Return)):
-            before.setdefault(leaving, []).append(f"{_NAME}.handled({leaving.lineno})")
-    for statement in filter(_reads_stdin, numbered):
-        before.setdefault(statement, []).append(f"{_NAME}.reading_stdin()")
-    for early in _early_returns(entry_function(module) if is_script else None):
-        before.setdefault(early, []).append(f"{_NAME}.skipped('the script returned early, at line {early.lineno}')")
-    entry = entry_function(module)
-    for block in [module.body, entry.body if entry else []] if is_script else ():
-        _mark_last_work(block, before)
-    for mark in also_for_scripts if is_script else ():
-        mark(module)
-    _insert(module, before, pausing=is_script)
+def add_marks(module: ast.Module, path: str, sites: Sites, is_the_script: bool) -> None:
+    _package_lines[path] = frozenset(sites.package_lines)
+    if is_the_script:
+        for mark in also_for_scripts:
+            mark(module)
+        add_clock(module)
+    module.body = _Marker(sites).guarded_body(module, module.body)
     ast.fix_missing_locations(module)
 
 
-def _reads_stdin(statement: ast.stmt) -> bool:
-    own = [child for child in ast.iter_child_nodes(statement) if isinstance(child, (ast.expr, ast.withitem))]
-    names = {called_name(node) for child in own for node in ast.walk(child) if isinstance(node, ast.Attribute)}
-    return "fileinput.input" in names or ("sys.stdin" in names and "sys.stdin.isatty" not in names)
-
-
-def _watched(node: ast.AST) -> Iterator[ast.AST]:
-    yield node
-    for child in ast.iter_child_nodes(node):
-        decorators = "".join(map(ast.dump, getattr(child, "decorator_list", ())))
-        if not isinstance(child, ast.expr) and not COMPILED.search(decorators):
-            yield from _watched(child)
-
-
-def _mark_for(handler: ast.ExceptHandler, attempt: Any, statements: List[ast.stmt]) -> List[str]:
-    classes = [called_name(each).rpartition(".")[2] for each in getattr(handler.type, "elts", [handler.type]) if each]
-    may_be_the_bug = not failures.signatures or any(_may_catch(classes, each) for each in failures.signatures)
-    if not (any(map(tells, ast.walk(handler))) and all(tells(each) or not does_work(each) for each in handler.body)):
-        watched = (
-            may_be_the_bug if failures.signatures else not classes or {"Exception", "BaseException"} & set(classes)
-        )
-        return [f"{handler.lineno} in {_SPENT} or {_NAME}.handled({handler.lineno})"] if watched else []
-    imports = (ast.Import, ast.ImportFrom)
-    optional_import = isinstance(attempt.body[0], imports) and not any(map(does_work, attempt.body))
-    own = set(ast.walk(attempt))
-    later = [each for each in statements[statements.index(attempt) :] if each not in own]
-    # The script names the class, which is not the bug's, and goes on to other work.
-    foreseen = not may_be_the_bug and not _NEVER_EXPECTED & set(classes) and len(attempt.body) == 1
-    return [f"{_NAME}.printed({(optional_import or foreseen) and any(map(does_work, later))})"]
-
-
-def _may_catch(classes: List[str], signature: Any) -> bool:
-    if not classes or {"Exception", "BaseException", ""} & set(classes):
-        return True
-    if not (signature.raises or signature.match or signature.where):
-        return False
-    wanted = getattr(builtins, signature.raises or "", None)
-    known = [getattr(builtins, name, None) for name in classes]
-    if not all(isinstance(each, type) for each in (wanted, *known)):
-        return True
-    return any(issubclass(wanted, each) or issubclass(each, wanted) for each in known)  # type: ignore[arg-type]
-
-
-def _early_returns(function: Optional[ast.FunctionDef]) -> Iterator[ast.stmt]:
-    """Those under a condition in the script's main function, with work still to come."""
-    body = function.body if function else []
-    for place, statement in enumerate(body):
-        if isinstance(statement, (ast.If, ast.Try)) and any(map(does_work, body[place + 1 :])):
-            for block in (each for each in ast.walk(statement) if isinstance(each, (ast.If, ast.ExceptHandler))):
-                if isinstance(block.body[-1], ast.Return) and not any(map(does_work, block.body)):
-                    yield block.body[-1]
-
-
-def _mark_last_work(block: List[ast.stmt], before: Dict[ast.AST, List[str]]) -> None:
-    """A script whose last work is under a condition, or in a loop, may end without having done it."""
-    last: Any = next((each for each in reversed(block) if does_work(each) or is_tried(each)), None)
-    if not isinstance(last, (ast.If, ast.For)) or "'fork'" in ast.dump(getattr(last, "test", last)):
-        return
-    branches = [each for each in (last.body, last.orelse) if any(map(does_work, each))]
-    if branches and not any(gives_up(each[-1]) and not is_main_guard(last) for each in branches):
-        for branch in branches:
-            before.setdefault(branch[0], []).append(f"{-last.lineno} in {_SEEN} or {_SEEN}.add({-last.lineno})")
-            _mark_last_work(branch if isinstance(last, ast.If) else [], before)
-        reason = f"the script never ran its last work, under line {last.lineno}"
-        block.insert(block.index(last) + 1, placed(f"{-last.lineno} in {_SEEN} or {_NAME}.skipped({reason!r})", last))
-
-
-def _insert(parent: Any, before: Dict[ast.AST, List[str]], pausing: bool) -> None:
-    """With `pausing`, the clock for hangs stops during each top-level import."""
-    for field, value in ast.iter_fields(parent):
-        if not isinstance(value, list) or not all(isinstance(node, ast.AST) for node in value):
-            continue
-        block = []
-        for node in value:
-            block += [placed(code, node) for code in before.get(node, ())]
-            if not isinstance(node, ast.expr):
-                _insert(node, before, pausing and not isinstance(node, SCOPES))
-            if (
-                pausing
-                and isinstance(node, (ast.Import, ast.ImportFrom))
-                and getattr(node, "module", "") != "__future__"
-            ):
-                paused = placed(f"try: {_NAME}.clock(False)\nfinally: {_NAME}.clock(True)", node)
-                paused.body.append(node)
-                block.append(paused)
-            else:
-                block.append(node)
-        setattr(parent, field, block)
+def add_clock(node: ast.AST) -> None:
+    """The clock for hangs and slowdowns stops during each of a script's top-level imports."""
+    for child in list(syntax.children_of(node)):
+        if isinstance(child.node, (ast.Import, ast.ImportFrom)) and getattr(child.node, "module", "") != "__future__":
+            paused = placed(f"try: {CALLS}.clock(False)\nfinally: {CALLS}.clock(True)", child.node)
+            paused.body.append(child.node)
+            getattr(node, child.field)[child.place] = paused
+        elif not isinstance(child.node, (*FUNCTIONS, ast.ClassDef, ast.expr)):
+            add_clock(child.node)
 
 
 def placed(code: str, place: ast.AST) -> Any:
+    """A statement that stands at the place of another node."""
     statement = ast.parse(code).body[0]
     for node in ast.walk(statement):
         ast.copy_location(node, place)
     return statement
+
+
+class _Copy(enum.Enum):
+    """A site's expression is written twice. The sites inside it are counted in the first copy alone."""
+
+    NEITHER = "neither"
+    COUNTED = "counted"
+    HOT = "hot"
+
+
+class _Marker:
+    def __init__(self, sites: Sites) -> None:
+        self._sites = sites
+
+    def guarded_body(self, owner: ast.AST, body: List[ast.stmt]) -> List[ast.stmt]:
+        """A docstring and `from __future__` must stay first."""
+        start = 1 if ast.get_docstring(owner, clean=False) is not None else 0  # type: ignore[arg-type]
+        while start < len(body) and getattr(body[start], "module", None) == "__future__":
+            start += 1
+        entry = self._sites.entry_of.get(owner)
+        work = self._block(body[start:])
+        if entry and work:
+            work.insert(0, _passing_by(entry.key, body[start]))
+        return body[:start] + _guarded(work)
+
+    def _block(self, block: List[ast.stmt]) -> List[ast.stmt]:
+        return [marked for statement in block for marked in self._statement(statement)]
+
+    def _statement(self, original: Any) -> List[ast.stmt]:
+        statement = self._with_marked_parts(original, _Copy.NEITHER)
+        result = [statement]
+        if isinstance(original, FUNCTIONS):
+            statement.decorator_list.append(placed(f"{CALLS}.defined", original).value)
+        elif getattr(original, "finalbody", None) and original.handlers:
+            result = [_with_guarded_handlers(statement)]
+        elif original in self._sites.entry_of:
+            result.insert(0, _passing_by(self._sites.entry_of[original].key, original))
+        site = self._sites.of_node.get(original)
+        if site:
+            entering = placed(f"{site.key!r} in {HOT} or {CALLS}.enter({site.key!r})", original)
+            leaving = placed(f"{site.key!r} in {HOT} or {CALLS}.leave({site.key!r}, None)", original)
+            result = [entering, *result, leaving]
+        return result
+
+    def _with_marked_parts(self, original: ast.AST, which: _Copy) -> Any:
+        node = copy.copy(original)
+        for field, value in ast.iter_fields(original):
+            if isinstance(value, list):
+                is_block = bool(value) and isinstance(value[0], ast.stmt)
+                setattr(node, field, self._block_of(original, field) if is_block else list(value))
+        for child in syntax.children_of(original):
+            if isinstance(child.node, ast.stmt):
+                continue
+            marked = self._expression(child.node, _Copy.NEITHER if child.is_conditional else which)
+            if child.place is None:
+                setattr(node, child.field, marked)
+            else:
+                getattr(node, child.field)[child.place] = marked
+        return node
+
+    def _block_of(self, owner: ast.AST, field: str) -> List[ast.stmt]:
+        block = getattr(owner, field)
+        if isinstance(owner, FUNCTIONS):
+            return self.guarded_body(owner, block)
+        may_swallow = field == "body" and (hasattr(owner, "handlers") or hasattr(owner, "items"))
+        return _guarded(self._block(block)) if may_swallow else self._block(block)
+
+    def _expression(self, original: Any, which: _Copy) -> Any:
+        site = self._sites.of_node.get(original)
+        if site and which is _Copy.NEITHER:
+            choice = placed(f"0 if {site.key!r} in {HOT} else 0", original).value
+            choice.body = self._expression(original, _Copy.HOT)
+            choice.orelse = self._expression(original, _Copy.COUNTED)
+            return choice
+        node = self._with_marked_parts(original, which)
+        if isinstance(original, ast.Lambda):
+            return _call("defined_lambda(0, 0)", original, node, _without_defaults(original))
+        if which is _Copy.COUNTED and site:
+            return _call(f"leave({CALLS}.enter({site.key!r}), 0)", original, node)
+        if which is _Copy.COUNTED and original in self._sites.handed_over:
+            return _call(f"handed_over({self._sites.handed_over[original].key!r}, 0)", original, node)
+        return node
+
+
+def _call(code: str, place: ast.AST, *last_arguments: ast.expr) -> Any:
+    call = placed(f"{CALLS}.{code}", place).value
+    call.args[-len(last_arguments) :] = last_arguments
+    return call
+
+
+def _passing_by(key: str, place: ast.AST) -> Any:
+    return placed(f"{key!r} in {HOT} or {CALLS}.leave({CALLS}.enter({key!r}), None)", place)
+
+
+def _guarded(block: List[ast.stmt]) -> List[ast.stmt]:
+    if not block:
+        return []
+    guard = placed(f"try: pass\nexcept {CALLS}.passing(): pass", block[-1])
+    guard.body = block
+    return [ast.copy_location(guard, block[0])]
+
+
+def _with_guarded_handlers(attempt: Any) -> Any:
+    """A `return` in `finally` also swallows what a handler or the `else` raises."""
+    outer = placed("try: pass\nfinally: pass", attempt)
+    outer.finalbody, attempt.finalbody = attempt.finalbody, []
+    outer.body = _guarded([attempt])
+    return outer
+
+
+def _without_defaults(function: ast.Lambda) -> ast.Lambda:
+    """A twin that is there only for its code. Its defaults would be computed a second time."""
+    twin = copy.copy(function)
+    twin.args = copy.copy(function.args)
+    twin.args.defaults = []
+    twin.args.kw_defaults = [None] * len(function.args.kw_defaults)
+    return twin

@@ -8,8 +8,8 @@ from typing import Any, Sequence, Set, Tuple
 
 from reproof.guest import report
 from reproof.guest.watching.file_calls import listen
-from reproof.guest.watching.hooks import after_import, is_installed
-from reproof.protocol.events import FileUsed, Use
+from reproof.guest.watching.hooks import after_import, around, called_by_library, is_installed
+from reproof.protocol.events import FileUsed, UnknownInput, Use
 
 _USES = {"read": Use.READ, "list": Use.LIST, "scan": Use.LIST, "write": Use.READ, "look": Use.LOOK}
 _SEARCHING = re.compile(r"[/\\](_pytest|importlib(_metadata)?|pkg_resources)[/\\]|pkgutil")  # list all of sys.path
@@ -51,3 +51,28 @@ def track_files(ignored: Sequence[str]) -> None:
     after_import("sqlite3", lambda module: note_calls(module, "connect", 0))
     after_import("ctypes", lambda module: note_calls(module.CDLL, "__init__", 1))
     listen(note, once=True)
+    _track_other_inputs()
+
+
+def _track_other_inputs() -> None:
+    """Nothing can list what a server answers, or what another program reads."""
+
+    def connecting(connect: Any, connection: Any, address: Any) -> Any:
+        if isinstance(address, tuple):  # the others are between the run's own processes
+            report.send(UnknownInput())
+        return connect(connection, address)
+
+    def starting(start: Any, child: Any, *arguments: Any, **options: Any) -> None:
+        command = arguments[0] if arguments else options.get("args")
+        is_our_python = isinstance(command, (list, tuple)) and command[0] == sys.executable
+        if not is_our_python and not called_by_library():
+            report.send(UnknownInput())
+        start(child, *arguments, **options)
+
+    def asking_the_shell(run: Any, command: Any) -> Any:
+        report.send(UnknownInput())
+        return run(command)
+
+    after_import("socket", lambda module: around(module.socket, "connect")(connecting))
+    after_import("subprocess", lambda module: around(module.Popen, "__init__")(starting))
+    around(os, "system")(asking_the_shell)

@@ -154,7 +154,7 @@ class Commits(Axis):
 
     def _add(self, line: list[Commit]) -> list[str]:
         listing = ["--first-parent", "-m", "--no-renames", "--no-relative", "--name-only", "-z", "--format=%x01%H"]
-        log = git.git(self._repository, "log", "--no-show-signature", *listing, f"{line[0].sha}..{line[-1].sha}", "--")
+        log = git.git(self._clone, "log", "--no-show-signature", *listing, f"{line[0].sha}..{line[-1].sha}", "--")
         entries = (entry.partition("\0") for entry in log.split("\x01"))
         self._changed |= {sha: [name for name in names.lstrip("\n").split("\0") if name] for sha, _, names in entries}
         self._commits |= {commit.sha: commit for commit in line}
