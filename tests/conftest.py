@@ -116,12 +116,13 @@ def online_user(tmp_path):
 
 
 @pytest.fixture
-def an_hour_passes(tmp_path, monkeypatch):
+def an_hour_passes(user, monkeypatch):
     """A statement for a repro that `user` runs in this process: it moves the harness's clock on by an hour.
 
     A limit of minutes is then passed at that statement and nowhere else, however slow the machine is.
     """
-    hours, real = tmp_path / "hours", time.monotonic
+    hours = user.outside / "hours"
+    real = time.monotonic
     hours.touch()
     monkeypatch.setattr(time, "monotonic", lambda: real() + 3600 * hours.stat().st_size)
     return f"open({str(hours)!r}, 'ab', 0).write(b'.')"

@@ -29,6 +29,8 @@ OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
 TIME_LIMIT = 1200  # seconds for one command, so that a hang fails its test
 READ_ONCE = ("PYTHON", "LD_", "CUDA_", "LANG", "LC_", "TZ")  # a running process misses a change to these variables
 INTERRUPTED = 130
+OUTSIDE = "outside"  # beside the user's folder
+RUNS_REPROS = ("run", "verify", "bisect", "explain", "fuzz", "shrink", "export", "matrix")
 
 
 @dataclass
@@ -61,8 +63,17 @@ class User:
 
     @property
     def outside(self):
-        """Where a repro can leave a file for the test. What it writes in the user's folder stays private."""
-        return self.folder.parent
+        """Where a repro can leave a file for the test. From now on, the user's commands get --allow-write for it."""
+        folder = self.folder.with_name(OUTSIDE)
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def allowing_writes(self, words):
+        """The words of a command, with --allow-write where the test uses `outside`."""
+        words = [str(word) for word in words]
+        if words and words[0] in RUNS_REPROS and self.folder.with_name(OUTSIDE).exists():
+            words.insert(1, f"--allow-write={self.outside}")
+        return words
 
     def write(self, name, body="", header=None):
         path = self.folder / name
@@ -72,7 +83,7 @@ class User:
         return path
 
     def start(self, *words, module="reproof", **options):
-        command = [sys.executable, "-m", module, *map(str, words)]
+        command = [sys.executable, "-m", module, *self.allowing_writes(words)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         return subprocess.Popen(command, env=self.variables, **({"cwd": self.folder} | pipes | options))
 
@@ -81,7 +92,7 @@ class User:
         changed = {name for name, value in self.variables.items() if os.environ.get(name) != value}
         if not self.in_process or options.keys() - {"cwd"} or any(name.startswith(READ_ONCE) for name in changed):
             return finish(self.start(*words, **options))
-        return call_main([str(word) for word in words], options.get("cwd", self.folder), self.variables)
+        return call_main(self.allowing_writes(words), options.get("cwd", self.folder), self.variables)
 
     def run(self, *words):
         return self("run", "--json", *words)

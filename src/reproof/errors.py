@@ -14,7 +14,7 @@ class IndexUnreachable(ReproofError):
 
 
 class WeakConfinement(UserWarning):
-    """Edited code is about to run on a host whose kernel cannot confine it."""
+    """A repro is about to run on a host whose kernel cannot confine it fully."""
 
 
 class Untestable(ReproofError):

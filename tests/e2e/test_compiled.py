@@ -26,7 +26,8 @@ def test_a_card_counts_only_once_the_repro_has_used_it(user, index):
     assert "never used it" in user.judge("assert 1", "--device", "cuda")["reason"]
     assert user.judge("assert 1")["environment"]["device"] == "cpu"
     answer = user.judge("import ctypes\nctypes.CDLL('libcuda.so.1').cuDevicePrimaryCtxRetain()", "--device", "cuda")
-    assert (answer["verdict"], answer["environment"]["device"]) == ("absent", "cuda")
+    assert answer["verdict"] == "absent"
+    assert answer["environment"]["device"] == "cuda"
     assert answer["environment"]["card"] == "Test Card"
 
     for build in ("1.0", "1.0+cpu"):

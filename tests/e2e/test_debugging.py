@@ -27,7 +27,8 @@ def test_output_shows_before_the_run_ends(user):
 
 def test_shown_output_stays_out_of_the_json(user):
     answer = user.judge("print('wrong', end='')", "-s", "--prints", "wrong")
-    assert answer["verdict"] == "reproduced" and "wrong\n" in answer.err
+    assert answer["verdict"] == "reproduced"
+    assert "wrong\n" in answer.err
 
 
 @pytest.mark.parametrize(
@@ -43,12 +44,14 @@ def test_shown_output_stays_out_of_the_json(user):
 def test_the_debugger(user, body, keys, verdict):
     user.write("bug.py", body)
     answer = typing(user, f"p x * 7\n{keys}\n", "run", "bug.py", "--pdb", "--json", "--raises", "ValueError", *HERE)
-    assert answer["verdict"] == verdict and "(Pdb) 42" in answer.err
+    assert answer["verdict"] == verdict
+    assert "(Pdb) 42" in answer.err
 
 
 def test_without_the_flag_a_breakpoint_is_no_failure(user):
     answer = user.judge("breakpoint()\nint('x')\n", "--raises", "ValueError")
-    assert answer["verdict"] == "reproduced" and "bug.py:1" in answer["notes"][0]
+    assert answer["verdict"] == "reproduced"
+    assert "bug.py:1" in answer["notes"][0]
 
 
 @pytest.mark.parametrize("without", ["", "overlay"])
@@ -68,4 +71,16 @@ def test_a_shell_says_what_is_missing(user):
     user.write("bug.py", SCRIPT)
     assert user("shell", "bug.py", *HERE, "--", "nowhere").is_refusal("nowhere", "no such program")
     answer = user("shell", "bug.py", "--with", "nowhere")
-    assert answer.code == 125 and "nowhere" in answer.err
+    assert answer.code == 125
+    assert "nowhere" in answer.err
+
+
+@pytest.mark.parametrize("without", ["", "overlay"])
+def test_the_shell_of_an_isolated_repro_is_isolated(user, without):
+    user.write("bug.py", "print('it ran')", "[tool.reproof]\nisolated = true")
+    secret = user.write("secret.txt", "hunter2")
+    user.variables["REPROOF_WITHOUT"] = without
+    answer = typing(user, f"python bug.py\ncat secret.txt {secret}\ntouch new\nexit 3\n", "shell", "bug.py", *HERE)
+    assert answer.code == 3
+    assert answer.out == "it ran\n"
+    assert not (user.folder / "new").exists()

@@ -18,13 +18,15 @@ def test_the_whole_tree_ends_with_the_harness(user, sent, code):
     assert eventually(pids.exists)
     process.send_signal(sent)
     answer = finish(process)
-    assert (answer.code, answer.out) == (code, "")
+    assert answer.code == code
+    assert answer.out == ""
     assert "Traceback" not in answer.err
     assert eventually(lambda: all_gone(pids))
 
 
 def test_after_ctrl_c_the_same_command_resumes(user, index):
-    stuck, go = user.outside / "stuck", user.outside / "go"
+    stuck = user.outside / "stuck"
+    go = user.outside / "go"
     wait = f"import os, time\nwhile not os.path.exists({str(go)!r}): open({str(stuck)!r}, 'w'); time.sleep(0.05)\n"
     index.add("lib", "1.0", wait + CODE["o"], day="2040-01-01")
     index.add("lib", "1.1", CODE["X"], day="2040-01-01")
@@ -41,12 +43,14 @@ def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
     index.add("lib", "1.0", waiting(user.outside) + CODE["o"], day="2040-01-01")
     publish(index, "Xo", start=1)
     write_repro(user, "lib==1.1")
-    (scratch := user.folder / "tmp").mkdir()
+    scratch = user.folder / "tmp"
+    scratch.mkdir()
     user.variables["TMPDIR"] = str(scratch)
     process = start_matrix(user, "--jobs", "1")
     assert eventually((user.outside / "stuck").exists)
     process.send_signal(signal.SIGINT)
-    assert (finish(process).code, grid(user)) == (130, {"bug": "_Xo"})
+    assert finish(process).code == 130
+    assert grid(user) == {"bug": "_Xo"}
     assert is_gone(int((user.outside / "stuck").read_text()))
     assert not list(scratch.glob("reproof-*"))
     assert json.loads((user.folder / "out/results.json").read_text())["complete"] is False
@@ -56,7 +60,8 @@ def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
 
 
 def test_ctrl_c_keeps_the_best_so_far(user):
-    small, go = user.folder / "small.py", user.outside / "go"
+    small = user.folder / "small.py"
+    go = user.outside / "go"
     slow = f"""
         import os, time
         def f(n):
@@ -73,7 +78,8 @@ def test_ctrl_c_keeps_the_best_so_far(user):
     assert eventually(lambda: small.exists() and b"noise" not in small.read_bytes())
     process.send_signal(signal.SIGINT)
     answer = finish(process)
-    assert (answer.code, "small.py" in answer.err) == (130, True)
+    assert answer.code == 130
+    assert "small.py" in answer.err
     go.touch()
     assert user.run(small, *HERE)["verdict"] == "reproduced"
 
@@ -84,4 +90,5 @@ def test_ctrl_c_during_the_imports_shows_no_traceback(user):
         stop = f"class Stop:\n  def find_spec(self, name, *_):\n    if name == {name!r}: raise KeyboardInterrupt\n"
         user.write("starting.py", f"{stop}{code}\nsys.exit(m.main())")
         answer = user("list", module="starting")
-        assert (answer.code, answer.err) == (130, "reproof: interrupted\n")
+        assert answer.code == 130
+        assert answer.err == "reproof: interrupted\n"

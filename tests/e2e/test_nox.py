@@ -37,7 +37,7 @@ def test_nox_sessions_pass_arguments_on_and_are_green_only_after_a_run(project):
 def test_nox_keeps_progress_out_of_the_json(user):
     user.write("noxfile.py", NOXFILE)
     user.write("repros/slow.py", waiting(user.outside) + "int('x')", RAISES)
-    process = user.start("-s", "slow", "--", "--json", "--timeout", "60", *HERE, module="nox")
+    process = user.start("-s", "slow", "--", "--json", f"--allow-write={user.outside}", *HERE, module="nox")
     assert go_on_after("running slow", process, user)["verdict"] == "reproduced"
 
 

@@ -76,7 +76,7 @@ def test_without_reproof_the_other_tests_run(user, own):
     user.write("tests/test_own.py", f"def test_own({'pytester' * bool(own)}): pass")
     assert "1 passed, 1 xfailed" in user("-q", module="pytest").out
     user.write("../hiding/sitecustomize.py", "import sys\nsys.modules['reproof'] = None")
-    user.variables["PYTHONPATH"] = str(user.outside / "hiding")
+    user.variables["PYTHONPATH"] = str(user.folder.with_name("hiding"))
     answer = user("-q", "--doctest-modules", "-W", "error", module="pytest")
     assert (answer.code, answer.out.count("repros/ was left out"), "ours" in answer.out) == (0, 1, bool(own)), answer
     assert "1 passed in" in answer.out

@@ -40,7 +40,8 @@ if len(sys.argv) < 3:
     sys.exit(subprocess.call([sys.executable, *sys.argv, "again"], creationflags=subprocess.CREATE_NO_WINDOW))
 ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
 signal.signal(signal.SIGINT, lambda *_: None)
-harness = subprocess.Popen([sys.executable, "-m", "reproof", "run", "waits"])
+allowing = ["--allow-write", os.path.dirname(sys.argv[1])]
+harness = subprocess.Popen([sys.executable, "-m", "reproof", "run", "waits", *allowing])
 while not os.path.exists(sys.argv[1]) and harness.poll() is None:
     time.sleep(0.1)
 os.kill(0, signal.CTRL_C_EVENT)
@@ -65,9 +66,9 @@ def run(user):
     user.variables["MARK"] = mark = os.urandom(8).hex()
     answer = user("run", "messy", "--device", "cpu", "--pass-env", "MARK")
     del user.variables["MARK"]
-    assert (answer.code, "ValueError: 维度 -1\n" in answer.out, "windows (cpu)" in answer.out) == (0, True, True), (
-        answer
-    )
+    assert answer.code == 0, answer
+    assert "ValueError: 维度 -1\n" in answer.out
+    assert "windows (cpu)" in answer.out
     assert eventually(lambda: not processes_with(mark), 10)
     assert not (user.folder / "written.txt").exists()
 
@@ -83,22 +84,20 @@ def verify(user):
     user.write("../a checkout/lib/__init__.py", "def work(): int('bug')")
     build = """python -c "open('lib/__init__.py', 'w').write('def work(): pass')" && echo "a b" """
     answer = user("verify", "bug", "--checkout", r"..\a checkout", "--build-command", build, "--json")
-    assert (answer.code, answer["verified"]) == (0, True), answer
+    assert answer.code == 0, answer
+    assert answer["verified"]
 
 
 def bisect(user):
     answer = user("bisect", "bug", "--json")
-    assert [(each["last_bad"], each["first_fixed"]) for each in answer["windows"]] == [("1.0", "1.1")], answer
+    assert [(window["last_bad"], window["first_fixed"]) for window in answer["windows"]] == [("1.0", "1.1")], answer
 
 
 def shrink(user):
     answer = user("shrink", "bug", "-o", "small.py", "--good", "lib==1.1")
     assert answer.code == 0, answer
-    assert (user.folder / "small.py").read_text("utf-8").rpartition("# ///")[2].split() == [
-        "import",
-        "lib",
-        "lib.work()",
-    ]
+    body = (user.folder / "small.py").read_text("utf-8").rpartition("# ///")[2]
+    assert body.split() == ["import", "lib", "lib.work()"]
 
 
 def export(user):

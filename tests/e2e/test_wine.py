@@ -31,14 +31,16 @@ def waiting_in(folder):
 
 
 def processes_with(marker):
-    found = psutil.process_iter(["environ", "status"])
-    return [each for each in found if marker in (each.info["environ"] or {}).values() and each.is_running()]
+    running = filter(psutil.Process.is_running, psutil.process_iter(["environ"]))
+    return [process for process in running if marker in (process.info["environ"] or {}).values()]
 
 
 def test_without_wine_the_verdict_has_the_install_command(user):
     user.variables["PATH"] = str(user.folder)
     answer = user.run(user.write("bug.py", "assert 1", '[tool.reproof]\nplatform = "Windows"'))
-    assert (answer.code, answer["verdict"], answer["environment"]["platform"]) == (125, "untestable", "windows")
+    assert answer.code == 125
+    assert answer["verdict"] == "untestable"
+    assert answer["environment"]["platform"] == "windows"
     assert "apt-get install wine wine64" in answer["reason"]
     assert user.run("bug.py", "--platform", "linux")["verdict"] == "absent"
 
@@ -56,8 +58,11 @@ def test_it_is_real_windows_python_and_says_wine(online_user, tmp_path):
     body = "import os, sys\nprint('输出')\nraise ValueError(f'错 {sys.platform} {os.getenv(\"TOKEN\")}')"
     answer = judge(online_user, body, "--match", "^错 win32 None$", "--where", "/我的 bug.py:<module>")
     facts = answer["environment"]
-    assert (answer["verdict"], facts["platform"], facts["simulated"]) == ("reproduced", "windows", [])
-    assert facts["through"].startswith("Wine") and "Wine" in answer["notes"][0]
+    assert answer["verdict"] == "reproduced"
+    assert facts["platform"] == "windows"
+    assert facts["simulated"] == []
+    assert facts["through"].startswith("Wine")
+    assert "Wine" in answer["notes"][0]
     assert answer["failure"]["frames"][0].startswith(f"{online_user.folder}/我的 bug.py:")
     assert "输出" in (tmp_path / answer["log"]).read_text("utf-8")
     assert not (tmp_path / "own").exists()
@@ -77,38 +82,55 @@ def test_it_is_real_windows_python_and_says_wine(online_user, tmp_path):
 def test_crashes_and_hangs_are_judged_as_natively(online_user, body, words, verdict):
     answer = judge(online_user, f"import faulthandler, os, time\n{body}", *words)
     assert answer["verdict"] == verdict
-    assert verdict == "different" or answer["failure"]["frames"][-1].endswith(body)
+    if verdict == "reproduced":
+        assert answer["failure"]["frames"][-1].endswith(body)
 
 
 @needs_wine
-def test_one_run_ends_with_all_its_processes_and_leaves_another_alone(online_user, tmp_path):
-    slow = online_user.start("run", online_user.write("slow.py", waiting_in(tmp_path)), *WINDOWS, "--json")
-    assert eventually((tmp_path / "began").exists, 300)
+@pytest.mark.parametrize(
+    ("without", "flags"),
+    [("", []), ("overlay", []), ("overlay,landlock,seccomp", []), ("", ["--isolated"]), ("overlay", ["--isolated"])],
+)
+def test_a_windows_python_changes_no_file(online_user, without, flags):
+    online_user.variables["REPROOF_WITHOUT"] = without
+    model = online_user.write("model.pt", "precious" * 10**6)
+    assert (
+        judge(online_user, "import tempfile\nopen('model.pt', 'w')\ntempfile.mkdtemp()", *flags)["verdict"] == "absent"
+    )
+    judge(online_user, f"open({str(model)!r}, 'w')", *flags)
+    assert model.stat().st_size == 8 * 10**6
+
+
+@needs_wine
+def test_one_run_ends_with_all_its_processes_and_leaves_another_alone(online_user):
+    slow = online_user.start("run", online_user.write("slow.py", waiting_in(online_user.outside)), *WINDOWS, "--json")
+    assert eventually((online_user.outside / "began").exists, 300)
     online_user.variables["MARK"] = mark = os.urandom(8).hex()
     orphan = "import subprocess, sys\nsubprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])"
     assert judge(online_user, orphan, "--pass-env", "MARK")["verdict"] == "absent"
     assert not processes_with(mark)
-    (tmp_path / "go").touch()
+    (online_user.outside / "go").touch()
     assert finish(slow)["verdict"] == "absent"
 
 
 @needs_wine
 @pytest.mark.parametrize("forbidden", [False, True])
-def test_processes_start_at_fixed_addresses_where_the_host_allows_it(online_user, tmp_path, forbidden):
+def test_processes_start_at_fixed_addresses_where_the_host_allows_it(online_user, forbidden):
     """At random ones, one in a few thousand dies as it starts."""
     if forbidden:
-        online_user.write("../bin/setarch", "#!/bin/sh\nexit 1").chmod(0o755)
+        online_user.write("../outside/bin/setarch", "#!/bin/sh\nexit 1").chmod(0o755)
         online_user.variables["PATH"] = f"{online_user.outside}/bin:{online_user.variables['PATH']}"
     allowed = subprocess.run(["setarch", "x86_64", "-R", "true"], env=online_user.variables).returncode == 0
     online_user.variables["MARK"] = mark = os.urandom(8).hex()
-    child = waiting_in(tmp_path)
+    child = waiting_in(online_user.outside)
     script = online_user.write("bug.py", f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {child!r}])")
     run = online_user.start("run", script, *WINDOWS, "--pass-env", "MARK", "--json")
-    assert eventually((tmp_path / "began").exists, 300)
-    pythons = [each.pid for each in processes_with(mark) if each.name() == "python.exe"]
+    assert eventually((online_user.outside / "began").exists, 300)
+    pythons = [process.pid for process in processes_with(mark) if process.name() == "python.exe"]
     fixed = [bool(int(Path(f"/proc/{pid}/personality").read_text(), 16) & ADDR_NO_RANDOMIZE) for pid in pythons]
-    (tmp_path / "go").touch()
-    assert (finish(run)["verdict"], fixed) == ("absent", [allowed, allowed])
+    (online_user.outside / "go").touch()
+    assert finish(run)["verdict"] == "absent"
+    assert fixed == [allowed, allowed]
 
 
 @needs_wine
@@ -133,7 +155,9 @@ def test_fuzz_finds_module_state_with_no_fork(online_user):
     body = "        SEEN.append(1)\n        return [len(SEEN)]"
     script = online_user.write("stale.py", CAMPAIGN.format(body=body, options=""))
     (finding,) = online_user("fuzz", script, *WINDOWS, "--json", "--out", "found", "--seconds", "60")["findings"]
-    assert (finding["property"], len(finding["steps"]), finding["attributes"]) == ("history", 2, ["repro.SEEN"])
+    assert finding["property"] == "history"
+    assert len(finding["steps"]) == 2
+    assert finding["attributes"] == ["repro.SEEN"]
 
 
 VALUES = ["[3, 1]", "[2**31-1, 1]", "[2**31, 1]", "[-2**31, 0]", "[True, False]", "[1.5, 2]"]
@@ -171,11 +195,13 @@ with windows_integers_in(sys.modules[__name__]), open({out!r} + sys.platform, "w
 
 
 @needs_wine
-def test_the_simulated_integer_agrees_with_real_windows_numpy(online_user, tmp_path):
+def test_the_simulated_integer_agrees_with_real_windows_numpy(online_user):
     expressions = [use.format(maker.format(value)) for value, maker, use in itertools.product(VALUES, MAKERS, USES)]
-    script = online_user.write("both.py", EVALUATE.format(out=str(tmp_path / "on_"), expressions=expressions))
+    results = online_user.outside
+    script = online_user.write("both.py", EVALUATE.format(out=str(results / "on_"), expressions=expressions))
     for platform, simulated in (("linux", True), ("windows", False)):
         answer = online_user.run(script, "--with=numpy==1.26.4", "--python=3.11", "--platform", platform, "--match=^$")
-        assert (answer["verdict"], bool(answer["environment"]["simulated"])) == ("absent", simulated), answer
-    ours, real = (json.loads((tmp_path / f"on_{name}").read_text()) for name in ("linux", "win32"))
+        assert answer["verdict"] == "absent", answer
+        assert bool(answer["environment"]["simulated"]) == simulated
+    ours, real = (json.loads((results / f"on_{name}").read_text()) for name in ("linux", "win32"))
     assert {each: (ours[each], real[each]) for each in expressions if ours[each] != real[each]} == {}

@@ -3,26 +3,28 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from reproof.environments.context import Context
 from reproof.environments.install import preload
 from reproof.environments.python.platforms import Platform, platform_named
-from reproof.execution.files import Access
-from reproof.execution.hubs import copy_named_models, hub_variables, models_folder
+from reproof.errors import UsageError
+from reproof.execution import variables
+from reproof.execution.confinement.access import Access, Lessons, outermost
+from reproof.execution.confinement.bytecode import Bytecode
+from reproof.execution.confinement.isolation import check_isolation, isolation_for
+from reproof.execution.forking import Forks
 from reproof.execution.jobs import PytestSession, job_for
 from reproof.execution.log import Log
-from reproof.execution.variables import variables_for
+from reproof.execution.models.settings import hub_folders, hub_settings, users_hub_cache
+from reproof.execution.models.stores import ModelStores
 from reproof.guest.kinds.signature import growth_limit, hang_limit
 from reproof.protocol.job import Extras, Job
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.targets import NOTEBOOK
-
-if TYPE_CHECKING:
-    from reproof.execution.forks import Forks
+from reproof.repro.values import HOST
 
 DEFAULT_TIMEOUT = 900.0  # seconds, on top of the signature's `hang`
 
@@ -33,11 +35,11 @@ class Mode:
 
     extras: Extras = Extras()
     pytest: PytestSession | None = None
-    confined: bool = False  # it can write nowhere but in its scratch space
-    compiles: bool = False  # confined or not, it may leave bytecode in the environment
+    confined: bool = False  # unused
+    compiles: bool = False  # unused
     edited: bool = False  # the repro's `source` runs in the place of its file
     keep: Path | None = None  # gets the files that it writes
-    forks: "Forks | None" = None  # to run in, in place of new processes
+    forks: Forks | None = None  # to run in, in place of new processes
     timeout: float | None = None
     log: Log | None = None
 
@@ -64,44 +66,100 @@ class Launch:
     platform: Platform
     context: Context
     job: Job  # with our own paths, and without what differs from process to process
+    bytecode: Bytecode
+    models: ModelStores | None = None  # an isolated run gets none
+    model_variables: tuple[str, ...] = ()  # their values are relative to a run's mirror of the models
     checkout: Path | None = None  # an application's tree
-    forks: "Forks | None" = None
+    forks: Forks | None = None
     debug: bool = False
+    lessons: Lessons = field(default_factory=Lessons, compare=False)  # shared by the repeats
 
 
 def launch_for(environment: Environment, experiment: Experiment, context: Context, mode: Mode = Mode()) -> Launch:
-    repro, overrides, bug = experiment.repro, experiment.overrides, experiment.bug
-    passed = {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
-    libraries = preload.libraries(repro, experiment.setup, experiment.platform, context)
-    hang = hang_limit(bug.signatures)
-    growth = growth_limit(bug.signatures)
-    trees = [tree for tree in (environment.tree, environment.checkout) if tree]
-    chosen = dict(experiment.setup.variables) | passed
-    models = models_folder(context.cache)
-    text = " ".join([repro.source, *experiment.arguments, *(f"{name}=" for name in chosen)])
-    hubs = hub_variables(models, environment.packages, text)
-    shared = [environment.root.resolve()] * (mode.compiles or not mode.confined)
-    shared += [models] * (mode.compiles or not mode.edited)
-    if environment.packages:
-        copy_named_models(models, text, context)
-    timeout = math.inf if mode.debug else mode.timeout or experiment.timeout or DEFAULT_TIMEOUT + (hang or 0)
+    check_isolation(experiment)
+    overrides = experiment.overrides
+    platform = platform_named(experiment.platform)
     job = job_for(environment, experiment, mode.extras, mode.pytest)
-    application = Path(job.code.application) if job.code.application else None
+    bytecode = Bytecode.of(environment, not overrides.interpreter, platform, context)
+    passed = {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
+    chosen = dict(experiment.setup.variables) | passed
+    repro_text = " ".join([experiment.repro.source, *experiment.arguments, *(f"{name}=" for name in chosen)])
+
+    models = None
+    model_folders = {}
+    if experiment.isolated:
+        inherited = variables.for_a_stranger()
+    else:
+        models = ModelStores.of(context.cache, experiment.repro.path, None if mode.edited else repro_text)
+        model_folders = hub_folders(environment.packages, repro_text)
+        inherited = variables.from_the_user() | hub_settings() | model_folders
+        if environment.packages:
+            models.copy_named_models(users_hub_cache(), repro_text, context.progress)
+    libraries = preload.libraries(experiment.repro, experiment.setup, experiment.platform, context)
+    # The environment's identity covers its trees, so their files need no tracking.
+    untracked = [*_trees_of(environment), context.cache.folder("models").resolve()]
     return Launch(
         python=environment.executable,
-        variables=variables_for(environment, hubs | chosen, libraries, overrides.device),
-        limits=Limits(timeout, experiment.memory, hang, growth),
-        access=Access(
-            experiment.folder,
-            private=(experiment.folder, repro.path.parent, Path(job.target.root), *trees),
-            shared=tuple(shared),
-            confined=mode.confined,
-            edits={repro.path: repro.source} if mode.edited or repro.path.suffix.lower() == NOTEBOOK else {},
-        ),
-        platform=platform_named(experiment.platform),
+        variables=variables.variables_for(environment, inherited, chosen, libraries, overrides.device),
+        limits=_limits_for(experiment, mode),
+        access=_access_for(experiment, mode, job, bytecode),
+        platform=platform,
         context=context,
-        job=job._replace(untracked=tuple(map(str, [*trees, models]))),  # the environment's identity covers the trees
-        checkout=application,
+        job=job._replace(untracked=tuple(map(str, untracked))),
+        bytecode=bytecode,
+        models=models,
+        model_variables=tuple(name for name in model_folders if name not in chosen),
+        checkout=Path(job.code.application) if job.code.application else None,
         forks=mode.forks,
         debug=mode.debug,
     )
+
+
+def _limits_for(experiment: Experiment, mode: Mode) -> Limits:
+    hang = hang_limit(experiment.bug.signatures)
+    timeout = mode.timeout or experiment.timeout or DEFAULT_TIMEOUT + (hang or 0)
+    if mode.debug:
+        timeout = math.inf
+    return Limits(timeout, experiment.memory, hang, growth_limit(experiment.bug.signatures))
+
+
+def _trees_of(environment: Environment) -> list[Path]:
+    return [tree for tree in (environment.tree, environment.checkout) if tree]
+
+
+def _access_for(experiment: Experiment, mode: Mode, job: Job, bytecode: Bytecode) -> Access:
+    repro = experiment.repro
+    environment = bytecode.environment
+    cache = bytecode.context.cache
+    trees = _trees_of(environment)
+    if job.code.application:  # plain pytest names one without an environment of ours
+        trees.append(Path(job.code.application))
+    allowed = _allowed_paths(experiment)
+    isolation = None
+    if experiment.isolated:
+        ours = [bytecode.store, cache.folder("wine")]
+        isolation = isolation_for(environment, repro.path, trees, ours)
+    elif experiment.platform != HOST:
+        from reproof.environments.python.platforms.wine import server_folders
+
+        allowed += server_folders()
+    is_replaced = mode.edited or repro.path.suffix.lower() == NOTEBOOK
+    return Access(
+        folder=experiment.folder,
+        private=(experiment.folder, repro.path.parent, Path(job.target.root), *trees),
+        edits={repro.path: repro.source} if is_replaced else {},
+        allowed=outermost(allowed),
+        environment=environment.root,
+        cache=cache.root.resolve(),
+        isolation=isolation,
+    )
+
+
+def _allowed_paths(experiment: Experiment) -> list[Path]:
+    paths = []
+    for typed in experiment.overrides.allow_write:
+        path = (experiment.folder / Path(typed).expanduser()).resolve()
+        if not path.exists():
+            raise UsageError(f"--allow-write: there is no {typed}; make it first, or give the folder that it goes in")
+        paths.append(path)
+    return paths

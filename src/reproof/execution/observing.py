@@ -1,86 +1,133 @@
 """One repeat of a repro: as many guest processes as its tests need, turned into one `Observation`."""
 
+import contextlib
 import itertools
 import re
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
-from reproof.execution.files import Overlay, View, give_up_overlays, keep_files, run_folder, view_of
-from reproof.execution.hubs import notes_on_refusals
+from reproof.errors import Untestable
+from reproof.execution.confinement import hindrances
+from reproof.execution.confinement.folders import new_workspace
+from reproof.execution.confinement.overlay_view import OverlayView
+from reproof.execution.files import keep_files
 from reproof.execution.launch import Launch
 from reproof.execution.log import Log
 from reproof.execution.measuring import measures_of_repeat
+from reproof.execution.models.settings import notes_on_credentials
 from reproof.execution.process import run_guest, start
+from reproof.execution.stage import Stage
 from reproof.execution.tally import Tally
-from reproof.execution.variables import for_one_repeat
+from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import KernelRefused
+from reproof.protocol import codec
+from reproof.protocol.confinement import GUARD_VARIABLE, Attempt, Incident
 from reproof.repro.values import Outline
 from reproof.verdict.observation import Observation
 
 _NEARLY_FULL = 2**20  # free bytes
-# An ordinary user's overlay cannot rename a folder that was there, nor change a file of another group.
-_OF_THE_OVERLAY = re.compile(r"Invalid cross-device link|Value too large for defined data type")
-Result = TypeVar("Result")
+_MOST_TRIES = 6  # each with a view that is prepared for what the one before was refused
+_OUR_VARIABLES = re.compile(r"PYTHON(PATH|HASHSEED)|REPROOF_\w+|\w+_NUM_THREADS|TZ")
+
+
+class _Try(NamedTuple):
+    stage: Stage
+    seen: Observation
+    incidents: list[Incident]  # those that changed the run's course
 
 
 def observe(launch: Launch, outline: Outline, repeat: int, log: Log, keep: Path | None = None) -> Observation:
-    """`keep` gets a copy of the files that the run writes."""
-
-    def work(launch: Launch, view: View, scratch: Path) -> Observation:
-        selection = launch.job.selection
-        tally = Tally(outline, selection.one_bug_test, selection.only)
-        deadline = time.monotonic() + launch.limits.timeout
-        untracked = (*launch.job.untracked, str(scratch / "home"), str(scratch / "tmp"))
-        for number in itertools.count():
-            own = scratch / str(number)
-            job = launch.job._replace(
-                selection=selection._replace(done=tuple(tally.outcomes)), untracked=(*untracked, str(own))
-            )
-            tally.add(*run_guest(replace(launch, job=job), view, own, deadline, log), log.last_line)
-            if not tally.goes_on() or time.monotonic() > deadline:
-                break
-        seen = tally.observation()
-        failures = seen.failures
-        if (
-            isinstance(view, Overlay)
-            and not launch.forks
-            and any(_OF_THE_OVERLAY.search(str(each)) for each in failures)
-        ):
-            raise KernelRefused
+    """`keep` gets a copy of the files that the run writes. Several threads may observe at once."""
+    with _last_try(launch, repeat, log, lambda stage: _run_the_tests(stage, outline, log)) as (stage, seen, incidents):
+        view = stage.view
         seen = replace(seen, measured=measures_of_repeat(seen, launch, view))
         if keep:
             keep_files(view, keep)
-        notes = (*seen.notes, *view.notes, *notes_on_refusals(failures, launch.variables))
-        return replace(seen, notes=notes, disk_full=shutil.disk_usage(scratch).free < _NEARLY_FULL)
-
-    return in_new_view(launch, repeat, work)
+        notes = [*seen.notes, *notes_on_credentials(seen.failures, launch.variables)]
+        if view.host.weakness and not launch.access.isolation:
+            notes.append(view.host.weakness)
+        seen = replace(seen, notes=tuple(notes), disk_full=shutil.disk_usage(stage.scratch).free < _NEARLY_FULL)
+        return hindrances.marked(seen, incidents, view)
 
 
 def run_unwatched(launch: Launch, script: Path, log: Log) -> int | None:
-    """The exit code of `python SCRIPT` with nothing of ours in it. None where it reaches the time limit."""
+    """The exit code of `python SCRIPT` with nothing of ours in it. None where it reaches the time limit.
 
-    def work(launch: Launch, view: View, scratch: Path) -> int | None:
-        ours = re.compile(r"PYTHON(PATH|HASHSEED)|REPROOF_\w+|\w+_NUM_THREADS|TZ")
-        plain = replace(launch, variables={k: v for k, v in launch.variables.items() if not ours.fullmatch(k)})
-        with start(plain, [view.inside(script)], view, view.plan(scratch), scratch, log) as tree:
-            return tree.returncode if tree.wait(launch.limits.timeout) else None
+    Raises `Untestable` where confinement has changed the script's course.
+    """
+    exit_codes = []
 
-    return in_new_view(launch, 0, work)
+    def run_script(stage: Stage) -> Observation:
+        view = stage.view
+        stage.variables = {name: value for name, value in stage.variables.items() if not _OUR_VARIABLES.fullmatch(name)}
+        if not view.host.can_supervise:  # only the guard can refuse a write
+            guard = view.guard().with_paths(launch.platform.inside)
+            stage.variables |= {"PYTHONPATH": PATH_ENTRY, GUARD_VARIABLE: codec.write(guard)}
+        with start(stage, [view.inside(script)], view.confinement(), stage.scratch, log) as tree:
+            exit_codes.append(tree.returncode if tree.wait(launch.limits.timeout) else None)
+        return Observation()
+
+    with _last_try(launch, 0, log, run_script) as (stage, _, incidents):
+        if incidents:
+            raise Untestable(hindrances.in_words(incidents[0], stage.view))
+    return exit_codes[-1]
 
 
-def in_new_view(launch: Launch, repeat: int, work: Callable[[Launch, View, Path], Result]) -> Result:
-    """Do the work with overlays, or again without them if the kernel refuses."""
-    fixed = launch.forks.scratch if launch.forks else None
-    with run_folder(fixed) as scratch:
-        view = view_of(launch.access, scratch, fixed and fixed.parent)
-        try:
-            return work(replace(launch, variables=for_one_repeat(launch.variables, scratch, repeat)), view, scratch)
-        except KernelRefused:
-            if not isinstance(view, Overlay):
-                raise
-    give_up_overlays(launch.access)
-    return in_new_view(launch, repeat, work)
+def _run_the_tests(stage: Stage, outline: Outline, log: Log) -> Observation:
+    launch = stage.launch
+    selection = launch.job.selection
+    tally = Tally(outline, selection.one_bug_test, selection.only)
+    deadline = time.monotonic() + launch.limits.timeout
+    private_folders = (stage.home, stage.view.temporary, stage.models)
+    for number in itertools.count():
+        folder = stage.scratch / str(number)
+        job = launch.job._replace(
+            selection=selection._replace(done=tuple(tally.outcomes)),
+            untracked=(*launch.job.untracked, *map(str, (*private_folders, folder))),
+        )
+        transcript, endings = run_guest(stage, job, folder, deadline, log)
+        tally.add(transcript, endings, log.last_line)
+        if not tally.goes_on() or time.monotonic() > deadline:
+            break
+    return tally.observation()
+
+
+@contextlib.contextmanager
+def _last_try(launch: Launch, repeat: int, log: Log, run: Callable[[Stage], Observation]) -> Iterator[_Try]:
+    """Runs again for as long as another view could give the run what it was refused."""
+    for tries_left in reversed(range(_MOST_TRIES)):
+        workspace_to_be = launch.forks.workspace() if launch.forks else new_workspace()
+        with workspace_to_be as workspace, Stage(launch, workspace, repeat) as stage:
+            try:
+                with stage.compiling():
+                    seen = run(stage)
+            except KernelRefused:
+                if not stage.view.layers.folders or not tries_left:
+                    raise
+                launch.lessons.layers_fail = True
+                continue
+            stage.keep_downloads()
+            incidents = hindrances.that_matter(stage.incidents(), stage.view, seen, log.last_output)
+            if not tries_left or not _learns_from(incidents, stage):
+                yield _Try(stage, seen, incidents)
+                return
+        log.note("[reproof: again, with a private copy of what the run wanted]")
+        launch = replace(launch, forks=None)  # the forks keep the view that they began with
+
+
+def _learns_from(incidents: list[Incident], stage: Stage) -> bool:
+    view = stage.view
+    lessons = stage.launch.lessons
+    if Incident(Attempt.INTERRUPTED) in incidents:  # that was chance, so the same view will do
+        return True
+    curable = [incident for incident in incidents if view.can_provide_for(incident)]
+    for incident in curable:
+        if isinstance(view, OverlayView) and view.needs_a_mirror_for(incident):
+            lessons.needs_mirror = True
+        else:
+            lessons.wanted |= {Path(view.outside(incident.subject))}
+    return bool(curable)

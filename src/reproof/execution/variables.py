@@ -4,18 +4,25 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from reproof.execution.confinement.access import is_inside
+from reproof.execution.confinement.readable import system_paths
 from reproof.guest.report import PATH_ENTRY
 from reproof.repro.environment import Environment
 
-ALLOWED = (
-    *("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
-    *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_HOME", "CUDA_PATH", "NVIDIA_VISIBLE_DEVICES"),
-    *("HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
+_OF_THE_HARDWARE = (
+    *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES"),
+    *("HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "TORCH_CUDA_ARCH_LIST"),
     *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),  # old OpenBLAS builds miscompute on new processors without them
+)
+_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "ROCM_PATH", "ROCM_HOME")
+ALLOWED = (
+    *_OF_THE_HARDWARE,
+    *_SEARCH_PATHS,
+    *("DYLD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
     # For code that is compiled as it runs: torch.compile, Triton, DeepSpeed's ops.
     *("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
     *("LIBRARY_PATH", "SDKROOT", "INCLUDE", "LIB", "MAX_JOBS", "CUDACXX", "CUDAHOSTCXX", "NVCC_PREPEND_FLAGS"),
-    *("NVCC_APPEND_FLAGS", "TORCH_CUDA_ARCH_LIST", "TRITON_PTXAS_PATH", "ROCM_PATH", "ROCM_HOME", "CURL_CA_BUNDLE"),
+    *("NVCC_APPEND_FLAGS", "TRITON_PTXAS_PATH"),
     *("SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT", "PROCESSOR_ARCHITECTURE"),
 )
 ALLOWED_PREFIXES = ("NCCL_", "TORCH_NCCL_", "GLOO_")
@@ -29,38 +36,57 @@ FIXED = {
 }
 
 
+def from_the_user() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name in ALLOWED or name.startswith(ALLOWED_PREFIXES)}
+
+
+def for_a_stranger() -> dict[str, str]:
+    """Of the user's variables, only those that choose hardware, and the system's folders in the search paths."""
+    variables = {name: os.environ[name] for name in _OF_THE_HARDWARE if name in os.environ}
+    system = system_paths()
+    for name in _SEARCH_PATHS:
+        entries = os.environ.get(name, "").split(os.pathsep)
+        readable = [entry for entry in entries if is_inside(Path(entry), system)]
+        if readable:
+            variables[name] = os.pathsep.join(readable)
+    return variables | {"REPROOF_ISOLATED": "1"}
+
+
 def variables_for(
-    environment: Environment, chosen: Mapping[str, str], preload: Sequence[Path], device: str
+    environment: Environment,
+    inherited: Mapping[str, str],
+    chosen: Mapping[str, str],
+    preload: Sequence[Path],
+    device: str,
 ) -> dict[str, str]:
     """All but those of one repeat. `chosen` are the header's and those of --pass-env."""
-    variables = {
-        name: value for name, value in os.environ.items() if name in ALLOWED or name.startswith(ALLOWED_PREFIXES)
-    }
-    variables |= FIXED | environment.variables
-    variables |= dict.fromkeys(THREAD_COUNTS, chosen.get("OMP_NUM_THREADS", "1")) | dict(chosen)
-
-    def put_first(name: str, entries: Sequence[str | Path]) -> None:
-        if entries:
-            variables[name] = os.pathsep.join([*map(str, entries), *filter(None, [variables.get(name)])])
-
-    put_first("PATH", [environment.executable.parent])
-    put_first("PYTHONPATH", [PATH_ENTRY])
-    # By name, through the search path: LD_PRELOAD splits at spaces, and a folder may have them.
-    put_first("LD_LIBRARY_PATH", [library.parent for library in preload])
-    put_first("LD_PRELOAD", [library.name for library in preload])
+    threads = dict.fromkeys(THREAD_COUNTS, chosen.get("OMP_NUM_THREADS", "1"))
+    variables = {**inherited, **FIXED, **environment.variables, **threads, **chosen}
+    put_first(variables, "PATH", [environment.executable.parent])
+    put_first(variables, "PYTHONPATH", [PATH_ENTRY])
+    # A library goes by its name, through the search path. LD_PRELOAD splits at spaces, and a folder may have them.
+    put_first(variables, "LD_LIBRARY_PATH", [library.parent for library in preload])
+    put_first(variables, "LD_PRELOAD", [library.name for library in preload])
     variables["REPROOF_DEVICE"] = device
     if device == "cpu":
-        none = "-1" if environment.executable.suffix == ".exe" else ""  # on Windows, an empty variable is an unset one
-        variables |= {"CUDA_VISIBLE_DEVICES": none, "HIP_VISIBLE_DEVICES": none}
+        is_windows = environment.executable.suffix == ".exe"  # where an empty variable is an unset one
+        variables |= dict.fromkeys(("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"), "-1" if is_windows else "")
     return variables
 
 
-def for_one_repeat(variables: Mapping[str, str], scratch: Path, repeat: int) -> dict[str, str]:
-    """With a home and a temporary folder, which are made in `scratch`."""
-    places = {"home": ("HOME", "USERPROFILE"), "tmp": ("TMPDIR", "TEMP", "TMP")}
-    for folder in places:
-        (scratch / folder).mkdir()
-    first_seed = variables.get("PYTHONHASHSEED", "0")
-    seed = str((int(first_seed) + repeat) % 2**32) if first_seed.isdecimal() else first_seed
-    own = {name: str(scratch / folder) for folder, names in places.items() for name in names}
-    return own | dict(variables) | {"PYTHONHASHSEED": seed, "REPROOF_SEED": str(repeat)}
+def put_first(variables: dict[str, str], name: str, entries: Sequence[str | Path]) -> None:
+    if not entries:
+        return
+    search_path = [str(entry) for entry in entries]
+    if variables.get(name):
+        search_path.append(variables[name])
+    variables[name] = os.pathsep.join(search_path)
+
+
+def for_one_repeat(variables: Mapping[str, str], home: Path, temporary: Path, repeat: int) -> dict[str, str]:
+    folders = dict.fromkeys(("HOME", "USERPROFILE"), str(home))
+    folders |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary))
+    hash_seed = variables.get("PYTHONHASHSEED", "0")
+    if hash_seed.isdecimal():
+        hash_seed = str((int(hash_seed) + repeat) % 2**32)
+    return {**folders, **variables, "PYTHONHASHSEED": hash_seed, "REPROOF_SEED": str(repeat)}

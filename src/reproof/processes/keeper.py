@@ -1,30 +1,49 @@
 """Stands between the harness and one command, and ends the command's whole tree.
 
-It is a process of its own so that it can clean up after a harness that was killed: the end of its
-standard input is the order to stop. It reads the command from there, prints the command's process id and its own,
-and prints its return code once nothing of its tree is left. The command's output goes to standard error.
-It takes on the command's view of the files itself, so that the command inherits it.
+It is a process of its own so that it can clean up after a harness that was killed: the end of its standard input is
+the order to stop. It reads one of `orders` from there, and answers on its standard output. The command's output goes to
+standard error.
 """
 
 import contextlib
 import ctypes
-import marshal
 import os
 import signal
 import socket
-import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from typing import Protocol
 
-sys.path.insert(0, os.path.join(os.path.dirname(__file__), "..", "guest", "path"))  # noqa: PTH118, PTH120
+sys.path.insert(0, os.path.join(os.path.dirname(__file__), "..", "guest", "path"))
 
-from reproof.guest import report
-from reproof.guest.confinement import kernel
-from reproof.processes.job_object import SUSPENDED, JobObject
-from reproof.protocol.events import FilesOpened
+from reproof.processes import family
+from reproof.processes.orders import (
+    CannotConfine,
+    CommandEnded,
+    CommandNotStarted,
+    CommandStarted,
+    ProbeOrder,
+    StartOrder,
+)
+from reproof.processes.plain_child import PlainChild
+from reproof.protocol import codec
 
-PR_SET_CHILD_SUBREAPER = 36
+if sys.platform == "linux":
+    from reproof.processes.confinement import probing
+    from reproof.processes.confinement.starting import ConfinedChild
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Child(Protocol):
+    pid: int
+
+    def wait(self) -> int: ...
+
+    def kill(self) -> None: ...
+
+    def finish(self) -> None:
+        """Called once the child has ended and, on Linux, all that it started."""
 
 
 def fork_on_request() -> None:
@@ -45,87 +64,49 @@ def fork_on_request() -> None:
 
 
 def main() -> None:
+    with open(0, encoding="ascii", closefd=False) as orders:
+        line = orders.readline()
+    if not line:  # the harness is gone
+        return
+    order = codec.read(line, object)
+    if isinstance(order, ProbeOrder):
+        _say(probing.abilities(order))
+    elif isinstance(order, StartOrder):
+        _keep(order)
+
+
+def _keep(order: StartOrder) -> None:
     if sys.platform == "linux":
         # Orphans now become our children, even a daemon that has left the command's session.
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
-        command, folder, variables, files, terminal = marshal.load(os.fdopen(0, "rb", closefd=False))
-    except EOFError:  # the harness is gone
+        child: Child = ConfinedChild(order, order.confinement) if order.confinement else PlainChild(order)
+    except (CannotConfine, OSError) as error:
+        _say(CommandNotStarted(str(error), isinstance(error, CannotConfine)))
         return
-    openings = None
-    if files:
-        try:
-            kernel.enter(files)
-        except OSError as error:
-            _say(f"refused: {error}")
-            return
-        with contextlib.suppress(OSError):
-            openings = kernel.Openings(files["watched"]) if files.get("watched") and sys.platform == "linux" else None
-    try:
-        child, end_tree = _start(command, folder, variables, terminal)
-    except OSError as error:
-        _say(str(error))
-        return
-    _say(f"{child.pid} {os.getpid()}")
+    _say(CommandStarted(child.pid, os.getpid()))
     threading.Thread(target=_stop_on_order, args=(child,), daemon=True).start()
     returncode = child.wait()
-    end_tree()
-    while sys.platform == "linux" and _reap():
+    while sys.platform == "linux" and _has_living_children():
         _kill_descendants()
-    if openings:
-        _note(openings, files["report"])
-    _say(str(returncode))
-    os._exit(0)
+    child.finish()
+    _say(CommandEnded(returncode))
 
 
-def _start(
-    command: str | list[str], folder: str, variables: dict[str, str], terminal: tuple[int, ...]
-) -> tuple[subprocess.Popen[bytes], Callable[[], None]]:
-    """The child, and what ends the processes that it leaves."""
-    stdin, output = terminal or (subprocess.DEVNULL, 2)
-    child = subprocess.Popen(
-        command,
-        shell=isinstance(command, str),
-        cwd=folder,
-        env=variables,
-        stdin=stdin,
-        stdout=output,
-        stderr=output,
-        start_new_session=True,
-        creationflags=SUSPENDED if sys.platform == "win32" else 0,
-    )
-    return child, JobObject(child.pid).end if sys.platform == "win32" else lambda: _kill_group(child.pid)
-
-
-def _note(openings: kernel.Openings, path: str) -> None:
-    report.open_report(path)
-    try:
-        paths = tuple(openings.paths())
-    except OSError:
-        paths = None
-    with contextlib.suppress(OSError):  # a full disk, which the harness sees for itself
-        report.send(FilesOpened(paths))
-
-
-def _say(line: str) -> None:
+def _say(answer: object) -> None:
     with contextlib.suppress(OSError):  # the harness may be gone
-        os.write(1, line.encode(errors="replace") + b"\n")
+        os.write(1, codec.write(answer).encode() + b"\n")
 
 
-def _stop_on_order(child: "subprocess.Popen[bytes]") -> None:
+def _stop_on_order(child: Child) -> None:
     os.read(0, 1)
     if sys.platform not in ("linux", "win32"):  # elsewhere, descendants can be found only while their parent lives
         _kill_descendants()
     child.kill()
 
 
-def _kill_group(leader: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
-
-
-def _reap() -> bool:
-    """Collect the dead, and tell whether any child still lives."""
+def _has_living_children() -> bool:
+    """Also collects the dead."""
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -135,14 +116,19 @@ def _reap() -> bool:
 
 
 def _kill_descendants() -> None:
-    import psutil
+    if sys.platform == "linux":
+        descendants = family.descendants()
+    else:
+        import psutil
 
-    for process in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+        descendants = [process.pid for process in psutil.Process().children(recursive=True)]
+    for process in descendants:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, signal.SIGKILL)
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "forking":
         fork_on_request()
     main()
+    os._exit(0)

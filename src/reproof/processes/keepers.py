@@ -8,39 +8,68 @@ import sys
 import threading
 from typing import IO, Any
 
-_KEEPER = os.path.join(os.path.dirname(__file__), "keeper.py")  # noqa: PTH118, PTH120
+_KEEPER = os.path.join(os.path.dirname(__file__), "keeper.py")
+
+
+class KeeperPipes:
+    """Our ends of a keeper's three standard streams."""
+
+    def __init__(self, orders: int, answers: int, output: int) -> None:
+        self.orders: IO[bytes] = os.fdopen(orders, "wb")
+        self.answers: IO[bytes] = os.fdopen(answers, "rb")
+        self.output: IO[bytes] = os.fdopen(output, "rb", buffering=0)  # of its command
+
+    def close(self) -> None:
+        for pipe in (self.orders, self.answers, self.output):
+            pipe.close()
+
+
+class _Forker:
+    """The process whose forks are the keepers."""
+
+    def __init__(self) -> None:
+        self._requests, theirs = _socket.socketpair()
+        self.process = _start("forking", [theirs.fileno(), subprocess.DEVNULL, subprocess.DEVNULL])
+        theirs.close()
+
+    def fork(self, streams: list[int]) -> None:
+        self._requests.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, array.array("i", streams))])
+
+
 _lock = threading.Lock()
-_forker: tuple[subprocess.Popen[bytes], _socket.socket] | None = None
+_forker: _Forker | None = None
 
 
 def start_ahead() -> None:
-    """While the harness is still importing."""
+    """The command line calls this while the harness is still importing."""
     global _forker
-    if sys.platform != "win32" and (_forker is None or _forker[0].poll() is not None):
-        ours, theirs = _socket.socketpair()
-        _forker = _start("forking", stdin=theirs.fileno(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), ours
-        theirs.close()
+    if sys.platform != "win32" and (_forker is None or _forker.process.poll() is not None):
+        _forker = _Forker()
 
 
-def take(handed: tuple[int, ...] = ()) -> tuple[IO[bytes], IO[bytes], IO[bytes]]:
-    """A new keeper's orders, its answers, and its command's output. It takes over the `handed` descriptors."""
-    pipes = [os.pipe() for _ in range(3)]
-    theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
+def take(handed: tuple[int, ...] = ()) -> KeeperPipes:
+    """A new keeper. It takes over the `handed` descriptors."""
+    keepers_orders, orders = os.pipe()
+    answers, keepers_answers = os.pipe()
+    output, keepers_output = os.pipe()
+    streams = [keepers_orders, keepers_answers, keepers_output]
     with _lock:
         start_ahead()
         if _forker and not handed:
-            _forker[1].sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, array.array("i", theirs))])
+            _forker.fork(streams)
         else:
-            _start("alone", theirs[0], theirs[1], theirs[2], handed)
-    for descriptor in (*theirs, *handed):
+            _start("alone", streams, handed)
+    for descriptor in (*streams, *handed):
         os.close(descriptor)
-    return os.fdopen(pipes[0][1], "wb"), os.fdopen(pipes[1][0], "rb"), os.fdopen(pipes[2][0], "rb", buffering=0)
+    return KeeperPipes(orders, answers, output)
 
 
-def _start(how: str, stdin: int, stdout: int, stderr: int, handed: tuple[int, ...] = ()) -> subprocess.Popen[bytes]:
-    # In a session of its own: Ctrl-C is for us, and a repro that saw it would be judged by it.
-    command, root = [sys.executable, "-P", _KEEPER, how], os.path.abspath(os.sep)  # noqa: PTH100
+def _start(role: str, streams: list[int], handed: tuple[int, ...] = ()) -> subprocess.Popen[bytes]:
+    # It gets a session of its own. Ctrl-C is for us, and a repro that saw it would be judged by it.
     apart: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
         apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    stdin, stdout, stderr = streams
+    command = [sys.executable, "-P", _KEEPER, role]
+    root = os.path.abspath(os.sep)
     return subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=root, pass_fds=handed, **apart)

@@ -5,90 +5,120 @@ from collections.abc import Collection
 
 from reproof.protocol.failure import Failure, Raised
 
-_NETWORK = (
+_NETWORK_ERRORS = re.compile(
     r"\.(gaierror|URLError|ConnectionRefusedError|ConnectError|ConnectTimeout|ProxyError|NewConnectionError"
     r"|MaxRetryError|SSLCertVerificationError|ClientConnectorError|OfflineModeIsEnabled"
     r"|LocalEntryNotFoundError)$|^requests\..*ConnectionError$"
 )
-_NO_NETWORK = r"Network is unreachable|Name or service not known|name resolution|[Cc]ouldn't connect to"
-_NO_FILE = r"No such file|[Ff]ile .*(not found|does not exist|doesn't exist)|[Cc]an't open/read file"
-_NO_ROOM = r"No space left on device|Disk quota exceeded"
-_REFUSED = r"Read-only file system|Reproof does not let|\[Errno (13|18|75)\]"
-_VARIABLE = r"""(?m)^(.*?)(?:getenv|environ\.get)\(\s*["'](\w+)["']\s*\)"""
-_LOOKED_UP = r"""(?:getenv\(|environ\.get\(|environ\[)\s*["'](\w+)["']|["'](\w+)["'] in os\.environ"""
+_NO_NETWORK = re.compile(r"Network is unreachable|Name or service not known|name resolution|[Cc]ouldn't connect to")
+_NO_FILE = re.compile(r"No such file|[Ff]ile .*(not found|does not exist|doesn't exist)|[Cc]an't open/read file")
+_OF_A_PACKAGE = re.compile(r"-packages[/\\]|shared object file")
+_NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded")
+_NO_RIGHT = re.compile(r"Read-only file system|\[Errno (13|18|75)\]")
+_ARGUMENT_PARSERS = re.compile(r"/(argparse|optparse|click|typer|fire|absl|docopt)\b")
+_OPTIONAL_VARIABLE = re.compile(r"""(?m)^(.*?)(?:getenv|environ\.get)\(\s*["'](\w+)["']\s*\)""")
+_ANY_VARIABLE = re.compile(r"""(?:getenv\(|environ\.get\(|environ\[)\s*["'](\w+)["']|["'](\w+)["'] in os\.environ""")
+_NO_STDIN = "a run has no standard input; have the script read a file, or take the value after `--`"
 
 
 def is_full_disk(failure: Failure) -> bool:
-    return any(re.search(_NO_ROOM, raised.message) for raised in failure.chain)
+    return any(_NO_ROOM.search(raised.message) for raised in failure.chain)
 
 
 def missing_input(failure: Failure, source: str, variables: Collection[str], read_stdin: bool) -> str | None:
     """What the run lacked, and how to give it. `variables` are the names of those that it had."""
-    if said := next(filter(None, (_lack(raised, source) for raised in failure.chain)), None):
-        return said
+    for raised in failure.chain:
+        lack = _lacking_module(raised) or _lacking_input(raised, source) or _lacking_resource(raised)
+        if lack:
+            return lack
     if failure.raised is None:
         return None
     if read_stdin:  # empty input fails later, and in many ways
         return _NO_STDIN
-    lines = "\n".join(frame.source for frame in failure.raised.frames if frame.source in source)
-    for line, name in re.findall(_VARIABLE, source) if "None" in failure.raised.message else ():
-        holder = re.match(r"\s*([\w.]+)\s*=", line)
-        if name not in variables and (name in lines or (holder and re.search(rf"\b{holder[1]}\b", lines))):
-            return _unset(name)
-    return None
+    return _variable_that_was_none(failure.raised, source, variables)
 
 
 def fails_in_an_import(failure: Failure) -> bool:
     """Whether an installed package broke while it was being imported, as old ones do with new dependencies."""
-    return any(
-        "site-packages/" in frame.path and (frame.function == "<module>" or "builtins.ImportError" in raised.types)
-        for raised in failure.chain
-        for frame in raised.frames
-        if not frame.is_runner
-    )
+    for raised in failure.chain:
+        installed = [frame for frame in raised.frames if "site-packages/" in frame.path and not frame.is_runner]
+        if installed and "builtins.ImportError" in raised.types:
+            return True
+        if any(frame.function == "<module>" for frame in installed):
+            return True
+    return False
 
 
-def hidden_variables(source: str, users: Collection[str], given: Collection[str]) -> list[str]:
+def hidden_variables(source: str, of_the_user: Collection[str], of_the_run: Collection[str]) -> list[str]:
     """Those that the repro looks up, and that the user has set but the run does not get."""
     if "env" not in source:
         return []
-    names = dict.fromkeys(first or second for first, second in re.findall(_LOOKED_UP, source))
-    return [name for name in names if name in users and name not in given]
-
-
-_NO_STDIN = "a run has no standard input; have the script read a file, or take the value after `--`"
+    names = dict.fromkeys(looked_up or tested for looked_up, tested in _ANY_VARIABLE.findall(source))
+    return [name for name in names if name in of_the_user and name not in of_the_run]
 
 
 def _unset(name: str) -> str:
     return f"the variable {name} is not set in a run; add --pass-env {name}"
 
 
-def _lack(raised: Raised, source: str) -> str | None:
-    message, last = raised.message, raised.frames[-1] if raised.frames else None
-    if raised.name == "ModuleNotFoundError" or "No module named" in message:
+def _variable_that_was_none(raised: Raised, source: str, variables: Collection[str]) -> str | None:
+    """The script got None for a variable, and a line in the traceback uses that value."""
+    if "None" not in raised.message:
+        return None
+    failing_lines = "\n".join(frame.source for frame in raised.frames if frame.source in source)
+    for start_of_line, name in _OPTIONAL_VARIABLE.findall(source):
+        assigned = re.match(r"\s*([\w.]+)\s*=", start_of_line)
+        is_used = name in failing_lines or (assigned and re.search(rf"\b{assigned[1]}\b", failing_lines))
+        if is_used and name not in variables:
+            return _unset(name)
+    return None
+
+
+def _lacking_module(raised: Raised) -> str | None:
+    if re.search(r"No module named 'fixtures\b", raised.message):  # the index has an unrelated package of that name
+        return "your project's fixtures/ has no such module; Reproof's own are in reproof.kit (docs/kit.md)"
+    if "No module named 'reproof." in raised.message:
+        return "Reproof has no such module; docs/kit.md lists those of reproof.kit"
+    if raised.name == "ModuleNotFoundError" or "No module named" in raised.message:
         return "a module is missing; add its package with --with"
-    if last and raised.name == "KeyError" and re.search(r"\bos(\.py|>)$", last.path):
-        return _unset(message.strip("'"))
-    if (raised.name == "EOFError" and "reading a line" in message) or "reading from stdin while" in message:
+    return None
+
+
+def _lacking_input(raised: Raised, source: str) -> str | None:
+    if raised.name == "KeyError" and raised.frames and re.search(r"\bos(\.py|>)$", raised.frames[-1].path):
+        return _unset(raised.message.strip("'"))
+    if raised.name == "EOFError" and "reading a line" in raised.message:
         return _NO_STDIN
-    if last and (
-        (raised.name in ("IndexError", "ValueError") and "argv" in last.source and re.search("range|unpack", message))
-        or (
-            raised.name == "SystemExit" and re.search(r"/(argparse|optparse|click|typer|fire|absl|docopt)\b", last.path)
-        )
-        or (raised.name == "SystemExit" and "argv" in source and message.lower().startswith("usage"))
-    ):
+    if "reading from stdin while" in raised.message:  # pytest's words
+        return _NO_STDIN
+    if _wants_arguments(raised, source):
         return "the script wants arguments; give them after `--`"
+    return None
+
+
+def _wants_arguments(raised: Raised, source: str) -> bool:
+    if not raised.frames:
+        return False
+    innermost = raised.frames[-1]
+    if raised.name in ("IndexError", "ValueError"):
+        return "argv" in innermost.source and bool(re.search("range|unpack", raised.message))
+    if raised.name != "SystemExit":
+        return False
+    prints_its_usage = "argv" in source and raised.message.lower().startswith("usage")
+    return prints_its_usage or bool(_ARGUMENT_PARSERS.search(innermost.path))
+
+
+def _lacking_resource(raised: Raised) -> str | None:
+    message = raised.message
     if any(name.endswith(".GatedRepoError") for name in raised.types):
         return "the hub wants a login for that model; add --pass-env HF_TOKEN"
-    if any(re.search(_NETWORK, name) for name in raised.types) or re.search(_NO_NETWORK, message):
+    if any(map(_NETWORK_ERRORS.search, raised.types)) or _NO_NETWORK.search(message):
         return "the network is out of reach; a proxy with a password needs --pass-env HTTPS_PROXY"
-    if re.search(_NO_ROOM, message):
+    if _NO_ROOM.search(message):
         return "the disk is full; free some space"
-    if re.search(_REFUSED, message):
+    if _NO_RIGHT.search(message):
         return "a file may not be read or changed; keep the script's files in its own folder"
-    if ("builtins.FileNotFoundError" in raised.types or re.search(_NO_FILE, message)) and not re.search(
-        r"-packages[/\\]|shared object file", message
-    ):  # a file that a package should have shipped is that package's bug
+    is_missing = "builtins.FileNotFoundError" in raised.types or _NO_FILE.search(message)
+    if is_missing and not _OF_A_PACKAGE.search(message):  # a file that a package should have shipped is its bug
         return "a file is missing; run Reproof from the folder that `python` would be run from"
     return None

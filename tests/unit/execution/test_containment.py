@@ -41,7 +41,8 @@ def test_a_flood_is_cut_and_still_judged(user):
     log = Path(answer["log"]).read_text()
     assert answer["verdict"] == "reproduced"
     assert len(log) < 2_200_000
-    assert all(part in log for part in ("first", "bytes of output left out", "'last'"))
+    for part in ("first", "bytes of output left out", "'last'"):
+        assert part in log
 
 
 def test_a_huge_message_is_cut_and_still_judged(user):

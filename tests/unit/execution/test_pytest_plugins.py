@@ -38,13 +38,13 @@ def test_only_what_the_repro_needs_is_loaded(user, above, parameter, inside, hea
         user.write(f"../site/pytest_{name}/plugin.py", PLUGIN.format(name=name))
         user.write(f"../site/pytest_{name}-1.dist-info/METADATA", f"Name: pytest-{name}\nVersion: 1\n")
         user.write(f"../site/pytest_{name}-1.dist-info/entry_points.txt", f"[pytest11]\n{name} = pytest_{name}.plugin")
-    header += f'\n[tool.reproof]\nvariables = {{PYTHONPATH = "{user.outside / "site"}"}}'
+    header += f'\n[tool.reproof]\nvariables = {{PYTHONPATH = "{user.folder.with_name("site")}"}}'
     answer = user.run(user.write("bug.py", TEST.format(above, parameter, inside), header), *HERE[:2])
     assert answer["failure"]["message"] == str(loaded)
 
 
 def test_an_old_pytest_is_named(user):
     user.write("../site/pytest.py", "__version__ = '6.2.5'")
-    header = f'[tool.reproof]\nvariables = {{PYTHONPATH = "{user.outside / "site"}"}}'
+    header = f'[tool.reproof]\nvariables = {{PYTHONPATH = "{user.folder.with_name("site")}"}}'
     answer = user.judge(TEST.format("", "", ""), header=header)
     assert answer["reason"] == "this environment has pytest 6.2.5; install pytest 7 or later"

@@ -1,4 +1,4 @@
-"""Hands a new environment the bytecode that a similar one has compiled, which saves torch ten seconds."""
+"""Hands a new environment the bytecode that a similar one has, which saves torch ten seconds."""
 
 import contextlib
 import os
@@ -9,25 +9,31 @@ from reproof.environments.cache.store import Cache, Entry
 
 
 def inherit(entry: Entry, manifest: dict[str, Any], cache: Cache) -> None:
-    def shared(other: Entry) -> int:
+    def packages_in_common(other: Entry) -> int:
         theirs = other.manifest()
         if theirs is None or theirs["python"] != manifest["python"]:
             return 0
         return len(theirs["packages"].items() & manifest["packages"].items())
 
-    donor = max(cache.entries("environments"), key=shared, default=None)
-    if donor is None or not shared(donor):
-        return
-    old, new = donor.path / manifest["site"], entry.path / manifest["site"]
-    for folder, subfolders, names in os.walk(old):
-        twin = new / Path(folder).relative_to(old)
-        if twin.name != "__pycache__":
-            subfolders[:] = subfolders if twin.is_dir() else []
-            continue
-        for name in names:
-            source = name.partition(".")[0] + ".py"
-            # Only where both sources are one file in uv's cache. Python replaces a .pyc, and never writes into it.
-            with contextlib.suppress(OSError):
-                if "-pytest-" not in name and Path(folder).with_name(source).samefile(twin.with_name(source)):
-                    twin.mkdir(exist_ok=True)
-                    (twin / name).hardlink_to(Path(folder, name))
+    donor = max(cache.entries("environments"), key=packages_in_common, default=None)
+    if donor is not None and packages_in_common(donor):
+        _link_bytecode(donor.path / manifest["site"], entry.path / manifest["site"])
+
+
+def _link_bytecode(old_site: Path, new_site: Path) -> None:
+    for folder, subfolders, names in os.walk(old_site):
+        new_folder = new_site / Path(folder).relative_to(old_site)
+        if new_folder.name == "__pycache__":
+            for name in names:
+                _link_if_same_source(Path(folder, name), new_folder / name)
+        elif not new_folder.is_dir():
+            subfolders.clear()
+
+
+def _link_if_same_source(old: Path, new: Path) -> None:
+    """Both sources must be one file in uv's cache. A link is safe, as Python replaces a .pyc and never edits one."""
+    source = old.name.partition(".")[0] + ".py"
+    with contextlib.suppress(OSError):
+        if "-pytest-" not in old.name and old.parent.with_name(source).samefile(new.parent.with_name(source)):
+            new.parent.mkdir(exist_ok=True)
+            new.hardlink_to(old)

@@ -1,116 +1,216 @@
-"""Stands in for the kernel where it has no overlays, or no Landlock either. It sees only Python's own calls.
+"""The part of confinement that runs inside each Python of a run. It sees only Python's own calls.
 
-The run is then in a mirror: a folder of links to the user's files. A link is replaced by a copy before it is changed.
+Where the keeper supervises the run's system calls, the guard merely keeps Python from noticing that. Elsewhere it
+does the refusing itself.
 """
 
 import contextlib
 import errno
 import os
-import shutil
+import re
+import stat
 import sys
 import threading
-from typing import Any, List
+from typing import Any, Callable, Iterator
 
-from reproof.guest.watching.file_calls import listen
-from reproof.protocol.confinement import Guard
+from reproof.guest.confinement import links, rules
+from reproof.guest.confinement.incidents import IncidentLog
+from reproof.guest.confinement.resolving import Resolver
+from reproof.guest.confinement.rules import Change, Effect
+from reproof.guest.watching import file_calls
+from reproof.guest.watching.file_calls import Action, FileCall
+from reproof.guest.watching.hooks import called_by_library
+from reproof.protocol.confinement import Attempt, Guard
 
-LINK_PREFIX = "/."  # of each link's target, which tells the mirror's links from the user's own
-REFUSAL = "Reproof does not let edited code do this"
-
-
-def fill(folder: str, original: str) -> List[str]:
-    """Make `folder`, with a link for each entry of `original`. Gives their names."""
-    os.mkdir(folder)
-    names = []
-    with contextlib.suppress(PermissionError):
-        names = os.listdir(original)
-    for name in names:
-        source = os.path.join(original, name)
-        os.symlink(os.readlink(source) if os.path.islink(source) else LINK_PREFIX + source, os.path.join(folder, name))
-    return names
-
-
-def is_shared(path: str) -> bool:
-    return os.path.islink(path) and os.readlink(path).startswith(LINK_PREFIX + "/")
-
-
-def make_own(link: str, with_content: bool = True) -> None:
-    """Replace a link to a folder by a folder of links, and a link to a file by a copy."""
-    original = os.readlink(link)[len(LINK_PREFIX) :]
-    if os.path.isdir(original):
-        os.unlink(link)
-        fill(link, original)
-    elif os.path.isfile(original):
-        os.unlink(link)
-        with open(link, "x"):
-            (shutil.copy2 if with_content else shutil.copymode)(original, link)
+_EFFECTS = {
+    Action.WRITE: Effect.WRITE,
+    Action.OVERWRITE: Effect.OVERWRITE,
+    Action.CREATE: Effect.CREATE,
+    Action.REMOVE: Effect.REMOVE,
+    Action.REMOVE_FOLDER: Effect.REMOVE_FOLDER,
+    Action.ATTRIBUTES: Effect.ATTRIBUTES,
+    Action.ENTER: Effect.ENTER,
+}
+_COPIED_FOR_A_LOOK = 200 * 2**20  # bytes, by one process
+_HARMLESS = re.compile(r"/proc/\d+/.*|/dev/fd/\d+|(.*\\)?(nul|con|conout\$)|\\\\[.?]\\pipe\\.*", re.IGNORECASE)
 
 
 def stand_guard(guard: Guard) -> None:
-    mirror, writable, confined, without_kernel = guard
-    allowed = tuple(os.path.normcase(os.path.join(os.path.realpath(path), "")) for path in (*writable, "/dev", "/proc"))
-    state = threading.local()
+    if guard.is_supervised:
+        _repeat_interrupted_calls()
+    if guard.is_supervised and not guard.places.mirror:
+        return
+    watch = _Watch(guard)
+    file_calls.listen_closely(watch.before_call)
+    if not guard.is_supervised:
+        _close_the_side_doors(watch)
+    if guard.refuses_programs:
+        from reproof.guest.confinement.programs import refuse_other_programs
 
-    def before(action: str, path: str) -> None:
-        if action in ("read", "look", "list") or getattr(state, "busy", False):
-            return
-        state.busy = True
-        try:
-            real = _follow(path, mirror, action)
-            outside = not os.path.normcase(os.path.join(real, "")).startswith(allowed)
-            harmless = action == "scan" or os.path.basename(path).lower() == "nul"
-        finally:
-            state.busy = False
-        if confined and outside and not harmless:
-            raise PermissionError(errno.EACCES, REFUSAL, path)
+        refuse_other_programs(watch.log)
 
-    def audit(event: str, arguments: Any) -> None:
-        if event == "sqlite3.connect" and str(arguments[0]) not in ("", ":memory:"):
-            before("write", os.path.abspath(os.fsdecode(arguments[0])))
-        elif event == "open" and arguments[1] and set(arguments[1]) & set("wax+") and not isinstance(arguments[0], int):
-            before("write", os.path.abspath(os.fsdecode(arguments[0])))  # io.FileIO, which cannot be wrapped
 
-    listen(before)
+def _close_the_side_doors(watch: "_Watch") -> None:
+    """Parts of the standard library, such as py_compile, go past `os` and `open`."""
+    system = sys.modules[os.name]
+    for name in ("open", *file_calls.CHANGING_FUNCTIONS):
+        if hasattr(system, name):
+            setattr(system, name, getattr(os, name))
     if hasattr(sys, "addaudithook"):
-        sys.addaudithook(audit)
-    if confined and without_kernel:
-        _refuse_other_programs()
+        sys.addaudithook(watch.before_event)
+    if os.name == "nt":
+        vars(__import__("_winapi")).pop("CopyFile2", None)  # without it, shutil copies through `open`
 
 
-def _follow(path: str, mirror: str, action: str, depth: int = 0) -> str:
-    """The real path that the action would change, after each of the mirror's links on the way has been replaced."""
-    drive, rest = os.path.splitdrive(path)
-    here, parts = drive + os.sep, [part for part in rest.replace("/", os.sep).split(os.sep) if part not in ("", ".")]
-    for count, part in enumerate(parts, start=1):
-        here, last = os.path.normpath(os.path.join(here, part)), count == len(parts)
-        if here.startswith(mirror) and is_shared(here):
-            if not last or action != "name" or os.path.isdir(here):
-                make_own(here, with_content=action != "replace")
-        elif os.path.islink(here) and not (last and action == "name") and depth < 40 and not here.startswith("/dev/"):
-            here = _follow(os.path.join(os.path.dirname(here), os.readlink(here)), mirror, "write", depth + 1)
-    if action == "scan" and here.startswith(mirror) and os.path.isdir(here):  # os.walk does not enter links
-        for inner in (os.path.join(here, name) for name in os.listdir(here)):
-            if is_shared(inner) and os.path.isdir(inner):
-                make_own(inner)
-    return here
+def _repeat_interrupted_calls() -> None:
+    """A signal can interrupt a call while it waits for the keeper. Python itself repeats only `open`."""
+
+    def repeating(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **options: Any) -> Any:
+            while True:
+                try:
+                    return function(*arguments, **options)
+                except InterruptedError:
+                    continue
+
+        return call
+
+    for name in file_calls.CHANGING_FUNCTIONS:
+        file_calls.replace_in_os(name, repeating)
 
 
-def _refuse_other_programs() -> None:
-    """Nothing could guard a program that is not this Python."""
-    import subprocess
+class _Watch:
+    def __init__(self, guard: Guard) -> None:
+        self.log = IncidentLog(guard.record)
+        self._guard = guard
+        self._places = guard.places
+        self._resolver = Resolver(guard.places)
+        self._state = threading.local()
+        self._bytes_to_copy = _COPIED_FOR_A_LOOK
 
-    def refuse(*_: Any, **__: Any) -> Any:
-        raise PermissionError(errno.EACCES, REFUSAL, "another program")
+    def before_call(self, call: FileCall) -> None:
+        if getattr(self._state, "is_busy", False):
+            return
+        with self._busy():
+            if call.action in (Action.SCAN, Action.LOOK_AT_LINK) and self._guard.is_supervised:
+                self._hide_links(call)
+            if self._guard.sees_part:
+                self._note_what_is_missing(call)
+            if call.action in _EFFECTS and not self._guard.is_supervised:
+                self._check(Change(_EFFECTS[call.action], call.path, call.follows_link, call.may_create))
 
-    def start_python_only(self: Any, words: Any, executable: Any, *rest: Any) -> Any:
-        program = executable or (words if isinstance(words, (str, bytes, os.PathLike)) else words[0])
-        isolated = isinstance(words, (list, tuple)) and {"-I", "-E", "-S"} & set(words[1:4])
-        if isolated or (shutil.which(os.fsdecode(program)) or "") != sys.executable:
-            refuse()
-        return start(self, words, executable, *rest)
+    def before_event(self, event: str, arguments: Any) -> None:
+        """sqlite3 and io.FileIO open files without a function that could be wrapped."""
+        if event == "sqlite3.connect":
+            path = _database_file(os.fsdecode(arguments[0]))
+        elif event == "open" and not isinstance(arguments[0], int) and set(arguments[1] or "") & set("wax+"):
+            path = os.fsdecode(arguments[0])
+        else:
+            return
+        if path:
+            self.before_call(FileCall(Action.WRITE, os.path.join(os.getcwd(), path), may_create=True))
 
-    popen: Any = subprocess.Popen
-    start, popen._execute_child = popen._execute_child, start_python_only
-    for name in ("system", "execv", "execve", "posix_spawn", "posix_spawnp", "spawnv", "spawnve", "startfile"):
-        if hasattr(os, name):
-            setattr(os, name, refuse)
+    @contextlib.contextmanager
+    def _busy(self) -> Iterator[None]:
+        """The guard's own calls are not to be watched."""
+        self._state.is_busy = True
+        try:
+            yield
+        finally:
+            self._state.is_busy = False
+
+    def _hide_links(self, call: FileCall) -> None:
+        """os.walk, rmtree and realpath treat a link otherwise than the folder or the file that it stands for."""
+        if not hasattr(os, "chown") or not rules.is_under(call.path, self._places.scratch):
+            return
+        with contextlib.suppress(OSError):
+            if call.action == Action.LOOK_AT_LINK:
+                self._hide_link(call.path)
+            elif os.path.isdir(call.path):
+                _have_made_private(call.path)
+                for entry in os.scandir(call.path):
+                    if entry.is_symlink() and entry.is_dir():
+                        self._hide_link(entry.path)
+
+    def _hide_link(self, path: str) -> None:
+        original = links.original_of(path)
+        if original is None:
+            return
+        size = os.path.getsize(original) if os.path.isfile(original) else 0
+        if size <= self._bytes_to_copy:
+            self._bytes_to_copy -= size
+            _have_made_private(path)
+
+    def _note_what_is_missing(self, call: FileCall) -> None:
+        """Only the harness can tell whether the user has such a file."""
+        is_listing = call.action in (Action.LIST, Action.SCAN)
+        if call.action == Action.LOOK_AT_LINK or rules.is_under_any(call.path, self._places.readable or ()):
+            return
+        if not is_listing and os.path.exists(call.path):
+            return
+        path = os.path.realpath(call.path)
+        if call.action in _EFFECTS and (call.may_create or call.action == Action.CREATE):
+            path = os.path.dirname(path)
+            if os.path.exists(path):
+                return
+        if is_listing:
+            self.log.note(Attempt.PROBE if called_by_library() else Attempt.LIST, path)
+        elif call.action == Action.LOOK:
+            self.log.note(Attempt.PROBE if called_by_library() else Attempt.ASK, path)
+        elif not self._guard.is_supervised:
+            self.log.note(Attempt.READ, path)
+
+    def _check(self, change: Change) -> None:
+        path = self._resolver.real_path(change)
+        if change.effect == Effect.ENTER or _is_harmless(change, path):
+            return
+        if rules.writable_place(self._places, path):
+            if rules.is_under(path, self._places.scratch):
+                _unshare_content(change, path)
+            return
+        if os.name == "nt" and self._is_in_wines_drive(path):
+            return
+        code = rules.natural_error(change, path)
+        if code in (errno.ENOENT, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENOTEMPTY):
+            raise OSError(code, os.strerror(code), change.path)
+        if not rules.is_optional(path):
+            self.log.note(Attempt.WRITE, path)
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), change.path)
+
+    def _is_in_wines_drive(self, path: str) -> bool:
+        """Under Wine, drive C: is a folder in the run's scratch space."""
+        prefix = os.environ.get("WINEPREFIX", "").replace("/", os.sep)
+        return rules.is_under("Z:" + prefix, self._places.scratch) and rules.is_under(path, r"C:\users")
+
+
+def _have_made_private(path: str) -> None:
+    """A change of nothing, before which the keeper replaces the links. It alone does, so that no two processes race."""
+    os.chown(path, -1, -1)
+
+
+def _is_harmless(change: Change, path: str) -> bool:
+    if change.effect not in (Effect.WRITE, Effect.OVERWRITE):
+        return False
+    if _HARMLESS.fullmatch(path):
+        return True
+    return os.path.exists(path) and stat.S_ISCHR(os.stat(path).st_mode)
+
+
+def _unshare_content(change: Change, path: str) -> None:
+    """On Windows, a run gets hard links to the shared models. A write must not reach the other name."""
+    is_write = change.effect in (Effect.WRITE, Effect.OVERWRITE, Effect.ATTRIBUTES)
+    if os.name == "nt" and is_write and os.path.isfile(path) and os.stat(path).st_nlink > 1:
+        import shutil
+
+        shutil.copy2(path, path + ".reproof")
+        os.replace(path + ".reproof", path)
+
+
+def _database_file(name: str) -> str:
+    """The file that sqlite3 may change, or an empty string."""
+    if name.startswith("file:"):
+        from urllib.parse import unquote, urlsplit
+
+        address = urlsplit(name)
+        name = "" if re.search(r"mode=(ro|memory)", address.query) else unquote(address.path)
+    return "" if name == ":memory:" else name

@@ -3,15 +3,73 @@
 import os
 import sys
 
-if sys.version_info >= (3, 6):  # noqa: UP036
-    import importlib.machinery
-    import importlib.util
+_HERE = os.path.dirname(__file__)
 
-    _others = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
-    _hidden = importlib.machinery.PathFinder.find_spec("sitecustomize", _others)  # the environment's own
-    if _hidden is not None:
-        _hidden.loader.exec_module(importlib.util.module_from_spec(_hidden))
-    if os.environ.get("REPROOF_ROOT"):  # in `reproof shell`. Last, as in a run, so that the pinned packages win
+
+def _share_bytecode(store, wanted):
+    """A run writes no bytecode that others would load. It lists what it had to compile, and the harness does that anew.
+
+    Bytecode that cannot go beside its source is in `store`, under the path that it would have had.
+    """
+    from importlib.machinery import SourceFileLoader
+
+    read = SourceFileLoader.get_data
+    open_file = os.open
+
+    def get_data(loader, path):
+        if path != loader.path and str(path).endswith(".pyc"):
+            try:
+                return read(loader, store + os.path.splitdrive(os.path.abspath(path))[1])
+            except OSError:
+                pass
+        return read(loader, path)
+
+    def set_data(loader, path, data, **_):
+        try:
+            descriptor = open_file(wanted, os.O_WRONLY | os.O_APPEND)
+            os.write(descriptor, os.fsencode(os.path.abspath(loader.path)) + b"\0")
+            os.close(descriptor)
+        except OSError:
+            pass
+
+    SourceFileLoader.get_data = get_data
+    SourceFileLoader.set_data = set_data
+
+
+def _run_the_environments_own():
+    import importlib.util
+    from importlib.machinery import PathFinder
+
+    spec = PathFinder.find_spec("sitecustomize", [folder for folder in sys.path if folder != _HERE])
+    if spec is not None:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+def _only_stand_guard(text):
+    """For a script that must run as it would without Reproof. It cannot import Reproof afterwards."""
+    from reproof.guest.confinement.guard import stand_guard
+    from reproof.protocol import codec, confinement
+
+    stand_guard(codec.read(text, confinement.Guard))
+    sys.path.remove(_HERE)
+    for name in list(sys.modules):
+        if name.partition(".")[0] == "reproof":
+            del sys.modules[name]
+
+
+def _start():
+    if os.environ.get("REPROOF_BYTECODE_STORE"):
+        _share_bytecode(os.environ["REPROOF_BYTECODE_STORE"], os.environ.get("REPROOF_BYTECODE_WANTED", ""))
+    _run_the_environments_own()
+    if os.environ.get("REPROOF_ROOT"):  # in `reproof shell`. It goes last, as in a run, so that the pinned packages win
         sys.path.append(os.environ["REPROOF_ROOT"])
-    if os.environ.get("REPROOF_JOB"):
-        importlib.import_module("reproof.guest.runner.main").join()
+    if os.environ.get("REPROOF_GUARD"):
+        _only_stand_guard(os.environ["REPROOF_GUARD"])
+    elif os.environ.get("REPROOF_JOB"):
+        from reproof.guest.runner.main import join
+
+        join()
+
+
+if sys.version_info >= (3, 6):  # noqa: UP036
+    _start()

@@ -1,79 +1,216 @@
-"""Tells a listener about each of Python's own calls on a file, before it is made."""
+"""Tells a listener about each of Python's own calls on a file, before it is made.
+
+The functions are wrapped. An audit hook would miss `stat`, and would slow down every call of `id()`.
+"""
 
 import builtins
 import contextlib
+import enum
 import functools
 import io
 import os
 import sys
-from typing import Any, Callable, Optional, Set
+from typing import Any, Callable, Dict, NamedTuple, Optional, Set, Tuple
 
-# The action, and the absolute path. "write" changes a file's content or attributes, "replace" all of its content,
-# and "name" makes, removes or moves the name itself.
-Listener = Callable[[str, str], None]
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-# For each function of `os`: the action, and the place and keyword of each path that it acts on.
-_FUNCTIONS = {
-    "stat": ("look", (0, "path")),
-    "access": ("look", (0, "path")),
-    "listdir": ("list", (0, "path")),
-    "scandir": ("scan", (0, "path")),
-    "mkdir": ("name", (0, "path")),
-    "rmdir": ("name", (0, "path")),
-    "remove": ("name", (0, "path")),
-    "unlink": ("name", (0, "path")),
-    "mkfifo": ("name", (0, "path")),
-    "symlink": ("name", (1, "dst")),
-    "rename": ("name", (0, "src"), (1, "dst")),
-    "replace": ("name", (0, "src"), (1, "dst")),
-    "link": ("write", (0, "src"), (1, "dst")),
-    **dict.fromkeys(("chmod", "chown", "utime", "truncate", "setxattr", "removexattr"), ("write", (0, "path"))),
+class Action(enum.Enum):
+    READ = enum.auto()
+    LOOK = enum.auto()  # at whether a path exists, and at its attributes
+    LOOK_AT_LINK = enum.auto()  # the same, without following a link
+    LIST = enum.auto()
+    SCAN = enum.auto()  # list a folder, with the kind of each entry
+    ENTER = enum.auto()
+    WRITE = enum.auto()
+    OVERWRITE = enum.auto()
+    ATTRIBUTES = enum.auto()
+    CREATE = enum.auto()
+    REMOVE = enum.auto()
+    REMOVE_FOLDER = enum.auto()
+
+
+class FileCall(NamedTuple):
+    action: Action
+    path: str  # absolute
+    follows_link: bool = True
+    may_create: bool = False
+
+
+class _Operand(NamedTuple):
+    """An argument that is a path."""
+
+    action: Action
+    position: int = 0
+    keyword: str = "path"
+    follows_link: bool = True
+    may_create: bool = False
+
+
+Listener = Callable[[str, str], None]  # gets one of the words below, and an absolute path
+_WORDS = {
+    Action.READ: "read",
+    Action.LOOK: "look",
+    Action.LIST: "list",
+    Action.SCAN: "scan",
+    Action.WRITE: "write",
+    Action.ATTRIBUTES: "write",
+    Action.OVERWRITE: "replace",
+    Action.CREATE: "name",
+    Action.REMOVE: "name",
+    Action.REMOVE_FOLDER: "name",
 }
+
+_NEW_NAME = _Operand(Action.CREATE, follows_link=False)
+_NEW_DESTINATION = _Operand(Action.CREATE, 1, "dst", follows_link=False)
+_MOVE = (
+    _Operand(Action.REMOVE, 0, "src", follows_link=False),
+    _Operand(Action.REMOVE, 1, "dst", follows_link=False, may_create=True),
+)
+CHANGING_FUNCTIONS: Dict[str, Tuple[_Operand, ...]] = {
+    **dict.fromkeys(("mkdir", "mkfifo", "mknod"), (_NEW_NAME,)),
+    **dict.fromkeys(("remove", "unlink"), (_Operand(Action.REMOVE, follows_link=False),)),
+    **dict.fromkeys(("rename", "replace"), _MOVE),
+    **dict.fromkeys(("chmod", "chown", "utime", "chflags", "setxattr", "removexattr"), (_Operand(Action.ATTRIBUTES),)),
+    **dict.fromkeys(("lchmod", "lchown", "lchflags"), (_Operand(Action.ATTRIBUTES, follows_link=False),)),
+    **dict.fromkeys(("fchmod", "fchown"), (_Operand(Action.ATTRIBUTES, keyword="fd"),)),
+    "rmdir": (_Operand(Action.REMOVE_FOLDER, follows_link=False),),
+    "symlink": (_NEW_DESTINATION,),
+    "link": (_Operand(Action.ATTRIBUTES, 0, "src"), _NEW_DESTINATION),
+    "truncate": (_Operand(Action.WRITE),),
+    "chdir": (_Operand(Action.ENTER),),
+}
+_LOOKING_FUNCTIONS = {
+    "stat": (_Operand(Action.LOOK),),
+    "access": (_Operand(Action.LOOK),),
+    "lstat": (_Operand(Action.LOOK_AT_LINK),),
+    "listdir": (_Operand(Action.LIST),),
+    "scandir": (_Operand(Action.SCAN),),
+}
+_F_GETPATH = 50  # of macOS
 
 
 def listen(listener: Listener, once: bool = False) -> None:
-    """Functions are wrapped. An audit hook would miss `stat`, and would slow down every call of `id()`.
+    """With `once`, a file that is opened again in the same way is not told again."""
 
-    With `once`, a file that is opened again in the same way is not told again.
-    """
-    opened: Set[Any] = set()
+    def tell(call: FileCall) -> None:
+        if call.action in _WORDS:
+            listener(_WORDS[call.action], call.path)
 
-    def tell(action: str, path: Any, folder: Optional[int] = None) -> None:
-        if isinstance(path, int) and action == "scan":
-            path, folder = ".", path
-        if isinstance(path, (str, bytes, os.PathLike)):
-            name = os.fsdecode(path)
-            listener(action, name if os.path.isabs(name) else os.path.join(_folder(folder), name))
+    listen_closely(tell, once)
 
-    def opening(file: Any = None, mode: Any = "r", *_: Any, **__: Any) -> None:
+
+def listen_closely(listener: Callable[[FileCall], None], once: bool = False) -> None:
+    opened: Set[Tuple[str, str]] = set()
+
+    def before_open(file: Any = None, mode: Any = "r", *_: Any, **__: Any) -> None:
         if once and type(file) is str and type(mode) is str:
             if (file, mode) in opened:
                 return
             opened.add((file, mode))
-        letters = set(str(mode))
-        tell("replace" if "w" in letters else "read" if letters <= set("rbtU") else "write", file)
+        if _is_path(file):
+            listener(_opening(_absolute(file), _flags_for(str(mode))))
 
-    def opening_low(path: Any = None, flags: int = 0, *_: Any, dir_fd: Optional[int] = None, **__: Any) -> None:
-        tell("replace" if flags & os.O_TRUNC else "write" if flags & _WRITING else "read", path, dir_fd)
+    def before_os_open(path: Any = None, flags: int = 0, *_: Any, dir_fd: Optional[int] = None, **__: Any) -> None:
+        if _is_path(path):
+            listener(_opening(_absolute(path, dir_fd), flags))
 
-    def acting(action: str, *places: Any) -> Callable[..., None]:
-        def before(*arguments: Any, **options: Any) -> None:
-            for place, key in places:
-                path = arguments[place] if place < len(arguments) else options.get(key)
-                tell(action, "." if path is None else path, options.get(f"{key}_dir_fd", options.get("dir_fd")))
+    def before_function(operands: Tuple[_Operand, ...], *arguments: Any, **options: Any) -> None:
+        for operand in operands:
+            call = _call_on(operand, arguments, options)
+            if call is None:
+                continue
+            if call.action == Action.ENTER:
+                opened.clear()  # the same relative paths now mean other files
+            listener(call)
 
-        return before
-
-    builtins.open = io.open = _wrapped(io.open, opening)
-    os.open = _wrapped(os.open, opening_low)
-    os.chdir = _wrapped(os.chdir, lambda *_, **__: opened.clear())
-    for name, (action, *places) in _FUNCTIONS.items():
-        if hasattr(os, name):
-            setattr(os, name, _wrapped(getattr(os, name), acting(str(action), *places)))
+    builtins.open = io.open = _disguised(_preceded(before_open, io.open), io.open)
+    replace_in_os("open", functools.partial(_preceded, before_os_open))
+    for name, operands in {**_LOOKING_FUNCTIONS, **CHANGING_FUNCTIONS}.items():
+        replace_in_os(name, functools.partial(_preceded, functools.partial(before_function, operands)))
 
 
-class _Wrapped(functools.partial):  # type: ignore[type-arg]
+def replace_in_os(name: str, wrap: Callable[[Callable[..., Any]], Callable[..., Any]]) -> None:
+    function = getattr(os, name, None)
+    if function is not None:
+        setattr(os, name, _disguised(wrap(function), function))
+
+
+def _call_on(operand: _Operand, arguments: Tuple[Any, ...], options: Dict[str, Any]) -> Optional[FileCall]:
+    has_position = operand.position < len(arguments)
+    path = arguments[operand.position] if has_position else options.get(operand.keyword, ".")
+    folder = options.get(f"{operand.keyword}_dir_fd", options.get("dir_fd"))
+    if isinstance(path, int) and operand.action in (Action.SCAN, Action.ATTRIBUTES):
+        path = _path_of(path)
+    elif path is None:
+        path = "."
+    if not _is_path(path):
+        return None
+    follows_link = operand.follows_link and options.get("follow_symlinks", True)
+    return FileCall(operand.action, _absolute(path, folder), follows_link, operand.may_create)
+
+
+def _flags_for(mode: str) -> int:
+    by_letter = {
+        "w": os.O_WRONLY | os.O_CREAT | os.O_TRUNC,
+        "a": os.O_WRONLY | os.O_CREAT,
+        "x": os.O_WRONLY | os.O_CREAT | os.O_EXCL,
+        "+": os.O_WRONLY,
+    }
+    flags = 0
+    for letter in mode:
+        flags |= by_letter.get(letter, 0)
+    return flags
+
+
+def _opening(path: str, flags: int) -> FileCall:
+    may_create = bool(flags & os.O_CREAT)
+    if may_create and flags & os.O_EXCL:
+        return FileCall(Action.CREATE, path, follows_link=False)
+    if flags & os.O_TRUNC:
+        return FileCall(Action.OVERWRITE, path, may_create=may_create)
+    if flags & (os.O_WRONLY | os.O_RDWR) or may_create:
+        return FileCall(Action.WRITE, path, may_create=may_create)
+    return FileCall(Action.READ, path)
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, (str, bytes, os.PathLike))
+
+
+def _absolute(path: Any, folder: Optional[int] = None) -> str:
+    name = os.fsdecode(path)
+    if os.path.isabs(name):
+        return name
+    start = os.sep
+    if folder is not None:
+        start = _path_of(folder) or start
+    else:
+        with contextlib.suppress(FileNotFoundError):  # the script may have removed its working directory
+            start = os.getcwd()
+    return os.path.join(start, name)
+
+
+def _path_of(descriptor: int) -> Optional[str]:
+    """None where the system cannot tell, or where the descriptor is no file's."""
+    try:
+        if sys.platform == "darwin":
+            import fcntl
+
+            return os.fsdecode(fcntl.fcntl(descriptor, _F_GETPATH, bytes(1024)).rstrip(b"\0"))
+        target = os.readlink(f"/proc/self/fd/{descriptor}")
+    except (OSError, ValueError):
+        return None
+    return target if os.path.isabs(target) else None
+
+
+def _preceded(before: Callable[..., None], function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any, **options: Any) -> Any:
+        before(*arguments, **options)
+        return function(*arguments, **options)
+
+    return call
+
+
+class _LikeBuiltIn(functools.partial):  # type: ignore[type-arg]
     """Like a built-in function, it never becomes a method, and is pickled by name."""
 
     def __get__(self, *_: Any) -> Any:
@@ -83,25 +220,10 @@ class _Wrapped(functools.partial):  # type: ignore[type-arg]
         return str(vars(self)["__name__"])
 
 
-def _wrapped(function: Any, before: Callable[..., None]) -> Any:
-    def call(*arguments: Any, **options: Any) -> Any:
-        before(*arguments, **options)
-        return function(*arguments, **options)
-
-    wrapped: Any = functools.update_wrapper(_Wrapped(call), function)
-    wrapped.__module__ = "io" if function is io.open else "os"
-    for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
-        able |= {wrapped} if function in able else set()
-    return wrapped
-
-
-def _folder(descriptor: Optional[int]) -> str:
-    if descriptor is None:
-        with contextlib.suppress(FileNotFoundError):  # the script may have removed it
-            return os.getcwd()
-        return os.sep
-    if sys.platform == "darwin":
-        import fcntl
-
-        return os.fsdecode(fcntl.fcntl(descriptor, 50, bytes(1024)).rstrip(b"\0"))  # F_GETPATH
-    return os.readlink(f"/proc/self/fd/{descriptor}")
+def _disguised(replacement: Callable[..., Any], function: Any) -> Any:
+    disguised: Any = functools.update_wrapper(_LikeBuiltIn(replacement), function)
+    disguised.__module__ = "io" if function is io.open else "os"
+    for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+        if function in functions:
+            functions.add(disguised)
+    return disguised

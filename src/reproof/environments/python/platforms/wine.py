@@ -34,7 +34,8 @@ class Wine:
     uv_target: tuple[str, ...] = ("--python-platform", "windows")
 
     def prepare(self, context: Context) -> str | None:
-        return _template(context)[1]
+        _template(context)
+        return "Wine " + _version(_program()).split()[0].removeprefix("wine-")
 
     def wheel_tags(self) -> frozenset[str]:
         return frozenset(["win_amd64"])
@@ -46,7 +47,8 @@ class Wine:
         """A whole Python, made of hard links: uv cannot run a Windows one to make a virtual environment of it."""
         unused = shutil.ignore_patterns(MANIFEST, "conda-meta", "include", "*.pdb", "site-packages")
         shutil.copytree(python.parent, root, ignore=unused, copy_function=link_or_copy)
-        (site := root / "Lib/site-packages").mkdir()
+        site = root / "Lib/site-packages"
+        site.mkdir()
         return site, ["--python", sys.executable, "--python-version", version, *self.uv_target, "--target", site]
 
     def finish(self, root: Path) -> None:
@@ -56,27 +58,45 @@ class Wine:
         self, python: Path, variables: Mapping[str, str], scratch: Path, context: Context
     ) -> tuple[list[str | Path], Mapping[str, str]]:
         """Each process gets a prefix, and so a Wine server, of its own, which can end with it and harm no other."""
-        template, prefix = _template(context)[0], scratch / "wine"
-        for folder in ("Temp", "AppData/Local/Temp", "AppData/Roaming"):
-            (prefix / "drive_c/users" / _USER / folder).mkdir(parents=True)
-        for file in (*template.glob("*.reg"), template / ".update-timestamp"):
-            shutil.copy(file, prefix)
-        (prefix / "drive_c/windows").symlink_to(template / "drive_c/windows")
-        (prefix / "dosdevices").mkdir()
-        (prefix / "dosdevices/c:").symlink_to("../drive_c")
-        (prefix / "dosdevices/z:").symlink_to("/")
-        own = {
+        prefix = scratch / "wine"
+        _make_prefix(prefix, _template(context))
+        paths = {
             "WINEPREFIX": str(prefix),
             "WINEPATH": ";".join(map(self.inside, [python.parent, python.parent / "Library/bin"])),
             "PYTHONPATH": ";".join(map(self.inside, variables.get("PYTHONPATH", "").split(os.pathsep))),
         }
-        return [*_fixed_addresses(), _program(), python], {**variables, **_SETTINGS, **own}
+        return [*_fixed_addresses(), _program(), python], {**variables, **_SETTINGS, **paths}
 
     def inside(self, path: str | Path) -> str:
-        return ("Z:" if Path(path).is_absolute() else "") + str(path).replace("/", "\\")
+        drive = "Z:" if Path(path).is_absolute() else ""
+        return drive + str(path).replace("/", "\\")
 
     def outside(self, path: str) -> str:
-        return _as_on_disk(path[2:].replace("\\", "/")) if path[:2].upper() == "Z:" else path
+        if path[:2].upper() != "Z:":
+            return path
+        return _as_on_disk(path[2:].replace("\\", "/"))
+
+
+def server_folders() -> list[Path]:
+    """Where a Wine server insists on keeping its socket and its lock: Wine's own place, and Debian's."""
+    folders = []
+    for folder in (Path(f"/tmp/.wine-{os.getuid()}"), Path(f"/run/user/{os.getuid()}/wine")):
+        with contextlib.suppress(OSError):
+            folder.mkdir(mode=0o700, exist_ok=True)
+            if not folder.is_symlink():
+                folders.append(folder.resolve())
+    return folders
+
+
+def _make_prefix(prefix: Path, template: Path) -> None:
+    for folder in ("Temp", "AppData/Local/Temp", "AppData/Roaming"):
+        (prefix / "drive_c/users" / _USER / folder).mkdir(parents=True)
+    for file in (*template.glob("*.reg"), template / ".update-timestamp"):
+        shutil.copy(file, prefix)
+    (prefix / "drive_c/windows").symlink_to(template / "drive_c/windows")
+    (prefix / "dosdevices").mkdir()
+    (prefix / "dosdevices/c:").symlink_to("../drive_c")
+    (prefix / "dosdevices/z:").symlink_to("/")
 
 
 @functools.cache
@@ -86,16 +106,19 @@ def _as_on_disk(path: str) -> str:
         return path
     folder = Path(_as_on_disk(str(Path(path).parent)))
     with contextlib.suppress(OSError):
-        return str(next((each for each in folder.iterdir() if each.name.lower() == Path(path).name.lower()), path))
+        for entry in folder.iterdir():
+            if entry.name.lower() == Path(path).name.lower():
+                return str(entry)
     return path
 
 
 def _program() -> str:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise Untestable("Windows builds run only on Windows, or under Wine on x86-64 Linux")
-    if found := shutil.which("wine") or shutil.which("wine64"):
-        return found
-    raise Untestable("Windows builds need Wine here; install it with `apt-get install wine wine64`")
+    program = shutil.which("wine") or shutil.which("wine64")
+    if not program:
+        raise Untestable("Windows builds need Wine here; install it with `apt-get install wine wine64`")
+    return program
 
 
 @functools.cache
@@ -105,41 +128,48 @@ def _fixed_addresses() -> list[str]:
     Without its preloader, which Debian packs apart, one in a few thousand gets it where Windows keeps its shared data,
     and dies as it starts. A container may forbid the setting.
     """
-    if not (setarch := shutil.which("setarch")):
+    setarch = shutil.which("setarch")
+    if not setarch:
         return []
     command = [setarch, platform.machine(), "--addr-no-randomize"]
-    return command if subprocess.run([*command, "/bin/true"], capture_output=True).returncode == 0 else []
+    trial = subprocess.run([*command, "/bin/true"], capture_output=True)
+    return command if trial.returncode == 0 else []
 
 
 @functools.cache
 def _version(program: str) -> str:
     variables = {"PATH": os.environ.get("PATH", ""), **_SETTINGS}
-    said = subprocess.run([program, "--version"], env=variables, stdin=subprocess.DEVNULL, capture_output=True).stdout
-    if not said.startswith(b"wine-"):
+    answer = subprocess.run([program, "--version"], env=variables, stdin=subprocess.DEVNULL, capture_output=True)
+    if not answer.stdout.startswith(b"wine-"):
         raise Untestable(f"{program} does not run; install it with `apt-get install wine wine64`")
-    return said.decode(errors="replace").strip()
+    return answer.stdout.decode(errors="replace").strip()
 
 
-def _template(context: Context) -> tuple[Path, str]:
-    """The prefix that the others borrow from, and Wine's name and version."""
+def _template(context: Context) -> Path:
+    """The prefix that the others borrow from."""
     program = _program()
     entry = context.cache.entry("wine", digest(program, _version(program)))
 
     def boot() -> dict[str, str]:
         context.progress("setting up Wine")
         with scratch_folder(context.cache) as home:
-            own = {"WINEPREFIX": str(entry.path), "HOME": str(home), "TMPDIR": str(home), "LANG": "C.UTF-8"}
-            output, variables = bytearray(), {"PATH": os.environ.get("PATH", ""), **_SETTINGS, **own}
-            # The server writes the registry as it ends. Wine 8 passes for Windows 7, which recent wheels refuse.
-            script = '"$0" wineboot --init && "$0" winecfg -v win10 && "$1" --wait'
-            server = shutil.which("wineserver", path=Path(program).parent) or "wineserver"
-            command = [*_fixed_addresses(), "/bin/sh", "-c", script, program, server]
-            with ProcessTree(command, home, variables, output.extend) as tree:
-                tree.wait(_SERVER_LIMIT)
-        if tree.returncode != 0 or not (entry.path / "system.reg").exists():
-            said = output.decode(errors="replace").strip().rpartition("\n")[2]
-            raise ReproofError(f"Wine could not set up its prefix: {said}; check `wine --version` and the free space")
+            _boot(program, entry.path, home)
         return {"wine": _version(program)}
 
     entry.ensure(boot, context.progress)
-    return entry.path, "Wine " + _version(program).split()[0].removeprefix("wine-")
+    return entry.path
+
+
+def _boot(program: str, prefix: Path, home: Path) -> None:
+    folders = {"WINEPREFIX": str(prefix), "HOME": str(home), "TMPDIR": str(home)}
+    variables = {"PATH": os.environ.get("PATH", ""), "LANG": "C.UTF-8", **_SETTINGS, **folders}
+    # The server writes the registry as it ends. Wine 8 passes for Windows 7, which recent wheels refuse.
+    script = '"$0" wineboot --init && "$0" winecfg -v win10 && "$1" --wait'
+    server = shutil.which("wineserver", path=Path(program).parent) or "wineserver"
+    command = [*_fixed_addresses(), "/bin/sh", "-c", script, program, server]
+    output = bytearray()
+    with ProcessTree(command, home, variables, output.extend) as tree:
+        tree.wait(_SERVER_LIMIT)
+    if tree.returncode != 0 or not (prefix / "system.reg").exists():
+        last_line = output.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ReproofError(f"Wine could not set up its prefix: {last_line}; check `wine --version` and the free space")

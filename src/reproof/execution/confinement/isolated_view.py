@@ -1,0 +1,96 @@
+"""The view for a stranger's code. Its mirror has only its own file, and of the rest it can read only what is named."""
+
+import contextlib
+import functools
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from reproof.errors import Untestable
+from reproof.execution.confinement import readable
+from reproof.execution.confinement.access import Access, Lessons, is_inside, outermost
+from reproof.execution.confinement.folders import Workspace
+from reproof.execution.confinement.mirror_views import MirrorView
+from reproof.execution.confinement.new_root import make_root
+from reproof.processes.host import Host
+from reproof.protocol.confinement import Attempt, Confinement, Guard, Incident, Mounts, Places
+
+
+class IsolatedView(MirrorView):
+    """With namespaces the run has a root of its own. Without them, Landlock keeps it from the user's files."""
+
+    def __init__(self, access: Access, workspace: Workspace, host: Host, lessons: Lessons) -> None:
+        if not host.can_isolate or access.isolation is None:
+            raise Untestable("this host cannot isolate a stranger's code, which needs Landlock or namespaces")
+        self._isolation = access.isolation
+        self.root: Path | None = None  # of the latest process
+        super().__init__(access, workspace, host, replace(lessons, layers_fail=True))
+
+    def withholds(self, path: str) -> bool:
+        given = [*self._isolation.trees, *self.access.allowed]
+        if is_inside(Path(self.outside(path)), given):
+            return False
+        if Path(path).is_relative_to(self.workspace.scratch):
+            return not os.path.lexists(path)
+        return self.root is None or not os.path.lexists(f"{self.root}{path}")
+
+    def places(self) -> Places:
+        places = super().places()._replace(readable=self._real_paths)
+        if not self.host.has_namespaces:
+            return places
+        return places._replace(layered=("/",), protected=(*places.protected, *self._real_paths))
+
+    def confinement(self) -> Confinement | None:
+        confinement = super().confinement()
+        assert confinement is not None
+        return confinement._replace(has_network=self._isolation.has_network)
+
+    def guard(self) -> Guard:
+        return super().guard()._replace(sees_part=True)
+
+    def can_provide_for(self, incident: Incident) -> bool:
+        is_write = incident.attempt == Attempt.WRITE
+        return is_write and self._is_in_environment(Path(incident.subject)) and not self._wanted_environment()
+
+    def _fill(self) -> None:
+        self.mirror.root.mkdir()
+        for tree in outermost(self._isolation.trees):
+            self.mirror.link(tree)
+        if self._wanted_environment():
+            self._link_environment()
+        for folder in (self.access.folder, *self.access.private):
+            if not self.access.is_allowed(folder):
+                self.mirror.make_folder(folder)
+        script = self._isolation.script
+        if script and script not in self.access.edits and not self.access.is_allowed(script):
+            self.mirror.put(script, script.read_bytes())
+        self._put_edits_and_allowed()
+
+    def _link_environment(self) -> None:
+        assert self.access.environment
+        for path in outermost(self._isolation.readable):
+            if path.is_relative_to(self.access.environment) and not is_inside(path, self._isolation.trees):
+                self.mirror.link(path)
+
+    def _mounts_for(self, places: Places) -> Mounts:
+        mounts = super()._mounts_for(places)
+        has_own_network = not self._isolation.has_network
+        self.root = make_root(self.workspace.control, self._paths, has_own_network)
+        read_only = tuple(path for path in mounts.read_only if path != "/proc")
+        return mounts._replace(read_only=read_only, root=str(self.root), has_own_network=has_own_network)
+
+    @functools.cached_property
+    def _paths(self) -> list[Path]:
+        """What the run may read. The user's folders stay hidden even where they lie in one of the system's."""
+        hidden = [folder for folder in self.access.private if not is_inside(folder, self._isolation.trees)]
+        with contextlib.suppress(RuntimeError):  # the user has no home
+            hidden.append(Path.home().resolve())
+        paths = [*readable.system_paths(), *self._isolation.readable]
+        if self._isolation.has_network or not self.host.has_namespaces:
+            paths += readable.FOR_NAMES
+        return [*readable.apart_from(filter(Path.exists, paths), hidden), *self._isolation.trees]
+
+    @functools.cached_property
+    def _real_paths(self) -> tuple[str, ...]:
+        real = outermost(path.resolve() for path in self._paths)
+        return tuple(str(path) for path in real if not self.access.is_allowed(path))

@@ -1,0 +1,30 @@
+"""Decides whether a repro that must be isolated can be run, and what it then gets."""
+
+from pathlib import Path
+
+import reproof
+from reproof.errors import Untestable
+from reproof.execution.confinement.access import Isolation
+from reproof.execution.confinement.readable import editable_packages, installed_paths
+from reproof.processes.host import this_host
+from reproof.repro.environment import Environment
+from reproof.repro.experiment import Experiment
+
+HOW_TO_LIFT = "read it, then add --no-isolated or delete `isolated = true`"
+
+
+def check_isolation(experiment: Experiment) -> None:
+    """Raises `Untestable` before anything of the repro's is built or run."""
+    if not experiment.isolated:
+        return
+    if not this_host(for_isolation=True).can_isolate:
+        raise Untestable(f"the repro must be isolated, which needs Linux with Landlock or namespaces; {HOW_TO_LIFT}")
+    if experiment.setup.preload:
+        raise Untestable(f"the repro is isolated, and its header wants {experiment.setup.preload[0]}; {HOW_TO_LIFT}")
+
+
+def isolation_for(environment: Environment, script: Path, trees: list[Path], ours: list[Path]) -> Isolation:
+    """`ours` are folders in the cache that the run needs."""
+    guest = Path(reproof.__file__).parent
+    readable = [environment.executable, *installed_paths(environment), *editable_packages(environment), guest, *ours]
+    return Isolation(script, tuple(trees), tuple(readable))
