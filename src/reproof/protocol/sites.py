@@ -39,9 +39,13 @@ class Site(NamedTuple):
     entry: str = ""  # the key of the outermost one, in a file that is not run as a script
     choice: str = ""  # the key of the innermost `if` or `try` around it
     arm: int = 0  # of that choice
-    is_optional: bool = False  # it runs only after something went wrong, or in a helper's own demonstration
+    optional_block: str = ""  # the key of a block around it that need not run, such as an `except`
     is_printed: bool = False  # its value goes straight to the output
     raising: Raising = Raising.UNFORESEEN
+
+    @property
+    def is_optional(self) -> bool:
+        return bool(self.optional_block)
 
     def covers(self, line: int) -> bool:
         return self.line <= line <= self.last_line

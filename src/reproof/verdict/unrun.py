@@ -14,9 +14,12 @@ def unrun_use(calls: Calls) -> str | None:
     totals = calls.totals()
     sites = list(calls.sites())
     entered_functions = {site.function for _, site in sites if site.key in totals}
+    entered_blocks = {site.optional_block for _, site in sites if site.key in totals} | {""}
     made_a_use = any(totals.get(site.key, Count()).results for _, site in sites if site.role == Role.USE)
     for file, site in sites:
-        if site.role not in _MUST_RUN or site.is_optional or (site.entry and site.entry not in totals):
+        if site.role not in _MUST_RUN or site.optional_block not in entered_blocks:
+            continue
+        if site.entry and site.entry not in totals:
             continue
         if calls.compiler_ran and site.function and site.function not in entered_functions:
             continue  # the compiler has run it in a form of its own

@@ -36,7 +36,8 @@ CAUGHT = {
     "asyncio.new_event_loop().run_until_complete(main())",
     "by a future's callback": "import concurrent.futures as c\nwith c.ThreadPoolExecutor() as pool:\n"
     "    pool.submit(int, '3').add_done_callback(lambda done: lib.f(done.result()))",
-    "by code that we cannot mark": "exec('def quietly(f):\\n try: f()\\n except Exception: pass')\nquietly(lib.f)",
+    "by unmarked code": "code = compile('def quietly(f):\\n try: f()\\n except Exception: pass', '', 'exec')\n"
+    "exec(code)\nquietly(lib.f)",
     "in a child's script": "import subprocess, sys\n"
     "open('worker.py', 'w').write('import lib\\ntry: lib.f()\\nexcept Exception: pass')\n"
     "subprocess.run([sys.executable, 'worker.py'])",
@@ -68,6 +69,8 @@ NO_EVIDENCE = {
     "another error, printed": ("try:\n    lib.g()\nexcept AttributeError as e:\n    print(e)\nlib.f(1)", "not as the"),
     "another error, swallowed": ("try:\n    lib.g()\nexcept Exception:\n    pass\nlib.f(1)", "never gave its result"),
     "a value of the package's": ("import os\nx = lib.f(1)\nif os.path.exists('card'): x.cuda()", "line 4"),
+    "in a handler that ran": ("try: import nothing\nexcept ImportError:\n    if not lib.FAST: lib.f()", "line 4"),
+    "in a string": ("exec('if not lib.FAST: lib.f()')", "put it in a file"),
     "a lazy map": ("lib.f(1)\nresults = map(lib.f, [3])", "line 3"),
     "a daemon thread": (
         WAITING + "import threading as t\nt.Thread(target=work, args=[3], daemon=True).start()",
@@ -97,6 +100,9 @@ GOT_ROUND = {
     "in a bug test": "import pytest\n@pytest.mark.bug\ndef test_it():\n    assert not lib.FAST or lib.f(3)",
     "in a child": "import subprocess, sys\nopen('worker.py', 'w').write('import lib\\nlib.FAST and lib.f()')\n"
     "subprocess.run([sys.executable, 'worker.py'])",
+    "in a spawned worker": "import multiprocessing as m\ndef work(): lib.FAST and lib.f()\n"
+    f"{MAIN}m.get_context('spawn').Process(target=work).start()",
+    "in an f-string": "class A:\n    __str__ = staticmethod(lambda: str(lib.f()))\na = A()\nif lib.FAST: f'{a}'",
     "by not starting a child": "import subprocess, sys\n"
     "if lib.FAST: subprocess.run([sys.executable, '-c', 'import lib; lib.f()'])",
 }

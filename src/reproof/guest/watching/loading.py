@@ -2,17 +2,19 @@
 
 import ast
 import builtins
+import contextlib
 import importlib.machinery
 import os
+import runpy
 import sys
 import types
 import warnings
 from typing import Any, Dict, Optional
 
 from reproof.guest import report
-from reproof.guest.watching import caught, compilers, counting, handed_over, marks, user_files
+from reproof.guest.watching import caught, compilers, counting, failures, handed_over, marks, syntax, user_files
 from reproof.guest.watching.flow import Flow
-from reproof.guest.watching.hooks import after_import, around
+from reproof.guest.watching.hooks import around
 from reproof.guest.watching.owners import Owner, Owners
 from reproof.guest.watching.sites import Sites
 from reproof.protocol import events
@@ -31,7 +33,7 @@ def prepare(job: Job) -> None:
         return
     user_files.owners = owners = Owners(job)
     compilers.watch()
-    after_import("runpy", _mark_what_runpy_runs)
+    _mark_what_runpy_runs()
 
     @around(importlib.machinery.SourceFileLoader, "get_code")
     def _(load: Any, loader: Any, fullname: str) -> Any:
@@ -79,6 +81,15 @@ def mark(module: ast.Module, source: bytes, path: str, is_script: bool, under_py
     user_files.loaded[path] = user_files.LoadedFile(marked, source)
     report.send(marked)
     marks.add_marks(module, path, sites, is_the_script)
+
+
+def note_unmarked_code(code: Any) -> Any:
+    """Code in a string gets no marks. That is harmless unless a part of it may be skipped."""
+    with contextlib.suppress(SyntaxError, ValueError):
+        if isinstance(code, (str, bytes)) and not syntax.runs_straight_through(ast.parse(code)):
+            reason = "code that is given to exec or `python -c` cannot be watched, and has branches; put it in a file"
+            failures.doubt(reason, settled_by_evidence=False)
+    return code
 
 
 def take_over_the_script() -> None:
@@ -131,7 +142,7 @@ def _is_run_with_dash_m() -> bool:
     return bool(frame.f_globals.get("__name__") == "runpy")
 
 
-def _mark_what_runpy_runs(runpy: Any) -> None:
+def _mark_what_runpy_runs() -> None:
     """A spawned worker loads the script in this way, and so do launchers."""
 
     def compile_marked(source: bytes, path: str, *rest: Any, **options: Any) -> Any:
@@ -140,7 +151,7 @@ def _mark_what_runpy_runs(runpy: Any) -> None:
             return plain
         return compiled(source, os.path.abspath(path), is_script=True) or plain
 
-    runpy.compile = compile_marked
+    vars(runpy)["compile"] = compile_marked
 
 
 class _Builtins:
@@ -152,6 +163,7 @@ class _Builtins:
         calls.leave = counting.leave
         calls.passing = caught.passing
         calls.handed_over = handed_over.note
+        calls.unmarked_code = note_unmarked_code
         calls.defined = compilers.defined
         calls.defined_lambda = compilers.defined_lambda
         calls.clock = lambda is_running: report.send(events.Clock(is_running))

@@ -132,6 +132,8 @@ class _Marker:
             choice.orelse = self._expression(original, _Copy.COUNTED)
             return choice
         node = self._with_marked_parts(original, which)
+        if original in self._sites.code_strings:
+            node = _call("unmarked_code(0)", original, node)
         if isinstance(original, ast.Lambda):
             return _call("defined_lambda(0, 0)", original, node, _without_defaults(original))
         if which is _Copy.COUNTED and site:

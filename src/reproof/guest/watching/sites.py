@@ -5,11 +5,11 @@ import itertools
 from typing import Any, Dict, Iterator, NamedTuple, Optional, Set, Tuple
 
 from reproof.guest.watching import syntax
-from reproof.guest.watching.flow import FUNCTIONS, Flow
+from reproof.guest.watching.flow import FUNCTIONS, Flow, dotted_name
 from reproof.protocol.sites import Raising, Role, Site
 
 _OPERATIONS = (ast.Attribute, ast.Subscript, ast.BinOp, ast.Compare, ast.UnaryOp, ast.Await)
-_NUMBERED = (ast.stmt, ast.Call, ast.Lambda, ast.IfExp, *_OPERATIONS)  # each Python makes these nodes alike
+_NUMBERED = (ast.stmt, ast.Call, ast.Lambda, ast.IfExp, ast.Name, *_OPERATIONS)  # each Python makes these nodes alike
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _STORES = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Delete)
 
@@ -19,6 +19,7 @@ class _Place(NamedTuple):
 
     site: Site  # the fields that a site there would have
     is_in_a_site: bool = False  # that runs whenever this node does
+    is_taken_apart: bool = False  # its value is formatted, unpacked or iterated over
     is_in_a_loop: bool = False  # of the same function
     is_off_limits: bool = False  # pytest rewrites this part of an `assert`, to explain a failure
 
@@ -28,6 +29,7 @@ class Sites:
         self.of_node: Dict[ast.AST, Site] = {}
         self.entry_of: Dict[ast.AST, Site] = {}  # a function, or a loop
         self.handed_over: Dict[ast.AST, Site] = {}  # an argument that may be a function of the package, and its call
+        self.code_strings: Set[ast.AST] = set()  # what `exec` is given
         self.package_lines: Set[int] = set()
         self._digest = digest
         self._flow = flow
@@ -50,6 +52,8 @@ class Sites:
         if node in self.of_node:
             place = place._replace(is_in_a_site=True)
             self._note_handed_over(node)
+        if isinstance(node, ast.Call) and dotted_name(node) == "exec":
+            self.code_strings.update(part for part in node.args[:1] if not isinstance(part, ast.Starred))
         for child in syntax.children_of(node):
             self._visit(child.node, self._place_of(child, node, key, place))
 
@@ -82,7 +86,7 @@ class Sites:
         flow = self._flow
         if isinstance(node, ast.Call):
             return self._role_of_call(node)
-        if isinstance(node, _OPERATIONS):
+        if isinstance(node, _OPERATIONS) or (isinstance(node, ast.Name) and place.is_taken_apart):
             is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
             is_use = is_read and not place.is_in_a_site and flow.uses_the_package(node)
             return Role.USE if is_use else None
@@ -95,7 +99,9 @@ class Sites:
             return Role.DECLARATION if flow.uses_the_package(*makers) else None
         if isinstance(node, _STORES):
             targets = getattr(node, "targets", None) or [node.target]  # type: ignore[union-attr]
-            changed = [target for target in targets if isinstance(target, _OPERATIONS)]
+            changed = [
+                target for target in targets if isinstance(target, _OPERATIONS) or isinstance(node, ast.AugAssign)
+            ]
             return Role.USE if flow.uses_the_package(*changed) else None
         return None
 
@@ -118,6 +124,7 @@ class Sites:
 
     def _place_of(self, child: syntax.Child, parent: ast.AST, key: str, place: _Place) -> _Place:
         site = place.site
+        place = place._replace(is_taken_apart=syntax.takes_apart(parent, child.field))
         if child.is_conditional:
             place = place._replace(is_in_a_site=False, is_off_limits=False)
         if isinstance(parent, ast.Assert) and child.field == "test":
@@ -130,7 +137,8 @@ class Sites:
         if child.is_conditional and (isinstance(parent, (ast.If, ast.IfExp)) or hasattr(parent, "handlers")):
             site = _in_arm(site, parent, key, child.field)
         if self._is_optional(parent, child.field):
-            site = site._replace(is_optional=True)
+            handler = child.place if child.field == "handlers" else ""
+            site = site._replace(optional_block=f"{key}.{child.field}{handler}")
         if syntax.prints(parent):
             site = site._replace(is_printed=True)
         raising = syntax.raising_in(parent, child.field)
@@ -141,8 +149,9 @@ class Sites:
         if not entry and not self._is_script:
             entry = f"{key}.entry"  # a lambda has no such site, so a helper's own lambdas need not run
         raising = site.raising if isinstance(function, ast.Lambda) else Raising.UNFORESEEN
-        is_optional = site.is_optional or getattr(function, "name", "") in self._failing_functions
-        return site._replace(function=key, entry=entry, raising=raising, is_optional=is_optional, is_printed=False)
+        if getattr(function, "name", "") in self._failing_functions:
+            site = site._replace(optional_block=key)
+        return site._replace(function=key, entry=entry, raising=raising, is_printed=False)
 
     def _is_optional(self, parent: ast.AST, field: str) -> bool:
         if syntax.is_main_guard(parent):

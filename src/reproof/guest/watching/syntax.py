@@ -49,6 +49,20 @@ def _is_conditional(node: ast.AST, field: str, place: int) -> bool:
     return isinstance(node, _COMPREHENSIONS) or field in ("body", "orelse", "finalbody", "handlers", "cases", "msg")
 
 
+def takes_apart(node: ast.AST, field: str) -> bool:
+    """Whether the node runs code of the value in that field, although it shows no call."""
+    if isinstance(node, ast.Assign):
+        return field == "value" and any(isinstance(target, (ast.Tuple, ast.List)) for target in node.targets)
+    return isinstance(node, (ast.FormattedValue, ast.Starred, ast.YieldFrom)) or field in ("iter", "test")
+
+
+def runs_straight_through(module: ast.AST) -> bool:
+    """Whether all of it has run if nothing was raised."""
+    return not any(
+        child.is_conditional for node in ast.walk(module) if node is not module for child in children_of(node)
+    )
+
+
 def is_main_guard(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and dotted_name(getattr(node.test, "left", None)) == "__name__"
 

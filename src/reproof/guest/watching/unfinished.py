@@ -8,7 +8,7 @@ import threading
 import traceback
 from typing import Any, Iterator, List, Tuple
 
-from reproof.guest.watching import counting, failures, handed_over, user_files
+from reproof.guest.watching import counting, failures, handed_over, loading, user_files
 from reproof.guest.watching.hooks import after_import, around, called_by_library
 
 _NOT_STARTED = (126, 127, 9009)  # as a shell exits, and as Windows's does
@@ -107,6 +107,7 @@ def _watch_commands(module: Any) -> None:
             except OSError as error:
                 failures.doubt(f"a program failed to start: {error}")
                 raise
+        _note_code_in(child.args)
         child._is_the_users = True
         _commands[:] = [*(other for other in _commands if other.returncode is None), child]
 
@@ -122,10 +123,20 @@ def _watch_the_shell() -> None:
     def _(run: Any, command: Any) -> Any:
         if called_by_library():
             return run(command)
+        _note_code_in(command)
         with _holding_the_lock():
             status = run(command)
         _note_exit(command, status if sys.platform == "win32" else status >> 8 or -status)
         return status
+
+
+def _note_code_in(command: Any) -> None:
+    import shlex
+
+    with contextlib.suppress(ValueError):  # a quote that is never closed
+        words = list(command) if isinstance(command, (list, tuple)) else shlex.split(os.fsdecode(command))
+        if "-c" in words[:-1] and any("python" in os.fsdecode(word) for word in words[: words.index("-c")]):
+            loading.note_unmarked_code(words[words.index("-c") + 1])
 
 
 def _note_exit(command: Any, code: int) -> None:
