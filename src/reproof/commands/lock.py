@@ -73,7 +73,7 @@ def _record(repro: Repro, context: Context) -> Record:
     _, run = establish(lambda bug: run_experiment(replace(pinned, bug=bug), context), pinned.bug)
     if run.evidence is None:
         raise UsageError(f"--record: {repro.name} does not fail with its own pins, so there is no call to record")
-    return Record(record_digest(repro), replace(run.evidence, failed_at=()))
+    return Record(record_digest(repro), replace(run.evidence, failed_at=(), shown=""))
 
 
 def _problem(repro: Repro, env: str, lock: Lock | None) -> str | None:

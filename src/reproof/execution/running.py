@@ -11,6 +11,7 @@ from reproof.environments.install import preload
 from reproof.environments.python.platforms import platform_named
 from reproof.environments.recipes import recipe_for
 from reproof.errors import Untestable, UsageError
+from reproof.execution.confinement.isolation import check_isolation
 from reproof.execution.criteria import criteria_for, notes_on
 from reproof.execution.launch import Mode, launch_for
 from reproof.execution.log import Log
@@ -134,6 +135,7 @@ def untestable(experiment: Experiment, reason: Untestable) -> RunResult:
 
 def check_machine(experiment: Experiment, context: Context) -> None:
     """Find out that the repro cannot run here before anything large is downloaded."""
+    check_isolation(experiment)
     overrides, platform = experiment.overrides, experiment.platform
     if overrides.platform not in (None, platform):
         raise Untestable(f"--platform {overrides.platform}: this machine is {HOST}, and cannot run that")

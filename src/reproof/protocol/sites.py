@@ -6,6 +6,7 @@ from typing import NamedTuple, Tuple
 
 from reproof.protocol.codec import portable
 
+NUMBERING = 1  # raise it when a site's key changes, so that the records in locks are seen to be out of date
 MOST_COUNTED = 1000  # results of one site. From then on it runs unwatched, at full speed
 
 

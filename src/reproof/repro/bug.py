@@ -33,6 +33,7 @@ class Evidence:
     tolerated: tuple[str, ...] = ()  # classes of other exceptions that the repro caught there too
     expected_errors: tuple[str, ...] = ()  # sites that the repro expects to raise as the bug does, before the bug
     failed_at: tuple[Frame, ...] = ()  # for a bug that raises nothing: the line that printed or made what is wrong
+    shown: str = ""  # what that line printed there
 
     @property
     def has_the_failing_call(self) -> bool:

@@ -25,6 +25,7 @@ class EnvironmentSpec:
     dated_by: tuple[str, ...] = ()  # requirements whose newest release gives the date, where there is no `subject`
     listed: tuple[str, ...] = ()  # names from a list. Their pins hold even in a conflict, unless pins give way
     optional: tuple[str, ...] = ()  # names that are left out where the index has no release for this platform
+    isolates_builds: bool | None = None  # True where a stranger chose the packages, False after --no-isolated
     max_download: float | None = field(default=None, compare=False)  # gigabytes, for the whole command
 
 

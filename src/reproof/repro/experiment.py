@@ -132,8 +132,15 @@ def _spec(
         pins_give_way=bool(application.dependencies or platform != HOST),
         platform=None if platform == HOST else platform,
         cuda=overrides.device == "cuda",
+        isolates_builds=_isolates_builds(repro, overrides),
         max_download=overrides.max_download,
     )
+
+
+def _isolates_builds(repro: Repro, overrides: Overrides) -> bool | None:
+    if overrides.isolated is not None:
+        return overrides.isolated
+    return True if repro.isolated or overrides.requirement_files else None
 
 
 def _with_files(spec: EnvironmentSpec, repro: Repro, overrides: Overrides) -> tuple[EnvironmentSpec, tuple[str, ...]]:

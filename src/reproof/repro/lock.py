@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from reproof.errors import UsageError
-from reproof.protocol.sites import digest_of
+from reproof.protocol.sites import NUMBERING, digest_of
 from reproof.repro.bug import Evidence, NeededCall
 from reproof.repro.requirements import name_of, normalise
 from reproof.repro.values import Repro
@@ -56,8 +56,12 @@ def read_record(repro: Repro) -> Record | None:
         table = data.get("failing")
         if table is None:
             return None
-        calls = tuple(NeededCall(**call | {"alternatives": tuple(call["alternatives"])}) for call in table["calls"])
-        evidence = Evidence(table.get("test"), calls, tuple(table["tolerated"]), tuple(table["expected-errors"]))
+        evidence = Evidence(
+            test=table.get("test"),
+            calls=tuple(map(_needed_call, table["calls"])),
+            tolerated=tuple(table.get("tolerated", ())),
+            expected_errors=tuple(table.get("expected-errors", ())),
+        )
         return Record(table["repro"], evidence)
 
 
@@ -69,7 +73,12 @@ def recorded_evidence(repro: Repro) -> Evidence | None:
 
 def record_digest(repro: Repro) -> str:
     """Of all that decides which call fails: the code, the signatures and the arguments."""
-    facts = [repro.source, *(str(signature.table) for signature in repro.signatures), *repro.setup().args]
+    facts = [
+        f"sites {NUMBERING}",
+        repro.source,
+        *(str(signature.table) for signature in repro.signatures),
+        *repro.setup().args,
+    ]
     return digest_of("\n".join(facts).encode(errors="replace"))
 
 
@@ -79,17 +88,25 @@ def render_locks(locks: dict[str, Lock], record: Record | None = None) -> str:
     envs = {env: asdict(lock) | {"packages": dict(sorted(lock.packages.items()))} for env, lock in locks.items()}
     data: dict[str, Any] = {"format": FORMAT, "envs": envs}
     if record:
-        evidence = record.evidence
-        test = {"test": evidence.test} if evidence.test else {}
-        calls = [asdict(call) for call in evidence.calls]
-        data["failing"] = {
-            "repro": record.repro,
-            **test,
-            "tolerated": evidence.tolerated,
-            "expected-errors": evidence.expected_errors,
-            "calls": calls,
-        }
+        data["failing"] = _table_of_record(record)
     return "# Written by `reproof lock`.\n" + tomli_w.dumps(data)
+
+
+def _table_of_record(record: Record) -> dict[str, Any]:
+    evidence = record.evidence
+    optional = {"test": evidence.test, "tolerated": evidence.tolerated, "expected-errors": evidence.expected_errors}
+    table = {"repro": record.repro, **{key: value for key, value in optional.items() if value}}
+    return table | {"calls": [_table_of_call(call) for call in evidence.calls]}
+
+
+def _table_of_call(call: NeededCall) -> dict[str, Any]:
+    table = {"site": call.key, "at": f"{call.file}:{call.line}", "results": call.results, "failed": call.failed_there}
+    return table | {"or": call.alternatives} if call.alternatives else table
+
+
+def _needed_call(table: dict[str, Any]) -> NeededCall:
+    file, _, line = table["at"].rpartition(":")
+    return NeededCall(table["site"], file, int(line), table["results"], table["failed"], tuple(table.get("or", ())))
 
 
 @contextlib.contextmanager

@@ -47,7 +47,7 @@ def run_and_compare(experiment: Experiment, context: Context, mode: Mode = Mode(
     if result.log:
         with result.log.open("a", encoding="utf-8", errors="backslashreplace") as log:
             print(f"[reproof: held against the failing side, {result.verdict}: {result.reason}]", file=log)
-    notes = (side.note, *result.notes) if result.verdict == Verdict.ABSENT else result.notes
+    notes = (*result.notes, side.note) if result.verdict == Verdict.ABSENT else result.notes
     return replace(result, notes=notes, seconds=result.seconds + time.monotonic() - started)
 
 

@@ -42,6 +42,7 @@ def evidence_of(
         tolerated=tuple(sorted({other.chain[0].name for other in others})),
         expected_errors=() if failure.caught else _expected_errors(calls, signatures),
         failed_at=failure.stack if failure.noticed_by else (),
+        shown=seen.shown,
     )
 
 
