@@ -107,7 +107,8 @@ def test_one_run_ends_with_all_its_processes_and_leaves_another_alone(online_use
     assert eventually((online_user.outside / "began").exists, 300)
     online_user.variables["MARK"] = mark = os.urandom(8).hex()
     orphan = "import subprocess, sys\nsubprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])"
-    assert judge(online_user, orphan, "--pass-env", "MARK")["verdict"] == "absent"
+    answer = judge(online_user, f"{orphan}\nint('x')", "--pass-env", "MARK", "--raises", "ValueError")
+    assert answer["verdict"] == "reproduced"
     assert not processes_with(mark)
     (online_user.outside / "go").touch()
     assert finish(slow)["verdict"] == "absent"

@@ -3,6 +3,7 @@
 An ordinary user can do this on Linux 5.12 or later, where user namespaces are switched on.
 """
 
+import contextlib
 import os
 import struct
 from typing import List, NamedTuple, Optional, Sequence
@@ -34,6 +35,7 @@ _CAPABILITY_VERSION = 0x20080522
 _FILE_CAPABILITIES = 0b11011  # CHOWN, DAC_OVERRIDE, FOWNER and FSETID
 # Also KILL, SETGID, SETUID, NET_BIND_SERVICE, NET_RAW, IPC_LOCK, SYS_NICE and SYS_RESOURCE.
 _ORDINARY_CAPABILITIES = _FILE_CAPABILITIES | sum(1 << bit for bit in (5, 6, 7, 10, 13, 14, 23, 24))
+_PR_CAPBSET_DROP = 24
 _PR_SET_NO_NEW_PRIVS = 38
 
 _first_namespace: Optional[int] = None  # the mounts as they were, for a fork that needs layers of its own
@@ -79,6 +81,7 @@ def drop_privileges(is_isolated: bool) -> None:
     if os.geteuid() == 0:
         wanted = _FILE_CAPABILITIES if is_isolated else _ORDINARY_CAPABILITIES
         kept = wanted & _permitted_capabilities()
+        _narrow_the_bounds(kept)
     call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), struct.pack("6I", kept, kept, 0, 0, 0, 0))
     forbid_new_privileges()
 
@@ -93,6 +96,14 @@ def is_real_root() -> bool:
     with open("/proc/self/uid_map") as users:
         knows_every_user = users.read().split()[2] == str(2**32 - 1)
     return knows_every_user and bool(_permitted_capabilities() & sys_admin) and os.geteuid() == 0
+
+
+def _narrow_the_bounds(kept: int) -> None:
+    """Or each program that root starts seems to gain rights, for which the kernel resets what `setarch` has set."""
+    for capability in range(64):
+        if not kept >> capability & 1:
+            with contextlib.suppress(OSError):  # there is no such capability, or we may not drop it
+                call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
 
 
 def _permitted_capabilities() -> int:

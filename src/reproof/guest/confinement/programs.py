@@ -47,4 +47,5 @@ def refuse_other_programs(log: IncidentLog) -> None:
 def _is_guarded_python(program: str, words: "list[str]") -> bool:
     if any(_IGNORES_THE_GUARD.fullmatch(word) for word in words[1:4]):
         return False
-    return os.path.realpath(shutil.which(program) or program) == os.path.realpath(sys.executable)
+    pythons = (sys.executable, getattr(sys, "_base_executable", sys.executable))  # on Windows, these are two files
+    return os.path.realpath(shutil.which(program) or program) in map(os.path.realpath, pythons)

@@ -3,9 +3,13 @@
 import enum
 import errno
 import os
+import re
 from typing import Iterable, NamedTuple, Optional
 
 from reproof.protocol.confinement import Places
+
+
+_OPTIONAL = re.compile(r"[/\\]__pycache__\b|^/var/cache/fontconfig\b|^/usr/.*/fonts/(.*/)?\.uuid")
 
 
 class Effect(enum.Enum):
@@ -56,8 +60,8 @@ def host_path(places: Places, path: str) -> str:
 
 
 def is_optional(path: str) -> bool:
-    """Whoever writes to a folder of bytecode expects that it may be read-only, and does without."""
-    return "__pycache__" in path.split(os.sep)
+    """Whoever writes to a cache of bytecode, or to the system's cache of fonts, does without if it is read-only."""
+    return _OPTIONAL.search(path) is not None
 
 
 def natural_error(change: Change, path: str) -> Optional[int]:
