@@ -90,7 +90,7 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     if experiment.isolated:
         inherited = variables.for_a_stranger()
     else:
-        models = ModelStores.of(context.cache, experiment.repro.path, None if mode.edited else repro_text)
+        models = ModelStores.of(context.cache, experiment.repro.path, mode.edited)
         model_folders = hub_folders(environment.packages, repro_text)
         inherited = variables.from_the_user() | hub_settings() | model_folders
         if environment.packages:

@@ -51,7 +51,8 @@ def observe(launch: Launch, outline: Outline, repeat: int, log: Log, keep: Path 
         if view.host.weakness and not launch.access.isolation:
             notes.append(view.host.weakness)
         seen = replace(seen, notes=tuple(notes), disk_full=shutil.disk_usage(stage.scratch).free < _NEARLY_FULL)
-        return hindrances.marked(seen, incidents, view)
+        installs = hindrances.own_installs(view, launch.job.code.installed or ())
+        return hindrances.marked(seen, [*installs, *incidents], view)
 
 
 def run_unwatched(launch: Launch, script: Path, log: Log) -> int | None:

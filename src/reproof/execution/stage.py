@@ -13,7 +13,13 @@ from reproof.execution.launch import Launch
 from reproof.execution.variables import for_one_repeat, put_first
 from reproof.guest.kinds.signature import Signature, needs_quiet
 from reproof.protocol import codec
-from reproof.protocol.confinement import BYTECODE_STORE_VARIABLE, BYTECODE_WANTED_VARIABLE, Attempt, Incident
+from reproof.protocol.confinement import (
+    BYTECODE_STORE_VARIABLE,
+    BYTECODE_WANTED_VARIABLE,
+    HOME_FOLDER,
+    Attempt,
+    Incident,
+)
 from reproof.repro.values import HOST
 
 
@@ -21,14 +27,14 @@ class Stage:
     def __init__(self, launch: Launch, workspace: Workspace, repeat: int) -> None:
         self.launch = launch
         self.scratch = workspace.scratch
-        self.home = self.scratch / "home"
+        self.home = self.scratch / HOME_FOLDER
         self.models = self.scratch / "models"
         self.home.mkdir()
         (self.scratch / "tmp").mkdir()
         launch.bytecode.store.mkdir(parents=True, exist_ok=True)
-        if launch.models:
-            launch.models.lay_out(self.models)
         self.view = view_of(launch.access, workspace, launch.lessons)
+        if launch.models and launch.models.lay_out(self.models):
+            self.view.has_links = True
         self.python = self.view.python(launch.python)
         self.variables = self._variables(repeat)
         self._incidents: list[Incident] = []

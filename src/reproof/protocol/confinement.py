@@ -7,6 +7,8 @@ from reproof.protocol.codec import portable
 
 Paths = Tuple[str, ...]
 
+HOME_FOLDER = "home"  # in the scratch folder
+
 # Variables that guest/path/sitecustomize.py reads. It spells their names out, as it runs before any import of ours.
 BYTECODE_STORE_VARIABLE = "REPROOF_BYTECODE_STORE"  # a folder with bytecode that the harness has compiled
 BYTECODE_WANTED_VARIABLE = "REPROOF_BYTECODE_WANTED"  # a file that lists the sources which had no bytecode
@@ -79,6 +81,7 @@ class Guard(NamedTuple):
     record: str  # the file that gets the guard's incidents
     is_supervised: bool  # the keeper does the refusing
     refuses_programs: bool = False  # nothing would confine a program that is not Python
+    has_links: bool = False  # the scratch folder has links that stand for files, in a mirror or among the models
     sees_part: bool = False  # some of the user's files are missing from the run's view
 
     def with_paths(self, translate: Callable[[str], str]) -> "Guard":
@@ -102,6 +105,7 @@ class Attempt(enum.Enum):
     DOWNLOAD = "download"  # connect to an address, with a network. That is allowed
     SIGNAL = "signal"  # signal a process that is not its own
     PROGRAM = "program"  # start a program that nothing would confine
+    INSTALL = "install"  # replace one of its environment's packages
     INTERRUPTED = "interrupted"  # make a call, which a signal ended while it waited for the keeper
     UNKNOWN = "unknown"  # make a call that the keeper could not read, or did not see
 

@@ -28,7 +28,7 @@ def all_gone(pids):
     return all(is_gone(int(pid)) for pid in pids.read_text().split())
 
 
-@pytest.mark.parametrize(("then", "verdict"), [("", "absent"), ("{}; time.sleep(600)", "different")])
+@pytest.mark.parametrize(("then", "verdict"), [("", "untestable"), ("{}; time.sleep(600)", "different")])
 def test_the_whole_tree_ends_with_the_repro(user, an_hour_passes, then, verdict):
     script, pids = family(user, then.format(an_hour_passes))
     assert user.run(script, *HERE, "--timeout", "600")["verdict"] == verdict

@@ -5,10 +5,12 @@ import shutil
 import socket
 import stat
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 from reproof.processes import host as hosts_module
 from reproof.processes.orders import Abilities
@@ -150,6 +152,14 @@ def test_allowing_everything_around_it_spares_the_cache_and_the_edited_file(user
     assert script.read_text() == "print(1)\nint('x')\n"
 
 
+@pytest.mark.parametrize("host", ["overlays", "landlock"])
+def test_a_rename_between_the_users_file_systems_fails_as_it_would_for_them(user, host):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other_disk:
+        user.variables["TMPDIR"] = other_disk
+        body = "import os, tempfile\nos.replace(tempfile.mkstemp()[1], 'model.pt')"
+        assert judge_on(host, user, body, "--match", "cross-device")["verdict"] == "reproduced"
+
+
 def test_a_path_to_allow_must_exist(user):
     assert user.judge("int('1')", "--allow-write", "nowhere").is_refusal("--allow-write", "nowhere")
 
@@ -215,6 +225,18 @@ def test_a_script_changes_its_environment_for_itself_alone(user, index, host):
         user.run(user.write("edit.py", f"{edit}import lib\nassert lib.x == 2"), "--with", "lib")["verdict"] == "absent"
     )
     assert user.run(user.write("bug.py", "import lib\nassert lib.x == 1"), "--with", "lib")["verdict"] == "absent"
+
+
+@pytest.mark.parametrize("host", ["overlays", "landlock"])
+@pytest.mark.parametrize(("package", "reason"), [("other==1.0", "passed"), ("lib==2.0", "--with lib==2.0")])
+def test_a_script_may_add_a_package_but_not_replace_one(user, index, host, package, reason):
+    index.add("lib", "1.0")
+    wheel = index.add(*package.split("=="))
+    user.variables["REPROOF_WITHOUT"] = WITHOUT[host]
+    install = [find_uv_bin(), "pip", "install", "--offline", "--no-config", str(wheel), "--python"]
+    body = f"import subprocess, sys\nsubprocess.check_call({install} + [sys.executable])\nimport {package[:-5]}"
+    assert reason in user.run(user.write("bug.py", body), "--with", "lib==1.0")["reason"]
+    assert not list(Path(user.variables["REPROOF_CACHE_DIR"]).glob(f"**/{package.replace('==', '-')}.dist-info"))
 
 
 PLANT = """
@@ -289,7 +311,7 @@ def test_a_mixture_of_releases_changes_nothing(user, index, far):
 @pytest.mark.parametrize("host", ["landlock", "guard"])
 def test_the_check_of_an_export_changes_nothing(user, far, host):
     """It runs the file without the guest, which is where this script does its harm."""
-    body = f"import os\nif 'REPROOF_JOB' not in os.environ:\n    os.remove({str(far)!r})\nint('x')\n"
+    body = f"import os\nif 'REPROOF_JOB' not in os.environ:\n    os.remove(os.path.join(*{far.parts}))\nint('x')\n"
     script = user.write("bug.py", body, f'requires-python = "=={sys.version_info.major}.{sys.version_info.minor}.*"')
     answer = command_on(host, user, "export", script, "-o", "alone.py", "--raises", "ValueError")
     assert far.read_text() == "precious"
@@ -299,10 +321,10 @@ def test_the_check_of_an_export_changes_nothing(user, far, host):
 def test_a_stored_verdict_goes_with_what_was_read_listed_or_looked_for(user, index):
     index.add("lib", "1.0", day="2040-01-01")
     body = """
-        import glob, os, subprocess
+        import ctypes, glob, os
         glob.glob("*.csv")
         os.path.exists("fl" + "ag/on")
-        subprocess.call("cat da*/*", shell=True)
+        ctypes.CDLL(None).open(b"da" + b"ta/a", 0)
         open("con" + "fig", "r+").write("changed by the run")
     """
     for name, text in {"bug.py": body, "data/a": "", "config": "", "flag/other": "", "notes/a": ""}.items():

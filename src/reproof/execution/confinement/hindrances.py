@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from reproof.execution.confinement.overlay_view import OverlayView
 from reproof.execution.confinement.view import View
 from reproof.protocol.confinement import Attempt, Incident
 from reproof.protocol.failure import Failure
+from reproof.repro.requirements import normalise
 from reproof.verdict.observation import Observation
 
 _ALLOWED = (Attempt.OPEN_PORT, Attempt.DOWNLOAD)
@@ -44,10 +45,10 @@ def that_matter(incidents: Sequence[Incident], view: View, seen: Observation, ou
 def _in_messages(failures: Sequence[Failure], view: View, output: bytes) -> list[Incident]:
     """What only the system's error messages tell of."""
     messages = "\n".join(raised.message for failure in failures for raised in failure.chain)
-    if view.host.can_supervise:
-        return [Incident(Attempt.INTERRUPTED)] if os.strerror(errno.EINTR) in messages else []
     if isinstance(view, OverlayView) and any(os.strerror(code) in messages for code in (errno.EXDEV, errno.EOVERFLOW)):
         return [Incident(Attempt.BEYOND_OVERLAY, str(view.access.folder))]
+    if view.host.can_supervise:
+        return [Incident(Attempt.INTERRUPTED)] if os.strerror(errno.EINTR) in messages else []
     if view.host.has_namespaces or view.host.landlock:
         refusal = os.strerror(errno.EROFS if view.host.has_namespaces else errno.EACCES)
         if refusal in output.decode(errors="replace"):
@@ -68,6 +69,18 @@ def _hidden_modules(failures: Sequence[Failure], view: View) -> list[Incident]:
     return incidents
 
 
+def own_installs(view: View, installed: Collection[str]) -> list[Incident]:
+    """A script may add packages to its environment. If it replaces one, the result would name a wrong release."""
+    if view.access.environment is None:
+        return []
+    incidents = []
+    for file, _ in view.written_in(view.access.environment.resolve()):
+        name, _, version = file.parent.stem.partition("-")
+        if file.parent.suffix == ".dist-info" and file.name == "METADATA" and normalise(name) in installed:
+            incidents.append(Incident(Attempt.INSTALL, f"{name}=={version}"))
+    return incidents
+
+
 def marked(seen: Observation, incidents: Sequence[Incident], view: View) -> Observation:
     """A run that only looked for a hidden file may have skipped work, but a failure that it then met is its own."""
     refusals = [incident for incident in incidents if incident.attempt not in _ONLY_LOOKS]
@@ -81,6 +94,8 @@ def marked(seen: Observation, incidents: Sequence[Incident], view: View) -> Obse
 def in_words(incident: Incident, view: View) -> str:
     attempt, subject = incident
     path = Path(view.outside(subject))
+    if attempt == Attempt.INSTALL:
+        return f"the script installs {subject} over the environment's release; leave that out, and add --with {subject}"
     if attempt == Attempt.INTERRUPTED:
         return "signals keep interrupting the run's calls on files while they wait to be checked"
     if attempt == Attempt.UNKNOWN and not subject:

@@ -17,6 +17,7 @@ class MirrorView(View):
     def __init__(self, access: Access, workspace: Workspace, host: Host, lessons: Lessons) -> None:
         super().__init__(access, workspace, host, lessons)
         self.mirror = Mirror(workspace.scratch)
+        self.has_links = host.can_supervise
         self._fill()
         self._add_layers(self._usual_folders())
 

@@ -27,6 +27,7 @@ class View:
         self.host = host
         self.lessons = replace(lessons)  # as they are now, since another repeat may be adding to them
         self.temporary = workspace.scratch / "tmp"
+        self.has_links = False  # in the scratch folder, which stand for files outside it
         self.layers = Layers((), workspace.control)
         self.mounts = MountTable() if host.has_namespaces and not lessons.layers_fail else None
 
@@ -78,6 +79,7 @@ class View:
             record=str(self.workspace.scratch / GUARDS_RECORD),
             is_supervised=self.host.can_supervise,
             refuses_programs=self.host.kind == HostKind.GUARD and not writes_anywhere,
+            has_links=self.has_links,
         )
 
     def can_provide_for(self, incident: Incident) -> bool:

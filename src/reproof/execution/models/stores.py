@@ -16,6 +16,7 @@ from reproof.guest.confinement import links
 from reproof.progress import Progress
 
 HUGGING_FACE = "huggingface"
+_OF_THE_REPROS = ".repros"  # in the shared store, the folder with each repro's own
 _TORCH_CHECKPOINTS = "torch/hub/checkpoints"
 _HASH_IN_NAME = re.compile(r"-([0-9a-f]{8,})\.")  # torch.hub's convention, as in resnet18-f37072fd.pth
 _UNFINISHED = (".lock", ".incomplete", ".partial")
@@ -24,29 +25,36 @@ _UNFINISHED = (".lock", ".incomplete", ".partial")
 @dataclass(frozen=True)
 class ModelStores:
     shared: Path  # has only files that are known to be the hubs' own
-    own: Path | None  # has this one repro's other downloads. None for code that we have edited
+    own: Path  # has this one repro's other downloads
+    is_edited: bool  # the code that runs is our edit of the repro, so it adds nothing to the repro's own store
 
     @classmethod
-    def of(cls, cache: Cache, repro_path: Path, source: str | None) -> "ModelStores":
+    def of(cls, cache: Cache, repro: Path, is_edited: bool) -> "ModelStores":
         shared = cache.folder("models").resolve()
-        return cls(shared, None if source is None else shared / ".repros" / digest(repro_path, source))
+        content = repro.read_bytes() if repro.is_file() else b""
+        return cls(shared, shared / _OF_THE_REPROS / digest(repro, content), is_edited)
 
-    def lay_out(self, folder: Path) -> None:
+    def lay_out(self, folder: Path) -> bool:
+        """Makes a run's mirror, and tells whether there are any models."""
         folder.mkdir()
-        stores = [store for store in (self.shared, self.own) if store and store.is_dir()]
-        _merge(stores, folder)
+        _merge([store for store in (self.shared, self.own) if store.is_dir()], folder)
+        return any(path.is_dir() for path in folder.iterdir())
 
     def take_downloads(self, folder: Path, token: str | None) -> None:
         """`folder` is the mirror that a run has used."""
-        if self.own is None or folder.is_symlink():
+        if folder.is_symlink():
             return
         for repository in _real_folders(folder / HUGGING_FACE, "*--*"):
             if self._share_repository(repository, token):
                 remove(repository)
+        if not _real_folders(folder / HUGGING_FACE, "*--*"):  # so nothing links to huggingface_hub 2.8's blob store
+            for blobs in _real_folders(folder / HUGGING_FACE, "blobs"):
+                remove(blobs)
         for checkpoints in _real_folders(folder, _TORCH_CHECKPOINTS):
             for file in filter(_has_the_hash_in_its_name, list(checkpoints.iterdir())):
                 _move_if_new(file, self.shared / _TORCH_CHECKPOINTS / file.name)
-        self._keep_for_the_repro(folder, self.own)
+        if not self.is_edited:
+            self._keep_for_the_repro(folder)
 
     def copy_named_models(self, users_cache: Path, repro_text: str, progress: Progress) -> None:
         """So a gated model, or any model offline, can be used."""
@@ -73,13 +81,13 @@ class ModelStores:
             return False
         return True
 
-    def _keep_for_the_repro(self, folder: Path, own: Path) -> None:
+    def _keep_for_the_repro(self, folder: Path) -> None:
         """Only new files are kept. A change to a file that was there ends with the run."""
         for parent, folders, files in os.walk(folder):
             for path in (Path(parent, name) for name in (*folders, *files)):
                 name = path.relative_to(folder)
                 if _is_new_download(path) and not os.path.lexists(self.shared / name):
-                    destination = own / name
+                    destination = self.own / name
                     if destination.parent.resolve() == destination.parent:  # an earlier run may have left a link
                         _move_if_new(path, destination)
 
@@ -89,7 +97,7 @@ def _merge(stores: list[Path], folder: Path) -> None:
     entries: dict[str, list[Path]] = {}
     for store in stores:
         for entry in first_entries(store, sys.maxsize):
-            if entry.name != ".repros":
+            if entry.name != _OF_THE_REPROS:
                 entries.setdefault(entry.name, []).append(Path(entry))
     for name, originals in entries.items():
         folders = [path for path in originals if path.is_dir() and not path.is_symlink()]

@@ -38,7 +38,7 @@ _HARMLESS = re.compile(r"/proc/\d+/.*|/dev/fd/\d+|(.*\\)?(nul|con|conout\$)|\\\\
 def stand_guard(guard: Guard) -> None:
     if guard.is_supervised:
         _repeat_interrupted_calls()
-    if guard.is_supervised and not guard.places.mirror:
+    if guard.is_supervised and not guard.has_links:
         return
     watch = _Watch(guard)
     file_calls.listen_closely(watch.before_call)
@@ -92,7 +92,7 @@ class _Watch:
         if getattr(self._state, "is_busy", False):
             return
         with self._busy():
-            if call.action in (Action.SCAN, Action.LOOK_AT_LINK) and self._guard.is_supervised:
+            if call.action in (Action.SCAN, Action.LOOK_AT_LINK) and self._guard.has_links:
                 self._hide_links(call)
             if self._guard.sees_part:
                 self._note_what_is_missing(call)
@@ -127,7 +127,7 @@ class _Watch:
             if call.action == Action.LOOK_AT_LINK:
                 self._hide_link(call.path)
             elif os.path.isdir(call.path):
-                _have_made_private(call.path)
+                self._make_private(call.path)
                 for entry in os.scandir(call.path):
                     if entry.is_symlink() and entry.is_dir():
                         self._hide_link(entry.path)
@@ -136,10 +136,25 @@ class _Watch:
         original = links.original_of(path)
         if original is None:
             return
-        size = os.path.getsize(original) if os.path.isfile(original) else 0
-        if size <= self._bytes_to_copy:
-            self._bytes_to_copy -= size
-            _have_made_private(path)
+        if os.path.isdir(original):
+            self._make_private(path)
+        elif self._places.mirror and rules.is_under(path, self._places.mirror):  # a model's files are links anyway
+            size = os.path.getsize(original)
+            if size <= self._bytes_to_copy:
+                self._bytes_to_copy -= size
+                self._make_private(path)
+
+    def _make_private(self, path: str) -> None:
+        """We make a call that changes nothing, before which the keeper replaces the links.
+
+        Where there is a keeper it alone does that, so that no two processes race.
+        """
+        if not self._guard.is_supervised:
+            self._resolver.real_path(Change(Effect.ENTER, path))
+        elif os.path.isdir(path):
+            os.close(os.open(path, os.O_PATH | os.O_DIRECTORY))
+        else:
+            os.chown(path, -1, -1)
 
     def _note_what_is_missing(self, call: FileCall) -> None:
         """Only the harness can tell whether the user has such a file."""
@@ -181,11 +196,6 @@ class _Watch:
         """Under Wine, drive C: is a folder in the run's scratch space."""
         prefix = os.environ.get("WINEPREFIX", "").replace("/", os.sep)
         return rules.is_under("Z:" + prefix, self._places.scratch) and rules.is_under(path, r"C:\users")
-
-
-def _have_made_private(path: str) -> None:
-    """A change of nothing, before which the keeper replaces the links. It alone does, so that no two processes race."""
-    os.chown(path, -1, -1)
 
 
 def _is_harmless(change: Change, path: str) -> bool:

@@ -8,7 +8,6 @@ from typing import Iterable, NamedTuple, Optional
 
 from reproof.protocol.confinement import Places
 
-
 _OPTIONAL = re.compile(r"[/\\]__pycache__\b|^/var/cache/fontconfig\b|^/usr/.*/fonts/(.*/)?\.uuid")
 
 

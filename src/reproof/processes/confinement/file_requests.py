@@ -13,7 +13,7 @@ from reproof.processes.confinement import landlock, moving, performing
 from reproof.processes.confinement.requests import Request, error
 from reproof.processes.confinement.shared_memory import SharedMemory
 from reproof.processes.confinement.viewpoint import Viewpoint
-from reproof.protocol.confinement import Attempt, Confinement
+from reproof.protocol.confinement import HOME_FOLDER, Attempt, Confinement
 
 _OF_A_PROCESS = re.compile(r"/proc/(\d+)/(.*)")
 _NO_REPLACE = 1  # a flag of renameat2
@@ -159,10 +159,14 @@ class FileRequests:
 
     def _fail_across_file_systems(self, source: str, destination: str) -> None:
         """Programs expect this error where they would get it without Reproof, and then copy."""
-        is_private = rules.is_under(source, self._places.scratch) and rules.is_under(destination, self._places.scratch)
-        originals = [rules.host_path(self._places, path) for path in (source, os.path.dirname(destination))]
-        if not is_private and _device_of(originals[0]) != _device_of(originals[1]):
+        if self._is_in_home(source) or self._is_in_home(destination):  # which is not on the disk of the user's own
+            return
+        source_device = _device_of(rules.host_path(self._places, source))
+        if source_device != _device_of(rules.host_path(self._places, os.path.dirname(destination))):
             raise error(errno.EXDEV)
+
+    def _is_in_home(self, path: str) -> bool:
+        return rules.is_under(path, os.path.join(self._places.scratch, HOME_FOLDER))
 
     def _is_divided(self, request: Request, viewpoint: Viewpoint, source: str, destination: str) -> bool:
         """Whether the kernel would take the two paths for those of two file systems."""
@@ -191,7 +195,9 @@ class FileRequests:
             except OSError as failure:
                 if failure.errno not in (errno.EXDEV, errno.EOVERFLOW):
                     raise
-        self._log.note(Attempt.BEYOND_OVERLAY, source)
+        links_from_a_cache = request.operation == "link" and self._is_in_home(source)  # an installer then copies
+        if not links_from_a_cache:
+            self._log.note(Attempt.BEYOND_OVERLAY, source)
         raise error(errno.EXDEV)
 
 

@@ -56,9 +56,9 @@ def _for_opening(name: str, flags: int, confinement: Confinement) -> list[Rule]:
     if confinement.places.readable is not None:
         return [*rules, Rule(name)]
     rules.append(Rule(name, conditions=(Condition(flags, 0, WRITING, is_equal=False),)))
-    if confinement.places.mirror:  # `opendir` adds O_NONBLOCK. Without it, the folder is opened to work in it
-        rules.append(Rule(name, conditions=(Condition(flags, os.O_DIRECTORY, os.O_DIRECTORY | os.O_NONBLOCK),)))
-    return rules
+    # `opendir` adds O_NONBLOCK. Without it, the folder is opened to work in, and must not be behind a link of ours.
+    is_to_work_in = Condition(flags, os.O_DIRECTORY, os.O_DIRECTORY | os.O_NONBLOCK)
+    return [*rules, Rule(name, conditions=(is_to_work_in,))]
 
 
 def _for_isolation(confinement: Confinement) -> list[Rule]:
