@@ -62,8 +62,10 @@ def planted(case, folder):
 
 def with_reproof(repro, expected, overrides, seed, folder):
     result = reproof.fuzz(repro, reproof.Effort(seed=seed, fresh=True, out=folder), overrides)
-    right = [each for each in result.findings if each.shrunk and expected in ((), (each.broken, len(each.steps)))]
-    return right[0].record if right else None
+    for finding in result.findings:
+        if finding.shrunk and expected in ((), (finding.broken, len(finding.steps))):
+            return finding.record
+    return None
 
 
 def with_plain_machine(repro, environment, seed, limit, folder):
@@ -76,13 +78,14 @@ def with_plain_machine(repro, environment, seed, limit, folder):
 
 def summary(runs, limit):
     """Medians, and the slowest seed. The calls are those of the seeds that got there, without screened sequences."""
-    found = [each for each in runs if each]
-    spent = {key: [each[key] if each else limit for each in runs] for key in TIMES}
+    successes = [figures for figures in runs if figures]
+    failures = [dict.fromkeys(TIMES, limit)] * (len(runs) - len(successes))
+    spent = {key: [figures[key] for figures in successes + failures] for key in TIMES}
     return {
-        "shrunk": len(found),
+        "shrunk": len(successes),
         **{key: round(statistics.median(values), 2) for key, values in spent.items()},
         "slowest": round(max(spent["seconds"]), 2),
-        "calls": statistics.median(each["calls"] for each in found) if found else None,
+        "calls": statistics.median(figures["calls"] for figures in successes) if successes else None,
     }
 
 

@@ -18,64 +18,73 @@ from hypothesis import stateful, strategies
 
 from reproof.guest.fuzzing import item, use_repro
 from reproof.guest.fuzzing.campaign import Made
-from reproof.guest.fuzzing.forking import outcome
+from reproof.guest.fuzzing.results import Tolerances, result_of
 
-campaign = use_repro(sys.argv[1]).campaign()
-unused, times = campaign.build(), {"calls": 0}
+REPRO, SEED, CPU_SECONDS = sys.argv[1:]
+campaign = use_repro(REPRO).campaign()
+unused = campaign.build()
+figures = {"calls": 0}
 
 
-def new():
+def new_object():
     return unused if isinstance(unused, types.ModuleType) else copy.deepcopy(unused)
 
 
-def result_of(operation, subject, inputs, share=lambda value: value):
-    times["calls"] += 1
+def perform(operation, subject, inputs, share=lambda value: value):
+    figures["calls"] += 1
     call = operation.call
     call = getattr(subject, call) if isinstance(call, str) else functools.partial(call, subject)
-    return outcome(lambda: share(call(**copy.deepcopy(inputs))))[0]
+    return result_of(lambda: share(call(**copy.deepcopy(inputs))))[0]
+
+
+def built(value):
+    return value.function(*value.arguments, **value.keywords) if isinstance(value, Made) else value
 
 
 def expect(got, expected):
-    if got.against(expected, campaign.rtol, campaign.atol):
+    if got.against(expected, Tolerances(campaign.rtol, campaign.atol)):
         raise AssertionError
 
 
 class Machine(stateful.RuleBasedStateMachine):
     @stateful.initialize(wrapper=strategies.sampled_from([None, *campaign.wrappers]))
     def start(self, wrapper):
-        self.subject, self.changes = wrapper(new()) if wrapper else new(), []
+        self.subject = wrapper(new_object()) if wrapper else new_object()
+        self.changes = []
 
     def reference(self):
-        subject = new()
+        subject = new_object()
         for operation, inputs in self.changes:
-            result_of(operation, subject, inputs)
+            perform(operation, subject, inputs)
         return subject
 
     @stateful.rule(operation=strategies.sampled_from(campaign.operations), data=strategies.data())
     def call(self, operation, data):
         drawn = data.draw(strategies.fixed_dictionaries(operation.inputs or {}))
-        inputs = {k: v.function(*v.arguments, **v.keywords) if isinstance(v, Made) else v for k, v in drawn.items()}
-        got = result_of(operation, self.subject, inputs)
-        expect(got, result_of(operation, self.reference(), inputs))
-        if operation.batch and got.kind == "value" and len(inputs[operation.batch]) > 1:
+        inputs = {key: built(value) for key, value in drawn.items()}
+        got = perform(operation, self.subject, inputs)
+        expect(got, perform(operation, self.reference(), inputs))
+        if operation.batch and got.has_value and len(inputs[operation.batch]) > 1:
             alone = {**inputs, operation.batch: item(inputs[operation.batch], 1)}
-            share = result_of(operation, self.reference(), inputs, lambda value: item(value, 1))
-            expect(share, result_of(operation, self.reference(), alone))
-        self.changes += [(operation, inputs)] * operation.changes
+            share = perform(operation, self.reference(), inputs, lambda value: item(value, 1))
+            expect(share, perform(operation, self.reference(), alone))
+        if operation.changes:
+            self.changes.append((operation, inputs))
 
 
 def stop_at_the_limit():
-    while time.process_time() - cpu_before < float(sys.argv[3]):
+    while time.process_time() - cpu_before < float(CPU_SECONDS):
         time.sleep(0.2)
     finish()
 
 
 def finish():
-    print(json.dumps(times), flush=True)
+    print(json.dumps(figures), flush=True)
     os._exit(0)
 
 
-started, cpu_before = time.monotonic(), time.process_time()
+started = time.monotonic()
+cpu_before = time.process_time()
 threading.Thread(target=stop_at_the_limit).start()
 settings = hypothesis.settings(
     max_examples=1_000_000,  # it stops at the limit of time
@@ -87,9 +96,9 @@ settings = hypothesis.settings(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 try:
-    stateful.run_state_machine_as_test(hypothesis.seed(int(sys.argv[2]))(Machine), settings=settings)
+    stateful.run_state_machine_as_test(hypothesis.seed(int(SEED))(Machine), settings=settings)
 except AssertionError:
-    times.update(seconds=time.monotonic() - started, cpu_seconds=time.process_time() - cpu_before)
+    figures.update(seconds=time.monotonic() - started, cpu_seconds=time.process_time() - cpu_before)
 except hypothesis.errors.Flaky:
     pass
 finish()

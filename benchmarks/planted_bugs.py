@@ -15,7 +15,8 @@ class Tally:
     """Four calls: a removal and an addition leave the length, by which the total is cached, as it was."""
 
     def __init__(self):
-        self.values, self.cached = [5], None
+        self.values = [5]
+        self.cached = None
 
     def add(self, value):
         self.values.append(value)
@@ -33,7 +34,9 @@ class Store:
     """Five calls on one key: a write to a locked store leaves the cached value, which is not read until the unlock."""
 
     def __init__(self):
-        self.values, self.cache, self.locked = {}, {}, False
+        self.values = {}
+        self.cache = {}
+        self.locked = False
 
     def put(self, key, value):
         self.values[key] = value
@@ -56,14 +59,17 @@ class SharedStore(Store):
     """The same, with the cache in the module, so that only a process for each sequence can judge it."""
 
     def __init__(self):
-        self.values, self.cache, self.locked = {}, MEMO, False
+        super().__init__()
+        self.cache = MEMO
 
 
 class Layer:
     """Five calls: once compiled, it keeps what it has prepared when new weights have the shape of the old ones."""
 
     def __init__(self):
-        self.weights, self.prepared, self.compiled = None, None, False
+        self.weights = None
+        self.prepared = None
+        self.compiled = False
 
     def load(self, weights):
         if not (BROKEN and self.compiled and len(weights) == len(self.weights)):
@@ -75,20 +81,23 @@ class Layer:
 
     def apply(self, x):
         self.prepared = self.prepared or self.weights
-        return [x * each for each in self.prepared or ()]
+        return [x * weight for weight in self.prepared or ()]
 
 
 class Meter:
     """Five calls: a mean that was asked for twice is kept, and only `reset` drops it."""
 
     def __init__(self):
-        self.values, self.asked, self.kept = [], 0, None
+        self.reset()
 
     def update(self, values):
-        self.values, self.asked = self.values + values, 0
+        self.values = self.values + values
+        self.asked = 0
 
     def reset(self):
-        self.values, self.asked, self.kept = [], 0, None
+        self.values = []
+        self.asked = 0
+        self.kept = None
 
     def count(self):
         return len(self.values)
@@ -96,7 +105,8 @@ class Meter:
     def mean(self):
         if BROKEN and self.kept is not None:
             return self.kept
-        mean, self.asked = sum(self.values) / len(self.values) if self.values else None, self.asked + 1
+        mean = sum(self.values) / len(self.values) if self.values else None
+        self.asked += 1
         self.kept = mean if self.asked > 1 else None
         return mean
 
@@ -110,8 +120,9 @@ def tally():
 
 
 def store(build=Store):
-    put, get = change("put", key=st.text("abc", max_size=2), value=st.integers()), {"key": st.text("abc", max_size=2)}
-    return Campaign(build, [put, Operation("get", get), change("lock"), change("unlock")], interrupts=False)
+    put = change("put", key=st.text("abc", max_size=2), value=st.integers())
+    get = Operation("get", {"key": st.text("abc", max_size=2)})
+    return Campaign(build, [put, get, change("lock"), change("unlock")], interrupts=False)
 
 
 def shared_store():

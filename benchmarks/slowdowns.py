@@ -26,6 +26,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 PEER = "asv==0.6.6"
+FIRST_SLOW = 20  # of the commits, counted from 0
 WORK = "def work():\n    return sum(n * n for n in range({} * 10**6))\n"
 SCRIPT = "import lib\nlib.work()\n"
 PROJECT = '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n'
@@ -41,7 +42,8 @@ def run(command, folder, **variables):
 
 
 def wheel(folder, version, work):
-    path, info = folder / f"lib-{version}-py3-none-any.whl", f"lib-{version}.dist-info"
+    path = folder / f"lib-{version}-py3-none-any.whl"
+    info = f"lib-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("lib.py", WORK.format(work))
         archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: lib\nVersion: {version}\n")
@@ -51,15 +53,17 @@ def wheel(folder, version, work):
 
 
 def verdicts(folder, options):
-    reference, cases = wheel(folder, 1, 1), {"equal": wheel(folder, 2, 1), "twofold": wheel(folder, 3, 2)}
+    reference = wheel(folder, 1, work=1)
+    cases = {"equal": wheel(folder, 2, work=1), "twofold": wheel(folder, 3, work=2)}
     with contextlib.ExitStack() as stack:
         for _ in range(options.busy):
-            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
+            busy = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(busy.kill)
         for case, path in cases.items():
             command = [*REPROOF, "run", "bug.py", "--with", path, "--slower-than", reference, "--json"]
             runs = [json.loads(run(command, folder, REPROOF_CACHE_DIR=f"{folder}/cache")) for _ in range(options.tries)]
-            tally = collections.Counter(each["verdict"] for each in runs)
-            seconds = statistics.median(each["seconds"] for each in runs)
+            tally = collections.Counter(answer["verdict"] for answer in runs)
+            seconds = statistics.median(answer["seconds"] for answer in runs)
             print(json.dumps({"case": case, "busy": options.busy, **tally, "median_s": round(seconds, 2)}))
 
 
@@ -68,7 +72,8 @@ def history(tree):
     (tree / "pyproject.toml").write_text(PROJECT)
     run(["git", "init", "-b", "main"], tree)
     for number in range(32):
-        (tree / "lib/__init__.py").write_text(WORK.format(1 + (number >= 20)) + f"STEP = {number}\n")
+        work = 2 if number >= FIRST_SLOW else 1
+        (tree / "lib/__init__.py").write_text(WORK.format(work) + f"STEP = {number}\n")
         run(["git", "add", "-A"], tree)
         run(["git", "-c", "user.name=benchmark", "-c", "user.email=", "commit", "-m", f"step {number}"], tree)
     return run(["git", "rev-list", "--reverse", "main"], tree).split()
@@ -90,7 +95,8 @@ def asv_find(folder, work, shas):
 
 
 def commits(folder, options):
-    shas, uv = history(folder / "lib"), find_uv_bin()
+    shas = history(folder / "lib")
+    uv = find_uv_bin()
     subprocess.run([uv, "venv", "-q", "-p", sys.executable, folder / "peer"], check=True)
     subprocess.run([uv, "pip", "install", "-q", "-p", folder / "peer", PEER], check=True)
     ours = [*REPROOF, "bisect", folder / "bug.py", "--git", folder / "lib", "--good", shas[0], "--bad", shas[-1]]
@@ -104,8 +110,11 @@ def commits(folder, options):
             with tempfile.TemporaryDirectory() as work:
                 command, variables, answer = prepare(Path(work))
                 started = time.perf_counter()
-                found = re.search(answer, run(command, work, UV_CACHE_DIR=f"{work}/uv", **variables))
-                results[way].append((time.perf_counter() - started, bool(found) and shas[20].startswith(found[1])))
+                output = run(command, work, UV_CACHE_DIR=f"{work}/uv", **variables)
+                seconds = time.perf_counter() - started
+                blamed = re.search(answer, output)
+                is_right = blamed is not None and shas[FIRST_SLOW].startswith(blamed[1])
+                results[way].append((seconds, is_right))
     medians = {way: statistics.median(seconds for seconds, _ in runs) for way, runs in results.items()}
     for way, runs in results.items():
         figures = {"seconds": round(medians[way], 1), "ratio": round(medians[way] / medians["reproof"], 2)}

@@ -35,7 +35,7 @@ REPRO = """
 
 @pytest.mark.index
 @pytest.mark.parametrize(
-    ("leaked", "broken", "leaks", "code", "said"),
+    ("leaked", "broken", "leaks", "code", "words"),
     [
         (False, "False", False, 0, "every order of halve, count up to length 5"),
         (False, "x != 4", False, 1, "other inputs still break"),
@@ -43,7 +43,7 @@ REPRO = """
         (True, "False", True, 0, "another bug"),
     ],
 )
-def test_verify_holds_a_fix_against_the_campaign(online_user, leaked, broken, leaks, code, said):
+def test_verify_holds_a_fix_against_the_campaign(online_user, leaked, broken, leaks, code, words):
     user = online_user
     user.write(
         "repros/bug.py", REPRO, '[tool.reproof]\npackage = "lib"\n[[tool.reproof.signature]]\nraises = "ValueError"'
@@ -51,12 +51,14 @@ def test_verify_holds_a_fix_against_the_campaign(online_user, leaked, broken, le
     commit(user.folder / "tree", "start", {"lib/__init__.py": LIB.format(broken=True, leaks=leaked)})
     user.write("tree/lib/__init__.py", LIB.format(broken=broken, leaks=leaks))
     answer = user("verify", "bug", "--checkout", "tree", "--base", "main")
-    assert (answer.code, said in answer.out) == (code, True), answer
+    assert answer.code == code, answer
+    assert words in answer.out
 
 
 @pytest.mark.index
 def test_verify_refuses_a_fix_that_leaves_a_bug_of_five_calls(online_user):
-    user, (library, _, campaigns) = online_user, PLANTED.partition("def change(")
+    user = online_user
+    library, _, campaigns = PLANTED.partition("def change(")
     test = "import pytest\n@pytest.mark.bug\ndef test_it():\n    assert MENDED\n"
     campaign = "def campaign():\n    return shared_store()._replace(about='history')\n"
     header = '[tool.reproof]\npackage = "lib"\n[[tool.reproof.signature]]\nraises = "AssertionError"'
@@ -64,7 +66,8 @@ def test_verify_refuses_a_fix_that_leaves_a_bug_of_five_calls(online_user):
     commit(user.folder / "tree", "start", {"lib/__init__.py": f"{library}MENDED = False\n"})
     user.write("tree/lib/__init__.py", f"{library}MENDED = True\n")
     answer = user("verify", "bug", "--checkout", "tree", "--base", "main")
-    assert (answer.code, "other inputs still break history" in answer.out) == (1, True), answer
+    assert answer.code == 1, answer
+    assert "other inputs still break history" in answer.out
 
 
 @pytest.mark.index
@@ -80,4 +83,47 @@ def test_real_stale_caches(online_user, name):
 @pytest.mark.index
 def test_a_fixed_release_is_clean(online_user):
     answer = online_user("verify", "pandas_stale_column_cache", "--with", "pandas==1.1.2", "--json")
-    assert (answer["verified"], answer["findings"]) == (True, [])
+    assert answer["verified"]
+    assert answer["findings"] == []
+
+
+REPEATED_LABELS = """
+    import pandas
+    from reproof.guest.fuzzing import Campaign, Operation
+
+    class Table:
+        calls = 0
+
+        def rows(self):
+            self.calls += 1
+            return pandas.Series([self.calls, 5], index=["a", "a"])
+
+    def campaign():
+        return Campaign(Table, [Operation("rows")], interrupts=False)
+"""
+SPARSE = """
+    import torch
+    from reproof.guest.fuzzing import Campaign, Operation
+
+    class Encoder:
+        def encode(self, xs):
+            return (torch.tensor(xs)[:, None] - max(xs)).to_sparse()
+
+    def campaign():
+        from hypothesis import strategies as st
+        lists = st.lists(st.integers(0, 9), min_size=1, max_size=3)
+        return Campaign(Encoder, [Operation("encode", {"xs": lists}, batch="xs")], interrupts=False)
+"""
+
+
+@pytest.mark.parametrize(
+    ("repro", "requirement", "broken"),
+    [
+        pytest.param(REPEATED_LABELS, "pandas", "history", marks=pytest.mark.index, id="rows with one label"),
+        pytest.param(SPARSE, "torch==2.13.0", "batch", marks=pytest.mark.frameworks, id="a sparse tensor"),
+    ],
+)
+def test_a_campaign_compares_whole_values(online_user, repro, requirement, broken):
+    online_user.write("bug.py", repro, f'requires-python = "==3.11.*"\ndependencies = ["{requirement}"]')
+    (finding,) = online_user("fuzz", "bug.py", "--out", "found", "--json")["findings"]
+    assert finding["property"] == broken

@@ -98,7 +98,6 @@ class Job(NamedTuple):
     folder: str = ""  # this process's own, for its job, its report and its other files
     guard: Optional[Guard] = None
     serving: Optional[Serving] = None
-    reach: Tuple[int, ...] = ()
 
     def with_paths(self, translate: Translate) -> "Job":
         """`translate` gives a path of the harness's as the guest sees it."""

@@ -1,14 +1,13 @@
 """Learns a bug that raises nothing, from the first real difference between a bad point and a good one."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from reproof.errors import Untestable
-from reproof.execution.comparing import Sides, measuring
+from reproof.execution.comparing import FurtherRuns, measuring
 from reproof.execution.launch import Mode
 from reproof.execution.running import run_in, sides_of
-from reproof.guest.kinds.drift import compare
 from reproof.guest.kinds.kind import Contrast
 from reproof.guest.kinds.signature import KINDS, Signature
 from reproof.protocol.job import Extras
@@ -18,7 +17,7 @@ from reproof.search.engine import Search
 from reproof.search.prober import Prober
 from reproof.verdict.judge import Verdict
 
-_LISTED = 5
+_MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -33,69 +32,102 @@ class Divergence:
 
 def learn_difference(search: Search, prober: Prober, good: str, bad: str) -> None:
     """Give the search its signature. Where the bad point fails, the search learns that by itself."""
-    axis, here = search.axis, search.conditions
-    with _beside(search, prober, good, bad, here, measuring(Mode())) as sides:
-        if sides is None:
+    from reproof.repro.redaction.signatures import safe_signature
+
+    axis = search.axis
+    points = _GoodAndBad(search, prober, good, bad)
+    with points.after_one_run(search.conditions, Extras()) as runs:
+        if runs is None:
             return
-        found, versions = _contrasts(sides, axis.reference(good), axis.reference(bad)), sides.own.versions
-    if not any(each.keys for each in found) and axis.deps[1:] and versions.keys() - {"python", axis.package}:
-        other = replace(here, deps=axis.deps[1])
-        with contextlib.suppress(Untestable), _beside(search, prober, good, bad, other, measuring(Mode())) as sides:
-            found += [each for each in _contrasts(sides, axis.reference(good), axis.reference(bad)) if each.keys]
-    real, remarks = [each for each in found if each.keys], [each.words for each in found if not each.keys]
-    if not real:
-        said = f"nothing differs between {axis.name(good)} and {axis.name(bad)}"
-        raise Untestable("; ".join([f"{said}: no failure, value, warning, memory or time", *remarks]))
-    notes = [f"this differs too: {each.words}" for each in real[1 : 1 + _LISTED]]
-    notes += [f"and {len(real) - 1 - _LISTED} more differences"] * (len(real) > 1 + _LISTED)
-    python = here.python and minor_of(versions["python"])
-    search.learn(Signature.of(real[0].keys or {}), python if python in search.pythons(bad) else "", notes + remarks)
-
-
-def _contrasts(sides: Sides | None, good: str, bad: str) -> list[Contrast]:
-    found: list[Contrast] = []
-    for kind in sorted((kind for kind in KINDS if kind.rank), key=lambda kind: kind.rank):
-        found += kind.contrast(sides, good, bad, thorough=not any(each.keys for each in found)) if sides else []
-    return found
+        contrasts = points.contrasts(runs)
+        versions = runs.own.versions
+    has_dependencies = bool(versions.keys() - {"python", axis.package})
+    if not _real(contrasts) and has_dependencies and len(axis.deps) > 1:
+        contrasts += points.contrasts_under(replace(search.conditions, deps=axis.deps[1]))
+    differences = _real(contrasts)
+    remarks = [contrast.words for contrast in contrasts if not contrast.keys]
+    if not differences:
+        nothing = f"nothing differs between {axis.name(good)} and {axis.name(bad)}"
+        raise Untestable("; ".join([f"{nothing}: no failure, value, warning, memory or time", *remarks]))
+    signature = safe_signature(Signature.of(differences[0].keys or {}), prober.experiment)
+    python = minor_of(versions["python"])
+    if not search.conditions.python or python not in search.pythons(bad):
+        python = ""
+    search.learn(signature, python, _notes_on_others(differences[1:]) + remarks)
 
 
 def first_divergence(search: Search, prober: Prober, good: str, bad: str) -> Divergence | None:
-    declared = next((each for each in search.bug.signatures if each.differs_from), Signature())
-    mode = measuring(Mode(extras=Extras(step_by_step=True)))
-    with contextlib.suppress(Untestable), _beside(search, prober, good, bad, search.conditions, mode) as sides:
-        found = compare(sides, search.axis.reference(good), declared.rtol, declared.atol)[1] if sides else []
-        for value, detail in found[:1]:
-            # A layer's output has no name yet. It gets that of the first variable which it spoils.
-            name = value.name or next((each.name for each, _ in found if each.name), "")
-            return Divergence(name, value.line, value.layer, detail)
-    return None
+    signature = next(signature for signature in search.bug.signatures if signature.kind.has_wrong_value)
+    points = _GoodAndBad(search, prober, good, bad)
+    wrong_value = None
+    with contextlib.suppress(Untestable), points.after_one_run(search.conditions, Extras(step_by_step=True)) as runs:
+        if runs is not None:
+            wrong_value = signature.kind.first_wrong_value(signature, runs, search.axis.reference(good))
+    return Divergence(*wrong_value) if wrong_value else None
 
 
-@contextlib.contextmanager
-def _beside(
-    search: Search, prober: Prober, good: str, bad: str, conditions: Conditions, mode: Mode
-) -> Iterator[Sides | None]:
-    """The bad point after one run, on a Python that the good one has too if there is any. None if it failed."""
-    axis, problem = search.axis, search.axis.why_no_python(bad)
-    for python in sorted(search.pythons(bad), key=lambda python: python not in search.pythons(good)):
-        here = replace(conditions, python=python)
-        with contextlib.ExitStack() as stack:
-            try:
-                recipe = stack.enter_context(axis.recipe(bad, here))
-                environment = stack.enter_context(recipe.opened())
-            except Untestable as reason:
-                problem = str(reason)
-                continue
-            references = axis.references([axis.reference(good)], here)
-            bug = replace(conditions.bug, signatures=(), repeats=1, references=references)
-            experiment = replace(prober.experiment, spec=recipe.spec, bug=bug)
-            result = run_in(environment, experiment, prober.context, mode)
-            if result.verdict == Verdict.DIFFERENT:
-                yield None
+@dataclass(frozen=True)
+class _GoodAndBad:
+    search: Search
+    prober: Prober
+    good: str
+    bad: str
+
+    def contrasts(self, runs: FurtherRuns) -> list[Contrast]:
+        good = self.search.axis.reference(self.good)
+        bad = self.search.axis.reference(self.bad)
+        contrasts: list[Contrast] = []
+        for kind in sorted((kind for kind in KINDS if kind.rank), key=lambda kind: kind.rank):
+            has_likely_one = any(not contrast.is_last_resort for contrast in _real(contrasts))
+            contrasts += kind.contrast(runs, good, bad, thorough=not has_likely_one)
+        return contrasts
+
+    def contrasts_under(self, conditions: Conditions) -> list[Contrast]:
+        """The real ones only, and none where these conditions cannot be had."""
+        with contextlib.suppress(Untestable), self.after_one_run(conditions, Extras()) as runs:
+            if runs is not None:
+                return _real(self.contrasts(runs))
+        return []
+
+    @contextlib.contextmanager
+    def after_one_run(self, conditions: Conditions, extras: Extras) -> Iterator[FurtherRuns | None]:
+        """The bad point, on a Python that the good one has too if there is any. None where it failed."""
+        axis = self.search.axis
+        context = self.prober.context
+        mode = measuring(Mode(extras=extras))
+        problem = axis.why_no_python(self.bad)
+        pythons_of_good = self.search.pythons(self.good)
+        for python in sorted(self.search.pythons(self.bad), key=lambda python: python not in pythons_of_good):
+            on_this_python = replace(conditions, python=python)
+            with contextlib.ExitStack() as stack:
+                try:
+                    recipe = stack.enter_context(axis.recipe(self.bad, on_this_python))
+                    environment = stack.enter_context(recipe.opened())
+                except Untestable as reason:
+                    problem = str(reason)
+                    continue
+                references = axis.references([axis.reference(self.good)], on_this_python)
+                bug = replace(conditions.bug, signatures=(), repeats=1, references=references)
+                experiment = replace(self.prober.experiment, spec=recipe.spec, bug=bug)
+                result = run_in(environment, experiment, context, mode)
+                if result.verdict == Verdict.DIFFERENT:
+                    yield None
+                    return
+                context.progress(f"comparing {axis.name(self.bad)} with {axis.name(self.good)}")
+                runs = stack.enter_context(sides_of(environment, experiment, context, mode))
+                runs.start(result.observation)
+                yield runs
                 return
-            prober.context.progress(f"comparing {axis.name(bad)} with {axis.name(good)}")
-            sides = stack.enter_context(sides_of(environment, experiment, prober.context, mode))
-            sides.start(result.observation)
-            yield sides
-            return
-    raise Untestable(f"{axis.name(bad)}: {problem}")
+        raise Untestable(f"{axis.name(self.bad)}: {problem}")
+
+
+def _real(contrasts: Sequence[Contrast]) -> list[Contrast]:
+    """Those that a signature can declare, the likeliest first."""
+    return sorted((contrast for contrast in contrasts if contrast.keys), key=lambda contrast: contrast.is_last_resort)
+
+
+def _notes_on_others(differences: Sequence[Contrast]) -> list[str]:
+    notes = [f"this differs too: {difference.words}" for difference in differences[:_MOST_LISTED]]
+    if len(differences) > _MOST_LISTED:
+        notes.append(f"and {len(differences) - _MOST_LISTED} more differences")
+    return notes

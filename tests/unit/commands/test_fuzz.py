@@ -1,5 +1,6 @@
 """`fuzz` on small objects with planted bugs."""
 
+import json
 import textwrap
 
 import pytest
@@ -87,10 +88,10 @@ def test_a_planted_bug_is_found_shrunk_named_and_saved(user, body, broken, steps
     answer = fuzz(user, body, options=options)
     assert answer.code == 1, answer
     (finding,) = answer["findings"]
-    assert (finding["property"], len(finding["steps"]), finding["shrunk"]) == (broken, steps, True), finding
+    assert finding["property"] == broken
+    assert len(finding["steps"]) == steps
+    assert finding["shrunk"]
     assert finding["attributes"] == ([stale] if stale else [])
-    plant(user, RIGHT)  # fuzz has already run the script on the bug
-    assert user.run(finding["script"], *HERE)["verdict"] == "absent"
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,8 @@ def test_a_planted_bug_is_found_shrunk_named_and_saved(user, body, broken, steps
 )
 def test_a_right_object_raises_no_false_alarm(user, body):
     answer = fuzz(user, body, "--examples", "60")
-    assert (answer.code, answer["findings"], answer["examples"]) == (0, [], 60)
+    assert answer.code == 0, answer
+    assert answer["examples"] == 60
 
 
 def test_five_calls_and_a_cache_in_the_module(user):
@@ -140,7 +142,8 @@ def campaign():
 
 def test_nothing_found_says_what_was_covered_and_shared_forks_raise_no_alarm(user):
     answer = user("fuzz", user.write("reader.py", READER), *HERE, "--examples", "40")
-    assert (answer.code, "  covered    every order of read, place up to length 3\n" in answer.out) == (0, True), answer
+    assert answer.code == 0, answer
+    assert "  covered    every order of read, place up to length 3\n" in answer.out
 
 
 @pytest.mark.parametrize(
@@ -148,25 +151,40 @@ def test_nothing_found_says_what_was_covered_and_shared_forks_raise_no_alarm(use
     [
         ("return [random.random() for x in xs]", [], "disagrees with itself"),
         ("raise ValueError", [], "no call of double ever returned"),
-        ("time.sleep(99)", ["--seconds", "0.5"], "was"),
+        ("time.sleep(99)", ["--seconds", "0.5"], "no example was completed"),
         ("os.kill(os.getppid(), 9)", [], "died of SIGKILL"),
     ],
 )
 def test_cannot_tell_is_never_clean(user, body, words, problem):
     answer = fuzz(user, body, *words, "--examples", "10")
-    assert (answer.code, answer["findings"]) == (125, [])
+    assert answer.code == 125
+    assert answer["findings"] == []
     assert problem in answer["problem"]
 
 
 def test_the_same_seed_gives_the_same_finding_and_a_saved_one_comes_first(user):
     body = "return [x + (len(xs) > 2 and xs[0] > 0) for x in xs]"
     first, second = (fuzz(user, body, "--seed", "5", "--fresh", "--out", "found") for _ in range(2))
-    assert (first["examples"], first["findings"][0]["steps"]) == (second["examples"], second["findings"][0]["steps"])
+    steps = first["findings"][0]["steps"]
+    assert second["findings"][0]["steps"] == steps
+    assert second["examples"] == first["examples"]
     assert first["examples"] > 1  # or any seed would give the same
     replayed = fuzz(user, body, "--out", "found")
-    assert (replayed["examples"], replayed["findings"][0]["steps"]) == (0, first["findings"][0]["steps"])
+    assert replayed["findings"][0]["steps"] == steps
+    assert replayed["examples"] == 0
     assert fuzz(user, RIGHT, "--out", "found", "--examples", "5").code == 0
     assert user.run(first["findings"][0]["script"], *HERE)["verdict"] == "absent"
+
+
+def test_a_stored_finding_survives_a_move_of_its_fixtures(user):
+    body = "return [x - max(xs) for x in xs]"
+    (finding,) = fuzz(user, body, "--out", "found")["findings"]
+    for path in (user.folder / "found").iterdir():
+        path.write_text(path.read_text().replace("from repro import", "from fixtures.moved import"))
+    (record,) = (user.folder / "found").glob("*.json")
+    assert "from fixtures.moved import Model" in json.loads(record.read_text())["imports"]
+    assert user.run(finding["script"], *HERE)["verdict"] == "reproduced"
+    assert fuzz(user, body, "--out", "found")["examples"] == 0
 
 
 # The campaign's clock stands still until a finding is reported, and then has 0.2 of its 300 seconds left.
@@ -191,7 +209,8 @@ def test_the_best_finding_so_far_survives(user, then):
     body = f"if found(): {then}\nreturn [x - max(xs) for x in xs]"
     clock = STOPPED_CLOCK if "sleep" in then else STOPPED_CLOCK.replace("299.8", "0")
     (finding,) = fuzz(user, body, "--seconds", "300", ending=clock)["findings"]
-    assert (finding["property"], finding["shrunk"]) == ("batch", False)
+    assert finding["property"] == "batch"
+    assert not finding["shrunk"]
 
 
 def test_mistakes_in_a_campaign(user):

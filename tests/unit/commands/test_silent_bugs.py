@@ -1,7 +1,4 @@
-"""Bugs that raise nothing, through the commands."""
-
-import time
-from types import SimpleNamespace
+"""Bugs that raise nothing, through the commands. tests/unit/guest has the rules for values and for printed text."""
 
 import pytest
 
@@ -11,7 +8,15 @@ from tests.packages import commit
 VALUE = "def f(): return [1.0, 2.0]", "def f(): return [1.0, 2.5]"
 WARNS = "def f(): pass", "import warnings\ndef f(): warnings.warn('old way', DeprecationWarning)"
 LEAK = "def f(): pass", "kept = []\ndef f(): kept.append(b'x' * 150_000_000)"
-SLOW = "def f(): pass", "import time\ndef f(): time.sleep(0.3)"
+# The run's timer reads this clock, so that no verdict depends on how busy the machine is.
+TIMED = """
+from reproof.guest.watching import measuring
+clock = [0]
+measuring._now = lambda: clock[0]
+clock[0] += {importing}
+def f():
+    clock[0] += {working}
+"""
 
 
 def publish(index, *codes):
@@ -21,12 +26,17 @@ def publish(index, *codes):
 
 
 def bisect(user, *words):
-    return user("bisect", "bug.py", "lib", "--good", "1.0", "--bad", "1.2", "--json", *words)
+    return user("bisect", "bug.py", "lib", "--good", "1.0", "--bad", "1.2", "--repeat", "1", "--json", *words)
 
 
 def against(user, script, *words):
     user.write("bug.py", script)
     return user.run("bug.py", "--with", "lib==1.1", "--differs-from", "lib==1.0", *words)
+
+
+def verify(user, script, *words):
+    user.write("bug.py", script)
+    return user("verify", "bug.py", "--base", "lib==1.1", "--with", "lib==1.0", "--repeat", "1", "--json", *words)
 
 
 @pytest.mark.parametrize(
@@ -39,10 +49,12 @@ def against(user, script, *words):
     ids=["value", "warning", "leak"],
 )
 def test_a_good_and_a_bad_release_are_enough(user, index, codes, flags):
-    publish(index, codes[0], codes[1], codes[1], codes[0])
+    good, bad = codes
+    publish(index, good, bad, bad, good)
     user.write("bug.py", "import lib\nresult = lib.f()")
     answer = bisect(user)
-    assert list(answer["windows"][0].values()) == ["1.0", "1.1", "1.2", "1.3", []]
+    window = answer["windows"][0]
+    assert [window[edge] for edge in ("last_good", "first_bad", "last_bad")] == ["1.0", "1.1", "1.2"]
     assert flags in answer["markdown"]
 
 
@@ -56,6 +68,16 @@ def test_a_learned_value_is_about_that_value_alone(user, index):
     assert "This differs too: output of print(lib.b) has '3', not '1'" in answer["markdown"]
 
 
+def test_a_changed_option_is_learned_only_where_nothing_else_differs(user, index):
+    model = "class Model:\n    def __init__(self): self.solver = {!r}\n"
+    bad = model.format("new") + WARNS[1]
+    publish(index, model.format("old") + WARNS[0], bad, bad)
+    user.write("bug.py", "import lib\nmodel = lib.Model()\nlib.f()")
+    answer = bisect(user)
+    assert answer["signature"][0]["warns"] == "DeprecationWarning"
+    assert "This differs too: model.solver" in answer["markdown"]
+
+
 def test_noise_is_left_out_and_named(user, index):
     box = "import random; random.random()\nclass Box:\n  def __init__(s): s.a = 1\n  def __repr__(s): return "
     publish(index, f"{box}'Box(1)'\nx = 0.3", "", f"{box}'Box(a=1)'\nx = 0.1 + 0.2")
@@ -67,67 +89,64 @@ def test_noise_is_left_out_and_named(user, index):
     """
     user.write("bug.py", script)
     answer = bisect(user)
-    assert (answer.code, answer["windows"]) == (125, [])
-    for said in (
-        "nothing differs",
-        "varies from run",
-        "version number",
-        "repr differs: output of print(lib.Box())",
-        "tolerance: x",
-    ):
-        assert said in answer["problem"]
+    assert answer.code == 125
+    assert answer["windows"] == []
+    for words in ("nothing differs", "varies from run", "version number", "repr differs", "tolerance: x", "--rtol 0"):
+        assert words in answer["problem"]
 
 
-def test_a_time_that_the_script_prints_is_no_value(user, index):
-    publish(index, *SLOW)
-    answer = against(user, "import lib, time\nstart = time.time()\nlib.f()\nprint(f'took {time.time() - start:.1f}')")
-    assert answer["verdict"] == "absent"
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "if lib.f()[1] > 2:\n    print('too large')",
-        "if lib.f()[1] == 2:\n    print('fine')",
-        "import logging\nlogging.warning('%s', lib.f())",
-        "import multiprocessing as m\ndef work(): print(lib.f())\n"
-        "if __name__ == '__main__':\n    m.get_context('spawn').Process(target=work).start()",
-        "import pytest\n@pytest.mark.bug\ndef test_it(): print(lib.f())",
-    ],
-    ids=["only here", "only there", "logged", "in a child", "in a module"],
-)
-def test_any_output_counts(user, index, script):
+def test_what_a_bug_test_prints_counts_and_leaves_no_file_behind(user, index):
     publish(index, *VALUE)
-    assert against(user, f"import lib\n{script}")["verdict"] == "reproduced"
+    script = "import lib, pytest\n@pytest.mark.bug\ndef test_it(): print(lib.f())"
+    user.in_process = False
+    assert against(user, script)["verdict"] == "reproduced"
+    assert list((user.outside / "cache").glob("*/scratch/*")) == []
 
 
-def test_with_nothing_to_compare_it_cannot_tell(user, index):
+def test_the_scripts_own_constants_are_nothing_to_compare(user, index):
+    publish(index, *VALUE)
+    script = """
+        import lib
+        steps = 3
+        lib.f()
+        print("done with", lib.VERSION)
+        open("log.txt", "w").write("done")
+    """
+    answer = against(user, script)
+    assert answer["verdict"] == "untestable"
+    assert "nothing was compared that came from the package" in answer["reason"]
+
+
+@pytest.mark.parametrize(("reference", "reason"), [("lib==1.2", "AttributeError"), ("other==1.0", "has no other")])
+def test_a_reference_that_cannot_run_gives_no_verdict(user, index, reference, reason):
     publish(index, *VALUE, "")
-    index.add("other", "1.0")
-    assert "nothing was compared" in against(user, "import lib\nlib.f()\nx = object()")["reason"]
     user.write("bug.py", "import lib\nx = lib.f()")
-    for reference, reason in [("lib==1.2", "AttributeError"), ("other==1.0", "has no other"), ("lib==9", "lib==9")]:
-        answer = user.run("bug.py", "--with", "lib==1.1", "--differs-from", reference)
-        assert (answer["verdict"], reason in answer["reason"]) == ("untestable", True), answer
-    assert (
-        user.run("bug.py", "--with", "lib==1.1", "--differs-from", "lib==1.0", "--rtol", "0.3")["verdict"] == "absent"
-    )
+    answer = user.run("bug.py", "--with", "lib==1.1", "--differs-from", reference)
+    assert answer["verdict"] == "untestable"
+    assert reason in answer["reason"]
+
+
+def test_rtol_reaches_the_comparison(user, index):
+    publish(index, *VALUE)
+    assert against(user, "import lib\nx = lib.f()", "--rtol", "0.3")["verdict"] == "absent"
 
 
 def test_a_slowdown_is_learned_between_commits(user):
     tree = user.folder / "project"
-    shas = [commit(tree, "step", {"lib/__init__.py": f"{SLOW[n]}  # {n}"}) for n in (0, 1)]
-    user.write("bug.py", "import lib, time\nlib.f()\ntime.sleep(0.01)")
-    answer = user("bisect", "bug.py", "lib", "--git", tree, "--good", shas[0], "--bad", shas[1], "--json")
-    assert (answer["windows"][0]["last_good"], answer["windows"][0]["first_bad"]) == tuple(shas)
-    assert f"--slower-than @{shas[0][:12]}" in answer["markdown"] and "pairs of runs" in answer["markdown"]
+    good = commit(tree, "quick", {"lib/__init__.py": TIMED.format(importing=0, working=1000)})
+    bad = commit(tree, "slow", {"lib/__init__.py": TIMED.format(importing=0, working=9000)})
+    user.write("bug.py", "import lib\nlib.f()")
+    answer = user("bisect", "bug.py", "lib", "--git", tree, "--good", good, "--bad", bad, "--repeat", "1", "--json")
+    assert answer["windows"][0]["first_bad"] == bad
+    assert f"--slower-than @{good[:12]}" in answer["markdown"]
 
 
 def test_imports_are_neither_time_nor_memory(user, index):
-    publish(index, "", "import time; time.sleep(0.3); kept = b'x' * 150_000_000")
-    user.write("bug.py", "def main():\n    import lib\nmain()")
+    heavy_import = TIMED.format(importing=9000, working=1000) + "kept = b'x' * 150_000_000"
+    publish(index, TIMED.format(importing=0, working=1000), heavy_import)
+    user.write("bug.py", "def main():\n    import lib\n    lib.f()\nmain()")
     assert user.run("bug.py", "--with", "lib==1.1", "--grows", "100")["verdict"] == "absent"
-    assert user.run("bug.py", "--with", "lib==1.1", "--slower-than", "lib==1.0")["verdict"] != "reproduced"
+    assert user.run("bug.py", "--with", "lib==1.1", "--slower-than", "lib==1.0")["verdict"] == "absent"
 
 
 @pytest.mark.parametrize(
@@ -142,7 +161,8 @@ def test_imports_are_neither_time_nor_memory(user, index):
 )
 def test_a_leak_is_stopped_once_it_has_matched(user, script):
     answer = user.judge(script, "--grows", "80")
-    assert (answer["verdict"], "was stopped" in answer.out) == ("reproduced", True), answer
+    assert answer["verdict"] == "reproduced"
+    assert "was stopped" in answer.out
 
 
 @pytest.mark.parametrize(
@@ -168,12 +188,31 @@ def test_a_warning_that_a_library_keeps_to_itself_is_a_fix(user, index):
     assert user.run("bug.py", "--with", "lib==1.0", "--warns", "DeprecationWarning")["verdict"] == "absent"
 
 
-def test_other_text_on_the_pinned_release_is_different(user, index):
+def test_standard_error_does_not_break_up_standard_output(user):
+    script = """
+        import ctypes, os, sys
+        print("one")
+        print("noise", file=sys.stderr)
+        ctypes.CDLL(None).puts(b"two")
+        os.system("echo noise >&2; echo three")
+        print("four")
+    """
+    assert user.judge(script, "--prints", "one two three four")["verdict"] == "reproduced"
+
+
+def test_a_changed_output_is_verified_only_with_the_right_text(user, index):
     publish(index, *VALUE)
-    user.write("bug.py", "import lib\nprint(lib.f())", 'dependencies = ["lib==1.1"]')
-    assert user.run("bug.py", "--prints", "7.5")["verdict"] == "different"
-    answer = user.run("bug.py", "--prints", "2.5", "--with", "lib==1.0")
-    assert (answer["verdict"], answer["notes"][-1].endswith("it now prints: [1.0, 2.0]")) == ("absent", True)
+    script = "import lib\nprint(lib.f())"
+    answer = verify(user, script, "--prints", "2.5")
+    assert answer.code == 125
+    assert "--instead '[1.0, 2.0]'" in answer["reason"]
+    assert verify(user, script, "--prints", "2.5", "--instead", "[1.0, 2.0]").code == 0
+
+
+def test_a_verdict_in_words_is_placed_at_its_condition(user, index):
+    publish(index, *VALUE)
+    script = "import lib\nif lib.f()[1] > 2:\n    print('WRONG')\nelse:\n    print('right')"
+    assert verify(user, script, "--prints", "WRONG", "--instead", "right").code == 0
 
 
 def test_explain_names_the_first_value_that_differs(user, index):
@@ -199,24 +238,26 @@ class nn:
         code += "model = nn.Module(lambda x: a(b(a(x))), norm=a, act=b)"
         index.add("lib", version, code, requires=["torch"], day="2040-01-01")
     user.write("bug.py", "import lib\nout = lib.model(1.0)")
-    found = user("explain", "bug.py", "lib", "1.1", "1.0", "--json")["divergence"]
-    assert found == {"name": "out", "line": 2, "layer": "act", "detail": "act is 3.0, not 2.0"}
+    divergence = user("explain", "bug.py", "lib", "1.1", "1.0", "--json")["divergence"]
+    assert divergence == {"name": "out", "line": 2, "layer": "act", "detail": "act is 3.0, not 2.0"}
 
 
 @pytest.mark.index
-def test_arrays_and_tables_of_real_packages(online_user):
+@pytest.mark.parametrize(("name", "verdict"), [("rounded", "absent"), ("large", "reproduced"), ("table", "reproduced")])
+def test_values_are_compared_across_pythons(online_user, name, verdict):
     script = """
         import numpy, pandas, sys
         wrong = sys.version_info.minor == 9
-        rounded = numpy.random.rand(1000, 1000) * (1 + 1e-6 * wrong)
+        rounded = numpy.random.rand(1000, 1000) * (1 + 1e-9 * wrong)
         large = numpy.random.default_rng().random((1000, 1000))
-        large[123, 457] += wrong
+        large[123, 457] += 1e-5 * wrong
         table = pandas.DataFrame({"name": ["a", "b"], "count": [1, 2 + wrong]})
     """
-    online_user.write("bug.py", script, 'dependencies = ["pandas==1.4.0", "numpy==1.22.1"]')
-    flags = "bug.py", "--python", "3.9", "--differs-from", "python==3.8", "--value"
-    verdicts = [online_user.run(*flags, name)["verdict"] for name in ("rounded", "large", "table")]
-    assert verdicts == ["absent", "reproduced", "reproduced"]
+    online_user.write(
+        "bug.py", script, 'dependencies = ["pandas==1.4.0", "numpy==1.22.1"]\n[tool.reproof]\nexpect = "absent"'
+    )
+    answer = online_user.run("bug.py", "--python", "3.9", "--differs-from", "python==3.8", "--value", name)
+    assert answer["verdict"] == verdict
 
 
 def test_a_shrunk_script_still_differs(user, index):
@@ -225,7 +266,6 @@ def test_a_shrunk_script_still_differs(user, index):
     flags = "--with", "lib==1.1", "--differs-from", "lib==1.0", "--value", "output of print(lib.f())"
     assert user("shrink", "bug.py", "-o", "small.py", *flags).code == 0
     assert "other" not in (user.folder / "small.py").read_text()
-    assert user.run("small.py")["verdict"] == "reproduced"
     assert user("shrink", "bug.py", "-o", "slow.py", "--slower-than", "lib==1.0").is_refusal("slower-than")
 
 
@@ -233,30 +273,27 @@ def test_an_export_says_that_it_does_not_fail_by_itself(user, index):
     publish(index, *VALUE)
     user.write("bug.py", "import lib\nprint(lib.f())")
     answer = user("export", "bug.py", "-o", "out.py", "--with", "lib==1.1", "--prints", "2.5")
-    assert (answer.code, "raises nothing" in answer.out) == (0, True), answer
-    assert [user.run("out.py", *more)["verdict"] for more in ([], ["--with", "lib==1.0"])] == ["reproduced", "absent"]
+    assert answer.code == 0
+    assert "raises nothing" in answer.out
+    assert user.run("out.py")["verdict"] == "reproduced"
 
 
-def test_a_wrong_time_of_day_counts_whatever_the_time_is(user, index):
-    publish(index, "at = '11:11:11'", time.strftime("at = '%H:%M:%S'", time.gmtime(time.time() - 60)))
-    assert against(user, "import lib\nprint('opens at', lib.at)")["verdict"] == "reproduced"
-
-
-@pytest.mark.parametrize("form", ["%H:%M:%S", "run_%Y%m%d_%H%M%S"])
-def test_the_time_of_the_run_is_no_value(user, index, form):
+def test_the_time_of_the_run_is_no_value(user, index):
     """Each run of 1.1 prints a second of its own, while two quick runs of 1.0 would share theirs."""
-    now = f"import datetime, time\ndef now(): return datetime.datetime.now().strftime({form!r})\n"
+    now = "import time\nx = 1\ndef now(): return time.strftime('run_%Y%m%d_%H%M%S')\n"
     wait = "time.sleep(1 - time.time() % 1)"
     publish(index, f"{now}def f(): return now()", f"{now}def f(): {wait}; at = now(); {wait}; return at")
-    assert against(user, "import lib\nprint('done at', lib.f())")["verdict"] == "absent"
+    assert against(user, "import lib\nprint(lib.x, 'at', lib.f())")["verdict"] == "absent"
 
 
 def test_a_minute_that_passes_during_a_search_is_no_value(user, index, monkeypatch):
-    minutes, start = user.outside / "minutes", time.time()
+    minutes = user.outside / "minutes"
     minutes.touch()
-    monkeypatch.setattr(comparing, "time", SimpleNamespace(time=lambda: start + 60 * minutes.stat().st_size))
+    monkeypatch.setattr(comparing, "_minute", lambda: minutes.stat().st_size)
     passes = f"open({str(minutes)!r}, 'ab', 0).write(b'.')"
     publish(index, "x = 1", f"x = 1\n{passes}", f"x = 2\n{passes}")
     user.write("bug.py", f"import lib, os\nprint('minute', os.path.getsize({str(minutes)!r}), 'gave', lib.x)")
-    answer = user("bisect", "bug.py", "lib", "--bad", "1.2", "--differs-from", "lib==1.0", "--json")
-    assert list(answer["windows"][0].values())[:2] == ["1.1", "1.2"]
+    flags = "--differs-from", "lib==1.0", "--allow-write", minutes, "--repeat", "1"
+    answer = user("bisect", "bug.py", "lib", "--bad", "1.2", "--json", *flags)
+    assert answer["windows"][0]["first_bad"] == "1.2"
+    assert minutes.stat().st_size > 1

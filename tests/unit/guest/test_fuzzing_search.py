@@ -1,26 +1,28 @@
 """Which sequences a campaign tries, without the processes around them."""
 
 import itertools
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import strategies as st
 
 from reproof.commands.fuzz.results import Covered
 from reproof.guest.fuzzing import Campaign, Operation
-from reproof.guest.fuzzing.engine import space_of
-from reproof.guest.fuzzing.inputs import Inputs
-from reproof.guest.fuzzing.planning import Coverage, Planner
-from reproof.guest.fuzzing.screening import Screen, screen
-from reproof.guest.fuzzing.source import Source
-from reproof.guest.fuzzing.state import Watcher
+from reproof.guest.fuzzing.inputs import InputPools
+from reproof.guest.fuzzing.planning import Planner
+from reproof.guest.fuzzing.results import Tolerances
+from reproof.guest.fuzzing.screening import ScreenOrder, screen
+from reproof.guest.fuzzing.source import InputSource
+from reproof.guest.fuzzing.space import OrderCoverage, space_of
+from reproof.guest.fuzzing.state import StateWatcher
 from tests.user import ROOT
 
 PLANTED = (ROOT / "benchmarks/planted_bugs.py").read_text("utf-8")
 
 
 def prepared(campaign, seed=0):
-    source = Source()
-    inputs = Inputs(campaign.operations, source, seed)
+    source = InputSource()
+    inputs = InputPools(campaign.operations, source, seed)
     inputs.grow(1)
     return space_of(campaign, source), inputs
 
@@ -33,10 +35,11 @@ def planned(campaign, count):
 def suspect(name, seed, sequences, broken=True):
     names = {"__name__": "planted"}
     exec(PLANTED, names)
-    names["BROKEN"], campaign = broken, names[name]()
+    names["BROKEN"] = broken
+    campaign = names[name]()
     space, inputs = prepared(campaign, seed)
-    job = Screen(campaign.build.__name__, space, inputs.groups, (0, 0), set(), str(seed), sequences)
-    return list(screen(names, job))[-1]
+    order = ScreenOrder(campaign.build.__name__, space, inputs.groups, Tolerances(0, 0), set(), str(seed), sequences)
+    return list(screen(names, order))[-1]
 
 
 @pytest.mark.parametrize("name", ["tally", "store", "layer", "meter"])
@@ -47,24 +50,28 @@ def test_bugs_of_four_and_five_calls_show_on_every_seed(name):
 
 def test_every_order_is_planned_and_none_is_too_long():
     campaign = Campaign(list, [Operation("copy"), Operation("clear", changes=True), Operation("sort")], steps=4)
-    coverage = Coverage(prepared(campaign)[0])
-    for each in planned(campaign, 300):
-        coverage.add(each.order if each.is_plain else ())
-    assert (coverage.counts, coverage.is_whole) == ([3, 9, 27, 81], True)
+    coverage = OrderCoverage(prepared(campaign)[0])
+    for sequence in planned(campaign, 300):
+        coverage.add(sequence.plain_order)
+    assert coverage.counts == [3, 9, 27, 81]
+    assert coverage.is_whole
 
 
 def test_arguments_that_share_a_value_stay_tied_when_drawn_and_shrunk():
     lists = st.shared(st.integers(1, 9)).flatmap(lambda n: st.lists(st.integers(0, 9), min_size=n, max_size=n))
     campaign = Campaign(list, [Operation("a", {"x": lists, "y": lists.map(tuple)}), Operation("b", {"z": lists})])
-    lengths = [{len(eval(text)) for step in each.steps for _, text in step.inputs} for each in planned(campaign, 100)]
-    assert {len(each) for each in lengths} == {1}
+    sequences = [sequence.steps for sequence in planned(campaign, 100)]
+    lengths = [{len(eval(text)) for step in steps for _, text in step.inputs} for steps in sequences]
+    assert set(map(len, lengths)) == {1}
     assert len(set.union(*lengths)) > 1
 
     inputs = prepared(campaign)[1]
     group = max(inputs.groups, key=lambda pools: len(pools[0, "x"][0].text))
-    x, y = group[0, "x"][0].text, group[0, "y"][0].text
+    x = group[0, "x"][0].text
+    y = group[0, "y"][0].text
     new = inputs.shrink((0, "x"), x, lambda new: len(eval(new[x])) >= 2)
-    assert (new[x], new[y]) == ("[0, 0]", "(0, 0)")
+    assert new[x] == "[0, 0]"
+    assert new[y] == "(0, 0)"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -74,13 +81,14 @@ def test_an_input_shrinks_to_the_simplest_that_fails(seed):
 
 
 def test_a_state_is_the_order_in_which_its_parts_changed():
-    subject = type("Subject", (), {})()
-    subject.cache, subject.data = None, [1]
-    watcher, states = Watcher(subject), []
+    subject = SimpleNamespace(cache=None, data=[1])
+    watcher = StateWatcher(subject)
+    states = []
     for name, value in [("cache", 1), ("data", [2]), ("data", [3]), ("cache", None)]:
         setattr(subject, name, value)
         states.append(watcher.look())
-    cache, data = ("obj.cache",), ("obj.data",)
+    cache = ("obj.cache",)
+    data = ("obj.data",)
     assert states == [(cache,), (cache, data), (cache, data), (data,)]
 
 

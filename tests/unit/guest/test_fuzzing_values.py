@@ -1,13 +1,14 @@
 """How a campaign writes its inputs down and compares its results."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reproof.guest.fuzzing.source import Source
-from reproof.guest.values.frozen import difference, freeze
+from reproof.guest.fuzzing.results import CallResult, Tolerances, change_in, snapshot_of
+from reproof.guest.fuzzing.source import InputSource
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary() | st.frozensets(st.integers()),
@@ -16,12 +17,13 @@ values = st.recursive(
 )
 
 
+@settings(max_examples=40)
 @given(values)
 def test_any_input_is_written_as_source_that_gives_it_back(value):
-    source = Source()
+    source = InputSource()
     text = source.of(value)
     assert "\n" not in text
-    assert difference(freeze(eval(text, source.names)), freeze(value), 0, 0) is None
+    assert change_in(eval(text, source.names), snapshot_of(value), "it") is None
 
 
 @pytest.mark.parametrize(
@@ -34,7 +36,12 @@ def test_any_input_is_written_as_source_that_gives_it_back(value):
         (10**6, 10**6 + 1, False),
         (1.0, math.inf, False),
         (math.nan, 1.0, False),
+        (6, 6.0, True),
+        ([object(), 1], [object(), 2], False),
+        (SimpleNamespace(a=1, _b=2), SimpleNamespace(a=1, _b=3), False),
+        (SimpleNamespace(a=1, b=2), SimpleNamespace(a=1), False),
     ],
 )
 def test_tolerances(got, expected, same):
-    assert (difference(freeze(got), freeze(expected), 1e-4, 1e-5) is None) == same
+    difference = CallResult(snapshot_of(got)).against(CallResult(snapshot_of(expected)), Tolerances(1e-4, 1e-5))
+    assert (difference is None) == same

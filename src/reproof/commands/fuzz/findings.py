@@ -11,29 +11,53 @@ from reproof.repro.credentials import redact
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.header_writer import render_header
+from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.requirements import minor_of, name_of, public, python_range, url_of
-from reproof.repro.values import Repro, Setup
+from reproof.repro.values import Repro
 
 FORMAT = 1
 
-
-def saved_in(folder: Path, repro: Repro) -> list[dict[str, Any]]:
-    records = (read_record(path) for path in sorted(folder.glob("*.json")))
-    own = [each for each in records if isinstance(each, dict) and each.get("repro") == repro.name]
-    return sorted((each for each in own if each.get("format") == FORMAT), key=lambda each: len(each["steps"]))
+Record = dict[str, Any]  # as the guest reports it, and as it is stored
 
 
-def save(record: dict[str, Any], folder: Path, experiment: Experiment, environment: Environment) -> Finding:
-    repro, setup = experiment.repro, experiment.setup
-    use = ["from reproof.guest.fuzzing import use_repro", "", f"use_repro({str(repro.path)!r})", ""]
-    lines = [_header(record, repro, setup, environment), *use, *record["imports"], "", *record["lines"]]
-    # Named by its text, so that no other file is overwritten.
+def saved_in(folder: Path, repro: Repro) -> list[Record]:
+    """The shortest comes first."""
+    records = []
+    for path in sorted(folder.glob("*.json")):
+        record = read_record(path)
+        if isinstance(record, dict) and record.get("repro") == repro.name and record.get("format") == FORMAT:
+            records.append(record)
+    return sorted(records, key=lambda record: len(record["steps"]))
+
+
+def save(record: Record, folder: Path, experiment: Experiment, environment: Environment) -> Finding:
+    repro = experiment.repro
+    secrets = Secrets.of(experiment)
+    record = record | {"detail": secrets.hide(record["detail"])}
+    lines = [
+        _header(record, experiment, environment, secrets),
+        "from reproof.guest.fuzzing import use_repro",
+        "",
+        f"use_repro({str(repro.path)!r})",
+        "",
+        *record["imports"],
+        "",
+        *record["lines"],
+    ]
+    # It is named by its text, so that no other file is overwritten.
     script = folder / f"{repro.name}_{record['property']}_{digest(lines)[:8]}.py"
     if not script.exists():
         write_atomically(script, "\n".join(lines) + "\n")
-    steps, attributes = tuple(record["steps"]), tuple(record["attributes"])
-    facts = record["detail"], attributes, script, record["shrunk"], round(record["seconds"], 2)
-    return Finding(record["property"], steps, *facts, record)
+    return Finding(
+        broken=record["property"],
+        steps=tuple(record["steps"]),
+        detail=record["detail"],
+        attributes=tuple(record["attributes"]),
+        script=script,
+        shrunk=record["shrunk"],
+        seconds=round(record["seconds"], 2),
+        record=record,
+    )
 
 
 def keep_for_replay(finding: Finding, repro: Repro) -> None:
@@ -41,24 +65,44 @@ def keep_for_replay(finding: Finding, repro: Repro) -> None:
     write_atomically(path, json.dumps(finding.record | {"format": FORMAT, "repro": repro.name}))
 
 
-def _header(record: dict[str, Any], repro: Repro, setup: Setup, environment: Environment) -> str:
-    asked = {name_of(each): each for each in environment.spec.requirements} if environment.spec else {}
-    pins = {name: f"{name}=={public(version)}" for name, version in environment.packages.items()}
-    pins.pop(environment.replaced or "", None)  # --checkout or --patch brings it
-    pins |= {name: redact(each) for name, each in asked.items() if url_of(each) or name == environment.replaced}
-    signatures: list[dict[str, Any]] = [{"raises": "Violation", "match": f"^{record['property']}: "}]
-    if record["died"] and record["kind"] != "exit":
-        signatures.append({"hang": CALL_LIMIT} if record["kind"] == "hang" else {"signal": record["kind"]})
+def _header(record: Record, experiment: Experiment, environment: Environment, secrets: Secrets) -> str:
+    setup = experiment.setup
+    installed_as = environment.spec or setup
     application = setup.checkout if environment.tree else None
-    own = {
+    variables = {name: value for name, value in setup.variables if "NUM_THREADS" not in name}
+    settings: dict[str, Any] = {
         "package": None if application else environment.replaced or setup.package,
         "platform": environment.platform,
-        "checkout": application and {"name": application.name, "files": application.files},
-        "no-deps": (environment.spec.no_deps if environment.spec else setup.no_deps) or None,
-        "build": (environment.spec.build if environment.spec else setup.build) or None,
-        "preload": [str(repro.path.parent / name) for name in setup.preload] or None,
-        "variables": {name: value for name, value in setup.variables if "NUM_THREADS" not in name} or None,
-        "signature": signatures,
+        "checkout": {"name": application.name, "files": application.files} if application else None,
+        "no-deps": installed_as.no_deps,
+        "build": installed_as.build,
+        "preload": [str(experiment.repro.path.parent / name) for name in setup.preload],
+        "variables": secrets.hide_in(variables),
+        "signature": _signatures(record),
     }
-    python = python_range(minor_of(environment.python))
-    return render_header({"requires-python": python, "dependencies": sorted(pins.values()), "tool": {"reproof": own}})
+    return render_header(
+        {
+            "requires-python": python_range(minor_of(environment.python)),
+            "dependencies": _pins(environment),
+            "tool": {"reproof": {key: value for key, value in settings.items() if value}},
+        }
+    )
+
+
+def _pins(environment: Environment) -> list[str]:
+    pins = {name: f"{name}=={public(version)}" for name, version in environment.packages.items()}
+    pins.pop(environment.replaced or "", None)  # --checkout or --patch brings it
+    requirements = environment.spec.requirements if environment.spec else ()
+    for requirement in requirements:
+        if url_of(requirement) or name_of(requirement) == environment.replaced:
+            pins[name_of(requirement)] = redact(requirement)
+    return sorted(pins.values())
+
+
+def _signatures(record: Record) -> list[dict[str, Any]]:
+    violation = {"raises": "Violation", "match": f"^{record['property']}: "}
+    if not record["died"] or record["kind"] == "exit":
+        return [violation]
+    if record["kind"] == "hang":
+        return [violation, {"hang": CALL_LIMIT}]
+    return [violation, {"signal": record["kind"]}]

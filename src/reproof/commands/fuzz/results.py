@@ -8,6 +8,8 @@ from reproof.errors import UsageError
 from reproof.repro.environment import Environment
 from reproof.repro.values import Repro
 
+_MOST_DETAILED = 3  # lengths for which the count of tried orders is given
+
 
 @dataclass(frozen=True, kw_only=True)
 class Effort:
@@ -48,30 +50,29 @@ class Covered:
 
     def __str__(self) -> str:
         text = self._in_words(self.orders, f" of {', '.join(self.operations)}")
-        if self.screened:
-            more = self._whole(self.screened_orders) > self._whole(self.orders)
-            text += (
-                f"\n{self.screened} more sequences shared a process"
-                + f": {self._in_words(self.screened_orders)}" * more
-            )
+        if not self.screened:
+            return text
+        text += f"\n{self.screened} more sequences shared a process"
+        if self._whole_length(self.screened_orders) > self._whole_length(self.orders):
+            text += f": {self._in_words(self.screened_orders)}"
         return text
 
-    def _whole(self, counts: tuple[int, ...]) -> int:
+    def _whole_length(self, counts: tuple[int, ...]) -> int:
         """The length up to which every order was tried."""
         return sum(count == len(self.operations) ** length for length, count in enumerate(counts, start=1))
 
-    def _in_words(self, counts: tuple[int, ...], names: str = "") -> str:
-        whole = self._whole(counts)
-        some = [
-            f"{count} of {len(self.operations) ** n} of length {n}" for n, count in enumerate(counts, 1) if n > whole
-        ]
-        some[3:] = (
-            [f"some up to length {max(n for n, count in enumerate(counts, 1) if count)}"]
-            if any(counts[whole + 3 :])
-            else []
-        )
-        first = f"every order{names} up to length {whole}" if whole else f"orders{names}"
-        return first + ("; " if whole else ": ") * bool(some) + ", ".join(some)
+    def _in_words(self, counts: tuple[int, ...], of_names: str = "") -> str:
+        whole_length = self._whole_length(counts)
+        partial = list(enumerate(counts, start=1))[whole_length:]
+        details = [f"{count} of {len(self.operations) ** length} of length {length}" for length, count in partial]
+        details = details[:_MOST_DETAILED]
+        longer_lengths = [length for length, count in partial[_MOST_DETAILED:] if count]
+        if longer_lengths:
+            details.append(f"some up to length {longer_lengths[-1]}")
+        if not whole_length:
+            return f"orders{of_names}: {', '.join(details)}"
+        every_order = f"every order{of_names} up to length {whole_length}"
+        return f"{every_order}; {', '.join(details)}" if details else every_order
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,4 +92,6 @@ class Fuzzing:
     @property
     def clean(self) -> bool | None:
         """None for "cannot tell"."""
-        return False if self.findings else None if self.problem else True
+        if self.findings:
+            return False
+        return None if self.problem else True

@@ -44,7 +44,12 @@ def made(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
 
     # Not fixed_dictionaries, which shuffles its keys, so that one value would have several spellings.
     parts = strategies.tuples(strategies.tuples(*arguments), strategies.tuples(*keywords.values()))
-    return parts.map(lambda drawn: Made(function, drawn[0], dict(zip(keywords, drawn[1]))))
+
+    def as_call(drawn: Any) -> Made:
+        drawn_arguments, drawn_keywords = drawn
+        return Made(function, drawn_arguments, dict(zip(keywords, drawn_keywords)))
+
+    return parts.map(as_call)
 
 
 def validate(campaign: Any) -> None:

@@ -3,26 +3,37 @@
 import gc
 import os
 import time
-from typing import Any, List, Optional, Tuple
+from typing import Any, List, Optional
 
 from reproof.guest.fuzzing import forking, interrupting
 from reproof.guest.fuzzing.campaign import Campaign
-from reproof.guest.fuzzing.performing import Seen, perform
-from reproof.guest.fuzzing.source import Source
-from reproof.guest.fuzzing.spawning import Spawner
+from reproof.guest.fuzzing.forking import ChildWork
+from reproof.guest.fuzzing.performing import StepOutcome, perform
+from reproof.guest.fuzzing.results import CallResult
+from reproof.guest.fuzzing.source import InputSource
+from reproof.guest.fuzzing.spawning import Spawner, SpawnOrder
 from reproof.guest.fuzzing.steps import Steps
 
 
 class Children:
     """Their clock starts when the object has been built."""
 
-    def __init__(self, campaign: Campaign, source: Source, seconds: float, spawner: Optional[Spawner]) -> None:
-        self.source, self.spawner, before = source, spawner, time.thread_time()
-        self.build, self.subject = source.name(campaign.build), campaign.build()
-        self.build_seconds = time.thread_time() - before
+    def __init__(self, campaign: Campaign, source: InputSource, seconds: float, spawner: Optional[Spawner]) -> None:
+        self.source = source
+        self.build_name = source.name(campaign.build)
+        self.calls = 0
+        self._spawner = spawner
+        before_build = time.thread_time()
+        self._subject = campaign.build()
+        self.build_seconds = time.thread_time() - before_build
         gc.freeze()  # or each child's first collection copies the whole heap
-        self._started, self._cpu_before, self.calls = time.monotonic(), _cpu_seconds(), 0
+        self._started = time.monotonic()
+        self._cpu_at_start = _cpu_seconds()
         self.deadline = self._started + seconds
+
+    @property
+    def are_forks(self) -> bool:
+        return self._spawner is None
 
     @property
     def seconds(self) -> float:
@@ -30,20 +41,25 @@ class Children:
 
     @property
     def cpu_seconds(self) -> float:
-        return _cpu_seconds() - self._cpu_before
+        return _cpu_seconds() - self._cpu_at_start
 
-    def run(self, work: Any, *arguments: Any) -> Tuple[List[Any], Optional[str]]:
-        """What `work(names, *arguments)` yields, and how the child died. The object is `names["obj"]`."""
-        if self.spawner:
-            return self.spawner.in_child(work, arguments, list(self.source.imports.values()), self.deadline)
-        return forking.in_child(lambda: work(dict(self.source.names, obj=self.subject), *arguments), self.deadline)
+    def run(self, work: Any, *arguments: Any) -> ChildWork:
+        """Runs `work(names, *arguments)` in a child. The object is `names["obj"]`."""
+        if self._spawner:
+            order = SpawnOrder(work, arguments, list(self.source.imports.values()))
+            return self._spawner.in_child(order, self.deadline)
+        names = dict(self.source.names, obj=self._subject)
+        return forking.in_child(lambda: work(names, *arguments), self.deadline)
 
-    def perform(self, steps: Steps, reseed: bool, watch: bool) -> List[Seen]:
-        seen, died = self.run(perform, steps, reseed, watch)
-        self.calls += len(seen)
-        interrupting.prepare(path for each in seen for path in each.parsed)
-        return seen + [Seen(forking.Result(died=died))] * bool(died and len(seen) < len(steps))
+    def perform(self, steps: Steps, reseed: bool, watch: bool) -> List[StepOutcome]:
+        outcomes, died = self.run(perform, steps, reseed, watch)
+        self.calls += len(outcomes)
+        interrupting.prepare(path for outcome in outcomes for path in outcome.traced_files)
+        if died and len(outcomes) < len(steps):
+            outcomes.append(StepOutcome(CallResult(died=died)))
+        return outcomes
 
 
 def _cpu_seconds() -> float:
-    return time.process_time() + sum(os.times()[2:4])
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system

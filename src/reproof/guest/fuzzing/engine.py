@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from typing import Any, Dict, List, Optional, Set
+from typing import Any, Dict, Optional, Set
 
 import hypothesis
 
@@ -10,26 +10,31 @@ from reproof.guest import report
 from reproof.guest.fuzzing import forking, screening
 from reproof.guest.fuzzing.campaign import Campaign, CampaignError, validate
 from reproof.guest.fuzzing.children import Children
-from reproof.guest.fuzzing.inputs import Inputs
+from reproof.guest.fuzzing.inputs import InputPools
+from reproof.guest.fuzzing.loading import use_repro
 from reproof.guest.fuzzing.oracles import Oracles, Unstable
 from reproof.guest.fuzzing.performing import perform_all
-from reproof.guest.fuzzing.planning import Coverage, Planned, Planner, Space
-from reproof.guest.fuzzing.replaying import use_repro
-from reproof.guest.fuzzing.reporting import report_draft, report_final
-from reproof.guest.fuzzing.shrinking import Shrinker
-from reproof.guest.fuzzing.source import Source
+from reproof.guest.fuzzing.planning import Batch, Planned, Planner
+from reproof.guest.fuzzing.reporting import FindingReporter
+from reproof.guest.fuzzing.results import Tolerances
+from reproof.guest.fuzzing.shrinking import FindingShrinker
+from reproof.guest.fuzzing.source import InputSource
+from reproof.guest.fuzzing.space import OrderCoverage, space_of
 from reproof.guest.fuzzing.spawning import Spawner
-from reproof.guest.fuzzing.steps import Counterexample, Step, Steps
+from reproof.guest.fuzzing.steps import CallStep, Counterexample, Steps
 from reproof.guest.watching.describing import describe
 from reproof.protocol import events
 from reproof.protocol.failure import Failure
 from reproof.protocol.job import CampaignOrder
 
 # Going past the examples to finish the orders stops at either of these.
-MOST_EXAMPLES, MOST_SECONDS = 4000, 60
-MOST_SCREENED = 8000
-# The most seconds that a short sequence may take to be screened, and how many are screened for each example.
-_SCREENING = (0.001, 32) if forking.CAN_FORK else (0.02, 400)
+_MOST_EXAMPLES = 4000
+_MOST_SECONDS = 60
+_MOST_SCREENED = 8000
+_FIRST_SCREEN = 8  # examples. Each later screen comes after twice as many
+_SCREENING_SECONDS = 0.001 if forking.CAN_FORK else 0.02  # that a short sequence may take, to be screened
+_SCREENED_FOR_AN_EXAMPLE = 32 if forking.CAN_FORK else 400
+_SLOWEST_FIRST_BUILD = 300 * _SCREENING_SECONDS  # a first build may be slow for its imports
 
 
 def run_campaign(path: str, order: CampaignOrder) -> None:
@@ -38,7 +43,7 @@ def run_campaign(path: str, order: CampaignOrder) -> None:
     try:
         campaign = use_repro(path).campaign()
         validate(campaign)
-        _Engine(campaign, order, spawner).run()
+        _CampaignRun(campaign, order, spawner).run()
     except (CampaignError, hypothesis.errors.InvalidArgument) as error:
         report.send(events.CampaignMistake(str(error)))
     except Unstable as error:
@@ -52,171 +57,201 @@ def run_campaign(path: str, order: CampaignOrder) -> None:
     report.send(events.Ended())
 
 
-class _Engine:
+class _CampaignRun:
     def __init__(self, campaign: Campaign, order: CampaignOrder, spawner: Optional[Spawner]) -> None:
-        self.campaign, self.order, self.source = campaign, order, Source()
-        self.progress = events.CampaignProgress(about=campaign.about)
-        self.children, self.forks = Children(campaign, self.source, order.seconds, spawner), not spawner
-        # None until it has been measured. A first build may be slow for its imports.
-        self.screens: Optional[bool] = False if self.children.build_seconds > 300 * _SCREENING[0] else None
-        self.space = space_of(campaign, self.source)
-        self.inputs = Inputs(campaign.operations, self.source, order.seed)
-        self.oracles = Oracles(self.children.perform, (campaign.rtol, campaign.atol))
-        self.shares_forks, self.has_shared = self.forks, False
-        self.settled: Set[str] = set()  # the keys of the findings that are reported
-        self.returned: Set[str] = set()
-        self.completed = self.tried = self.screened = 0
-        self.coverage, self.screen_coverage = Coverage(self.space), Coverage(self.space)
+        self._order = order
+        self._source = InputSource()
+        self._children = Children(campaign, self._source, order.seconds, spawner)
+        self._space = space_of(campaign, self._source)
+        self._inputs = InputPools(campaign.operations, self._source, order.seed)
+        self._oracles = Oracles(self._children.perform, Tolerances(campaign.rtol, campaign.atol))
+        self._reporter = FindingReporter(self._oracles, self._children)
+        self._progress = events.CampaignProgress(about=campaign.about)
+        self._settled: Set[str] = set()  # the keys of the findings that are reported
+        self._returned: Set[str] = set()  # the names of the operations that have given a value
+        self._tried = 0
+        self._completed = 0
+        self._coverage = OrderCoverage(self._space)
+        self._shares_forks = self._children.are_forks
+        self._has_shared_outcomes = False
+        self._screens: Optional[bool] = None  # until it has been measured
+        self._screened = 0
+        self._screen_coverage = OrderCoverage(self._space)
 
     def run(self) -> None:
-        report.send(self.progress)
+        self._report_progress()
         try:
-            for saved in self.order.replay:
-                self._replay(saved)
+            for record in self._order.replay:
+                self._replay(record)
             if self._wants_more():
                 self._explore()
         except TimeoutError:
-            self._report(self.progress._replace(out_of_time=True))
-        names = [step.name for step in self.space.operations]
-        orders = {"orders": self.coverage.counts, "screened_orders": self.screen_coverage.counts}
-        covered = dict(orders, operations=names, screened=self.screened)
-        self._report(self.progress._replace(never_returned=tuple(sorted(set(names) - self.returned)), covered=covered))
+            self._report_progress(out_of_time=True)
+        names = [step.name for step in self._space.operations]
+        covered = {
+            "operations": names,
+            "orders": self._coverage.counts,
+            "screened": self._screened,
+            "screened_orders": self._screen_coverage.counts,
+        }
+        self._report_progress(never_returned=tuple(sorted(set(names) - self._returned)), covered=covered)
 
-    def _report(self, progress: events.CampaignProgress) -> None:
-        self.progress = progress
-        report.send(progress)
+    def _report_progress(self, **changes: Any) -> None:
+        self._progress = self._progress._replace(**changes)
+        report.send(self._progress)
 
     def _wants_more(self) -> bool:
-        examples = self.order.examples
-        if (self.settled and not self.order.keep_going) or not examples:
+        order = self._order
+        if not order.examples or (self._settled and not order.keep_going):
             return False
-        if self.completed < examples:
-            return bool(self.tried < 2 * examples + 100)
-        spare = self.children.seconds < min(MOST_SECONDS, self.order.seconds / 2)
-        unfinished = self.order.finish_orders and self.forks and not self.coverage.is_whole
-        return bool(unfinished and spare and self.tried < MOST_EXAMPLES)
+        if self._completed < order.examples:
+            return self._tried < 2 * order.examples + 100
+        if not order.finish_orders or not self._children.are_forks or self._coverage.is_whole:
+            return False
+        has_time = self._children.seconds < min(_MOST_SECONDS, order.seconds / 2)
+        return has_time and self._tried < _MOST_EXAMPLES
 
-    def _replay(self, saved: Dict[str, Any]) -> None:
-        steps = tuple(Step(call, tuple(map(tuple, inputs)), *rest) for call, inputs, *rest in saved["recipe"])
+    def _replay(self, record: Dict[str, Any]) -> None:
+        steps = tuple(map(CallStep.from_recipe, record["recipe"]))
         try:
-            self.source.learn(saved["imports"][1:])  # the first imports the fuzz kit
-            found = list(self.oracles.findings(steps))
-            for finding in found:
-                self.oracles.insist_on_stable(finding.reference)
+            self._source.learn(record["imports"][1:])  # the first imports the fuzz kit
+            findings = list(self._oracles.findings(steps))
+            for finding in findings:
+                self._oracles.insist_on_stable(finding.reference)
         except (TimeoutError, Unstable):
             raise
         except Exception:  # the campaign has changed since
             return
-        results = [seen.result for seen in self.oracles.run(steps) if seen.result]
+        results = [outcome.result for outcome in self._oracles.run(steps) if outcome.result]
         chain = results[-1].raised if results else ()
-        report.send(events.Replayed(saved["key"], tuple(finding.key for finding in found), chain))
-        for finding in [each for each in found if each.key == saved["key"] and each.key not in self.settled][:1]:
-            self.settled.add(finding.key)
-            report_draft(finding, self.oracles, self.children)
-            report_final(finding, self.oracles, self.children, shrunk=True)
+        report.send(events.Replayed(record["key"], tuple(finding.key for finding in findings), chain))
+        same = next((finding for finding in findings if finding.key == record["key"]), None)
+        if same and same.key not in self._settled:
+            self._settled.add(same.key)
+            self._reporter.draft(same)
+            self._reporter.final(same, is_shrunk=True)
 
     def _explore(self) -> None:
-        self.inputs.grow(1)
-        planner, next_screen = Planner(self.space, self.inputs.groups, self.order.seed), 8
+        self._inputs.grow(1)
+        planner = Planner(self._space, self._inputs.groups, self._order.seed)
+        next_screen = _FIRST_SCREEN if self._children.are_forks else 1
         for batch in planner.batches():
-            left = self.order.examples - self.completed
-            self.oracles.watch(each.steps for each in batch if each.watched)
-            self._share_forks(batch if left <= 0 or self.order.finish_orders else batch[:left])
-            for planned in batch:
-                self._try(planned, planner)
-                if not self._wants_more():
-                    return
-            self.oracles.forget()
-            self.inputs.grow(min(self.tried, 2 * self.order.examples))
-            if self.tried >= next_screen or (not self.forks and self.tried == 1):
-                next_screen = 2 * self.tried
+            self._try_batch(batch, planner)
+            if not self._wants_more():
+                return
+            self._oracles.forget_all_but_references()
+            self._inputs.grow(min(self._tried, 2 * self._order.examples))
+            if self._tried >= next_screen:
+                next_screen = 2 * self._tried
                 self._screen()
-                if not self._wants_more():
-                    return
-            if self.screened and self.screens and self.completed >= self.order.examples:
-                planner.shares["orders"] = 20  # the screen does the other searches
+            if not self._wants_more():
+                return
+            if self._screened and self._screens and self._completed >= self._order.examples:
+                planner.favour_orders()  # the screen does the other searches
 
-    def _share_forks(self, batch: List[Planned]) -> None:
-        """Run a batch and its references ahead, with each common start run once."""
-        wanted = self.oracles.unknown(each.steps for each in batch) if self.shares_forks and len(batch) > 1 else []
-        if wanted:
-            results = self.children.run(perform_all, wanted, batch[0].watched)[0]
-            self.oracles.remember((wanted[number][:count], seen) for number, count, seen in results)
-            self.children.calls += len(results)
-            self.has_shared = True
+    def _try_batch(self, batch: Batch, planner: Planner) -> None:
+        self._oracles.watch(planned.steps for planned in batch if planned.watched)
+        examples_to_go = self._order.examples - self._completed
+        stops_at_examples = examples_to_go > 0 and not self._order.finish_orders
+        self._run_ahead(batch[:examples_to_go] if stops_at_examples else batch)
+        for planned in batch:
+            self._try(planned, planner)
+            if not self._wants_more():
+                return
+
+    def _run_ahead(self, batch: Batch) -> None:
+        """Run a batch and its references in shared forks, with each common start run once."""
+        if not self._shares_forks or len(batch) < 2:
+            return
+        sequences = self._oracles.yet_to_run(planned.steps for planned in batch)
+        if sequences:
+            shared = self._children.run(perform_all, sequences, batch[0].watched).items
+            self._oracles.remember((sequences[number][:length], outcome) for number, length, outcome in shared)
+            self._children.calls += len(shared)
+            self._has_shared_outcomes = True
 
     def _try(self, planned: Planned, planner: Planner) -> None:
-        if time.monotonic() > self.children.deadline:
+        if time.monotonic() > self._children.deadline:
             raise TimeoutError
-        steps = self.oracles.with_retries(planned.steps)
-        finding, seen = self._first(steps), self.oracles.run(steps)
-        returned = {step.name for step, each in zip(steps, seen) if each.result and each.result.kind == "value"}
-        self.returned |= returned
-        self.tried, self.completed = self.tried + 1, self.completed + bool(returned or finding)
-        self.coverage.add(planned.order[: len(seen)] if planned.is_plain else ())
-        planner.learn(planned, seen[-1].state)
-        self._report(self.progress._replace(examples=self.completed))
+        steps = self._oracles.with_retries(planned.steps)
+        finding = self._first_new_finding(steps)
+        outcomes = self._oracles.run(steps)
+        returned = {step.name for step, outcome in zip(steps, outcomes) if outcome.result and outcome.result.has_value}
+        self._returned |= returned
+        self._tried += 1
+        if returned or finding:
+            self._completed += 1
+        self._coverage.add(planned.plain_order[: len(outcomes)])
+        planner.learn(planned, outcomes[-1].state)
+        self._report_progress(examples=self._completed)
         if finding:
             self._shrink(finding)
 
-    def _first(self, steps: Steps) -> Optional[Counterexample]:
-        finding = next((each for each in self.oracles.findings(steps) if each.key not in self.settled), None)
-        if finding and self.has_shared:
+    def _first_new_finding(self, steps: Steps) -> Optional[Counterexample]:
+        finding = next((finding for finding in self._oracles.findings(steps) if finding.key not in self._settled), None)
+        if finding and self._has_shared_outcomes:
             # Forks in the middle of a sequence share its open files and lose its threads, so their word is not enough.
-            self.oracles.seen.clear()
-            self.has_shared = False
-            finding = self._first(steps)
-            self.shares_forks = finding is not None
+            self._oracles.forget_all()
+            self._has_shared_outcomes = False
+            finding = self._first_new_finding(steps)
+            self._shares_forks = finding is not None
         return finding
 
     def _can_screen(self) -> bool:
-        if self.screens is None:
-            self.screens, first = False, Planner(self.space, self.inputs.groups, 0).batches()
-            samples = [next(first)[0].steps for _ in self.space.operations]
-            with contextlib.suppress(forking.KitError):  # the object cannot be built twice
-                costs = self.children.run(screening.cost, self.children.build, samples)[0]
-                self.screens = any(cost < _SCREENING[0] for cost in costs)
-        return self.screens
+        if self._screens is None:
+            self._screens = self._children.build_seconds <= _SLOWEST_FIRST_BUILD and self._is_quick_enough()
+        return self._screens
+
+    def _is_quick_enough(self) -> bool:
+        batches = Planner(self._space, self._inputs.groups, 0).batches()
+        samples = [next(batches)[0].steps for _ in self._space.operations]
+        try:
+            costs = self._children.run(screening.costs, self._children.build_name, samples).items
+        except forking.KitError:  # the object cannot be built twice
+            return False
+        return any(cost < _SCREENING_SECONDS for cost in costs)
 
     def _screen(self) -> None:
-        count = min(_SCREENING[1] * self.tried, MOST_SCREENED) - self.screened
+        count = min(_SCREENED_FOR_AN_EXAMPLE * self._tried, _MOST_SCREENED) - self._screened
         if count <= 0 or not self._can_screen():
             return
-        known = self.children.build, self.space, self.inputs.groups, self.oracles.tolerances, self.settled
-        job, tried = screening.Screen(*known, f"{self.order.seed} {self.tried}", count), []
+        screened = []
         with contextlib.suppress(forking.KitError):
-            tried = self.children.run(screening.screen, job)[0]
-        finding = self._first(tried[-1].steps) if tried and tried[-1] else None
+            screened = self._children.run(screening.screen, self._screen_order(count)).items
+        suspect = screened[-1] if screened else None
+        finding = self._first_new_finding(suspect.steps) if suspect else None
         if finding:
             self._shrink(finding)
-        elif not tried or tried[-1]:  # sequences spoil each other there
-            self.screens = False
+        elif suspect or not screened:  # sequences spoil each other there
+            self._screens = False
             return
-        self.screened += len(tried) - 1
-        for each in tried[:-1]:
-            self.screen_coverage.add(each.order)
+        for passed in screened[:-1]:
+            self._screened += 1
+            self._screen_coverage.add(passed.order)
+
+    def _screen_order(self, count: int) -> screening.ScreenOrder:
+        return screening.ScreenOrder(
+            build_name=self._children.build_name,
+            space=self._space,
+            groups=self._inputs.groups,
+            tolerances=self._oracles.tolerances,
+            settled=self._settled,
+            seed=f"{self._order.seed} {self._tried}",
+            sequences=count,
+        )
 
     def _shrink(self, finding: Counterexample) -> None:
-        self.settled.add(finding.key)
-        report_draft(finding, self.oracles, self.children)
-        shrinker, shrunk = Shrinker(finding, self.oracles, self.inputs), False
+        self._settled.add(finding.key)
+        self._reporter.draft(finding)
+        shrinker = FindingShrinker(finding, self._oracles, self._inputs)
+        is_shrunk = False
         try:
             shrinker.drop_steps(at_once=1)
             if shrinker.best != finding:
-                report_draft(shrinker.best, self.oracles, self.children)
-            if not shrinker.try_simplest() and not shrinker.simplify_in_one_child(self.children, self._can_screen):
+                self._reporter.draft(shrinker.best)
+            if not shrinker.try_simplest() and not shrinker.simplify_in_one_child(self._children, self._can_screen):
                 shrinker.simplify_inputs()
             shrinker.drop_steps(at_once=2)
-            shrunk = True
+            is_shrunk = True
         finally:
-            report_final(shrinker.best, self.oracles, self.children, shrunk)
-
-
-def space_of(campaign: Campaign, source: Source) -> Space:
-    operations = []
-    for number, each in enumerate(campaign.operations):
-        call = f"obj.{each.call}(" if isinstance(each.call, str) else f"{source.name(each.call)}(obj"
-        inputs = tuple((key, "") for key in each.inputs or {})
-        operations.append(Step(call, inputs, each.batch, each.changes, each.must_return, number=number))
-    wrappers = tuple(Step(f"{source.name(each)}(obj", wraps=True) for each in campaign.wrappers)
-    return Space(tuple(operations), wrappers, campaign.steps, campaign.interrupts)
+            self._reporter.final(shrinker.best, is_shrunk)

@@ -1,6 +1,7 @@
 """Work in a forked copy of this process, so that it leaves no state behind: not on objects, classes or modules."""
 
 import contextlib
+import enum
 import faulthandler
 import os
 import pickle
@@ -9,120 +10,140 @@ import signal
 import sys
 import time
 import traceback
-from typing import Any, Callable, Iterable, List, NamedTuple, Optional, Tuple
+from typing import Any, Callable, Iterable, List, NamedTuple, Optional
 
-from reproof.guest.values.frozen import difference, freeze
 from reproof.guest.watching import failures
-from reproof.guest.watching.describing import describe
 from reproof.protocol.crashes import signal_of
-from reproof.protocol.failure import Raised
 
 CALL_LIMIT = 20  # seconds, after which a call counts as hung
 # On macOS, system libraries that the imports have used may crash in a forked child.
 CAN_FORK = hasattr(os, "fork") and sys.platform != "darwin"
-_senders: List[Callable[[str], None]] = []  # to this child's parent
+_LENGTH_BYTES = 8
 
 
 class KitError(Exception):
     """Something other than a call under test failed in a child."""
 
 
-class Result(NamedTuple):
-    """What a call did: it gave a value, raised, or took its process down."""
+class Message(enum.Enum):
+    """What a child sends, each with a payload."""
 
-    value: Any = None
-    raised: Tuple[Raised, ...] = ()
+    READY = enum.auto()
+    ITEM = enum.auto()
+    ALIVE = enum.auto()
+    DONE = enum.auto()
+    ERROR = enum.auto()
+
+
+class ChildWork(NamedTuple):
+    items: List[Any]  # all that the work has yielded
     died: Optional[str] = None  # a signal's name, "hang" or "exit"
 
-    @property
-    def kind(self) -> str:
-        return self.died or (self.raised[0].name if self.raised else "value")
 
-    def __str__(self) -> str:
-        if self.raised:
-            return "raises {}: {}".format(self.raised[0].name, self.raised[0].message.strip().partition("\n")[0][:200])
-        return f"ends its process ({self.died})" if self.died else "returns"
-
-    def against(self, expected: "Result", rtol: float, atol: float) -> Optional[str]:
-        if self.kind != expected.kind:
-            return f"the call {self}, where the reference {expected}"
-        return difference(self.value, expected.value, rtol, atol)
+Send = Callable[[Message, Any], None]
+_send_to_parent: Optional[Send] = None
 
 
-def outcome(call: Callable[[], Any], subject: Any = None) -> Tuple[Result, Any]:
-    """The result, and the live value."""
-    try:
-        value = call()
-    except Exception as error:
-        return Result(raised=tuple(describe(error))), None
-    return Result(freeze(value, subject)), value
-
-
-def in_child(work: Callable[[], Iterable[Any]], deadline: float = float("inf")) -> Tuple[List[Any], Optional[str]]:
-    """All that `work` yields, and how the child died, if it did. Raises TimeoutError at the deadline."""
+def in_child(work: Callable[[], Iterable[Any]], deadline: float = float("inf")) -> ChildWork:
+    """Raises TimeoutError at the deadline."""
     reader, writer = os.pipe()
     sys.stdout.flush()
     pid = os.fork()
     if pid == 0:
         os.close(reader)
-        os.setpgid(0, 0)  # its own forks end with it
-        faulthandler.disable()  # its failures are results, and not the run's own
-        failures.muted = True
-        _serve(work, writer)
+        _be_the_child(work, writer)
     os.close(writer)
-    items: List[Any] = []
+    child = _Fork(pid, reader)
     try:
-        while select.select([reader], [], [], max(0, min(CALL_LIMIT, deadline - time.monotonic())))[0]:
-            length = int.from_bytes(_read(reader, 8), "big")
-            if not length:
-                status, pid = os.waitpid(pid, 0)[1], 0
-                return items, signal_of(-os.WTERMSIG(status)) if os.WIFSIGNALED(status) else "exit"
-            kind, payload = pickle.loads(_read(reader, length))
-            if kind == "error":
-                raise KitError(payload)
-            if kind == "done":
-                return items, None
-            items += [payload] * (kind == "item")
-        if time.monotonic() >= deadline:
-            raise TimeoutError
-        return items, "hang"
+        return child.collect(deadline)
     finally:
-        os.close(reader)
-        if pid:
-            os.kill(pid, signal.SIGKILL)
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+        child.end()
 
 
 def still_working() -> None:
-    """In a child whose one item takes many calls: the limit of time starts again."""
-    for send in _senders[-1:]:
-        send("alive")
+    """In a child whose one item takes many calls, this starts the limit of time again."""
+    if _send_to_parent:
+        _send_to_parent(Message.ALIVE, None)
 
 
-def _serve(work: Callable[[], Iterable[Any]], writer: int) -> None:
+def send_all(work: Callable[[], Iterable[Any]], send: Send) -> None:
+    try:
+        for item in work():
+            send(Message.ITEM, item)
+        send(Message.DONE, None)
+    except Exception:
+        traceback.print_exc()
+        send(Message.ERROR, traceback.format_exc().strip().rpartition("\n")[2])
+
+
+def seconds_to_wait(deadline: float) -> float:
+    return max(0, min(CALL_LIMIT, deadline - time.monotonic()))
+
+
+def after_silence(items: List[Any], deadline: float) -> ChildWork:
+    if time.monotonic() >= deadline:
+        raise TimeoutError
+    return ChildWork(items, "hang")
+
+
+class _Fork:
+    def __init__(self, pid: int, reader: int) -> None:
+        self._pid = pid
+        self._reader = reader
+        self._has_ended = False
+
+    def collect(self, deadline: float) -> ChildWork:
+        items: List[Any] = []
+        while select.select([self._reader], [], [], seconds_to_wait(deadline))[0]:
+            length = int.from_bytes(self._read(_LENGTH_BYTES), "big")
+            if not length:
+                return ChildWork(items, self._cause_of_death())
+            message, payload = pickle.loads(self._read(length))
+            if message is Message.ERROR:
+                raise KitError(payload)
+            if message is Message.DONE:
+                return ChildWork(items)
+            if message is Message.ITEM:
+                items.append(payload)
+        return after_silence(items, deadline)
+
+    def end(self) -> None:
+        os.close(self._reader)
+        if not self._has_ended:
+            os.kill(self._pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._pid, signal.SIGKILL)
+            os.waitpid(self._pid, 0)
+
+    def _cause_of_death(self) -> Optional[str]:
+        _, status = os.waitpid(self._pid, 0)
+        self._has_ended = True
+        return signal_of(-os.WTERMSIG(status)) if os.WIFSIGNALED(status) else "exit"
+
+    def _read(self, count: int) -> bytes:
+        """Fewer bytes come only where the child is gone."""
+        chunks = []
+        while count:
+            chunk = os.read(self._reader, count)
+            if not chunk:
+                break
+            chunks.append(chunk)
+            count -= len(chunk)
+        return b"".join(chunks)
+
+
+def _be_the_child(work: Callable[[], Iterable[Any]], writer: int) -> None:
+    global _send_to_parent
+    os.setpgid(0, 0)  # so that its own forks end with it
+    faulthandler.disable()  # its failures are results, and not the run's own
+    failures.muted = True
     with contextlib.suppress(BaseException), open(writer, "wb") as pipe:
 
-        def send(kind: str, payload: Any = None) -> None:
-            data = pickle.dumps((kind, payload))
-            pipe.write(len(data).to_bytes(8, "big") + data)
+        def send(message: Message, payload: Any) -> None:
+            data = pickle.dumps((message, payload))
+            pipe.write(len(data).to_bytes(_LENGTH_BYTES, "big") + data)
             pipe.flush()
 
-        _senders.append(send)
-        try:
-            for each in work():
-                send("item", each)
-            send("done")
-        except Exception:
-            traceback.print_exc()
-            send("error", traceback.format_exc().strip().rpartition("\n")[2])
+        _send_to_parent = send
+        send_all(work, send)
     os._exit(0)
-
-
-def _read(descriptor: int, count: int) -> bytes:
-    chunks = []
-    while count:
-        chunks.append(os.read(descriptor, count))
-        count = count - len(chunks[-1]) if chunks[-1] else 0
-    return b"".join(chunks)

@@ -8,15 +8,19 @@ import hypothesis
 from hypothesis import strategies
 
 from reproof.guest.fuzzing.campaign import Made, Operation
-from reproof.guest.fuzzing.planning import Pools, Slot, Value
-from reproof.guest.fuzzing.source import Source
+from reproof.guest.fuzzing.source import InputSource
+from reproof.guest.fuzzing.space import DrawnValue, Pools, Slot
 
-_FEWEST, _MOST = 10, 100  # examples in one draw
-_TIED = 3  # values of each argument in one example, where st.shared ties them together
+Replacements = Dict[str, str]  # the new source of an input, by its old source
+
+_FEWEST_DRAWN = 10  # examples in one draw
+_MOST_DRAWN = 100
+_TIED_VALUES = 3  # of each argument in one example, where st.shared ties them together
+_MOST_SHAPES_TRIED = 3
 
 
-class _Found(Exception):
-    pass
+class _Hit(Exception):
+    """Tells hypothesis that an example shows the bug, so that it shrinks that example."""
 
 
 class _Stop(BaseException):
@@ -28,12 +32,33 @@ class Draw(NamedTuple):
 
     strategy: Any
     seed: int
-    count: int  # type: ignore[assignment]
+    examples: int
 
     def run(self, test: Callable[[Any, Any], None]) -> None:
+        """`test` gets each example, and hypothesis's `data` object."""
+
         @hypothesis.seed(self.seed)
-        @hypothesis.settings(
-            max_examples=self.count,
+        @self._settings()
+        @hypothesis.given(strategies.data())
+        def example(data: Any) -> None:
+            values = data.draw(self.strategy)
+            try:
+                test(values, data)
+            except _Hit:
+                raise
+            except Exception as error:
+                raise _Stop from error
+
+        try:
+            with contextlib.suppress(_Hit):
+                example()
+        except _Stop as stop:
+            if stop.__cause__:
+                raise stop.__cause__ from None
+
+    def _settings(self) -> hypothesis.settings:
+        return hypothesis.settings(
+            max_examples=self.examples,
             deadline=None,
             database=None,
             suppress_health_check=list(hypothesis.HealthCheck),
@@ -41,130 +66,150 @@ class Draw(NamedTuple):
             report_multiple_bugs=False,
             verbosity=hypothesis.Verbosity.quiet,
         )
-        @hypothesis.given(strategies.data())
-        def example(data: Any) -> None:
-            values = data.draw(self.strategy)
-            try:
-                test(values, data)
-            except _Found:
-                raise
-            except Exception as error:
-                raise _Stop from error
-
-        try:
-            with contextlib.suppress(_Found):
-                example()
-        except _Stop as stop:
-            if stop.__cause__:
-                raise stop.__cause__ from None
 
 
-class Inputs:
-    def __init__(self, operations: Sequence[Operation], source: Source, seed: int) -> None:
-        self.source, self.seed = source, seed
-        self.strategies = {(n, key): each for n, op in enumerate(operations) for key, each in (op.inputs or {}).items()}
+class _DrawnFrom(NamedTuple):
+    draw: Draw
+    example: Tuple[str, ...]  # the source of each of its values
+
+
+class InputPools:
+    def __init__(self, operations: Sequence[Operation], source: InputSource, seed: int) -> None:
+        self._source = source
+        self._seed = seed
+        self._strategies: Dict[Slot, Any] = {}
+        for number, operation in enumerate(operations):
+            for key, strategy in (operation.inputs or {}).items():
+                self._strategies[number, key] = strategy
         # Any mix of one group's values is valid. There is one group, unless the arguments are tied.
-        self.groups: List[Pools] = [{slot: [] for slot in self.strategies}]
-        self.tied, self.drawn = False, 0
-        self._origins: Dict[Tuple[Slot, str], Tuple[Draw, Tuple[str, ...]]] = {}
-        self._spent: Set[int] = set()  # the strategies that have no more values
+        self.groups: List[Pools] = [{slot: [] for slot in self._strategies}]
+        self.are_tied = False
+        self._drawn = 0
+        self._origins: Dict[Tuple[Slot, str], _DrawnFrom] = {}
+        self._exhausted: Set[int] = set()  # the ids of the strategies that have no more values
 
     def grow(self, wanted: int) -> None:
         """Draw until each strategy has given about so many examples."""
-        while self.drawn < wanted:
-            count, seed = max(_FEWEST, min(_MOST, 2 * self.drawn)), self.seed * 1_000_003 + self.drawn
-            for strategy in {id(each): each for each in self.strategies.values()}.values():
-                if id(strategy) not in self._spent and not self.tied:
+        distinct = {id(strategy): strategy for strategy in self._strategies.values()}
+        while self._drawn < wanted:
+            count = max(_FEWEST_DRAWN, min(_MOST_DRAWN, 2 * self._drawn))
+            seed = self._seed * 1_000_003 + self._drawn
+            for strategy in distinct.values():
+                if id(strategy) not in self._exhausted and not self.are_tied:
                     self._draw_alone(strategy, seed, count)
-            if self.tied:
+            if self.are_tied:
                 self._draw_together(seed, count)
-            self.drawn += count
+            self._drawn += count
 
     def simplest(self, slot: Slot, text: str) -> str:
-        return text if self.tied else self.groups[0][slot][0].text
+        return text if self.are_tied else self.groups[0][slot][0].text
 
     def allows(self, slot: Slot, text: str, drawn_for: Slot) -> bool:
-        return self.tied or self.strategies[slot] is self.strategies[drawn_for] or (slot, text) in self._origins
+        """Whether a value that was drawn for one argument is valid for another."""
+        has_same_strategy = self._strategies[slot] is self._strategies[drawn_for]
+        return self.are_tied or has_same_strategy or (slot, text) in self._origins
 
-    def of_smaller_shapes(self, slot: Slot, texts: List[str]) -> Iterator[Dict[str, str]]:
+    def of_smaller_shapes(self, slot: Slot, texts: List[str]) -> Iterator[Replacements]:
         """Replacements for several values of one shape. Shrunk one at a time, they could never leave that shape."""
-        shapes = {value.shape for value in self.groups[0][slot] if value.text in texts}
-        if self.tied or len(texts) < 2 or len(shapes) > 1 or self.groups[0][slot][0].shape in shapes:
+        pool = self.groups[0][slot]
+        shapes = {value.shape for value in pool if value.text in texts}
+        if self.are_tied or len(texts) < 2 or len(shapes) > 1 or pool[0].shape in shapes:
             return
-        self.grow(_MOST // 2)
+        self.grow(_MOST_DRAWN // 2)
         by_shape: Dict[str, List[str]] = {}
         for value in sorted(self.groups[0][slot], key=lambda value: len(value.text)):
             by_shape.setdefault(value.shape, []).append(value.text)
-        smaller = itertools.takewhile(lambda shape: shape not in shapes, by_shape)
-        for others in [by_shape[shape] for shape in smaller if len(by_shape[shape]) >= len(texts)][:3]:
-            yield dict(zip(texts, others))
-            yield dict(zip(texts, reversed(others)))
+        smaller_shapes = itertools.takewhile(lambda shape: shape not in shapes, by_shape)
+        with_enough = [by_shape[shape] for shape in smaller_shapes if len(by_shape[shape]) >= len(texts)]
+        for smaller_texts in with_enough[:_MOST_SHAPES_TRIED]:
+            yield dict(zip(texts, smaller_texts))
+            yield dict(zip(texts, reversed(smaller_texts)))
 
-    def shrink(self, slot: Slot, text: str, fails: Callable[[Dict[str, str]], bool]) -> Dict[str, str]:
-        """The simplest replacement of this input for which `fails` holds, as new text by old text."""
+    def shrink(self, slot: Slot, text: str, fails: Callable[[Replacements], bool]) -> Replacements:
+        """The simplest replacement of this input for which `fails` holds."""
         if (slot, text) not in self._origins:
             return {}
         draw, original = self._origins[slot, text]
-        hits: List[Dict[str, str]] = []
+        hits: List[Replacements] = []
 
         def test(values: Any, _: Any) -> None:
-            texts = tuple(map(self.source.of, values))
+            texts = tuple(map(self._source.of, values))
             # Hypothesis remembers what passed, so on the way to the original, the simpler examples are really tried.
-            if hits or (len(str(texts)), texts) <= (len(str(original)), original):
-                replacements = dict(zip(original, texts))
-                if len(replacements) == len(set(zip(original, texts))) and (texts == original or fails(replacements)):
-                    hits.append(replacements)
-                    raise _Found
+            if not hits and _complexity(texts) > _complexity(original):
+                return
+            replacements = dict(zip(original, texts))
+            keeps_equal_inputs_equal = len(replacements) == len(set(zip(original, texts)))
+            if keeps_equal_inputs_equal and (texts == original or fails(replacements)):
+                hits.append(replacements)
+                raise _Hit
 
         with contextlib.suppress(hypothesis.errors.Flaky):
             draw.run(test)
         return hits[-1] if hits else {}
 
     def _draw_alone(self, strategy: Any, seed: int, count: int) -> None:
-        draw, values = Draw(strategies.tuples(strategy), seed, count), []
+        draw = Draw(strategies.tuples(strategy), seed, count)
+        values = []
 
         def keep(example: Any, data: Any) -> None:
-            self.tied = any("shared_strateg" in name and each for name, each in vars(data.conjecture_data).items())
-            if self.tied:
-                self.groups.clear()
-                self._origins.clear()
+            if _has_used_shared(data):
+                self.are_tied = True
                 raise _Stop
-            values.append(self._value(example[0]))
+            values.append(self._drawn_value(example[0]))
 
         draw.run(keep)
+        if self.are_tied:
+            self.groups.clear()
+            self._origins.clear()
+            return
         if len(values) < count:
-            self._spent.add(id(strategy))
-        for slot in [slot for slot, each in self.strategies.items() if each is strategy and not self.tied]:
-            for value in values:
-                if (slot, value.text) not in self._origins:
-                    self._origins[slot, value.text] = draw, (value.text,)
-                    self.groups[0][slot].append(value)
+            self._exhausted.add(id(strategy))
+        slots = [slot for slot, slot_strategy in self._strategies.items() if slot_strategy is strategy]
+        for slot, value in itertools.product(slots, values):
+            if (slot, value.text) not in self._origins:
+                self._origins[slot, value.text] = _DrawnFrom(draw, (value.text,))
+                self.groups[0][slot].append(value)
 
     def _draw_together(self, seed: int, count: int) -> None:
-        slots = [*self.strategies] * _TIED
-        draw = Draw(strategies.tuples(*(self.strategies[slot] for slot in slots)), seed, count)
+        slots = list(self._strategies) * _TIED_VALUES
+        draw = Draw(strategies.tuples(*(self._strategies[slot] for slot in slots)), seed, count)
 
         def keep(example: Any, _: Any) -> None:
-            values = list(map(self._value, example))
-            self.groups.append({slot: values[n :: len(self.strategies)] for n, slot in enumerate(self.strategies)})
-            origin = draw, tuple(value.text for value in values)
-            self._origins.update(((slot, value.text), origin) for slot, value in zip(slots, values))
+            values = [self._drawn_value(value) for value in example]
+            origin = _DrawnFrom(draw, tuple(value.text for value in values))
+            pools: Pools = {slot: [] for slot in self._strategies}
+            for slot, value in zip(slots, values):
+                pools[slot].append(value)
+                self._origins[slot, value.text] = origin
+            self.groups.append(pools)
 
         draw.run(keep)
 
-    def _value(self, value: Any) -> Value:
-        return Value(self.source.of(value), _shape(value), value if type(value) in (bool, int, float) else None)
+    def _drawn_value(self, value: Any) -> DrawnValue:
+        number = value if type(value) in (bool, int, float) else None
+        return DrawnValue(self._source.of(value), _shape_of(value), number)
 
 
-def _shape(value: Any) -> str:
+def _complexity(texts: Tuple[str, ...]) -> Tuple[int, Tuple[str, ...]]:
+    return len(str(texts)), texts
+
+
+def _has_used_shared(data: Any) -> bool:
+    """Hypothesis keeps the values of `st.shared` in a private field, which its releases name in several ways."""
+    return any("shared_strateg" in name and values for name, values in vars(data.conjecture_data).items())
+
+
+def _shape_of(value: Any) -> str:
     """What a careless cache might take for the whole value: its types and sizes."""
     if isinstance(value, Made):  # a tuple among its arguments is most likely the shape
-        parts = (*value.arguments, *value.keywords.values())
-        return str([each if type(each) is tuple else _shape(each) for each in parts])
+        arguments = (*value.arguments, *value.keywords.values())
+        return str([argument if type(argument) is tuple else _shape_of(argument) for argument in arguments])
     if hasattr(value, "shape"):
         return f"{value.shape} {getattr(value, 'dtype', '')}"
     if isinstance(value, dict):
-        return str({key: _shape(part) for key, part in value.items()})
+        return str({key: _shape_of(part) for key, part in value.items()})
     if isinstance(value, (list, tuple)):
-        return str([_shape(part) for part in value])
-    return f"{type(value).__name__} {len(value) if isinstance(value, (str, bytes, set, frozenset)) else ''}"
+        return str([_shape_of(part) for part in value])
+    if isinstance(value, (str, bytes, set, frozenset)):
+        return f"{type(value).__name__} {len(value)}"
+    return type(value).__name__

@@ -7,53 +7,65 @@ from reproof.guest import report
 from reproof.guest.fuzzing.children import Children
 from reproof.guest.fuzzing.oracles import Oracles
 from reproof.guest.fuzzing.performing import states_after
+from reproof.guest.fuzzing.scripts import imports_for, script_of
 from reproof.guest.fuzzing.state import changed_names
-from reproof.guest.fuzzing.steps import Counterexample, Steps, imports_for, script_of
+from reproof.guest.fuzzing.steps import Counterexample, Steps
 from reproof.protocol import events
 
 _GRACE = 5  # seconds past the limit, for the last report of a finding
 
 
-def report_draft(finding: Counterexample, oracles: Oracles, children: Children) -> None:
-    """So that the best finding so far survives a crash."""
-    oracles.insist_on_stable(finding.reference, runs=1)
-    _send(finding, oracles, children, [], shrunk=False)
+class FindingReporter:
+    def __init__(self, oracles: Oracles, children: Children) -> None:
+        self._oracles = oracles
+        self._children = children
 
+    def draft(self, finding: Counterexample) -> None:
+        """It lets the best finding so far survive a crash."""
+        self._oracles.insist_on_stable(finding.reference, runs=1)
+        self._send(finding, stale_names=[], is_shrunk=False)
 
-def report_final(finding: Counterexample, oracles: Oracles, children: Children, shrunk: bool) -> None:
-    children.deadline += _GRACE
-    with contextlib.suppress(TimeoutError):
-        oracles.insist_on_stable(finding.reference)
-        _send(finding, oracles, children, _stale_names(finding.steps, children), shrunk)
-    children.deadline -= _GRACE
+    def final(self, finding: Counterexample, is_shrunk: bool) -> None:
+        self._children.deadline += _GRACE
+        with contextlib.suppress(TimeoutError):
+            self._oracles.insist_on_stable(finding.reference)
+            self._send(finding, self._stale_names(finding.steps), is_shrunk)
+        self._children.deadline -= _GRACE
 
+    def _stale_names(self, steps: Steps) -> List[str]:
+        """What differs from the reference's state just before the last call."""
+        used = steps[:-1]
+        needed = tuple(step for step in used if step.changes or step.wraps)
+        if used == needed:
+            return []
+        if used[: len(needed)] == needed:
+            states = self._children.run(states_after, used, [len(needed), len(used)]).items
+        else:
+            states = self._children.run(states_after, needed, [len(needed)]).items
+            states += self._children.run(states_after, used, [len(used)]).items
+        if len(states) < 2:  # a child has died
+            return []
+        return changed_names(used=states[1], new=states[0])
 
-def _stale_names(steps: Steps, children: Children) -> List[str]:
-    """What differs from the reference's state just before the last call."""
-    used, new = steps[:-1], tuple(step for step in steps[:-1] if step.changes or step.wraps)
-    if used == new:
-        return []
-    jobs = [[used, new]] if used[: len(new)] == new else [[used], [new]]
-    states = {count: state for job in jobs for count, state in children.run(states_after, job)[0]}
-    return changed_names(states[len(used)], states[len(new)]) if len(states) == 2 else []
-
-
-def _send(finding: Counterexample, oracles: Oracles, children: Children, stale: List[str], shrunk: bool) -> None:
-    seen = oracles.run(finding.steps)
-    refused = [bool(each.result and each.result.raised) for each in seen]
-    lines = script_of(finding, children.build, "rtol={}, atol={}".format(*oracles.tolerances), refused)
-    facts = {"key": finding.key, "property": finding.broken, "detail": finding.detail, "kind": finding.kind}
-    record = dict(
-        facts,
-        steps=[str(step) for step in finding.steps],
-        recipe=[step.recipe for step in finding.steps],
-        imports=imports_for(lines, children.source.imports),
-        lines=lines,
-        attributes=stale,
-        died=seen[-1].died,
-        shrunk=shrunk,
-        seconds=children.seconds,
-        cpu_seconds=children.cpu_seconds,
-        calls=children.calls,
-    )
-    report.send(events.FindingMade(record))
+    def _send(self, finding: Counterexample, stale_names: List[str], is_shrunk: bool) -> None:
+        children = self._children
+        outcomes = self._oracles.run(finding.steps)
+        raises = [bool(outcome.result and outcome.result.raised) for outcome in outcomes]
+        lines = script_of(finding, children.build_name, self._oracles.tolerances, raises)
+        record = {
+            "key": finding.key,
+            "property": finding.broken,
+            "detail": finding.detail,
+            "kind": finding.kind,
+            "steps": [str(step) for step in finding.steps],
+            "recipe": [step.recipe for step in finding.steps],
+            "imports": imports_for(lines, children.source.imports),
+            "lines": lines,
+            "attributes": stale_names,
+            "died": outcomes[-1].died,
+            "shrunk": is_shrunk,
+            "seconds": children.seconds,
+            "cpu_seconds": children.cpu_seconds,
+            "calls": children.calls,
+        }
+        report.send(events.FindingMade(record))

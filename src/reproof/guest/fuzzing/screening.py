@@ -5,16 +5,21 @@ State in a module or a class outlives a sequence here, so a suspect is only a hi
 
 import itertools
 import time
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Set
+from typing import Iterator, List, NamedTuple, Optional, Set
 
-from reproof.guest.fuzzing.oracles import Oracles, Tolerances
-from reproof.guest.fuzzing.performing import Seen, perform
-from reproof.guest.fuzzing.planning import Order, Planner, Pools, Space
+from reproof.guest.fuzzing.oracles import Oracles
+from reproof.guest.fuzzing.performing import Names, StepOutcome, perform
+from reproof.guest.fuzzing.planning import Planner
+from reproof.guest.fuzzing.results import Tolerances
+from reproof.guest.fuzzing.space import Order, Pools, Space
 from reproof.guest.fuzzing.steps import Steps
 
+_TIMING_ROUNDS = 4
+_HOPELESS = 0.1  # seconds for one sequence, after which no further round is timed
 
-class Screen(NamedTuple):
-    build: str
+
+class ScreenOrder(NamedTuple):
+    build_name: str
     space: Space
     groups: List[Pools]
     tolerances: Tolerances
@@ -23,38 +28,41 @@ class Screen(NamedTuple):
     sequences: int
 
 
-class Tried(NamedTuple):
+class Screened(NamedTuple):
     order: Order  # empty unless the sequence is plain
     steps: Steps
 
 
-def cost(names: Dict[str, Any], build: str, sequences: List[Steps]) -> Iterator[float]:
-    """The seconds that a build and a short sequence take once the child is warm. Nothing if there is one object."""
-    for _ in range(4):
-        started, subjects = time.thread_time(), [names[build]() for _ in sequences]
+def costs(names: Names, build_name: str, sequences: List[Steps]) -> Iterator[float]:
+    """The seconds that a build and a short sequence take as the child warms up. Nothing if there is only one object."""
+    for _ in range(_TIMING_ROUNDS):
+        started = time.thread_time()
+        subjects = [names[build_name]() for _ in sequences]
         if subjects[0] is names["obj"]:
             return
         for subject, steps in zip(subjects, sequences):
             list(perform(dict(names, obj=subject), steps))
         seconds = (time.thread_time() - started) / len(sequences)
         yield seconds
-        if seconds > 0.1:
+        if seconds > _HOPELESS:
             return
 
 
-def screen(names: Dict[str, Any], job: Screen) -> Iterator[Optional[Tried]]:
-    """Each sequence before it is tried, then None. So if the last is not None, it is the suspect."""
+def screen(names: Names, order: ScreenOrder) -> Iterator[Optional[Screened]]:
+    """Yields each sequence before it is tried, and None at the end. So if the last is not None, it is the suspect."""
 
-    def run(steps: Steps, _: bool, watch: bool) -> List[Seen]:
-        return list(perform(dict(names, obj=names[job.build]()), steps, watch=watch))
+    def perform_on_new_object(steps: Steps, reseed: bool, watch: bool) -> List[StepOutcome]:
+        return list(perform(dict(names, obj=names[order.build_name]()), steps, watch=watch))
 
-    oracles, planner = Oracles(run, job.tolerances), Planner(job.space, job.groups, job.seed)
-    for planned in itertools.islice(itertools.chain.from_iterable(planner.batches()), job.sequences):
+    oracles = Oracles(perform_on_new_object, order.tolerances)
+    planner = Planner(order.space, order.groups, order.seed)
+    for planned in itertools.islice(itertools.chain.from_iterable(planner.batches()), order.sequences):
         steps = oracles.with_retries(planned.steps)
-        oracles.watch([steps] * planned.watched)
-        yield Tried(planned.order if planned.is_plain else (), steps)
-        if any(finding.key not in job.settled for finding in oracles.findings(steps)):
+        oracles.watch([steps] if planned.watched else [])
+        yield Screened(planned.plain_order, steps)
+        if any(finding.key not in order.settled for finding in oracles.findings(steps)):
             return
-        planner.learn(planned, oracles.run(steps)[-1].state if planned.watched else None)
-        oracles.forget()
+        if planned.watched:
+            planner.learn(planned, oracles.run(steps)[-1].state)
+        oracles.forget_all_but_references()
     yield None

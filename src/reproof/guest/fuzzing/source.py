@@ -2,14 +2,15 @@
 
 import math
 import pickle
-from typing import Any, Dict, Iterable, List
+from typing import Any, Dict, Iterable, Optional
 
 from reproof.guest.fuzzing.campaign import CampaignError, Made
 
 KIT = "reproof.guest.fuzzing"
+_NAMES_OF_THE_SCRIPT = ("obj", "expected")
 
 
-class Source:
+class InputSource:
     def __init__(self) -> None:
         self.names: Dict[str, Any] = {}
         self.imports: Dict[str, str] = {}  # the statement that gives each name
@@ -20,45 +21,60 @@ class Source:
             self.imports[statement.split()[-1]] = statement
 
     def name(self, function: Any) -> str:
-        module, name = getattr(function, "__module__", None), getattr(function, "__qualname__", repr(function))
+        """The name under which a script imports the function."""
+        module = getattr(function, "__module__", None)
+        name = getattr(function, "__qualname__", repr(function))
         if not module or not name.isidentifier():
             raise CampaignError(f"{name} cannot be imported by a finding's script; make it a top-level def")
         alias = name
-        while self.names.get(alias, function) is not function or alias in ("obj", "expected"):
+        while self.names.get(alias, function) is not function or alias in _NAMES_OF_THE_SCRIPT:
             alias += "_"
         if alias not in self.imports:
-            self.learn([f"from {module} import {name}" + f" as {alias}" * (alias != name)])
+            renaming = f" as {alias}" if alias != name else ""
+            self.learn([f"from {module} import {name}{renaming}"])
         return alias
 
     def of(self, value: Any) -> str:
-        kind, package = type(value), type(value).__module__.partition(".")[0]
-        if kind is Made:
-            return f"{self.name(value.function)}({self.arguments(value.arguments, value.keywords)})"
-        if kind is float and not math.isfinite(value):
+        value_type = type(value)
+        if value_type is Made:
+            return f"{self.name(value.function)}({self._arguments(value.arguments, value.keywords)})"
+        if value_type is float and not math.isfinite(value):
             return f"float('{value}')"
-        if value is None or kind in (bool, int, float, str, bytes):
+        if value is None or value_type in (bool, int, float, str, bytes):
             return repr(value)
-        if kind in (list, tuple):
-            inside = self.arguments(value, {})
-            return f"[{inside}]" if kind is list else f"({inside}{',' * (len(value) == 1)})"
-        if kind is dict:
+        if value_type is list:
+            return f"[{self._arguments(value, {})}]"
+        if value_type is tuple:
+            comma = "," if len(value) == 1 else ""
+            return f"({self._arguments(value, {})}{comma})"
+        if value_type is dict:
             return "{" + ", ".join(f"{self.of(key)}: {self.of(part)}" for key, part in value.items()) + "}"
-        if (package, kind.__name__) == ("numpy", "ndarray") and value.dtype.kind in "biuf" and value.size:
+        return self._of_array(value) or self._pickled(value)
+
+    def _of_array(self, value: Any) -> Optional[str]:
+        package = type(value).__module__.partition(".")[0]
+        class_name = f"{package}.{type(value).__name__}"
+        if class_name == "numpy.ndarray" and value.dtype.kind in "biuf" and value.size:
             self.learn(["import numpy"])
             return f"numpy.array({self.of(value.tolist())}, dtype='{value.dtype}')"
-        if (package, kind.__name__) == ("torch", "Tensor") and value.numel():
+        if class_name == "torch.Tensor" and value.numel() and str(value.layout) == "torch.strided":
             self.learn(["import torch"])
             return f"torch.tensor({self.of(value.tolist())}, dtype={value.dtype})"
         if package == "paddle" and hasattr(value, "numpy"):
             self.learn(["import paddle"])
             return f"paddle.to_tensor({self.of(value.numpy())})"
+        return None
+
+    def _pickled(self, value: Any) -> str:
         try:
             pickled = pickle.dumps(value, protocol=2)
         except Exception:
-            raise CampaignError(f"a {kind.__name__} cannot be written into a script; draw it with made()") from None
+            class_name = type(value).__name__
+            raise CampaignError(f"a {class_name} cannot be written into a script; draw it with made()") from None
         self.learn(["import pickle"])
         return f"pickle.loads({pickled!r})"
 
-    def arguments(self, positional: Iterable[Any], keywords: Dict[str, Any]) -> str:
-        words: List[str] = [self.of(value) for value in positional]
-        return ", ".join(words + [f"{key}={self.of(value)}" for key, value in keywords.items()])
+    def _arguments(self, positional: Iterable[Any], keywords: Dict[str, Any]) -> str:
+        words = [self.of(value) for value in positional]
+        words += [f"{key}={self.of(value)}" for key, value in keywords.items()]
+        return ", ".join(words)

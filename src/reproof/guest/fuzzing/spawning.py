@@ -4,81 +4,93 @@ import multiprocessing
 import os
 import sys
 import time
-import traceback
-from typing import Any, Callable, Iterable, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Iterable, Iterator, List, NamedTuple, Sequence
 
-from reproof.guest.fuzzing.forking import CALL_LIMIT, KitError
-from reproof.guest.fuzzing.replaying import use_repro
-from reproof.guest.fuzzing.source import Source
+from reproof.guest.fuzzing.forking import ChildWork, KitError, Message, after_silence, seconds_to_wait, send_all
+from reproof.guest.fuzzing.loading import use_repro
+from reproof.guest.fuzzing.source import InputSource
 from reproof.protocol.crashes import RAISED_CODE, signal_behind
 
 
+class SpawnOrder(NamedTuple):
+    """`work` gets the names that the imports give, and then the arguments."""
+
+    work: Callable[..., Iterable[Any]]
+    arguments: Sequence[Any]
+    imports: List[str]
+
+
 class Spawner:
-    """Keeps the next child starting while the present one works."""
+    """Keeps the next children starting while the present one works."""
 
     def __init__(self, path: str) -> None:
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # this process has already compiled the installed files
-        self.path = path
-        self.waiting = [self._start(), self._start()]
+        self._path = path
+        self._waiting = [_Spawned(path), _Spawned(path)]
 
-    def in_child(
-        self, work: Callable[..., Iterable[Any]], arguments: Sequence[Any], imports: List[str], deadline: float
-    ) -> Tuple[List[Any], Optional[str]]:
-        """As `forking.in_child`. `work` gets the names that the imports give, then the arguments."""
-        process, connection = self.waiting.pop(0)
-        items: List[Any] = []
+    def in_child(self, order: SpawnOrder, deadline: float) -> ChildWork:
+        """Raises TimeoutError at the deadline."""
+        child = self._waiting.pop(0)
         try:
-            if not connection.poll(max(0, deadline - time.monotonic())):
-                raise TimeoutError
-            kind, payload = connection.recv()
-            if kind == "ready":
-                connection.send((work, arguments, imports))
-            while kind not in ("done", "error"):
-                if not connection.poll(max(0, min(CALL_LIMIT, deadline - time.monotonic()))):
-                    if time.monotonic() >= deadline:
-                        raise TimeoutError
-                    return items, "hang"
-                kind, payload = connection.recv()
-                items += [payload] * (kind == "item")
-            if kind == "error":
-                raise KitError(payload)
-            return items, None
-        except (EOFError, ConnectionError):
-            process.join()
-            aborted = "SIGABRT" if process.exitcode == RAISED_CODE else None
-            return items, signal_behind(process.exitcode, "", sys.platform == "win32") or aborted or "exit"
+            return child.collect(order, deadline)
         finally:
-            _end(process, connection)
-            self.waiting.append(self._start())
+            child.end()
+            self._waiting.append(_Spawned(self._path))
 
     def close(self) -> None:
-        for child in self.waiting:
-            _end(*child)
+        for child in self._waiting:
+            child.end()
 
-    def _start(self) -> Tuple[Any, Any]:
+
+class _Spawned:
+    def __init__(self, path: str) -> None:
         context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(self.path, theirs))
-        process.start()
-        theirs.close()
-        return process, ours
+        self._connection, childs_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(path, childs_end))
+        self._process.start()
+        childs_end.close()
 
+    def collect(self, order: SpawnOrder, deadline: float) -> ChildWork:
+        items: List[Any] = []
+        wait = max(0, deadline - time.monotonic())  # the imports are no call, and may take longer than one
+        try:
+            while self._connection.poll(wait):
+                message, payload = self._connection.recv()
+                if message is Message.ERROR:
+                    raise KitError(payload)
+                if message is Message.DONE:
+                    return ChildWork(items)
+                if message is Message.READY:
+                    self._connection.send(order)
+                else:
+                    items.append(payload)
+                wait = seconds_to_wait(deadline)
+        except (EOFError, ConnectionError):
+            return ChildWork(items, self._cause_of_death())
+        return after_silence(items, deadline)
 
-def _end(process: Any, connection: Any) -> None:
-    process.kill()
-    process.join()
-    connection.close()
+    def end(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._connection.close()
+
+    def _cause_of_death(self) -> str:
+        self._process.join()
+        code = self._process.exitcode or 0
+        crash = signal_behind(code, "", sys.platform == "win32")
+        return crash or ("SIGABRT" if code == RAISED_CODE else "exit")
 
 
 def _serve(path: str, connection: Any) -> None:
-    try:
-        subject, source = use_repro(path).campaign().build(), Source()
-        connection.send(("ready", None))
-        work, arguments, imports = connection.recv()
-        source.learn(imports)
-        for each in work(dict(source.names, obj=subject), *arguments):
-            connection.send(("item", each))
-        connection.send(("done", None))
-    except Exception:
-        traceback.print_exc()
-        connection.send(("error", traceback.format_exc().strip().rpartition("\n")[2]))
+    def send(message: Message, payload: Any) -> None:
+        connection.send((message, payload))
+
+    def work() -> Iterator[Any]:
+        subject = use_repro(path).campaign().build()
+        send(Message.READY, None)
+        order = connection.recv()
+        source = InputSource()
+        source.learn(order.imports)
+        yield from order.work(dict(source.names, obj=subject), *order.arguments)
+
+    send_all(work, send)

@@ -1,12 +1,9 @@
-"""A sequence of calls as source text, and as the script of a finding."""
+"""A sequence of calls as source text."""
 
-import re
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
-
-from reproof.guest.fuzzing.source import KIT
+from typing import Any, NamedTuple, Optional, Sequence, Tuple
 
 
-class Step(NamedTuple):
+class CallStep(NamedTuple):
     call: str  # "encode(obj" or "obj.encode(", which the inputs complete
     inputs: Tuple[Tuple[str, str], ...] = ()  # each keyword, and the source of its value
     batch: Optional[str] = None
@@ -16,27 +13,51 @@ class Step(NamedTuple):
     interrupt: Optional[int] = None
     number: int = 0  # of the operation
 
+    @classmethod
+    def from_recipe(cls, recipe: Sequence[Any]) -> "CallStep":
+        call, inputs, *others = recipe
+        return cls(call, tuple(map(tuple, inputs)), *others)
+
     @property
     def recipe(self) -> Tuple[Any, ...]:
-        """What a finding's record keeps."""
-        return self[:7]
+        """What a finding's record keeps, in the stored order."""
+        return self.call, self.inputs, self.batch, self.changes, self.must_return, self.wraps, self.interrupt
+
+    @property
+    def callee(self) -> str:
+        return self.call.partition("(")[0]
 
     @property
     def name(self) -> str:
-        return self.call.partition("(")[0].rpartition(".")[2]
+        return self.callee.rpartition(".")[2]
 
-    def expression(self, template: str = "{}", **templates: str) -> str:
-        """The call, with each input's source put through a template."""
-        words = [f"{key}={templates.get(key, template).format(source)}" for key, source in self.inputs]
-        return self.call + ", " * bool(words and not self.call.endswith("(")) + ", ".join(words) + ")"
+    @property
+    def is_method(self) -> bool:
+        return self.call.endswith("(")
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.wraps and self.interrupt is None
+
+    @property
+    def expression(self) -> str:
+        arguments = [f"{key}={source}" for key, source in self.inputs]
+        if not self.is_method:
+            arguments.insert(0, "obj")
+        return f"{self.callee}({', '.join(arguments)})"
+
+    def with_one_item(self, index: int) -> "CallStep":
+        """The same call on one item of its batch."""
+        inputs = [(key, f"item({source}, {index})" if key == self.batch else source) for key, source in self.inputs]
+        return self._replace(inputs=tuple(inputs), batch=None)
 
     def __str__(self) -> str:
         if self.interrupt is not None:
-            return f"interrupted(obj, {self.interrupt}, lambda: {self.expression()})"
-        return f"obj = {self.expression()}" if self.wraps else self.expression()
+            return f"interrupted(obj, {self.interrupt}, lambda: {self.expression})"
+        return f"obj = {self.expression}" if self.wraps else self.expression
 
 
-Steps = Tuple[Step, ...]
+Steps = Tuple[CallStep, ...]
 
 
 class Counterexample(NamedTuple):
@@ -53,32 +74,11 @@ class Counterexample(NamedTuple):
         return f"{self.broken}-{self.steps[-1].name}-{self.kind}"
 
 
-def needed_by(steps: Sequence[Step]) -> Steps:
-    """What the reference runs: the last call, after the calls that are meant to change the object."""
+def reference_for(steps: Sequence[CallStep]) -> Steps:
+    """The last call, after the calls that are meant to change the object."""
     return (*(step for step in steps[:-1] if step.changes), steps[-1])
 
 
-def script_of(finding: Counterexample, build: str, tolerances: str, refused: Sequence[bool]) -> List[str]:
-    *earlier, last = finding.steps
-    kept = "keep({})" if finding.broken == "aliasing" else "{}"
-    lines = [f"obj = {build}()"]
-    reference = [f"lambda: {step.expression()}" for step in needed_by(finding.steps)]
-    tested = last.expression()
-    if finding.broken == "batch":
-        reference[-1] = "lambda: " + last.expression(**{str(last.batch): f"item({{}}, {finding.item})"})
-        tested = f"item({tested}, {finding.item})"
-    if finding.broken in ("history", "wrapper", "batch"):
-        lines.append(f"expected = fresh({', '.join(reference)})")
-    for step, raises in zip(finding.steps if finding.broken == "aliasing" else earlier, refused):
-        line = str(step) if step.wraps or step.interrupt is not None else kept.format(step.expression(kept))
-        lines.append(f"attempt(lambda: {line})" if raises else line)
-    if finding.broken == "aliasing":
-        return [*lines, "unchanged()"]
-    comparison = "" if finding.broken == "returns" else f", expected, {tolerances}"
-    return [*lines, f'check("{finding.broken}", lambda: {tested}{comparison})']
-
-
-def imports_for(lines: Sequence[str], known: Dict[str, str]) -> List[str]:
-    words = set(re.findall(r"\w+", "\n".join(lines)))
-    kit = sorted(words & {"attempt", "check", "fresh", "interrupted", "item", "keep", "unchanged"} - known.keys())
-    return [f"from {KIT} import {', '.join(kit)}", *sorted(known[name] for name in words & known.keys())]
+def starts_of(steps: Steps) -> Sequence[Steps]:
+    """From the first step alone to all of them."""
+    return [steps[:count] for count in range(1, len(steps) + 1)]

@@ -1,16 +1,14 @@
-"""`differs-from`: the output, or a script's top-level values, differ from those under another release."""
+"""`differs-from`: what a run prints, keeps or writes differs from what it does under another release."""
 
-from typing import TYPE_CHECKING, Any, List, Optional, Tuple
+from typing import TYPE_CHECKING, Any, List, Optional
 
 from reproof.guest.kinds.keys import HeaderError, read_reference, read_text
-from reproof.guest.kinds.kind import Conclusion, Contrast, Key, Kind, Runs
+from reproof.guest.kinds.kind import Conclusion, Contrast, Key, Kind, Runs, WrongValue
 from reproof.protocol.job import Job
 
 if TYPE_CHECKING:
     from reproof.guest.kinds.signature import Signature
-
-if TYPE_CHECKING:
-    from reproof.guest.values.comparison import Comparison, Difference
+    from reproof.guest.values.comparing.outcome import ComparisonOutcome
 
 
 def _read_tolerance(value: Any, key: str) -> float:
@@ -23,59 +21,75 @@ class Drift(Kind):
     rank = 1
     keys = (
         Key("differs-from", "REQ", "the values differ from those under this release", read_reference),
-        Key("rtol", "X", "relative tolerance (default: 1e-4)", _read_tolerance, is_number=True),
-        Key("atol", "X", "absolute tolerance (default: 1e-5 of an array's largest value)", _read_tolerance, True),
+        Key("rtol", "X", "relative tolerance (default: by dtype)", _read_tolerance, is_number=True),
+        Key("atol", "X", "absolute tolerance (default: by dtype)", _read_tolerance, is_number=True),
         Key("value", "NAME", "only this variable counts, or this 'output of print(x)'", read_text),
         Key("same-as", "REQ", "the release that has the wrong values; a third value is `different`", read_reference),
     )
     references = ("differs-from", "same-as")
     own_process = True
     concludes = True
+    reads_values = True
     has_wrong_value = True
 
     def watch(self, signature: "Optional[Signature]", job: Job) -> None:
-        from reproof.guest.values import seeding, value_watch
+        from reproof.guest.values import seeding
 
         seeding.seed_generators()
-        value_watch.watch_values(job.target.path, job.extras.step_by_step)
+        if job.extras.only_time:
+            return
+        from reproof.guest.values import value_watch
+
+        value_watch.watch_all_values(job)
         if job.extras.skewed_clocks:
             seeding.skew_clocks()
 
     def conclude(self, signature: "Signature", runs: Runs) -> Conclusion:
-        comparison, found = compare(runs, str(signature.differs_from), signature.rtol, signature.atol, signature.value)
-        notes = (*comparison.left_out, *["of a long output, only the start and the end were compared"] * runs.own.cut)
-        if not found:
-            what = signature.value or "a printed or top-level value"
-            lacking = f"nothing was compared, as the two sides do not both have {what} that is the same in each run"
-            return Conclusion(doubt="" if comparison.compared else lacking, notes=notes)
-        if signature.same_as and compare(runs, signature.same_as, signature.rtol, signature.atol, signature.value)[1]:
-            third = f"gave a third value, not that of {signature.same_as} either: {found[0].words}"
-            return Conclusion(other=third, notes=notes)
-        return Conclusion(bug=f"differs from {signature.differs_from}: {found[0].words}", notes=notes)
+        outcome = _compare(signature, runs, str(signature.differs_from), signature.value)
+        if not outcome.changes:
+            return Conclusion(doubt=outcome.doubt, notes=outcome.notes)
+        change = outcome.changes[0]
+        if signature.same_as and _compare(signature, runs, signature.same_as, signature.value).changes:
+            third_value = f"gave a third value, not that of {signature.same_as} either: {change.words}"
+            return Conclusion(other=third_value, notes=outcome.notes)
+        bug = f"differs from {signature.differs_from}: {change.words}"
+        return Conclusion(bug=bug, notes=outcome.notes, place=change.value.place)
 
     def contrast(self, runs: Runs, good: str, bad: str, thorough: bool) -> List[Contrast]:
-        comparison, found = compare(runs, good)
-        remarks = [Contrast(None, note) for note in comparison.left_out]
-        # A wrong value that is another one each time has no one value to be the same as.
-        varying = {each.value.name for each in comparison.differences(runs.again(), runs.own)} if found else set()
-        return [
-            Contrast(
-                {"differs-from": good, "value": value.name, "same-as": None if value.name in varying else bad}, words
-            )
-            for value, words in sorted(found, key=lambda each: each.value.name in varying)
-        ] + remarks
+        from reproof.guest.values.comparing.ledger import Gravity
+        from reproof.guest.values.comparing.outcome import compare_with, names_that_vary, why_unclear
+
+        outcome = compare_with(runs, good)
+        changes = outcome.changes or [change for change in outcome.unclear if change.gravity is Gravity.INTERMEDIATE]
+        # A wrong value that is another one in each run has no one value to be the same as.
+        varying = names_that_vary(runs, {change.value.name for change in changes})
+        contrasts = []
+        for change in sorted(changes, key=lambda change: (change.gravity, change.value.name in varying)):
+            same_as = None if change.value.name in varying else bad
+            keys = {"differs-from": good, "value": change.value.name, "same-as": same_as}
+            contrasts.append(Contrast(keys, change.words, is_last_resort=change.gravity is not Gravity.RESULT))
+        remarks = list(outcome.notes)
+        if not changes:
+            remarks += [why_unclear(change) for change in outcome.unclear[:1]] or filter(None, [outcome.doubt])
+            remarks.append(f"to count rounding too, add --differs-from {good} --rtol 0")
+        return contrasts + [Contrast(None, remark) for remark in remarks]
+
+    def first_wrong_value(self, signature: "Signature", runs: Runs, good: str) -> Optional[WrongValue]:
+        return first_changed_value(signature, runs, good)
 
 
-def compare(
-    runs: Runs, reference: str, rtol: Any = None, atol: Any = None, only: Any = None
-) -> Tuple["Comparison", List["Difference"]]:
-    """The values that differ in two runs of each side."""
-    from reproof.guest.values.comparison import Comparison
+def first_changed_value(signature: "Signature", runs: Runs, good: str) -> Optional[WrongValue]:
+    changes = _compare(signature, runs, good, only=None).changes
+    if not changes:
+        return None
+    first = changes[0]
+    # A layer's output has no name yet. It gets that of the first variable which it spoils.
+    name = next((change.value.name for change in changes if change.value.name), "")
+    return WrongValue(name, first.value.line, first.value.layer, first.words)
 
-    comparison, expected = Comparison(rtol, atol, only), runs.reference(reference)
-    if comparison.differences(runs.own, expected):
-        comparison.note_noise(runs.reference(reference, skewed=True), expected)
-    if comparison.differences(runs.own, expected):
-        # What varies only on this side may be the bug itself, so it is left out only if it once agrees.
-        comparison.keep_only_what_differs_in_both(runs.own, runs.again(), expected)
-    return comparison, comparison.differences(runs.own, expected)
+
+def _compare(signature: "Signature", runs: Runs, reference: str, only: Optional[str]) -> "ComparisonOutcome":
+    from reproof.guest.values.comparing.ledger import Rules
+    from reproof.guest.values.comparing.outcome import compare_with
+
+    return compare_with(runs, reference, Rules(signature.rtol, signature.atol), only)

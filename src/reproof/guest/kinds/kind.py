@@ -32,7 +32,7 @@ class Conclusion(NamedTuple):
     doubt: str = ""
     notes: Tuple[str, ...] = ()
     figure: str = ""  # what was measured
-    place: Tuple[Frame, ...] = ()  # the user's line that printed or made what is wrong. A pass must run it too
+    place: Tuple[Frame, ...] = ()  # the user's frames that printed or made what is wrong. A pass must run them too
     shown: str = ""  # what that line printed
     is_unconfirmed: bool = False  # the wrong text is gone, but nothing says that the new one is right
 
@@ -49,6 +49,16 @@ class Contrast(NamedTuple):
 
     keys: Optional[Dict[str, Any]]  # of the signature that declares it. None for what is no real difference
     words: str
+    is_last_resort: bool = False  # it is learned only where no kind has a likelier one
+
+
+class WrongValue(NamedTuple):
+    """The first value that differs from a good release's."""
+
+    name: str
+    line: int
+    layer: Optional[str]  # of a torch or Paddle model
+    detail: str
 
 
 class Runs(Protocol):
@@ -59,6 +69,14 @@ class Runs(Protocol):
     @property
     def is_pinned(self) -> bool:
         """Whether this is the release that is said to have the bug."""
+
+    @property
+    def failed_at(self) -> Tuple[Frame, ...]:
+        """The `place` of the failing side's conclusion. Empty while no failing side is known."""
+
+    @property
+    def shown_when_failing(self) -> str:
+        """The `shown` of the failing side's conclusion."""
 
     def again(self) -> "Measures":
         """The measures of a second run. Each call gives the same run."""
@@ -81,7 +99,8 @@ class Kind:
     quiet_machine = False  # other work could change the verdict
     concludes = False  # the bug may show only in what a passing run measured
     reads_output = False  # the bug is in what the repro prints
-    has_wrong_value = False  # `explain` can look for the first value that goes wrong
+    reads_values = False  # it compares all that a run makes: its output, its variables and its files
+    has_wrong_value = False  # `explain` asks it for the first value that goes wrong
     can_shrink = True
     matches_mistakes = False  # a script that was cut badly may match too, so `shrink` needs a good release
 
@@ -112,6 +131,10 @@ class Kind:
         Without `thorough` a difference has been found already, and another is not worth many more runs.
         """
         return []
+
+    def first_wrong_value(self, signature: "Signature", runs: Runs, good: str) -> Optional[WrongValue]:
+        """`runs` is of the bad release, and has taken down its values step by step."""
+        return None
 
     def matches(self, signature: "Signature", failure: Failure) -> bool:
         return failure.noticed_by == self.name

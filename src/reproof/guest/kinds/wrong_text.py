@@ -1,17 +1,14 @@
 """`prints`, with `instead`: the output has the wrong text."""
 
-import re
 from typing import TYPE_CHECKING, Any, Optional
 
+from reproof.guest.kinds.drift import first_changed_value
 from reproof.guest.kinds.keys import HeaderError, read_text
-from reproof.guest.kinds.kind import Conclusion, Key, Kind, Runs
+from reproof.guest.kinds.kind import Conclusion, Key, Kind, Runs, WrongValue
 from reproof.protocol.job import Job
 
 if TYPE_CHECKING:
     from reproof.guest.kinds.signature import Signature
-
-# Python shows a warning with its line of source, which may well have the wrong value in it.
-_WARNING = re.compile(r"^.*:\d+: (\w*Warning: .*)(?:\n  \S.*)?", re.MULTILINE)
 
 
 def _read_text(value: Any, key: str) -> str:
@@ -34,30 +31,35 @@ class WrongText(Kind):
     matches_mistakes = True
 
     def watch(self, signature: "Optional[Signature]", job: Job) -> None:
-        from reproof.guest.values import value_watch
+        if signature and not job.extras.only_time:
+            from reproof.guest.values.recording.journal import journal_for
 
-        if signature and not job.target.is_script:  # a module's process also prints what pytest says
-            value_watch.watch_values(job.target.path, False)
+            journal_for(job)
 
     def conclude(self, signature: "Signature", runs: Runs) -> Conclusion:
-        from reproof.guest.values.printed import places_of, tokens_of
+        from reproof.guest.values.printout import Printout
 
-        text = "".join([_WARNING.sub(r"\1", runs.own.output), *runs.own.from_children])
-        output = tokens_of(text)
-        right = list(places_of(signature.instead, output)) if signature.instead else []
-        now = " ".join(text.split())[-200:]
-        for start, stop, error in places_of(str(signature.prints), output):
-            # The right text may hold the wrong one, or be the same number with more digits.
-            if not any(a <= start and stop <= b and (b - a > stop - start or off < error) for a, b, off in right):
-                return Conclusion(bug=f"printed {signature.prints}")
-        if runs.own.cut:
+        printout = Printout(runs.own.passages)
+        sighting = printout.find_wrong(str(signature.prints), signature.instead)
+        if sighting:
+            return Conclusion(bug=f"printed {signature.prints}", place=sighting.place, shown=sighting.shown)
+        if runs.own.is_cut:
             return Conclusion(doubt="the output is too long to be read whole; print less")
-        if right:
-            return Conclusion()
-        if not output:
+        if printout.is_empty:
             return Conclusion(doubt="it printed nothing")
+        shown = printout.shown_at(runs.failed_at)
+        if signature.instead and printout.has_right(signature.instead, runs.failed_at, runs.shown_when_failing):
+            return Conclusion(shown=shown)
+        if not shown and not runs.failed_at:
+            return Conclusion(doubt="it printed nothing that came from the package")
+        if not shown and signature.instead:
+            return Conclusion(doubt=f"line {runs.failed_at[-1].line}, which prints the wrong text, printed nothing")
         if signature.instead:
-            return Conclusion(other=f"printed neither the wrong text nor the right one, but: {now}")
+            return Conclusion(other=f"printed neither the wrong text nor the right one, but: {shown}", shown=shown)
         if runs.is_pinned:
-            return Conclusion(other=f"printed something else on the release that is to have the bug: {now}")
-        return Conclusion(notes=(f"no right value was declared with `instead`; it now prints: {now}",))
+            return Conclusion(other=f"printed something else on the release that is to have the bug: {shown}")
+        note = f"no right value was declared with `instead`; it now prints: {shown or 'nothing there'}"
+        return Conclusion(notes=(note,), shown=shown, is_unconfirmed=True)
+
+    def first_wrong_value(self, signature: "Signature", runs: Runs, good: str) -> Optional[WrongValue]:
+        return first_changed_value(signature, runs, good)

@@ -1,219 +1,99 @@
-"""Keeps what a repro prints, line by line of its source, and a script's top-level values."""
+"""Starts to take down a run's values, and reports them once its work is over."""
 
-import ast
-import atexit
-import bisect
-import functools
-import io
-import linecache
+import builtins
 import os
-import re
 import sys
 import types
-from typing import Any, Dict, List, Optional, Sequence
+from typing import Any, Optional, Tuple
 
 from reproof.guest import report
-from reproof.guest.values.snapshots import snapshot
+from reproof.guest.values.recording import marking
+from reproof.guest.values.recording.journal import journal_for
+from reproof.guest.values.recording.print_arguments import PrintArguments
+from reproof.guest.values.recording.source_lines import source_lines
+from reproof.guest.values.recording.steps import StepRecorder
+from reproof.guest.values.recording.variables import Variables
+from reproof.guest.values.shelf import FileShelf
 from reproof.guest.watching import marks
-from reproof.guest.watching.hooks import after_import, around, called_by_library
-from reproof.guest.watching.measuring import Work, follow, once, watcher
-from reproof.guest.watching.statements import SCOPES, called_name, entry_function, statements_of
+from reproof.guest.watching.hooks import after_import, around
+from reproof.guest.watching.measuring import Work, follow
 from reproof.protocol import events
-from reproof.protocol.measures import ENVIRONMENT, Measures, Value
+from reproof.protocol.job import Job
+from reproof.protocol.measures import SHELF_FILE, Measures
 
-_NAME = "__reproof_values__"
-_LAYERS = {"torch": ("Module", "named_modules"), "paddle": ("Layer", "named_sublayers")}
-_KEPT = 50_000  # characters from each end of one line's output
-_MOST_SHOWN, _MOST_STEPS, _STEP_ROOM = 50, 3000, 1024
-_ALL_ROOM = 500_000
+# The calls by which a run starts a worker: a module, a class and a method.
+_WORKER_STARTS = (
+    ("threading", "Thread", "start"),
+    ("multiprocessing.process", "BaseProcess", "start"),
+    ("subprocess", "Popen", "__init__"),
+)
 
 
-class _Values(Work):
-    """The calls that are added to a script reach it as a builtin."""
+class _ValueWatch(Work):
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._folders = _folders_of_the_run(job)
+        self._has_workers = False
+        journal = journal_for(job)
+        shelf = FileShelf(os.path.join(job.folder, SHELF_FILE))
+        self._steps = StepRecorder(journal, shelf) if job.extras.step_by_step else None
+        self._marker = marking.Marker(job.target.path, job.extras.step_by_step)
+        self._variables = Variables(job.target.path, self._marker, journal, shelf, self._steps)
+        self._arguments = PrintArguments(journal, shelf, self._steps)
 
-    def __init__(self, path: str, step_by_step: bool) -> None:
-        self.path, self._pid = path, os.getpid() if report.is_open() else None
-        self.steps: Optional[List[Value]] = [] if step_by_step else None
-        self._lines: Dict[str, int] = {}  # where each variable was last assigned
-        self._locals: Dict[str, Any] = {}
-        self._printed: Dict[int, io.StringIO] = {}
-        self._shown: Dict[int, List[Any]] = {}
-        self._is_cut, self._sent = False, 0
-
-    def wrote(self, text: str) -> None:
-        if os.getpid() != self._pid:
-            self._sent += len(text)
-            if self._sent < _KEPT and text:
-                report.send(events.Measured(Measures(from_children=(_anywhere(text),))))
-            return
-        line = self.line()
-        if line:
-            kept = self._printed.get(line) or self._printed.setdefault(line, io.StringIO(newline=""))
-            kept.write(text)
-            if kept.tell() > 8 * _KEPT:
-                self._printed[line] = io.StringIO(self._ends_of(kept), newline="")
-                self._printed[line].seek(0, io.SEEK_END)
-            if text.strip() and line not in self._shown:
-                self.step(self._output_of(line), line, text)
-
-    def line(self) -> int:
-        """Where the statement that is running begins, which Pythons do not agree on by themselves."""
-        frame: Any = sys._getframe()
-        while frame is not None and frame.f_code.co_filename != self.path:
-            frame = frame.f_back
-        starts = _statement_starts(self.path) if frame else []
-        return starts[max(0, bisect.bisect(starts, frame.f_lineno) - 1)] if starts else 0
-
-    def _output_of(self, line: int) -> str:
-        """By the line's text, which a header or an export does not move."""
-        return "output of " + linecache.getline(self.path, line).partition(" #")[0].strip()[:60].strip()
-
-    def _ends_of(self, kept: io.StringIO) -> str:
-        whole = kept.getvalue()
-        self._is_cut |= len(whole) > 2 * _KEPT
-        return whole[:_KEPT] + whole[-_KEPT:] if len(whole) > 2 * _KEPT else whole
-
-    def shown(self, value: Any, line: int) -> Any:
-        if len(self._shown.setdefault(line, [])) < _MOST_SHOWN:
-            with watcher().paused():
-                self._shown[line].append(snapshot(value, _STEP_ROOM, into_objects=True))
-        return value
-
-    def assigned(self, names: Sequence[str], line: int) -> None:
-        for name in names:
-            self._lines[name] = line
-
-    def changed(self, names: Sequence[str], line: int, variables: Dict[str, Any]) -> None:
-        for name in (name for name in names if name in self._lines and name in variables):
-            self.step(name, line, variables[name])
-
-    def step(self, name: str, line: int, value: Any, layer: Optional[str] = None) -> None:
-        if self.steps is not None and len(self.steps) < _MOST_STEPS:
-            self.steps.append(Value(name, line, _anywhere(snapshot(value, _STEP_ROOM)), layer, step=True))
-
-    def leaving(self, variables: Dict[str, Any]) -> None:
-        self._locals = variables
+    def install(self) -> None:
+        variables = self._variables
+        called_by_marks = types.SimpleNamespace(
+            spent=variables.spent,
+            before=variables.before,
+            after=variables.after,
+            looping=variables.looping,
+            leaving=variables.leaving,
+            watched=self._arguments.watched,
+        )
+        setattr(vars(builtins)[marks.CALLS], marking.ATTRIBUTE, called_by_marks)
+        marks.also_for_scripts.append(self._marker.mark)
+        follow(self)
+        if self._steps:
+            self._steps.watch_layers()
+        for module, owner, method in _WORKER_STARTS:
+            self._note_workers(module, owner, method)
 
     def done(self) -> None:
-        every = {**vars(sys.modules["__main__"]), **self._locals}
-        names = [name for name in self._lines if name in every and not _is_code(every[name])]
-        room = min(16384, _ALL_ROOM // (len(names) or 1))
-        values = [Value(name, self._lines[name], _anywhere(snapshot(every[name], room))) for name in names]
-        printed = {line: self._ends_of(kept) for line, kept in self._printed.items()}
-        for line, text in printed.items():
-            shown = self._shown.get(line, [])
-            whole = shown if len(shown) < _MOST_SHOWN else None
-            values.append(Value(self._output_of(line), line, _anywhere(text), shown=whole))
-        values.sort(key=lambda each: each.line)
-        measures = Measures(values=(*(self.steps or ()), *values), output="".join(printed.values()), cut=self._is_cut)
+        final_values = [*self._variables.values(), *self._arguments.values()]
+        measures = Measures(
+            values=(*(self._steps.values if self._steps else ()), *final_values),
+            has_workers=self._has_workers,
+            script_strings=source_lines(self._job.target.path).strings(),
+            folders=self._folders,
+        )
         report.send(events.Measured(measures))
 
+    def _note_workers(self, module_name: str, owner: str, method: str) -> None:
+        def start_worker(start: Any, *arguments: Any, **options: Any) -> Any:
+            self._has_workers = True
+            return start(*arguments, **options)
 
-class _Stream:
-    """Stands in for sys.stdout or sys.stderr."""
-
-    def __init__(self, stream: Any, values: _Values, is_for_errors: bool) -> None:
-        self._stream, self._values, self._is_for_errors = stream, values, is_for_errors
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    def write(self, text: str) -> Any:
-        written = self._stream.write(text)
-        # On stderr, only what the script prints or logs itself: no warning, progress bar or library's log.
-        is_warning = sys._getframe(1).f_globals.get("__name__") in ("warnings", "_py_warnings")
-        if not watcher().pauses and not (self._is_for_errors and (is_warning or called_by_library())):
-            self._values.wrote(text)
-        return written
-
-    def writelines(self, lines: Any) -> None:
-        for line in lines:
-            self.write(line)
+        after_import(module_name, lambda module: around(getattr(module, owner), method)(start_worker))
 
 
-@once
+_watch: Optional[_ValueWatch] = None
+
+
+def watch_all_values(job: Job) -> None:
+    global _watch
+    if _watch is None:
+        _watch = _ValueWatch(job)
+        _watch.install()
+
+
 def watch_values(path: str, step_by_step: bool) -> None:
-    """`step_by_step` adds the value after each statement, and each layer's output."""
-    import builtins
-
-    values = vars(builtins)[_NAME] = _Values(path, step_by_step)
-    follow(values)
-    for name in ("stdout", "stderr"):
-        atexit.register(setattr, sys, name, getattr(sys, name))
-        setattr(sys, name, _Stream(getattr(sys, name), values, name == "stderr"))
-    marks.also_for_scripts.append(functools.partial(_mark_values, step_by_step))
-    for package, names in _LAYERS.items() if step_by_step else ():
-        after_import(package, functools.partial(_watch_layers, names, values))
+    """The debugger calls this. The journal already has a run's output, also under a debugger."""
 
 
-def _mark_values(step_by_step: bool, module: ast.Module) -> None:
-    """The variables of `main()` count as top-level ones. A loop's counter is no result."""
-
-    def mark(block: List[Any]) -> None:
-        for statement in list(block):
-            line, codes = statement.lineno, []
-            if isinstance(statement, (ast.Assign, ast.AugAssign, ast.AnnAssign)):
-                names = _names_in(getattr(statement, "targets", None) or [getattr(statement, "target", None)])
-                codes = [f"assigned({names!r}, {line})", *[f"changed({names!r}, {line}, locals())"] * step_by_step]
-            elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-                codes = [f"changed({_names_in([statement])!r}, {line}, locals())"] * step_by_step
-                _mark_print(statement.value)
-            place = block.index(statement) + 1
-            block[place:place] = [marks.placed(f"{_NAME}.{code}", statement) for code in codes]
-            for part in () if isinstance(statement, SCOPES) else (statement, *getattr(statement, "handlers", ())):
-                for field in ("body", "orelse", "finalbody"):
-                    mark(getattr(part, field, []))
-
-    entry = entry_function(module)
-    if entry and not any(marks.COMPILED.search(ast.dump(each)) for each in entry.decorator_list):
-        mark(entry.body)
-        whole = marks.placed(f"try: pass\nfinally: {_NAME}.leaving(locals())", entry.body[-1])
-        start = int(ast.get_docstring(entry) is not None and len(entry.body) > 1)
-        whole.body, entry.body[start:] = entry.body[start:], [whole]
-    mark(module.body)
-
-
-def _names_in(nodes: Sequence[Any]) -> List[str]:
-    found = (each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name))
-    return [name for name in dict.fromkeys(found) if name[0] != "_"]
-
-
-def _mark_print(call: ast.Call) -> None:
-    if called_name(call) in ("print", "pprint") and not any(isinstance(each, ast.Starred) for each in call.args):
-        for place, argument in enumerate(call.args):
-            call.args[place] = through = marks.placed(f"{_NAME}.shown(0, {call.lineno})", call).value
-            through.args[0] = argument
-
-
-def _watch_layers(names: Any, values: _Values, package: Any) -> None:
-    paths: List[Dict[int, str]] = []  # of the layers of the model that is running
-
-    @around(getattr(package.nn, names[0]), "__call__")
-    def _(call: Any, layer: Any, *arguments: Any, **options: Any) -> Any:
-        paths.append(paths[-1] if paths else {id(each): name for name, each in getattr(layer, names[1])()})
-        try:
-            result = call(layer, *arguments, **options)
-            values.step("", values.line(), result, paths[-1].get(id(layer)) or type(layer).__name__)
-            return result
-        finally:
-            paths.pop()
-
-
-@functools.lru_cache(maxsize=None)
-def _statement_starts(path: str) -> List[int]:
-    with open(path, "rb") as file:
-        return sorted({statement.lineno for statement in statements_of(ast.parse(file.read()))})
-
-
-def _is_code(value: Any) -> bool:
-    return isinstance(value, (type, types.ModuleType, types.FunctionType))
-
-
-def _anywhere(content: Any) -> Any:
-    """Each side has an environment of its own, whose folder is no difference."""
-    if type(content) is list:
-        return [_anywhere(part) for part in content]
-    if type(content) is dict:
-        return {key: _anywhere(part) for key, part in content.items()}
-    folders = "|".join(map(re.escape, [sys.prefix, sys.base_prefix]))
-    return re.sub(rf"(?:{folders})(?![\w-])", ENVIRONMENT, content) if isinstance(content, str) else content
+def _folders_of_the_run(job: Job) -> Tuple[str, ...]:
+    """Each is another folder on the other side. The longest comes first, as one may be inside another."""
+    folders = {sys.prefix, sys.base_prefix, os.path.dirname(job.folder), job.code.checkout, job.code.application}
+    folders.update(os.environ.get(name) for name in ("HOME", "TMPDIR"))
+    deep_folders = [folder for folder in folders if folder and os.path.dirname(folder) != folder]
+    return tuple(sorted(deep_folders, key=len, reverse=True))

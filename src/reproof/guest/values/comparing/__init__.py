@@ -1,0 +1,1 @@
+"""The one comparison: of two snapshots, and of the values of two runs."""

@@ -1,0 +1,1 @@
+"""Takes down what a running repro prints and computes."""
