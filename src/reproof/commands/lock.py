@@ -90,23 +90,30 @@ def _problem(repro: Repro, env: str, lock: Lock | None) -> str | None:
 
 
 def _resolve(repro: Repro, env: str, old: Lock | None, context: Context) -> Lock:
-    for requirement in filter(url_of, repro.setup(env).dependencies):
-        raise UsageError(f"{repro.path}: dependencies: {name_of(requirement)} is a URL, which no lock holds; pin it")
-
-    def spec_with(overrides: Overrides) -> EnvironmentSpec:
-        return with_lock(experiment.resolve(repro, overrides, locked=False).spec, old, True, frozenset(), True)
-
-    spec = spec_with(Overrides(env=env))
+    setup = repro.setup(env)
+    if urls := list(filter(url_of, setup.dependencies)):
+        raise UsageError(f"{repro.path}: dependencies: {name_of(urls[0])} is a URL, which no lock holds; pin it")
+    spec = _spec_of(repro, Overrides(env=env), old)
     resolution = resolve(spec, context)
+    python = resolution.interpreter.minor
     packages = versions(resolution.pins)
-    if repro.setup(env).checkout:
-        python, pins = f"=={resolution.interpreter.minor}.*", tuple((dict(spec.pins) | packages).items())
-        for_tree = spec_with(Overrides(env=env, checkout=repro.root))
-        packages = versions(resolve(replace(for_tree, python=python, pins=pins), context).pins) | packages
+
+    def add_the_needs_of(wider: EnvironmentSpec) -> None:
+        pins = dict(spec.pins) | packages
+        needed = versions(resolve(replace(wider, python=f"=={python}.*", pins=tuple(pins.items())), context).pins)
+        packages.update(needed | packages)
+
+    if setup.checkout:
+        add_the_needs_of(_spec_of(repro, Overrides(env=env, checkout=repro.root), old))
     # A +cpu build needs fewer packages than the index's own. Those who get that one need them locked too.
-    if plain := tuple(public(pin).replace("==", "===") for pin in resolution.pins.values() if "+" in pin):
-        python, pins = f"=={resolution.interpreter.minor}.*", tuple((dict(spec.pins) | packages).items())
+    plain_builds = tuple(public(pin).replace("==", "===") for pin in resolution.pins.values() if "+" in pin)
+    if plain_builds:
         with contextlib.suppress(Untestable):
-            wider = replace(spec, python=python, requirements=spec.requirements + plain, pins=pins)
-            packages = versions(resolve(wider, context).pins) | packages
-    return Lock(resolution.interpreter.minor, inputs_of(repro, env), packages)
+            add_the_needs_of(replace(spec, requirements=spec.requirements + plain_builds))
+    return Lock(python, inputs_of(repro, env), packages)
+
+
+def _spec_of(repro: Repro, overrides: Overrides, old: Lock | None) -> EnvironmentSpec:
+    """The old lock's pins stay where they still fit."""
+    unlocked = experiment.resolve(repro, overrides, locked=False).spec
+    return with_lock(unlocked, old, stale=True, changed=frozenset(), keep_python=True)

@@ -20,8 +20,8 @@ from reproof.search.failing_side import run_and_compare
 def run(
     target: Target,
     overrides: Overrides | None = None,
-    progress: Progress = quiet,
     *,
+    progress: Progress = quiet,
     keep_files: Path | str | None = None,
     output: Callable[[bytes], None] | None = None,
     pdb: bool = False,
@@ -36,6 +36,7 @@ def run(
         raise UsageError(f"--keep-files: {keep_files} is not empty, and nothing is overwritten; name a new folder")
     if pdb and HOST == "windows":
         raise UsageError("--pdb: needs Linux or macOS; use `reproof shell TARGET -- python -m pdb FILE`")
-    experiment, context = resolve(target, overrides), Context.default(progress)
+    experiment = resolve(target, overrides)
+    context = Context.default(progress)
     log = Log(context.cache.folder("logs"), experiment.repro.name, output) if output else None
     return run_and_compare(experiment, context, Mode(keep=keep, log=log, extras=Extras(debugger=pdb)))

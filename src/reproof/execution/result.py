@@ -102,9 +102,10 @@ class RunResult:
 
     @property
     def device(self) -> str:
-        if self.observation.used_cuda is None:
-            return "cuda" if self.overrides.device == "cuda" else "cpu"
-        return "cuda" if self.observation.used_cuda else "cpu"
+        used_cuda = self.observation.used_cuda
+        if used_cuda is None:  # the process died before it could say
+            used_cuda = self.overrides.device == "cuda"
+        return "cuda" if used_cuda else "cpu"
 
     @property
     def code(self) -> str | None:

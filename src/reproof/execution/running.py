@@ -156,8 +156,9 @@ def check_machine(experiment: Experiment, context: Context) -> None:
 
 def _advice(result: RunResult) -> tuple[str, ...]:
     experiment, failure = result.experiment, result.judgement.failure
-    is_open = not (experiment.deps or experiment.spec.exclude_newer or experiment.overrides.interpreter)
-    if is_open and result.verdict == Verdict.DIFFERENT and failure and fails_in_an_import(failure):
+    if experiment.deps or experiment.spec.exclude_newer or experiment.overrides.interpreter:
+        return ()  # the user has chosen the dependencies
+    if result.verdict == Verdict.DIFFERENT and failure and fails_in_an_import(failure):
         return ("an import failed; if the pinned release is older than its dependencies, add --deps dated",)
     return ()
 

@@ -62,6 +62,11 @@ class Tally:
     def observation(self) -> Observation:
         unrun = [Outcome(test.name, test.is_bug, ran=False) for test in self._pending()]
         parts = self.transcripts
+        notes = [note for part in parts for note in part.notes]
+        simulated = [what for part in parts for what in part.simulated]
+        coverage = [file for part in parts for file in part.coverage]
+        measured = functools.reduce(Measures.plus, (part.measured for part in parts))
+        wrong_code = _first(part.wrong_code for part in parts)
         card = _first(part.card for part in parts)
         can_tell_of_cuda = card is not None or all(part.finished for part in parts)
         return Observation(
@@ -69,21 +74,21 @@ class Tally:
             collected=self.collected,
             stray=tuple(self.stray),
             untestable=self.untestable,
-            wrong_code=_first(part.wrong_code for part in parts),
+            wrong_code=wrong_code,
             doubts=tuple(self._doubts()),
             calls=self.calls,
-            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-            simulated=tuple(dict.fromkeys(what for part in parts for what in part.simulated)),
+            notes=tuple(dict.fromkeys(notes)),
+            simulated=tuple(dict.fromkeys(simulated)),
             used_cuda=card is not None if can_tell_of_cuda else None,
             card=card,
             asked_for_checkout=any(part.asked_for_checkout for part in parts),
             read_stdin=any(part.read_stdin for part in parts),
-            measured=functools.reduce(Measures.plus, (part.measured for part in parts)),
+            measured=measured,
             python=parts[0].python,
             campaign=tuple(parts[0].campaign),
             checked_values=parts[0].checked_values,
             used=self._files_used(),
-            coverage=tuple(file for part in parts for file in part.coverage),
+            coverage=tuple(coverage),
         )
 
     def _pending(self) -> list[CollectedTest]:

@@ -22,7 +22,7 @@ class Role(enum.Enum):
 
 
 @portable
-class Raising(enum.Enum):
+class Foresight(enum.Enum):
     """What the code around a site makes of an exception from it."""
 
     UNFORESEEN = "unforeseen"
@@ -42,7 +42,7 @@ class Site(NamedTuple):
     arm: int = 0  # of that choice
     optional_block: str = ""  # the key of a block around it that need not run, such as an `except`
     is_printed: bool = False  # its value goes straight to the output
-    raising: Raising = Raising.UNFORESEEN
+    foresight: Foresight = Foresight.UNFORESEEN
 
     @property
     def is_optional(self) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,18 +17,6 @@ from reproof.repro.outline import outline
 from reproof.repro.values import DEFAULT_ENV, DEPS, PLATFORMS, Application, Repro, Setup
 
 _STANDARD_KEYS = ("requires-python", "dependencies")
-_REPRO_KEYS = (
-    "issue",
-    "signature",
-    "expect",
-    "timeout",
-    "memory",
-    "repeat",
-    "envs",
-    "draft",
-    "isolated",
-    "reported-on",
-)
 
 
 def parse_repro(path: Path, source: str) -> Repro:
@@ -38,68 +27,68 @@ def parse_repro(path: Path, source: str) -> Repro:
 
 
 def _repro(path: Path, source: str, top: dict[str, Any]) -> Repro:
+    tools = _table(top.get("tool", {}), "tool")
+    table = _table(tools.get("reproof", {}), "tool.reproof")
+    _refuse_misplaced_keys(top, tools, table)
+    signatures = header.read_signatures(table)
+    refuse_unknown(table, (*_REPRO_KEYS, *_SETUP_KEYS), "")
+    for_uv, ignored = _uv_setup(_table(tools.get("uv", {}), "tool.uv"))
+    notes = [f"the header's [tool.uv] has keys that Reproof does not apply: {', '.join(ignored)}"] if ignored else []
+    values = {key.replace("-", "_"): read(table[key], key) for key, read in _VALUE_KEYS.items() if key in table}
+    return Repro(
+        path=path,
+        source=source,
+        outline=outline(source),
+        signatures=signatures,
+        setups=_setups(_setup(for_uv, top | table, ""), _table(table.get("envs", {}), "envs")),
+        notes=tuple(notes),
+        **values,
+    )
+
+
+def _refuse_misplaced_keys(top: dict[str, Any], tools: dict[str, Any], table: dict[str, Any]) -> None:
     for key in top:
         if key in (*_REPRO_KEYS, *_SETUP_KEYS) and key not in _STANDARD_KEYS:
             raise HeaderError(f"{key}: is in the wrong place; move it below [tool.reproof]")
     refuse_unknown(top, (*_STANDARD_KEYS, "tool"), "")
-    tools = _table(top.get("tool", {}), "tool")
-    for name in tools.keys() - {"reproof"}:
-        if re.fullmatch(r"re-?p[ro]+f*", name, re.IGNORECASE):
+    for name in tools:
+        if name != "reproof" and re.fullmatch(r"re-?p[ro]+f*", name, re.IGNORECASE):
             raise HeaderError(f"tool.{name}: unknown tool; did you mean tool.reproof?")
-    own = _table(tools.get("reproof", {}), "tool.reproof")
-    for key in own.keys() & set(_STANDARD_KEYS):
-        raise HeaderError(f"{key}: is in the wrong place; move it above [tool.reproof]")
-    signatures = header.read_signatures(own)
-    refuse_unknown(own, (*_REPRO_KEYS, *_SETUP_KEYS), "")
+    for key in _STANDARD_KEYS:
+        if key in table:
+            raise HeaderError(f"{key}: is in the wrong place; move it above [tool.reproof]")
 
-    for_uv, ignored = _uv_setup(_table(tools.get("uv", {}), "tool.uv"))
-    default = _setup(for_uv, top | own, "")
+
+def _setups(default: Setup, envs: dict[str, Any]) -> dict[str, Setup]:
     setups = {DEFAULT_ENV: default}
-    for name, table in _table(own.get("envs", {}), "envs").items():
+    for name, table in envs.items():
         if name == DEFAULT_ENV:
             raise HeaderError(f"envs.{name}: is the name of the header's own environment; choose another")
         refuse_unknown(_table(table, f"envs.{name}"), _SETUP_KEYS, f"envs.{name}.")
         setups[name] = _setup(default, table, f"envs.{name}.")
-
-    return Repro(
-        path=path,
-        outline=outline(source),
-        issue=_text(own["issue"], "issue") if "issue" in own else None,
-        signatures=signatures,
-        expect=header.read_expectation(own.get("expect", "reproduced")),
-        timeout=read_positive(own["timeout"], "timeout", "seconds") if "timeout" in own else None,
-        memory=read_positive(own["memory"], "memory", "gigabytes") if "memory" in own else None,
-        repeat=_count(own["repeat"], "repeat") if "repeat" in own else None,
-        draft=_flag(own.get("draft", False), "draft"),
-        isolated=_flag(own.get("isolated", False), "isolated"),
-        reported_on=_platform(own["reported-on"], "reported-on") if "reported-on" in own else None,
-        setups=setups,
-        source=source,
-        notes=(f"the header's [tool.uv] has keys that Reproof does not apply: {', '.join(ignored)}",) * bool(ignored),
-    )
+    return setups
 
 
 def _uv_setup(table: dict[str, Any]) -> tuple[Setup, list[str]]:
     """What uv's own table asks for, and the keys that are not honoured."""
-    setup, left = Setup(), dict(table)
-    if "constraint-dependencies" in table:
-        setup = replace(
-            setup, constraints=_requirements(left.pop("constraint-dependencies"), "constraint-dependencies")
-        )
+    ignored = dict(table)
+    constraints = _requirements(ignored.pop("constraint-dependencies", []), "constraint-dependencies")
+    setup = Setup(constraints=constraints)
     with contextlib.suppress(KeyError, HeaderError):  # uv also takes a duration
         setup = replace(setup, exclude_newer=_date(table["exclude-newer"], "exclude-newer"))
-        del left["exclude-newer"]
+        del ignored["exclude-newer"]
     with contextlib.suppress(KeyError, TypeError, AttributeError):  # as `export` writes no-deps
-        if not any(each.get("requires-dist") for each in table["dependency-metadata"]):
-            setup = replace(setup, no_deps=_names([each["name"] for each in left.pop("dependency-metadata")], "name"))
+        if not any(entry.get("requires-dist") for entry in table["dependency-metadata"]):
+            names = [entry["name"] for entry in ignored.pop("dependency-metadata")]
+            setup = replace(setup, no_deps=_names(names, "name"))
     sources = _table(table.get("sources", {}), "tool.uv.sources")
     elsewhere = [requirements.normalise(name) for name, source in sources.items() if "'index':" not in str(source)]
-    return replace(setup, from_elsewhere=tuple(elsewhere)), sorted(left)
+    return replace(setup, from_elsewhere=tuple(elsewhere)), sorted(ignored)
 
 
 def _setup(inherited: Setup, table: dict[str, Any], prefix: str) -> Setup:
-    given = {key: read(table[key], prefix + key) for key, read in _SETUP_KEYS.items() if key in table}
-    return replace(inherited, **{key.replace("-", "_"): value for key, value in given.items()})
+    values = {key: read(table[key], prefix + key) for key, read in _SETUP_KEYS.items() if key in table}
+    return replace(inherited, **{key.replace("-", "_"): value for key, value in values.items()})
 
 
 def _table(value: Any, key: str) -> dict[str, Any]:
@@ -207,6 +196,18 @@ def _application(value: Any, key: str) -> Application:
     )
 
 
+# Each key's reader checks its value. A key is also the name of a field: of `Repro` here, and of `Setup` below.
+_VALUE_KEYS: dict[str, Callable[[Any, str], Any]] = {
+    "issue": _text,
+    "expect": header.read_expectation,
+    "timeout": functools.partial(read_positive, unit="seconds"),
+    "memory": functools.partial(read_positive, unit="gigabytes"),
+    "repeat": _count,
+    "draft": _flag,
+    "isolated": _flag,
+    "reported-on": _platform,
+}
+_REPRO_KEYS = (*_VALUE_KEYS, "signature", "envs")
 _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "requires-python": _python,
     "dependencies": _requirements,

@@ -38,8 +38,9 @@ def read_table(source: str) -> dict[str, Any]:
 
 def read_signatures(own: dict[str, Any]) -> tuple[Signature, ...]:
     """From the table [tool.reproof]."""
-    for key in (key for key in own if key in KEYS):
-        raise HeaderError(f"{key}: is in the wrong place; move it below [[tool.reproof.signature]]")
+    for key in own:
+        if key in KEYS:
+            raise HeaderError(f"{key}: is in the wrong place; move it below [[tool.reproof.signature]]")
     value = own.get("signature", [])
     tables = value if isinstance(value, list) else [value]
     if not all(isinstance(table, dict) for table in tables):
@@ -47,9 +48,9 @@ def read_signatures(own: dict[str, Any]) -> tuple[Signature, ...]:
     return tuple(read_signature(table, "signature.") for table in tables)
 
 
-def read_expectation(value: Any) -> str:
+def read_expectation(value: Any, key: str) -> str:
     if value not in EXPECTATIONS:
-        raise HeaderError(f'expect: {value!r} is not known; write "reproduced" or "absent"')
+        raise HeaderError(f'{key}: {value!r} is not known; write "reproduced" or "absent"')
     return str(value)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -34,15 +34,18 @@ class Record:
 
 def inputs_of(repro: Repro, env: str) -> tuple[str, ...]:
     setup = repro.setup(env)
-    inputs = [*setup.dependencies, *(f"no-deps: {name}" for name in setup.no_deps)]
-    inputs += [f"python: {setup.requires_python}"] if setup.requires_python else []
-    inputs += [f"exclude-newer: {setup.exclude_newer}"] if setup.exclude_newer else []
-    inputs += [f"checkout: {each}" for each in setup.checkout.dependencies] if setup.checkout else []
-    inputs += [f"constraint: {each}" for each in setup.constraints]
-    inputs += [f"platform: {setup.platform}"] if setup.platform else []
-    inputs += [f"deps: {setup.deps}"] if setup.deps else []
-    inputs += [f"tool: {name_of(tool)}" for tool in repro.outline.tools]
-    return tuple(sorted(inputs))
+    settings: dict[str, Sequence[str | None]] = {
+        "python": [setup.requires_python],
+        "exclude-newer": [setup.exclude_newer],
+        "platform": [setup.platform],
+        "deps": [setup.deps],
+        "no-deps": setup.no_deps,
+        "constraint": setup.constraints,
+        "checkout": setup.checkout.dependencies if setup.checkout else [],
+        "tool": [name_of(tool) for tool in repro.outline.tools],
+    }
+    labelled = [f"{label}: {value}" for label, values in settings.items() for value in values if value]
+    return tuple(sorted([*setup.dependencies, *labelled]))
 
 
 def read_locks(repro: Repro) -> dict[str, Lock]:

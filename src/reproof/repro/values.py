@@ -61,7 +61,8 @@ class Outline:
     @property
     def tools(self) -> tuple[str, ...]:
         """What the guest needs installed for it."""
-        return ("pytest>=7",) * (not self.is_script) + ("hypothesis>=6.79",) * self.has_campaign
+        needed = {"pytest>=7": not self.is_script, "hypothesis>=6.79": self.has_campaign}
+        return tuple(tool for tool, is_needed in needed.items() if is_needed)
 
 
 @dataclass(frozen=True)

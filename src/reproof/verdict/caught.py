@@ -6,7 +6,7 @@ from dataclasses import replace
 from reproof.guest.kinds.signature import Signature, first_match
 from reproof.protocol.events import Doubt
 from reproof.protocol.failure import Failure
-from reproof.protocol.sites import Raising, Role, Site
+from reproof.protocol.sites import Foresight, Role, Site
 from reproof.repro.bug import Evidence
 from reproof.verdict.calls import Calls, CaughtError
 from reproof.verdict.observation import Observation, Outcome
@@ -44,7 +44,7 @@ def sites_that_raised(error: CaughtError, calls: Calls) -> list[Site]:
 def was_expected(failure: Failure, calls: Calls) -> bool:
     """Whether the repro itself demands this exception, as with pytest.raises."""
     errors = (error for error in calls.caught if error.failure == failure)
-    return any(site.raising == Raising.EXPECTED for error in errors for site in sites_that_raised(error, calls))
+    return any(site.foresight == Foresight.EXPECTED for error in errors for site in sites_that_raised(error, calls))
 
 
 def _is_a_failure(error: CaughtError, calls: Calls, signatures: Sequence[Signature], evidence: Evidence | None) -> bool:
@@ -60,8 +60,8 @@ def _is_a_failure(error: CaughtError, calls: Calls, signatures: Sequence[Signatu
     if not error.was_printed or _is_an_optional_import(error, calls) or (evidence and name in evidence.tolerated):
         return False
     if signatures:
-        return any(site.raising == Raising.UNFORESEEN for site in sites)
-    return all(site.raising != Raising.EXPECTED for site in sites)
+        return any(site.foresight == Foresight.UNFORESEEN for site in sites)
+    return all(site.foresight != Foresight.EXPECTED for site in sites)
 
 
 def _doubt_about(error: CaughtError, calls: Calls, signatures: Sequence[Signature]) -> Doubt | None:
@@ -76,7 +76,7 @@ def _doubt_about(error: CaughtError, calls: Calls, signatures: Sequence[Signatur
         classes = [signature.anywhere().with_any_message() for signature in signatures]
         may_be_the_bug = first_match(classes, error.failure) is not None
     else:
-        may_be_the_bug = not sites or any(site.raising == Raising.UNFORESEEN for site in sites)
+        may_be_the_bug = not sites or any(site.foresight == Foresight.UNFORESEEN for site in sites)
     frame = calls.last_of_the_user(raised.frames)
     place = f" at line {frame.line}" if frame else ""
     reason = f"the script itself handles the failure{place} ({raised.name}); let it raise"

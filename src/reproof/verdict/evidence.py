@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reproof.guest.kinds.signature import Signature, first_match
 from reproof.protocol.codec import portable
 from reproof.protocol.failure import Failure, Frame, Raised
-from reproof.protocol.sites import MOST_COUNTED, Raising, Role, Site
+from reproof.protocol.sites import MOST_COUNTED, Foresight, Role, Site
 from reproof.repro.bug import Evidence, NeededCall
 from reproof.verdict.calls import Calls, Count, name_of_file
 from reproof.verdict.caught import sites_that_raised
@@ -36,10 +36,12 @@ def evidence_of(
     if side.is_a_wrong_result or not needed:
         needed = {call.key: call for call in side.earlier_calls()} | needed
     others = (error.failure for error in calls.caught if not first_match(signatures, error.failure))
+    is_of_a_module = any(collected.name == test for collected in seen.collected)
+    tolerated = {other.chain[0].name for other in others}
     return Evidence(
-        test=test if any(collected.name == test for collected in seen.collected) else None,
+        test=test if is_of_a_module else None,
         calls=tuple(needed.values()),
-        tolerated=tuple(sorted({other.chain[0].name for other in others})),
+        tolerated=tuple(sorted(tolerated)),
         expected_errors=() if failure.caught else _expected_errors(calls, signatures),
         failed_at=failure.stack if failure.noticed_by else (),
         shown=seen.shown,
@@ -71,7 +73,7 @@ def _expected_errors(calls: Calls, signatures: Sequence[Signature]) -> tuple[str
     """As when a call that is rightly refused leaves a cache in a state in which the next is refused too."""
     matching = (error for error in calls.caught if first_match(signatures, error.failure))
     sites = (site for error in matching for site in sites_that_raised(error, calls))
-    return tuple(sorted({site.key for site in sites if site.raising == Raising.EXPECTED}))
+    return tuple(sorted({site.key for site in sites if site.foresight == Foresight.EXPECTED}))
 
 
 def _record(calls: Calls) -> TestRecord:
@@ -147,7 +149,7 @@ class _FailingSide:
                 continue
             if site.is_printed and has_its_check:  # what is only printed cannot have made the wrong value
                 continue
-            results = 0 if site.raising != Raising.UNFORESEEN else 1
+            results = 0 if site.foresight != Foresight.UNFORESEEN else 1
             yield NeededCall(site.key, file, site.line, results, alternatives=self._alternatives_to(site))
 
     def _sites_under_way(self, frame: Frame) -> list[Site]:
@@ -162,7 +164,7 @@ class _FailingSide:
         return [*stuck, loop] if loop else self._sites_under_way(frame)
 
     def _results_for(self, site: Site) -> int:
-        if site.raising == Raising.EXPECTED and not self._failure.caught:
+        if site.foresight == Foresight.EXPECTED and not self._failure.caught:
             return 0
         count = self._totals.get(site.key, Count())
         has_failed = count.may_be_under_way and not self._failure.noticed_by and not self._failure.hung

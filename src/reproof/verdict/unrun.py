@@ -1,6 +1,6 @@
 """What a pass must show while no failing side is known: that each line which uses the package has run."""
 
-from reproof.protocol.sites import Raising, Role, Site
+from reproof.protocol.sites import Foresight, Role, Site
 from reproof.verdict.calls import Calls, Count
 
 _MUST_RUN = (Role.USE, Role.DECLARATION)
@@ -32,6 +32,6 @@ def _lack(site: Site, count: Count, made_a_use: bool) -> str | None:
     if not count.entered:
         return "that call was never made"
     is_optional_import = site.role == Role.DECLARATION and made_a_use
-    if not count.results and site.raising == Raising.UNFORESEEN and not is_optional_import:
+    if not count.results and site.foresight == Foresight.UNFORESEEN and not is_optional_import:
         return "that call never gave its result"
     return None

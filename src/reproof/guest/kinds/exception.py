@@ -70,5 +70,6 @@ def _where(frame: Frame) -> Dict[str, str]:
 
 def _names(wanted: str, known: str) -> bool:
     # A dotted name is held to its package and class only: libraries move classes between private modules.
-    wanted_parts, known_parts = wanted.split("."), known.split(".")
+    wanted_parts = wanted.split(".")
+    known_parts = known.split(".")
     return wanted_parts[-1] == known_parts[-1] and (len(wanted_parts) == 1 or wanted_parts[0] == known_parts[0])

@@ -4,7 +4,7 @@ import importlib.machinery
 import os
 import re
 import sys
-from typing import Any, List, Optional
+from typing import Any, Optional
 
 from reproof.guest import report
 from reproof.guest.watching import failures
@@ -55,40 +55,46 @@ class RightCode:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if path is not None or name in _OF_THE_REPRO:
             return None
-        found: Any = _FIND(name)
-        place = _place_of(found)
-        if place and (is_installed(place) or _is_in(place, self.application) or place == self.repro):
-            return found
-        installed = None if name in _COMMON or not place else _FIND(name, SITES)
+        usual: Any = _FIND(name)
+        place = _place_of(usual)
+        if place is None:
+            return _FIND(name, [os.path.join(self.tree, "src"), self.tree]) if self.tree else None
+        if self._is_beyond_doubt(place):
+            return usual
+        installed = None if name in _COMMON else _FIND(name, SITES)
         if installed:
             report.send(events.Note(f"{name} came from the environment, not from the folder that the script names"))
             return installed
-        if self.tree and (not place or _is_in(place, self.work_tree)):
-            in_tree = _FIND(name, self._folders_of_the_tree(place))
-            if in_tree:
-                return in_tree
-            if place and found.loader and is_installed(_importer()):
+        if self.tree and _is_in(place, self.work_tree):
+            in_the_commit = _FIND(name, [self._same_folder_in_the_tree(place)])
+            if in_the_commit:
+                return in_the_commit
+            if usual.loader and is_installed(_importer()):
                 self._refuse(place, "the commit has no such module")
-        if place and found.loader and not self.tree and re.sub(r"[-_.]+", "-", name).lower() in self.packages:
+        if usual.loader and not self.tree and re.sub(r"[-_.]+", "-", name).lower() in self.packages:
             self._refuse(place, f"the installed {name} has no such module")
-        return found
+        return usual
 
-    def _folders_of_the_tree(self, place: Optional[str]) -> List[str]:
-        if not place:
-            return [os.path.join(self.tree, name) for name in ("src", "")]
-        folder = os.path.dirname(os.path.dirname(place) if os.path.basename(place).startswith("__init__.") else place)
-        return [os.path.normpath(os.path.join(self.tree, os.path.relpath(folder, self.work_tree)))]
+    def _is_beyond_doubt(self, path: str) -> bool:
+        return is_installed(path) or path == self.repro or _is_in(path, self.application)
+
+    def _same_folder_in_the_tree(self, place: str) -> str:
+        """`place` is a module's file, or a package's `__init__`, in the working tree."""
+        folder = os.path.dirname(place)
+        if os.path.basename(place).startswith("__init__."):
+            folder = os.path.dirname(folder)
+        return os.path.normpath(os.path.join(self.tree, os.path.relpath(folder, self.work_tree)))
 
     def _check_loaded(self, path: str) -> None:
         """A package's file can also be loaded by its path, or under another name, such as src.lib."""
-        if is_installed(path) or path == self.repro or _is_in(path, self.application):
+        if self._is_beyond_doubt(path) or _is_in(path, self.tree):
             return
         parts = os.path.abspath(path).split(os.sep)
         for start in range(1, len(parts) - 1):
-            if parts[start] not in (*_COMMON, *_OF_THE_REPRO):
-                for twin in (os.path.join(site, *parts[start:]) for site in SITES):
-                    if os.path.isfile(twin) and not (self.tree and _is_in(path, self.tree)):
-                        self._refuse(path, f"the environment has its own {'/'.join(parts[start:])}")
+            inside = parts[start:]
+            is_a_packages = inside[0] not in (*_COMMON, *_OF_THE_REPRO)
+            if is_a_packages and any(os.path.isfile(os.path.join(site, *inside)) for site in SITES):
+                self._refuse(path, f"the environment has its own {'/'.join(inside)}")
 
     def _refuse(self, path: str, why: str) -> None:
         if not failures.muted:

@@ -21,26 +21,30 @@ _FOR_A_MOMENT = "reproof"  # a pytest that the repro starts loads what it always
 
 
 def run_tests(job: Job) -> None:
-    settings = os.path.join(job.folder, "pytest.ini")
-    with open(settings, "w") as file:  # our own, so that a project's addopts cannot deselect or reorder tests
-        file.write(f"[pytest]\nmarkers = {BUG_MARKER}\n")
     os.environ.pop("PYTEST_ADDOPTS", None)
-    arguments = ["-c", settings, "--rootdir", job.target.root, "--confcutdir", job.target.root]
-    dotted = "." in os.path.splitext(os.path.basename(job.target.path))[0]  # no `import` statement could name it
-    arguments += ["--import-mode=importlib" if dotted else "--import-mode=append"]
-    arguments += ["--capture=no", "--tb=native", "--color=no", "-v"]
-    arguments += ["-o", "cache_dir=" + os.path.join(os.path.dirname(settings), "cache")]
-    arguments += ["-p", "no:faulthandler", "-p", "no:threadexception"]  # the guest's own hooks do these jobs
-    arguments += ["-p", "no:unraisableexception"]
     _mark_on_import()
     recorder = Recorder(job)
-    while recorder.starts:
-        recorder.starts = False
+    while recorder.must_start:
+        recorder.must_start = False
         plugins = [word for name in dict.fromkeys(recorder.plugins.chosen) for word in ("-p", name)]
         os.environ.setdefault(SWITCH, _FOR_A_MOMENT)
         # pytest reads "[" in an argument as a test's parameters, so the folders above the file are kept out of it.
         os.chdir(os.path.dirname(job.target.path))
-        pytest.main([*arguments, *plugins, os.path.basename(job.target.path)], [recorder])
+        pytest.main([*_options(job), *plugins, os.path.basename(job.target.path)], [recorder])
+
+
+def _options(job: Job) -> List[str]:
+    settings = os.path.join(job.folder, "pytest.ini")
+    with open(settings, "w") as file:  # our own, so that a project's addopts cannot deselect or reorder tests
+        file.write(f"[pytest]\nmarkers = {BUG_MARKER}\n")
+    options = ["-c", settings, "--rootdir", job.target.root, "--confcutdir", job.target.root]
+    has_a_dot = "." in os.path.splitext(os.path.basename(job.target.path))[0]  # no `import` statement could name it
+    options += ["--import-mode=importlib" if has_a_dot else "--import-mode=append"]
+    options += ["--capture=no", "--tb=native", "--color=no", "-v"]
+    options += ["-o", "cache_dir=" + os.path.join(job.folder, "cache")]
+    for plugin in ("faulthandler", "threadexception", "unraisableexception"):  # the guest's own hooks do these jobs
+        options += ["-p", f"no:{plugin}"]
+    return options
 
 
 def _mark_on_import() -> None:
@@ -75,9 +79,11 @@ def _collected(item: pytest.Item) -> events.CollectedTest:
 
 class Recorder:
     def __init__(self, job: Job) -> None:
-        self.job, self.folder, self.set_trace = job, os.getcwd(), pdb.set_trace
+        self.job = job
+        self.folder = os.getcwd()
+        self.set_trace = pdb.set_trace
         self.plugins = Plugins(job.target)
-        self.starts = True  # again, once the tests are seen to need another plugin
+        self.must_start = True  # again, once the tests are seen to need another plugin
 
     @pytest.fixture(scope="session")
     def checkout(self) -> Any:
@@ -92,8 +98,8 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config: Any, items: List[pytest.Item]) -> Generator[None, Any, None]:
-        self.starts = self.plugins.add_for_tests(items, config)
-        if self.starts:
+        self.must_start = self.plugins.add_for_tests(items, config)
+        if self.must_start:
             print("\nreproof: starting again with the plugins", ", ".join(self.plugins.chosen))
             items.clear()
         else:
@@ -127,7 +133,8 @@ class Recorder:
     def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
         error = call.excinfo.value
         if isinstance(node, pytest.Collector):
-            error = (error.__cause__ or error) if isinstance(error, pytest.Collector.CollectError) else error
+            if isinstance(error, pytest.Collector.CollectError):
+                error = error.__cause__ or error
             if not debugging.was_quit(error):
                 send(events.Failed(Failure(describe(error))))
         if self.job.extras.debugger:

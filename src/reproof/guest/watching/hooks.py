@@ -38,8 +38,14 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
     def replace(wrapper: Callable[..., Any]) -> None:
         original = getattr(owner, name, None)
-        if original is not None:
-            setattr(owner, name, functools.wraps(original)(lambda *given, **named: wrapper(original, *given, **named)))
+        if original is None:  # this Python or this release has no such function
+            return
+
+        @functools.wraps(original)
+        def wrapped(*arguments: Any, **options: Any) -> Any:
+            return wrapper(original, *arguments, **options)
+
+        setattr(owner, name, wrapped)
 
     return replace
 
@@ -54,6 +60,8 @@ def after_import(name: str, change: Callable[[Any], None]) -> None:
 
 
 class _Waiting:
+    """A finder that lets the others find a module, and then changes it as soon as it has been executed."""
+
     def __init__(self) -> None:
         self.changes: Dict[str, List[Callable[[Any], None]]] = {}
 
@@ -71,7 +79,9 @@ class _Waiting:
         @around(spec.loader, "exec_module")
         def _(execute: Any, module: Any) -> None:
             execute(module)
-            for change in self.changes.pop(name, []) if module.__name__ == name else ():
+            if module.__name__ != name:
+                return
+            for change in self.changes.pop(name, []):
                 with contextlib.suppress(AttributeError):  # a module of the user's that has this name
                     change(module)
 

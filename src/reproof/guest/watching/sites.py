@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterator, NamedTuple, Optional, Set, Tuple
 
 from reproof.guest.watching import syntax
 from reproof.guest.watching.flow import FUNCTIONS, Flow, dotted_name
-from reproof.protocol.sites import Raising, Role, Site
+from reproof.protocol.sites import Foresight, Role, Site
 
 _OPERATIONS = (ast.Attribute, ast.Subscript, ast.BinOp, ast.Compare, ast.UnaryOp, ast.Await)
 _NUMBERED = (ast.stmt, ast.Call, ast.Lambda, ast.IfExp, ast.Name, *_OPERATIONS)  # each Python makes these nodes alike
@@ -122,7 +122,7 @@ class Sites:
             if isinstance(argument, (ast.Name, ast.Attribute)) and self._flow.uses_the_package(argument):
                 self.handed_over[argument] = self.of_node[node]
 
-    def _place_of(self, child: syntax.Child, parent: ast.AST, key: str, place: _Place) -> _Place:
+    def _place_of(self, child: syntax.ChildNode, parent: ast.AST, key: str, place: _Place) -> _Place:
         site = place.site
         place = place._replace(is_taken_apart=syntax.takes_apart(parent, child.field))
         if child.is_conditional:
@@ -141,17 +141,17 @@ class Sites:
             site = site._replace(optional_block=f"{key}.{child.field}{handler}")
         if syntax.prints(parent):
             site = site._replace(is_printed=True)
-        raising = syntax.raising_in(parent, child.field)
-        return place._replace(site=site._replace(raising=raising or site.raising))
+        foresight = syntax.foresight_in(parent, child.field)
+        return place._replace(site=site._replace(foresight=foresight or site.foresight))
 
     def _inside_function(self, function: ast.AST, key: str, site: Site) -> Site:
         entry = site.entry
         if not entry and not self._is_script:
             entry = f"{key}.entry"  # a lambda has no such site, so a helper's own lambdas need not run
-        raising = site.raising if isinstance(function, ast.Lambda) else Raising.UNFORESEEN
+        foresight = site.foresight if isinstance(function, ast.Lambda) else Foresight.UNFORESEEN
         if getattr(function, "name", "") in self._failing_functions:
             site = site._replace(optional_block=key)
-        return site._replace(function=key, entry=entry, raising=raising, is_printed=False)
+        return site._replace(function=key, entry=entry, foresight=foresight, is_printed=False)
 
     def _is_optional(self, parent: ast.AST, field: str) -> bool:
         if syntax.is_main_guard(parent):

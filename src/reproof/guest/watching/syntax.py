@@ -5,7 +5,7 @@ import re
 from typing import Any, Collection, Iterator, NamedTuple, Optional, Set
 
 from reproof.guest.watching.flow import FUNCTIONS, dotted_name
-from reproof.protocol.sites import Raising
+from reproof.protocol.sites import Foresight
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _NEVER_RUN = ("annotation", "returns", "pattern", "type_params")  # or not as ordinary code
@@ -22,23 +22,23 @@ _SIGNS_OF_A_MISFIT = {
 }
 
 
-class Child(NamedTuple):
+class ChildNode(NamedTuple):
     node: ast.AST
     field: str
     place: Optional[int]  # where the field is a list
     is_conditional: bool  # it may not run, or may run later, although its parent runs
 
 
-def children_of(node: ast.AST) -> Iterator[Child]:
+def children_of(node: ast.AST) -> Iterator[ChildNode]:
     for field, value in ast.iter_fields(node):
         if field in _NEVER_RUN:
             continue
         if isinstance(value, ast.AST):
-            yield Child(value, field, None, _is_conditional(node, field, 0))
+            yield ChildNode(value, field, None, _is_conditional(node, field, 0))
         elif isinstance(value, list):
             for place, part in enumerate(value):
                 if isinstance(part, ast.AST):
-                    yield Child(part, field, place, _is_conditional(node, field, place))
+                    yield ChildNode(part, field, place, _is_conditional(node, field, place))
 
 
 def _is_conditional(node: ast.AST, field: str, place: int) -> bool:
@@ -93,23 +93,23 @@ def failing_functions_in(module: ast.Module) -> Set[str]:
     return {node.name for node in functions if not any(isinstance(part, ast.Return) for part in ast.walk(node))}
 
 
-def raising_in(node: ast.AST, field: str) -> Optional[Raising]:
+def foresight_in(node: ast.AST, field: str) -> Optional[Foresight]:
     """What this node makes of an exception from that field. None where it lets it pass."""
     if isinstance(node, ast.Call) and field == "args" and _EXPECTS_AN_ERROR.fullmatch(dotted_name(node)):
-        return Raising.EXPECTED
+        return Foresight.EXPECTED
     if field != "body":
         return None
     if any(_EXPECTS_AN_ERROR.fullmatch(dotted_name(item.context_expr)) for item in getattr(node, "items", ())):
-        return Raising.EXPECTED
+        return Foresight.EXPECTED
     handlers = getattr(node, "handlers", None)
     if not handlers:
         return None
     attempt: Any = node
     if gives_up((attempt.orelse or attempt.body)[-1]):
-        return Raising.EXPECTED
+        return Foresight.EXPECTED
     classes = [part for handler in handlers for part in getattr(handler.type, "elts", [handler.type])]
     is_foreseen = all(part and dotted_name(part) not in _SIGNS_OF_A_MISFIT for part in classes)
-    return Raising.ALLOWED if is_foreseen else Raising.UNFORESEEN
+    return Foresight.ALLOWED if is_foreseen else Foresight.UNFORESEEN
 
 
 def _literal(node: ast.expr, default: object) -> object:

@@ -20,16 +20,15 @@ def track_files(ignored: Sequence[str]) -> None:
     seen: Set[Tuple[str, str]] = set()
 
     def note(action: str, path: str) -> None:
-        if not path.startswith(prefixes) and (action, path) not in seen:
-            seen.add((action, path))
-            name = os.path.abspath(path)
-            caller: Any = sys._getframe()
-            while action in ("list", "scan") and caller and not _SEARCHING.search(caller.f_code.co_filename):
-                caller = caller.f_back if is_installed(caller.f_code.co_filename) else None
-            if action in ("list", "scan") and caller:
-                return
-            if not os.path.normcase(os.path.join(name, "")).startswith(prefixes):
-                report.send(FileUsed(_USES.get(action, Use.WRITE), name))
+        if path.startswith(prefixes) or (action, path) in seen:
+            return
+        seen.add((action, path))
+        use = _USES.get(action, Use.WRITE)
+        if use is Use.LIST and _is_a_search_for_modules():
+            return
+        path = os.path.abspath(path)
+        if not os.path.normcase(os.path.join(path, "")).startswith(prefixes):
+            report.send(FileUsed(use, path))
 
     def noting_import(self: Any, fullname: str) -> Any:
         note("read", self.path)  # the import system has its own ways to open a file
@@ -52,6 +51,16 @@ def track_files(ignored: Sequence[str]) -> None:
     after_import("ctypes", lambda module: note_calls(module.CDLL, "__init__", 1))
     listen(note, once=True)
     _track_other_inputs()
+
+
+def _is_a_search_for_modules() -> bool:
+    """Whether pytest or the import system lists the folder, with none of the user's code in between."""
+    frame: Any = sys._getframe()
+    while frame is not None and is_installed(frame.f_code.co_filename):
+        if _SEARCHING.search(frame.f_code.co_filename):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _track_other_inputs() -> None:

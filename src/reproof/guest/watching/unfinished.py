@@ -74,7 +74,7 @@ def _is_at_work(thread: threading.Thread) -> bool:
     frame = sys._current_frames().get(thread.ident or 0)
     if frame is None or not thread.is_alive():
         return False
-    paths = [each.f_code.co_filename for each, _ in traceback.walk_stack(frame)]
+    paths = [caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame)]
     if any(map(user_files.is_the_packages, paths)):
         return True
     waits_for_a_queue = any(os.path.basename(path) in ("queue.py", "queues.py") for path in paths)

@@ -4,7 +4,7 @@ import sys
 import threading
 import traceback
 import warnings
-from typing import Any, Callable, Dict, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from reproof.guest.watching.describing import frames_of, type_names
 from reproof.guest.watching.hooks import around, is_installed
@@ -13,7 +13,14 @@ from reproof.protocol.failure import Raised
 listeners: List[Callable[[Raised], None]] = []
 _seen: Set[int] = set()
 _state = threading.local()
-_blocks: Dict[int, Any] = {}  # each open catch_warnings: in which call, whether it records, and the filters before it
+_blocks: Dict[int, "_Block"] = {}  # by the id of each open catch_warnings
+_MOST_REMEMBERED = 100_000
+
+
+class _Block(NamedTuple):
+    users_call: Optional[Tuple[int, int]]  # during which it was opened
+    records: bool
+    filters_before: List[Any]
 
 
 class _Text:
@@ -42,12 +49,15 @@ _FILTER: Any = ("ignore", _Text(), _Watching, None, 0)
 
 
 def _note(text: str, category: type, frame: Any) -> None:
-    stack = [each for each in traceback.walk_stack(frame) if "runpy" not in each[0].f_code.co_filename] if frame else []
-    key = hash((text, category, *((id(each.f_code), line) for each, line in stack)))
-    if key not in _seen:  # a loop may warn a million times
-        _seen.add(key) if len(_seen) < 100_000 else None
-        for listener in listeners:
-            listener(Raised(type_names(category), text, frames_of(stack[::-1])))
+    frames = traceback.walk_stack(frame) if frame else ()
+    stack = [(caller, line) for caller, line in frames if "runpy" not in caller.f_code.co_filename]
+    key = hash((text, category, *((id(caller.f_code), line) for caller, line in stack)))
+    if key in _seen:  # a loop may warn a million times
+        return
+    if len(_seen) < _MOST_REMEMBERED:
+        _seen.add(key)
+    for listener in listeners:
+        listener(Raised(type_names(category), text, frames_of(stack[::-1])))
 
 
 def watch(listener: Callable[[Raised], None]) -> None:
@@ -57,7 +67,7 @@ def watch(listener: Callable[[Raised], None]) -> None:
 
     def stay_first(changed: Any = lambda: None) -> None:
         filters: Any = warnings.filters
-        filters[:] = [_FILTER, *(each for each in filters if each is not _FILTER)]
+        filters[:] = [_FILTER, *(other for other in filters if other is not _FILTER)]
         changed()
 
     stay_first()
@@ -66,7 +76,7 @@ def watch(listener: Callable[[Raised], None]) -> None:
 
     @around(warnings.catch_warnings, "__enter__")
     def _(enter: Any, block: Any) -> Any:
-        _blocks[id(block)] = _users_call(), block._record, list(warnings.filters)
+        _blocks[id(block)] = _Block(_users_call(), block._record, list(warnings.filters))
         return enter(block)
 
     @around(warnings.catch_warnings, "__exit__")
@@ -86,11 +96,13 @@ def _users_call() -> Optional[Tuple[int, int]]:
 def _is_a_librarys_own(text: str, category: type) -> bool:
     """One that a library provokes and silences inside one call never reaches a user, and is often the very fix."""
     call = _users_call() if _blocks else None
-    for _, records, before in [block for block in list(_blocks.values()) if call and block[0] == call]:
-        added = [each for each in warnings.filters if not any(each is old for old in before)]
-        if records or any(
-            action in ("ignore", "error") and issubclass(category, kind) and (not pattern or pattern.match(text))
-            for action, pattern, kind, _, _ in added
-        ):
+    opened_in_this_call = [block for block in list(_blocks.values()) if call and block.users_call == call]
+    return any(block.records or _has_silenced(block, text, category) for block in opened_in_this_call)
+
+
+def _has_silenced(block: _Block, text: str, category: type) -> bool:
+    added = [rule for rule in warnings.filters if not any(rule is old for old in block.filters_before)]
+    for action, pattern, silenced, _, _ in added:
+        if action in ("ignore", "error") and issubclass(category, silenced) and (not pattern or pattern.match(text)):
             return True
     return False
