@@ -1,4 +1,4 @@
-"""Exception chains held against signatures."""
+"""Whether an exception chain matches any of some signatures."""
 
 from reproof.guest.kinds.signature import first_match
 from reproof.protocol.failure import Failure

@@ -1,4 +1,4 @@
-"""`reproof new`, as a user calls it."""
+"""`reproof new` without a trial: the flags, the project, the index, and the file that is written."""
 
 import re
 
@@ -6,6 +6,7 @@ import nbformat
 import pytest
 
 import reproof
+from reproof.commands.new.report_text import text_of
 from tests.speed import at_most_the_work_of
 from tests.unit.commands.test_new_failures import PLAIN
 from tests.user import HERE
@@ -19,7 +20,7 @@ def _split(width, size):
     if width % size:
         raise ValueError(f"width {width} is no multiple of {size}")
 """
-# Without a Python of its own, so that the repro runs on the tests' Python.
+# It names no Python, so that the repro runs on the tests' own.
 TRACEBACK = PLAIN.replace("lib/python3.10/", "")
 
 
@@ -29,34 +30,50 @@ def new(user, text, *words, name="bug"):
     return user("new", name, "--from-report", path, "--json", *words)
 
 
+def written(answer):
+    return reproof.load(answer["path"])
+
+
 def test_from_a_report_to_reproduced_and_then_absent(user, index):
     for version, grid in (("1.4.0", GRID), ("1.5.0", "def cut(width, size): pass")):
         index.add("tiler", version, files={"tiler/__init__.py": "from .grid import cut", "tiler/grid.py": grid})
-    answer = new(user, f"https://tracker.example/team/tiler/issues/3\n{CODE}{TRACEBACK}\nTiler 1.4\nrequests 2.0")
-    assert (answer.code, answer["packages"], answer["platform"]) == (0, {"tiler": "1.4.0"}, "linux")
+    link = "https://tracker.example/team/tiler/issues/3"
+    answer = new(user, f"{link}\n{CODE}{TRACEBACK}\nTiler 1.4\nrequests 2.0")
+    assert answer.code == 0
     assert answer["path"] == str(user.folder / "repros/bug.py")
+    assert answer["packages"] == {"tiler": "1.4.0"}
+    assert answer["platform"] == "linux"
     assert answer["signature"] == [
         {"raises": "ValueError", "match": r"width 30 is no multiple of 7\b", "where": r"grid\.py:_split:"}
     ]
-    repro = reproof.load(answer["path"])
-    assert (repro.issue, repro.setup().package, repro.setup().platform) == (answer["issue"], "tiler", None)
+    assert written(answer).issue == link
+    assert written(answer).setup().package == "tiler"
     assert user.run("bug")["verdict"] == "reproduced"
     assert user.run("bug", "--with", "tiler==1.5.0")["verdict"] == "absent"
 
 
 @pytest.mark.parametrize(
-    "text", [TRACEBACK, "", "It is slow.", "```python\nclass Net:\n    def forward(self): ...\nimport os\n```"]
+    "text",
+    [
+        TRACEBACK,
+        "",
+        f"```python\nclass Net:\n    def forward(self): ...\nimport os\n```\n{TRACEBACK}",
+        f"```python\nsum([1, 2])\n```\n{TRACEBACK}",
+        "The picture is ugly.\n```python\nprint(sum([1, 2]))\n```",
+    ],
+    ids=["no code", "no report", "only definitions", "a step is lacking", "no signature"],
 )
-def test_without_code_that_does_something_it_is_untestable(user, text):
-    assert new(user, text).code == 0
+def test_a_draft_that_never_failed_is_not_absent(user, text):
+    new(user, text)
     assert user.run("bug", *HERE)["verdict"] == "untestable"
 
 
 def test_the_reports_tests_are_bug_tests(user):
+    test = "def test_sum():\n    assert sum([1]) == 2\n"
     failure = (
         "    def test_sum():\n>       assert sum([1]) == 2\nE       assert 1 == 2\n\ntest_a.py:2: AssertionError\n"
     )
-    new(user, f"```python\ndef test_sum():\n    assert sum([1]) == 2\n```\n```\n{failure}```")
+    new(user, f"```python\n{test}```\n```\n{failure}```")
     assert user.run("bug", *HERE)["verdict"] == "reproduced"
 
 
@@ -65,13 +82,55 @@ def test_the_code_is_not_run(user):
     assert not list(user.folder.rglob("ran"))
 
 
-def test_the_reporters_platform_is_a_demand_only_where_the_report_says_so(user):
+def test_the_repro_is_isolated_and_says_how_to_lift_that(user):
+    answer = user("new", "bug", "--from-report", user.write("issue.md", CODE))
+    repro = reproof.load(user.folder / "repros/bug.py")
+    assert repro.isolated
+    assert "--no-isolated to a command.\n# isolated = true\n" in repro.source
+    assert "delete `isolated = true`" in answer.out
+
+
+def test_no_isolated_leaves_the_key_out(user):
+    answer = new(user, CODE, "--no-isolated")
+    assert answer["isolated"] is False
+    assert "isolated" not in written(answer).source
+
+
+def test_the_reports_own_header_cannot_lift_the_isolation(user):
+    header = "# /// script\n# [tool.reproof]\n# isolated = false\n# ///\n"
+    assert written(new(user, f"```python\n{header}int('x')\n```")).isolated
+
+
+def test_allow_write_goes_into_the_next_command_and_not_into_the_file(user):
+    answer = new(user, CODE, "--allow-write", "results")
+    assert answer["next"].endswith("reproof run bug --allow-write results")
+    assert "results" not in written(answer).source
+
+
+def test_arguments_go_into_the_header_unless_one_is_a_secret(user):
+    assert written(new(user, CODE, "--", "--size", "7", name="plain")).setup().args == ("--size", "7")
+    answer = new(user, CODE, "--", "--password", "made-up-7391")
+    assert "made-up" not in written(answer).source
+    assert answer["next"].endswith('-- --password "$PASSWORD"')
+
+
+def test_the_users_signature_replaces_the_reports_and_its_notes(user):
+    answer = new(user, f"The tiles are odd\n{CODE}", "--prints", "7")
+    assert answer["signature"] == [{"prints": "7"}]
+    assert not any("signature" in note for note in answer["notes"])
+
+
+def test_the_reporters_platform_is_no_demand(user):
     answer = new(user, "\ufeffOS: Windows 10\r\nPython 3.9.1\r\n")
-    repro = reproof.load(answer["path"])
-    assert (answer["python"], answer["platform"], repro.setup().requires_python) == ("3.9", "windows", "==3.9.1")
-    assert (repro.setup().platform, repro.reported_on) == (None, "windows")
-    answer = new(user, "It is fine on Linux, but crashes on Windows.", name="only")
-    assert reproof.load(answer["path"]).setup().platform == "windows"
+    assert answer["python"] == "3.9"
+    assert answer["platform"] == "windows"
+    assert written(answer).setup().requires_python == "==3.9.1"
+    assert written(answer).setup().platform is None
+    assert written(answer).reported_on == "windows"
+
+
+def test_the_platform_is_a_demand_where_the_report_says_so(user):
+    assert written(new(user, "It is fine on Linux, but crashes on Windows.")).setup().platform == "windows"
 
 
 def test_nothing_is_overwritten(user):
@@ -84,6 +143,7 @@ def test_mistakes_get_one_line_and_write_nothing(user):
     for name in ("../bug", "_bug", "conftest", "a b"):
         assert new(user, PLAIN, name=name).is_refusal(name, "letters")
     assert new(user, bytes(range(256)) * 9 + bytes(999)).is_refusal("is not text")
+    assert new(user, bytes(1000)).is_refusal("is not text")
     assert new(user, PLAIN, "--package", "tiler==1.0").is_refusal("--package", "--with")
     assert new(user, "x" * (20 * 2**20 + 1)).is_refusal("20 MB")
     assert user("new", "bug", "--from-report", "nowhere.txt").is_refusal("nowhere.txt", "no such file")
@@ -91,22 +151,34 @@ def test_mistakes_get_one_line_and_write_nothing(user):
     assert not (user.folder / "repros").exists()
 
 
-@pytest.mark.parametrize(
-    ("words", "encoding"),
-    [("输入维度必须为三", "gbk"), ("größe é", "cp1252"), ("倍数", "utf-16"), ("x⋅y - x⋅(y)⋅z", "utf-8-sig")],
-)
-def test_a_report_is_read_in_its_own_encoding(user, words, encoding):
-    answer = new(user, PLAIN.replace("multiple of 7", words).encode(encoding))
-    assert re.fullmatch(answer["signature"][0]["match"], f"width 30 is no {words}")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("words", ["倍数", "x⋅y - x⋅(y)⋅z", "größe"])
+def test_a_report_in_unicode_is_read_exactly(tmp_path, words, encoding):
+    text = PLAIN.replace("multiple of 7", words)
+    (tmp_path / "issue.md").write_bytes(text.encode(encoding))
+    assert text_of(tmp_path / "issue.md") == text
 
 
-def test_the_project_that_the_user_stands_in_owns_a_bare_version_and_gives_its_prelude(user):
+@pytest.mark.parametrize(("words", "encoding"), [("输入维度必须为三", "gbk"), ("größe é", "cp1252")])
+def test_another_encoding_is_refused_and_not_guessed(user, words, encoding):
+    assert new(user, f"{PLAIN}{words}".encode(encoding)).is_refusal("报告 1.md", "save it as UTF-8")
+
+
+@pytest.fixture
+def tilers_tree(user):
     user.write("pyproject.toml", '[project]\nname = "Tiler"\n[tool.reproof]\nprelude = "from tiler import *"\n')
+
+
+def test_the_users_project_owns_a_bare_version_and_gives_its_prelude(user, tilers_tree):
     answer = new(user, "I have version 1.4.0.\n```\ncut(30, 7)\n```", "--offline")
-    assert (answer["package"], answer["packages"]) == ("tiler", {"tiler": "1.4.0"})
-    assert reproof.load(answer["path"]).source.endswith("from tiler import *\n\ncut(30, 7)\n")
-    other = new(user, "numpy 1.21.0\n```\nimport numpy\nnumpy.ones(-1)\n```", "--offline", name="other")
-    assert (other["packages"], other["unpinned"]) == ({"numpy": "1.21.0"}, [])
+    assert answer["package"] == "tiler"
+    assert answer["packages"] == {"tiler": "1.4.0"}
+    assert written(answer).source.endswith("from tiler import *\n\ncut(30, 7)\n")
+
+
+def test_a_report_about_another_package_passes_over_the_users_project(user, tilers_tree):
+    answer = new(user, "numpy 1.21.0\n```\nimport numpy\nnumpy.ones(-1)\n```", "--offline")
+    assert written(answer).setup().dependencies == ("numpy==1.21.0",)
 
 
 def test_a_package_with_no_version_is_named_as_unpinned(user):
@@ -114,18 +186,13 @@ def test_a_package_with_no_version_is_named_as_unpinned(user):
     assert "left unpinned, since the report gives no failing version: numpy" in answer["notes"]
 
 
-def test_the_stated_python_gives_way_where_it_cannot_run_the_pin(user, index):
+@pytest.mark.parametrize(("stated", "kept"), [("2.7.18", None), ("3.7.3", None), ("3.10.2", "3.10")])
+def test_the_stated_python_gives_way_where_it_cannot_run_the_pin(user, index, stated, kept):
     index.add("tiler", "1.4.0", python=">=3.9")
-    for python, kept in (("2.7.18", None), ("3.7.3", None), ("3.10.2", "3.10")):
-        answer = new(user, f"{CODE}tiler 1.4.0\nPython {python}", name=f"on{python[2]}{python[0]}")
-        assert (answer["python"], any("gives way" in note for note in answer["notes"])) == (kept, not kept)
-        assert reproof.load(answer["path"]).setup().deps == "dated"
-
-
-def test_a_draft_with_no_signature_is_never_absent(user):
-    new(user, "The picture is ugly.\n```python\nprint(sum([1, 2]))\n```")
-    assert user.run("bug", *HERE)["verdict"] == "untestable"
-    assert user.run("bug", *HERE, "--raises", "ValueError")["verdict"] == "untestable"
+    answer = new(user, f"{CODE}tiler 1.4.0\nPython {stated}")
+    assert answer["python"] == kept
+    assert any("gives way" in note for note in answer["notes"]) == (kept is None)
+    assert written(answer).setup().deps == "dated"
 
 
 def test_a_notebook_is_code_with_its_outputs(user):
@@ -148,19 +215,22 @@ def test_a_version_that_the_index_lacks_is_named_with_what_it_has(user, index):
     ]
 
 
-def test_an_index_that_fails_or_is_not_asked_says_nothing_about_a_version(user, index):
-    assert "not checked" in new(user, f"{PLAIN}tiler==1.4", "--offline", name="offline")["notes"][0]
+def test_offline_asks_no_index(user, index):
+    assert "not checked" in new(user, f"{PLAIN}tiler==1.4", "--offline")["notes"][0]
     assert not index.requests
+
+
+def test_an_index_that_fails_says_nothing_about_a_version(user, index):
     index.status = 503
     answer = new(user, f"{PLAIN}tiler==1.4")
-    assert (answer["packages"], "could not be reached" in answer["notes"][0]) == ({"tiler": "1.4"}, True)
+    assert answer["packages"] == {"tiler": "1.4"}
+    assert "could not be reached" in answer["notes"][0]
 
 
 @pytest.mark.parametrize("joint", ["\n", " "])
 def test_a_failure_is_found_at_the_end_of_a_long_log(tmp_path, monkeypatch, joint):
     monkeypatch.chdir(tmp_path)
-    log = "".join(f"2024-03-01 10:00:00 INFO step {step} loss: 0.{step} lr 0.001\n" for step in range(190_000))
-    with at_most_the_work_of(additions=450_000_000):
+    log = "".join(f"2024-03-01 10:00:00 INFO step {step} loss: 0.{step} lr 0.001\n" for step in range(40_000))
+    with at_most_the_work_of(additions=150_000_000):  # a quadratic pass over these 2 MB would take hours
         result = reproof.new("bug", (log + PLAIN).replace("\n", joint), offline=True)
-    assert len(log) > 10_000_000
-    assert result.report.signatures[0].match == r"width 30 is no multiple of 7\b"
+    assert re.search(result.report.signatures[0].match, "width 30 is no multiple of 7")

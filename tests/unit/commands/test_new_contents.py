@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reproof.commands.new.reports.drafting import draft
+from reproof.commands.new.drafting import source_of
 from reproof.commands.new.reports.reading import read
 from reproof.repro.header import parse_repro
 from tests.speed import at_most_the_work_of
@@ -15,11 +15,11 @@ from tests.unit.commands.test_new_failures import FORMS, PLAIN, SITE, with_messa
 
 
 def pins(text):
-    return {each.name: each.version for each in read(text).dependencies}
+    return {dependency.name: dependency.version for dependency in read(text).dependencies}
 
 
 def noted(text, *words):
-    return any(all(word in note for word in words) for note in read(text).notes)
+    return any(all(word in note.text for word in words) for note in read(text).notes)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,9 @@ def test_a_module_is_traced_to_its_distribution(module, listing, expected):
 def test_a_contradiction_is_named():
     text = f"tiler : 1.4.2\n{PLAIN}\nPython version: 3.8.1\nOS: Windows 10\nsix 1.0 tiler 1.2.0 zipp 3.0"
     assert pins(text) == {"tiler": "1.4.2"}
-    assert noted(text, "tiler", "1.4.2", "1.2.0") and noted(text, "3.10", "3.8") and noted(text, "windows", "linux")
+    assert noted(text, "tiler", "1.4.2", "1.2.0")
+    assert noted(text, "3.10", "3.8")
+    assert noted(text, "windows", "linux")
 
 
 def test_an_import_that_may_be_the_reporters_own_is_not_installed():
@@ -92,9 +94,8 @@ def test_an_import_that_may_be_the_reporters_own_is_not_installed():
 
 
 def test_a_missing_module_stays_missing():
-    assert pins("```\nimport tiler, yaml\n```\nModuleNotFoundError: No module named 'yaml'\ntiler==1.0") == {
-        "tiler": "1.0"
-    }
+    text = "```\nimport tiler, yaml\n```\nModuleNotFoundError: No module named 'yaml'\ntiler==1.0"
+    assert pins(text) == {"tiler": "1.0"}
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,8 @@ def test_a_missing_module_stays_missing():
 )
 def test_python_and_platform(text, python, platform):
     report = read(text)
-    assert (report.python, report.platform) == (python, platform)
+    assert report.python == python
+    assert report.platform == platform
 
 
 LINK = "https://tracker.example/team/tiler/issues/12"
@@ -167,24 +169,24 @@ def indented(prefix, text=CODE):
 )
 def test_the_code_becomes_the_body(text):
     report = read(text)
-    assert report.code.source == CODE
-    assert draft(report).endswith(f"\n{CODE}\n")
+    assert report.program.source == CODE
+    assert source_of(report).endswith(f"\n{CODE}\n")
 
 
 @pytest.mark.parametrize("text", ['$ python -c "{}"\nSegmentation fault', "I ran ```{}``` twice."])
 def test_code_on_one_line_becomes_the_body(text):
-    assert read(text.format("import tiler; tiler.cut('a')")).code.source == "import tiler; tiler.cut('a')"
+    assert read(text.format("import tiler; tiler.cut('a')")).program.source == "import tiler; tiler.cut('a')"
 
 
 def test_code_that_does_not_parse_is_kept_as_comments():
-    source = draft(read("```python\nimport tiler\nprint 'cut'\n```"))
+    source = source_of(read("```python\nimport tiler\nprint 'cut'\n```"))
     assert "# print 'cut'\n" in source
     assert parse_repro(Path("bug.py"), source).outline.cannot_fail
 
 
 def test_the_codes_own_header_and_docstring_do_not_collide_with_ours():
     code = '# /// script\n# dependencies = ["tiler==1.0"]\n# ///\n"""Mine."""\nfrom __future__ import annotations\n'
-    source = draft(read(f"```python\n{code}{CODE}\n```"))
+    source = source_of(read(f"```python\n{code}{CODE}\n```"))
     assert parse_repro(Path("bug.py"), source).setup().dependencies == ("tiler==1.0",)
     assert "tiler" in compile(source, "bug.py", "exec").co_names
 
@@ -210,7 +212,7 @@ def test_text_from_a_report_stays_text(noise, form, data):
     cut = data.draw(st.integers(0, len(form)))
     for text in (form[:cut] + noise + form[cut:], with_message(noise)):
         report = read(text)
-        source = draft(report).encode().decode()
+        source = source_of(report).encode().decode()
         repro = parse_repro(Path("bug.py"), source)
         assert repro.signatures == report.signatures
         assert [type(node) for node in ast.parse(source).body] == [ast.Expr]

@@ -158,8 +158,9 @@ def test_each_form_gives_a_signature_for_that_failure_and_no_other(form):
     assert matches(report.signatures, raised()), report
     for other in (raised("TypeError"), raised(message="width 30 is no multiple of 72"), raised(function="join")):
         assert not matches(report.signatures, other), report
-    assert ([each.name for each in report.dependencies], report.package) == (["tiler"], "tiler")
-    assert not report.code.source
+    assert [dependency.name for dependency in report.dependencies] == ["tiler"]
+    assert report.package == "tiler"
+    assert not report.program.source
 
 
 def with_message(message):
@@ -227,7 +228,7 @@ def test_a_retyped_traceback_matches_in_any_case_and_a_common_function_needs_its
     assert matches(report.signatures, raised(**real, function="forward", source="y = stack([old, x], axis=1)"))
     assert not matches(report.signatures, raised(**real, function="forward", source="z = stack(parts)"))
     assert not report.dependencies
-    assert any("vidlib ran from a source tree" in note for note in report.notes)
+    assert any("vidlib ran from a source tree" in note.text for note in report.notes)
 
 
 def test_markdown_may_have_eaten_the_underscores():
@@ -264,7 +265,7 @@ def test_a_failure_in_a_worker_matches_with_and_without_workers():
 )
 def test_a_class_is_told_from_prose(line, name):
     signatures = read(PLAIN.replace(f"ValueError: {MESSAGE}", line)).signatures
-    assert [each.raises for each in signatures] == [name] * bool(name)
+    assert next((signature.raises for signature in signatures), None) == name
 
 
 @pytest.mark.parametrize(
@@ -280,11 +281,11 @@ def test_a_class_is_told_from_prose(line, name):
 def test_a_message_alone_is_used_and_said_to_be_alone(text):
     report = read(text)
     assert matches(report.signatures, raised())
-    assert any("no traceback" in note for note in report.notes)
+    assert any("no traceback" in note.text for note in report.notes)
 
 
 def test_other_failures_are_named():
-    assert "KeyError: 7" in read(f"{PLAIN}\nAnd on another day:\n{HANDLED}").notes[0]
+    assert "KeyError: 7" in read(f"{PLAIN}\nAnd on another day:\n{HANDLED}").notes[0].text
 
 
 @pytest.mark.parametrize(
@@ -307,7 +308,7 @@ def test_other_failures_are_named():
     ],
 )
 def test_a_crash_gives_its_signal(text, signal):
-    assert next((each.signal for each in read(text).signatures), None) == signal
+    assert next((signature.signal for signature in read(text).signatures), None) == signal
 
 
 def test_a_dump_names_the_package_of_the_thread_that_crashed():
@@ -316,5 +317,7 @@ def test_a_dump_names_the_package_of_the_thread_that_crashed():
         f"Fatal Python error: Aborted\n\nT{stack.format(SITE, 'tqdm')}Current t{stack.format(SITE, 'tiler')}"
         "Extension modules: numpy.core._umath, yaml._yaml (total: 2)"
     )
-    assert (report.signatures, report.package, report.python) == ((Signature(signal="SIGABRT"),), "tiler", "3.10")
+    assert report.signatures == (Signature(signal="SIGABRT"),)
+    assert report.package == "tiler"
+    assert report.python == "3.10"
     assert len(report.dependencies) == 1

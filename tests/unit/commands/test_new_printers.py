@@ -36,31 +36,42 @@ def several_lines():
 CALLS = re.findall(r"def (\w+)", LIBRARY)
 
 
+def printed_by_rich():
+    console = Console(file=io.StringIO(), width=100, force_terminal=True)
+    console.print_exception()
+    return console.file.getvalue()
+
+
+def printed_by_pytest(folder, style):
+    """For each call, its section of pytest's output."""
+    tests = "".join(f"def test_{call}():\n    reallib.{call}()\n" for call in CALLS)
+    (folder / "test_it.py").write_text(f"import reallib\n{tests}")
+    command = [sys.executable, "-m", "pytest", f"--tb={style}", "--color=yes", "-o", "pythonpath=site-packages"]
+    finished = subprocess.run(command, cwd=folder, env=os.environ | NO_PLUGINS, capture_output=True, text=True)
+    sections = re.split(r"___+ test_\w+ ___+|=+ short test summary", finished.stdout)[1:-1]
+    return dict(zip(CALLS, sections, strict=True))
+
+
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    path = tmp_path_factory.mktemp("env") / "site-packages" / "reallib.py"
+    """Each call's real exception chain, and what each printer shows for each call."""
+    folder = tmp_path_factory.mktemp("env")
+    path = folder / "site-packages" / "reallib.py"
     path.parent.mkdir()
     path.write_text(LIBRARY)
-    names = {"__name__": "reallib"}
-    exec(compile(LIBRARY, str(path), "exec"), names)
-    chains, printed = {}, {}
+    functions = {"__name__": "reallib"}
+    exec(compile(LIBRARY, str(path), "exec"), functions)
+    chains = {}
+    printed = {"python": {}, "rich": {}}
     for call in CALLS:
         try:
-            names[call]()
+            functions[call]()
         except Exception as error:
-            console = Console(file=io.StringIO(), width=100, force_terminal=True)
-            console.print_exception()
             chains[call] = describe(error)
-            printed["python", call], printed["rich", call] = traceback.format_exc(), console.file.getvalue()
-    tests = path.parents[1] / "test_it.py"
-    tests.write_text("import reallib\n" + "".join(f"def test_{call}():\n    reallib.{call}()\n" for call in CALLS))
+            printed["python"][call] = traceback.format_exc()
+            printed["rich"][call] = printed_by_rich()
     for style in ("auto", "long", "short"):
-        command = [sys.executable, "-m", "pytest", f"--tb={style}", "--color=yes", "-o", "pythonpath=site-packages"]
-        output = subprocess.run(
-            command, cwd=tests.parent, env=os.environ | NO_PLUGINS, capture_output=True, text=True
-        ).stdout
-        sections = re.split(r"___+ test_\w+ ___+|=+ short test summary", output)[1:-1]
-        printed |= {(style, call): section for call, section in zip(CALLS, sections, strict=True)}
+        printed[style] = printed_by_pytest(folder, style)
     return chains, printed
 
 
@@ -68,5 +79,5 @@ def library(tmp_path_factory):
 @pytest.mark.parametrize("call", CALLS)
 def test_what_real_printers_print_matches_the_real_exception_alone(library, printer, call):
     chains, printed = library
-    signatures = read(printed[printer, call]).signatures
+    signatures = read(printed[printer][call]).signatures
     assert [other for other in CALLS if matches(signatures, chains[other])] == [call], signatures

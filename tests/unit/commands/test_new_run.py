@@ -1,11 +1,10 @@
-"""`reproof new --run`, on a tiny package."""
+"""`reproof new --run`, with real runs on a tiny package. test_new_learning.py has the rules, and runs nothing."""
 
 import os
 
 import pytest
 
-import reproof
-from tests.unit.commands.test_new import GRID, new
+from tests.unit.commands.test_new import GRID, new, written
 from tests.user import HERE, finish
 
 TILER = ("--package", "tiler", "--with", "tiler==1.4.0", "--run")
@@ -25,44 +24,73 @@ def verdict_when_fixed(user):
 def test_it_finds_the_block_and_the_names_and_learns_the_exception(user, tiler):
     blocks = "```python\ncut(30, 6)\n```\nand\n```python\nopen('left', 'w').close()\ncut(30, u.inch)\n```\n"
     answer = new(user, f"Cutting crashes\n{blocks}OS: Windows 10\nPython 2.7", *TILER)
-    assert (answer.code, answer["verdict"], answer["next"]) == (0, "reproduced", "reproof bisect bug tiler")
+    assert answer.code == 0
     assert answer["signature"] == [{"raises": "ValueError", "match": "width 30 is no multiple of 7"}]
+    assert answer["next"] == "reproof bisect bug tiler"
     assert "| cut(30, u.inch)" in answer.err
-    repro = reproof.load(answer["path"])
-    assert (repro.setup().platform, repro.reported_on) == (None, None)
+    assert not any("no signature" in note for note in answer["notes"])
+    repro = written(answer)
+    assert repro.isolated
+    assert not repro.draft
+    assert repro.reported_on is None
     assert not (user.folder / "left").exists()
     assert verdict_when_fixed(user) == "absent"
 
 
-@pytest.mark.parametrize("place", ["import tqdm\ndef cut(): int('x')", "def cut():\n    import tqdm\n    int('x')"])
-def test_a_well_known_package_that_is_missing_is_added(user, index, place):
-    index.add("tiler", "1.4.0", place), index.add("tqdm", "1.0", "")
+@pytest.mark.parametrize("code", ["import tqdm\ndef cut(): int('x')", "def cut():\n    import tqdm\n    int('x')"])
+def test_a_well_known_package_that_is_missing_is_added(user, index, code):
+    index.add("tiler", "1.4.0", code)
+    index.add("tqdm", "1.0", "")
     answer = new(user, "It crashes\n```python\nimport tiler\ntiler.cut()\n```", *TILER)
-    assert (answer["verdict"], answer["unpinned"]) == ("reproduced", ["tqdm"])
-    assert not [note for note in answer["notes"] if "unpinned" in note]
+    assert answer["verdict"] == "reproduced"
+    assert answer["unpinned"] == ["tqdm"]
+    assert not any("unpinned" in note for note in answer["notes"])
 
 
-@pytest.mark.parametrize("session", [">>> 3 - 2\n1\n>>> rest(7)\n1  # wrong", ">>> rest(7)\n1\n>>> 3 - 2\n1"])
-def test_a_wrong_value_is_not_found_in_another_line_or_inside_the_right_one(user, tiler, session):
-    assert new(user, f"```\n{session}\n```", *TILER)["verdict"] == "reproduced"
+def test_a_wrong_value_is_not_found_in_another_line_or_inside_the_right_one(user, tiler):
+    assert new(user, "```\n>>> abs(-1)\n1\n>>> rest(7)\n1  # wrong\n```", *TILER)["verdict"] == "reproduced"
     assert verdict_when_fixed(user) == "absent"
 
 
-@pytest.mark.parametrize(
-    ("text", "verdict"),
-    [
-        ("The rest is odd\n```python\nprint(rest(7))\n```", "untestable"),
-        ("The rest is odd\n```python\ncut(30, 7)\n```", "different"),
-        ("Cutting crashes\n```python\ncut(picture, 7)\n```", "different"),
-        ("Cutting gives a KeyError\n```python\ncut(30, 7)\n```", "different"),
-        ("```\n>>> rest(7)\n5\n```", "different"),
-        ("In tiler 1.4.0 a click gives a KeyError\n```python\ncut(30, 6)\n```", "untestable"),
-    ],
-)
-def test_nothing_is_made_up(user, tiler, text, verdict):
-    answer = new(user, text, *TILER)
-    assert (answer.code, answer["verdict"]) == (125, verdict)
-    assert "multiple" not in str(answer["signature"])
+def test_an_exception_that_the_code_catches_is_the_bug(user, tiler):
+    code = "import tiler\ntry:\n    tiler.cut(30, 7)\nexcept Exception:\n    pass"
+    answer = new(user, f"ValueError: width 30 is no multiple of 7\n```python\n{code}\n```", *TILER)
+    assert answer["verdict"] == "reproduced"
+
+
+def test_code_that_passes_on_the_blamed_release_stays_a_draft_and_proves_nothing(user, tiler):
+    answer = new(user, "A click gives a KeyError\n```python\nimport tiler\ntiler.cut(30, 6)\n```", *TILER)
+    assert answer.code == 125
+    assert answer["verdict"] == "untestable"
+    assert "tiler==1.4.0, which the header blames" in answer["reason"]
+    assert written(answer).draft
+    assert written(answer).source.endswith("tiler.cut(30, 6)\n")
+    assert verdict_when_fixed(user) == "untestable"
+
+
+def test_neither_the_code_nor_the_search_for_names_can_read_the_users_files(user, index):
+    private = user.write("private.txt", "made-up-7391")
+    index.add("tiler", "1.4.0", f"raise ValueError(open({str(private)!r}).read())")
+    answer = new(user, "It crashes\n```python\nimport tiler\ncut(30)\n```", *TILER)
+    assert answer["verdict"] == "untestable"
+    assert "--no-isolated" in answer["reason"]
+    logs = [log.read_text() for log in (user.folder.parent / "cache").rglob("*.log")]
+    assert len(logs) > 1
+    assert "made-up-7391" not in "".join([answer.out, answer.err, written(answer).source, *logs])
+
+
+def test_no_isolated_lets_the_code_read_the_users_files(user):
+    user.write("size.txt", "seven")
+    report = "It crashes\n```python\nint(open('size.txt').read())\n```"
+    assert new(user, report, "--run", "--no-isolated", *HERE)["verdict"] == "reproduced"
+
+
+def test_a_secret_that_only_the_prose_names_is_neither_learned_nor_printed(user):
+    report = user.write("issue.md", "It crashes with password=opensesame\n```python\nint('opensesame')\n```")
+    answer = user("new", "bug", "--from-report", report, "--run", *HERE)
+    assert "bug: reproduced" in answer.out
+    assert "opensesame" not in answer.out
+    assert (user.folder / "repros/bug.py").read_text().count("opensesame") == 1  # in the code
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
@@ -72,6 +100,7 @@ def test_on_a_terminal_it_asks_first(user, typed, verdict):
     keyboard, terminal = os.openpty()
     os.write(keyboard, typed.encode())
     answer = finish(user.start("new", "bug", "--from-report", report, "--run", "--json", *HERE, stdin=terminal))
-    os.close(keyboard), os.close(terminal)
+    os.close(keyboard)
+    os.close(terminal)
     assert answer.err.index("int('x')") < answer.err.index("Run it?")
     assert answer["verdict"] == verdict

@@ -9,11 +9,11 @@ FRAMED = {"prints": "[ [4, 3] ]", "instead": "[ [4, 2] ]"}
 
 
 def signature(text):
-    return next((each.table for each in read(text, "tiler").signatures), None)
+    return next((signature.table for signature in read(text, "tiler").signatures), None)
 
 
 def pins(text, package="tiler"):
-    return {each.name: (each.version, each.good) for each in read(text, package).dependencies}
+    return {pin.name: (pin.version, pin.good_version) for pin in read(text, package).dependencies}
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,44 @@ def pins(text, package="tiler"):
 )
 def test_the_outputs_become_the_signature(text):
     assert signature(text) == FRAMED
-    assert 'print("[", ' in read(text, "tiler").code.source
+    assert 'print("[", ' in read(text, "tiler").program.source
+
+
+SESSION = "```\n>>> tiler.size(30)\n2\n>>> tiler.total(30, exact=True)\n7\n>>> tiler.total(30)\n8\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        (f"size is too small\n{SESSION}", "[ 2 ]"),
+        (f"total is off with exact=True\n{SESSION}", "[ 7 ]"),
+        (f"total works, but size does not\n{SESSION}", "[ 2 ]"),
+        (f"Wrong result\n{SESSION}The last line is wrong.", "[ 8 ]"),
+        ("Wrong result\n" + SESSION.replace("\n7", "\n7  # wrong"), "[ 7 ]"),
+        ("Wrong result\n```\n>>> tiler.size(30)\n2\n>>> 3 - 2\n1\n```", "[ 2 ]"),
+    ],
+)
+def test_of_several_outputs_only_the_one_that_is_singled_out_is_taken(text, wrong):
+    assert signature(text) == {"prints": wrong}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Wrong result\n{SESSION}This is not right.",
+        f"total is off\n{SESSION}",
+        f"size and total disagree\n{SESSION}",
+        f"Wrong sum, unlike size\n{SESSION}",
+        f"size works, but the sum is off\n{SESSION}",
+        f"Wrong result\n{SESSION}The last line is fine.",
+        "Wrong result\n```python\nprint(tiler.size(30))\nprint(tiler.total(30))\n```\nOutput:\n```\n2\n7\n```",
+        "Wrong result\n```python\ntiler.size(30)  # returns 2\ntiler.total(30)  # returns 7\n```",
+    ],
+)
+def test_outputs_that_may_be_right_make_no_signature(text):
+    report = read(text, "tiler")
+    assert not report.signatures
+    assert any("which of its outputs is wrong" in note.text for note in report.notes)
 
 
 @pytest.mark.parametrize(
@@ -86,11 +123,11 @@ def test_the_packages_versions(text, expected):
 
 def test_usual_aliases_get_their_imports():
     report = read("Steps:\nlayer = nn.Linear(2, 2)\nplt.plot(np.ones(2))\ntiler.cut(layer, ax)\n\nIt fails.", "tiler")
-    assert set(report.code.opening) == {
+    assert set(report.program.opening) == {
         *("import torch.nn as nn", "import matplotlib.pyplot as plt", "import numpy as np", "import tiler")
     }
-    assert report.code.undefined == ("ax",)
-    assert {each.name for each in report.dependencies} == {"torch", "matplotlib", "numpy", "tiler"}
+    assert report.program.undefined == ("ax",)
+    assert {dependency.name for dependency in report.dependencies} == {"torch", "matplotlib", "numpy", "tiler"}
 
 
 @pytest.mark.parametrize(
@@ -99,8 +136,8 @@ def test_usual_aliases_get_their_imports():
 )
 def test_the_block_that_is_said_to_work_is_not_the_bug(text):
     report = read(text.format(fine=SCRIPT.replace("7", "6"), bug=SCRIPT), "tiler")
-    assert "30, 7" in report.code.source
-    assert report.other_code[-1].is_control or report.other_code[0].is_control
+    assert "30, 7" in report.program.source
+    assert any(program.is_control for program in report.other_programs)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 import contextlib
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import TextIO
 
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, override_words, read_overrides, shell_line
@@ -11,10 +12,20 @@ from reproof.cli.documents import emit, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import summary
 from reproof.cli.text import one_line, printable, rows, short_path
-from reproof.commands.new.new import NewRepro, finish, prepare
-from reproof.commands.new.reports.reading import Report
+from reproof.commands.new.flags import is_isolated
+from reproof.commands.new.new import NewRepro, PendingRepro, finish, prepare
+from reproof.commands.new.report_text import ReportSource
+from reproof.commands.new.reports.report import BugReport
+from reproof.commands.new.trial.candidates import programs_to_try
 from reproof.errors import UsageError
+from reproof.execution.result import RunResult
 from reproof.verdict.judge import Verdict
+
+_ISOLATED = (
+    "it gets no network and none of your files; once you have read the code, delete `isolated = true` to lift that"
+)
+_QUESTION_IF_ISOLATED = "It gets no network and none of your files. Run it? [y/N] "
+_QUESTION_IF_NOT_ISOLATED = "Its writes stay private, but it can read your files and use the network. Run it? [y/N] "
 
 
 def add_arguments(parser: Parser) -> None:
@@ -27,12 +38,13 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    report, overrides = _report(options.from_report), read_overrides(options)
+    source = _report_source(options.from_report)
+    flags = read_overrides(options)
     with showing_progress() as progress:
-        drafted = prepare(options.name, report, options.offline, progress, overrides)
-    run = options.run and _may_run(drafted.report)
+        pending = prepare(options.name, source, flags, offline=options.offline, progress=progress)
+    run = options.run and _may_run(pending)
     with showing_progress() as progress:
-        result = finish(drafted, run, progress)
+        result = finish(pending, run=run, progress=progress)
     if options.json:
         emit(_document(result))
     else:
@@ -40,88 +52,120 @@ def execute(options: Namespace) -> int:
     return exit_code(result.run.verdict, Verdict.REPRODUCED) if result.run else codes.EXPECTED
 
 
-def _may_run(report: Report) -> bool:
-    """Shows all that may run, and asks where there is a terminal."""
-    from reproof.commands.new.trial import programs_of
+def _report_source(from_report: str | None) -> ReportSource:
+    if from_report is None:
+        is_piped = sys.stdin is not None and not sys.stdin.isatty()
+        return sys.stdin.buffer if is_piped else None
+    if from_report == "-":
+        return sys.stdin.buffer if sys.stdin else None
+    if from_report.startswith(("http://", "https://")):
+        raise UsageError("--from-report: takes a file, not an address; save the issue's text, or pipe it in")
+    return Path(from_report).expanduser()
 
-    if not report.code.parses:
+
+def _may_run(pending: PendingRepro) -> bool:
+    """Show all the code that may run, and ask if there is a terminal."""
+    if not pending.report.program.parses:
         return True
-    sources = dict.fromkeys("\n".join([*each.opening, each.source]) for each in programs_of(report))
-    said = [f"This is a stranger's code. It will run with {', '.join(map(str, report.dependencies)) or 'no packages'}:"]
-    said += ["\n".join(f"  | {line}" for line in source.split("\n")) for source in sources]
-    print(printable(said[0] + "\n" + "\nor:\n".join(said[1:])), file=sys.stderr, flush=True)
+    print(printable(_code_to_run(pending.report)), file=sys.stderr, flush=True)
+    with _keyboard() as keyboard:
+        if keyboard is None:
+            return True
+        question = _QUESTION_IF_ISOLATED if is_isolated(pending.flags) else _QUESTION_IF_NOT_ISOLATED
+        print(question, end="", file=sys.stderr, flush=True)
+        return keyboard.readline().strip().lower() in ("y", "yes")
+
+
+def _code_to_run(report: BugReport) -> str:
+    packages = ", ".join(map(str, report.dependencies)) or "no packages"
+    sources = dict.fromkeys(program.whole_source for program in programs_to_try(report))
+    listings = ["  | " + source.replace("\n", "\n  | ") for source in sources]
+    return f"This is a stranger's code. It will run with {packages}:\n" + "\nor:\n".join(listings)
+
+
+@contextlib.contextmanager
+def _keyboard() -> Iterator[TextIO | None]:
+    """None where there is no terminal. If the report was piped in, standard input is not the terminal."""
+    if sys.stdin and sys.stdin.isatty():
+        yield sys.stdin
+        return
     with contextlib.ExitStack() as stack:
-        terminal = sys.stdin if sys.stdin and sys.stdin.isatty() else None
-        if terminal is None and sys.stderr.isatty():  # the report was piped in
+        terminal = None
+        if sys.stderr.isatty():
             with contextlib.suppress(OSError):
                 terminal = stack.enter_context(Path("CON" if sys.platform == "win32" else "/dev/tty").open())
-        if terminal is None:
-            return True
-        question = "Its writes stay private, but it can read your files and use the network. Run it? [y/N] "
-        print(question, end="", file=sys.stderr, flush=True)
-        return terminal.readline().strip().lower() in ("y", "yes")
-
-
-def _report(given: str | None) -> Path | BinaryIO | None:
-    if given and given.startswith(("http://", "https://")):
-        raise UsageError("--from-report: takes a file, not an address; save the issue's text, or pipe it in")
-    if given is not None and given != "-":
-        return Path(given).expanduser()
-    return sys.stdin.buffer if sys.stdin and (given or not sys.stdin.isatty()) else None
+        yield terminal
 
 
 def _document(result: NewRepro) -> dict[str, object]:
     report = result.report
+    signatures = [signature.table for signature in report.signatures]
+    unpinned = [dependency.name for dependency in report.dependencies if not dependency.version]
     return {
         "repro": result.path.stem,
         "path": result.path,
-        "signature": [each.table for each in report.signatures],
+        "signature": signatures,
         "python": report.python,
         "platform": report.platform,
-        "packages": {each.name: each.version for each in report.dependencies if each.version},
-        "unpinned": [each.name for each in report.dependencies if not each.version],
+        "packages": {pin.name: pin.version for pin in report.pinned},
+        "unpinned": unpinned,
         "package": report.package,
         "issue": report.issue,
-        "has_code": report.code.parses,
-        "notes": report.notes,
-        "verdict": result.run and result.run.verdict,
-        "reason": result.run and result.run.reason,
-        "run": result.run and run_document(result.run),
-        "next": _next(result),
+        "has_code": report.program.parses,
+        "isolated": result.is_isolated,
+        "notes": [note.text for note in report.notes],
+        **_trial_document(result.run),
+        "next": _next_step(result),
     }
 
 
+def _trial_document(run: RunResult | None) -> dict[str, object]:
+    if run is None:
+        return {"verdict": None, "reason": None, "run": None}
+    return {"verdict": run.verdict, "reason": run.reason, "run": run_document(run)}
+
+
 def _lines(result: NewRepro) -> list[str]:
-    report, name = result.report, result.path.stem
-    keys = [f"{key}: {value}" for each in report.signatures for key, value in each.table.items()]
+    report = result.report
+    keys = [f"{key}: {value}" for signature in report.signatures for key, value in signature.table.items()]
     facts = [
         ("signature", "\n".join(map(one_line, keys))),
         ("python", report.python_release or report.python or ""),
         ("platform", report.platform or ""),
         ("packages", ", ".join(map(str, report.dependencies))),
         ("issue", report.issue or ""),
-        *(("note", one_line(note)) for note in report.notes),
     ]
-    tried = (
-        [line for line in summary(result.run, Verdict.REPRODUCED) if not line.startswith("  again ")]
-        if result.run
-        else []
-    )
-    written = f"{one_line(name)}: wrote {one_line(short_path(result.path))}"
-    return [written, *rows(facts), *tried, *rows([("next", _next(result))])]
+    if result.is_isolated:
+        facts.append(("isolated", _ISOLATED))
+    facts += [("note", one_line(note.text)) for note in report.notes]
+    headline = f"{one_line(result.path.stem)}: wrote {one_line(short_path(result.path))}"
+    return [headline, *rows(facts), *_trial_lines(result), *rows([("next", _next_step(result))])]
 
 
-def _next(result: NewRepro) -> str:
-    report, name, flags = result.report, result.path.stem, override_words(result.overrides)
-    if result.run and result.run.verdict == Verdict.REPRODUCED and report.package:
-        good = [
-            word
-            for each in report.dependencies
-            if each.name == report.package and each.good
-            for word in ("--good", each.good)
-        ]
-        return shell_line(["reproof", "bisect", name, report.package, *good, *flags])
-    again = shell_line(["reproof", "run", name, *flags])
-    if result.run and result.run.verdict == Verdict.REPRODUCED:
-        return again
-    return f"{('edit' if result.run else 'read') if report.code.parses else 'write'} its code, then {again}"
+def _trial_lines(result: NewRepro) -> list[str]:
+    """The run's summary. Its `again` row gives way to `next`, and the report may know of more secrets than it does."""
+    if result.run is None:
+        return []
+    lines = summary(result.run, Verdict.REPRODUCED)
+    return [result.report.secrets.hide(line) for line in lines if not line.startswith("  again ")]
+
+
+def _next_step(result: NewRepro) -> str:
+    """The command has the trial's own flags, and the header has the rest. So it is as safe as the trial."""
+    report = result.report
+    name = result.path.stem
+    flags = override_words(result.overrides)
+    run_command = shell_line(["reproof", "run", name, *flags])
+    if result.run is None or result.run.verdict != Verdict.REPRODUCED:
+        return f"{_work_on_the_code(result)} its code, then {run_command}"
+    if report.package is None or result.overrides.interpreter:
+        return run_command
+    good_version = report.own_dependency.good_version if report.own_dependency else None
+    good = ["--good", good_version] if good_version else []
+    return shell_line(["reproof", "bisect", name, report.package, *good, *flags])
+
+
+def _work_on_the_code(result: NewRepro) -> str:
+    if not result.report.program.parses:
+        return "write"
+    return "edit" if result.run else "read"

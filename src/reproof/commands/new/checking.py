@@ -1,17 +1,16 @@
-"""Holds a report's pins and Python against the index."""
+"""Checks a report's pins and its Python against the index."""
 
 import contextlib
 import importlib
 import threading
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.version import Version
 
 from reproof.commands.new.reports.names import distributions
-from reproof.commands.new.reports.pins import Dependency
-from reproof.commands.new.reports.reading import Report, noting, without_python
+from reproof.commands.new.reports.report import BugReport, Topic
+from reproof.commands.new.reports.setting.pins import Dependency
 from reproof.environments.context import Context
 from reproof.environments.index.release import Release
 from reproof.environments.index.releases import releases_of
@@ -19,61 +18,84 @@ from reproof.errors import ReproofError
 
 PATIENCE = 8  # seconds for the index, in all
 
+ReleasesByName = dict[str, list[Release]]
 
-def checked(report: Report, keeps_python: bool) -> Report:
+
+def checked(report: BugReport, keeps_python: bool) -> BugReport:
     """With each pin spelled as the index spells it, and a note for each that cannot be installed."""
-    pinned = [each for each in report.dependencies if each.version]
-    offered = _releases([name for each in pinned for name in (each.name, *distributions(each.module))])
-    notes, spelled = [], {}
-    for each in (each for each in pinned if each.name in offered):
-        if not (release := _release(each, offered[each.name])):
-            notes.append(_gone(each, offered))
+    on_the_index = _ask_the_index(report.pinned)
+    notes = []
+    for pin in report.pinned:
+        if pin.name not in on_the_index:
             continue
-        spelled[each.name] = replace(each, version=release.version)
-        if any(other.version.startswith(f"{each.version}.") for other in offered[each.name] if other is not release):
-            notes.append(f"{each.name} {each.version} may mean any {each.version}.x; {release.version} is pinned")
-        if keeps_python or report.needs_platform or not (report.python and release.pythons):
+        release = _release_of(pin, on_the_index[pin.name])
+        if release is None:
+            notes.append(_note_on_a_missing_release(pin, on_the_index))
             continue
-        if report.python not in release.pythons:
-            report = without_python(report, f"{each.name} {release.version} has no wheel for it")
-    if unanswered := [each.name for each in pinned if each.name not in offered]:
-        notes.append(f"the index could not be reached in time, so these pins are not checked: {', '.join(unanswered)}")
-    return noting(
-        replace(report, dependencies=tuple(spelled.get(each.name, each) for each in report.dependencies)), notes
-    )
+        report = _respelled(report, pin, release)
+        if _may_mean_another(pin, release, on_the_index[pin.name]):
+            notes.append(f"{pin.name} {pin.version} may mean any {pin.version}.x; {release.version} is pinned")
+        if not keeps_python and _lacks_a_wheel(release, report):
+            report = report.without_python(f"{pin.name} {release.version} has no wheel for it")
+    if unchecked := [pin.name for pin in report.pinned if pin.name not in on_the_index]:
+        notes.append(f"the index could not be reached in time, so these pins are not checked: {', '.join(unchecked)}")
+    return report.with_notes(Topic.PACKAGES, *notes)
 
 
-def _release(dependency: Dependency, releases: list[Release]) -> Release | None:
-    wanted = Version(dependency.version or "")
-    return next((each for each in releases if Version(Version(each.version).public) == wanted), None)
+def _release_of(pin: Dependency, releases: list[Release]) -> Release | None:
+    """A label such as +cpu on the index's version does not count."""
+    wanted = Version(pin.version or "")
+    return next((release for release in releases if Version(Version(release.version).public) == wanted), None)
 
 
-def _gone(dependency: Dependency, offered: dict[str, list[Release]]) -> str:
-    name, version = dependency.name, Version(dependency.version or "")
-    said = f"{name} {dependency.version} is not on the index"
-    for other in distributions(dependency.module):
-        if _release(dependency, offered.get(other, [])):
-            return f"{said}, but {other} {dependency.version} is: change the pin"
-    older = [each.version for each in offered[name] if Version(each.version) < version]
-    newer = [each.version for each in offered[name] if Version(each.version) > version]
-    if nearest := older[-1:] + newer[:1]:
-        return f"{said}, whose nearest {'are' if nearest[1:] else 'is'} {' and '.join(nearest)}: change the pin"
-    return f"{said}, which has no package of that name: correct it, or use --checkout"
+def _respelled(report: BugReport, pin: Dependency, release: Release) -> BugReport:
+    dependencies = list(report.dependencies)
+    dependencies[dependencies.index(pin)] = replace(pin, version=release.version)
+    return replace(report, dependencies=tuple(dependencies))
 
 
-def _releases(names: Sequence[str]) -> dict[str, list[Release]]:
-    """Each package's releases. A package is left out if the index does not answer in time."""
-    answers: dict[str, list[Release]] = {}
+def _may_mean_another(pin: Dependency, chosen: Release, releases: list[Release]) -> bool:
+    """People write 1.4 for 1.4.2."""
+    return any(release.version.startswith(f"{pin.version}.") for release in releases if release is not chosen)
+
+
+def _lacks_a_wheel(release: Release, report: BugReport) -> bool:
+    if report.needs_platform:  # `release.pythons` are those of this machine's wheels
+        return False
+    return bool(report.python and release.pythons) and report.python not in release.pythons
+
+
+def _note_on_a_missing_release(pin: Dependency, on_the_index: ReleasesByName) -> str:
+    missing = f"{pin.name} {pin.version} is not on the index"
+    for other_name in distributions(pin.module):
+        if _release_of(pin, on_the_index.get(other_name, [])):
+            return f"{missing}, but {other_name} {pin.version} is: change the pin"
+    wanted = Version(pin.version or "")
+    versions = [release.version for release in on_the_index[pin.name]]
+    older = [version for version in versions if Version(version) < wanted]
+    newer = [version for version in versions if Version(version) > wanted]
+    if older and newer:
+        return f"{missing}, whose nearest are {older[-1]} and {newer[0]}: change the pin"
+    if older or newer:
+        return f"{missing}, whose nearest is {older[-1] if older else newer[0]}: change the pin"
+    return f"{missing}, which has no package of that name: correct it, or use --checkout"
+
+
+def _ask_the_index(pins: list[Dependency]) -> ReleasesByName:
+    """For the pins, and the other distributions of their modules. One is left out if the index is too slow."""
+    answers: ReleasesByName = {}
 
     def ask(name: str) -> None:
         # Whatever goes wrong here, the repro is still worth writing, and a note names what was not checked.
         with contextlib.suppress(ReproofError, OSError, ValueError):
             answers[name] = releases_of(name, context.sources, context, build=False, refresh=False)
 
-    importlib.import_module("reproof.environments.index.listing")  # on a busy machine, that alone takes seconds
+    # On a busy machine this import takes seconds, which must not count against the index.
+    importlib.import_module("reproof.environments.index.listing")
     context = Context.default()
-    # Daemons, unlike a pool's threads, do not hold the process while a silent index runs out its own time limit.
-    threads = [threading.Thread(target=ask, args=(name,), daemon=True) for name in dict.fromkeys(names)]
+    wanted = dict.fromkeys(name for pin in pins for name in (pin.name, *distributions(pin.module)))
+    # A pool's threads would keep the process alive until a silent index times out. Daemons do not.
+    threads = [threading.Thread(target=ask, args=(name,), daemon=True) for name in wanted]
     deadline = time.monotonic() + PATIENCE
     for thread in threads:
         thread.start()

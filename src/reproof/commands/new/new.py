@@ -1,209 +1,162 @@
-"""From a pasted bug report to a repro with its header filled in. Nothing is run unless the caller asks."""
+"""From a pasted bug report to a repro with its header filled in. Nothing is run unless the caller asks.
+
+The work has two halves, `prepare` and `finish`, so that the user can see the code before it is tried.
+"""
 
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
 
-from charset_normalizer import from_bytes
 from packaging.version import Version
 
 from reproof.commands.new.checking import checked
-from reproof.commands.new.notebooks import as_markdown
-from reproof.commands.new.project import project_here
-from reproof.commands.new.reports import names
-from reproof.commands.new.reports.code import with_opening
-from reproof.commands.new.reports.drafting import draft
-from reproof.commands.new.reports.pins import Dependency
-from reproof.commands.new.reports.reading import Report, noting, read, without_python
+from reproof.commands.new.drafting import source_of
+from reproof.commands.new.flags import beyond_the_header, check_flags, header_keys, is_isolated, with_flags
+from reproof.commands.new.project import read_for_this_project
+from reproof.commands.new.report_text import ReportSource, text_of
+from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.environments.python.interpreters import OLDEST
 from reproof.errors import UsageError
 from reproof.execution.result import RunResult
 from reproof.progress import Progress, quiet
-from reproof.repro.experiment import read_requirements
 from reproof.repro.overrides import Overrides
-from reproof.repro.requirements import minor_of, name_of, normalise, version_of
-from reproof.repro.values import HOST, REPROS_FOLDER
+from reproof.repro.values import REPROS_FOLDER
 
-LARGEST = 20 * 2**20  # bytes of a report
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "big5", "cp932", "cp949", "cp1251", "cp1252"]
-
-
-@dataclass(frozen=True)
-class NewRepro:
-    path: Path
-    report: Report
-    run: RunResult | None = None  # of the file as it was written, where it was tried
-    overrides: Overrides = Overrides()  # those that the header cannot hold
+_REPRO_NAME = re.compile(r"[^\W_][\w-]{0,79}")
+_MOST_NAMES_IN_A_NOTE = 6
 
 
 @dataclass(frozen=True)
-class Draft:
+class PendingRepro:
     """A repro that is not yet written."""
 
     path: Path
-    report: Report
-    overrides: Overrides
+    report: BugReport
+    flags: Overrides
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewRepro:
+    path: Path
+    report: BugReport
+    overrides: Overrides  # those that the header cannot hold, which each later command needs again
+    is_isolated: bool
+    run: RunResult | None = None  # of the file as it was written, where it was tried
 
 
 def new(
     name: str,
-    report: str | Path | BinaryIO | None = None,
+    report: ReportSource = None,
     offline: bool = False,
-    progress: Progress = quiet,
     *,
     overrides: Overrides | None = None,
     run: bool = False,
+    progress: Progress = quiet,
 ) -> NewRepro:
     """Write repros/NAME.py. `report` is the report's text, its file, or a stream of it. `offline` asks no index.
 
-    `run` tries the report's code, which is a stranger's, and does not ask first.
+    `run` tries the report's code without asking first. It is isolated, unless the overrides have `isolated=False`.
     """
-    return finish(prepare(name, report, offline, progress, overrides or Overrides()), run, progress)
+    pending = prepare(name, report, overrides or Overrides(), offline=offline, progress=progress)
+    return finish(pending, run=run, progress=progress)
 
 
-def prepare(
-    name: str, report: str | Path | BinaryIO | None, offline: bool, progress: Progress, flags: Overrides
-) -> Draft:
+def prepare(name: str, source: ReportSource, flags: Overrides, *, offline: bool, progress: Progress) -> PendingRepro:
     path = _path_for(name)
-    if flags.env:
-        raise UsageError("--env: a new repro has no named environments yet; leave it out")
-    if flags.package and not re.fullmatch(r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?", flags.package):
-        raise UsageError(f"--package: {flags.package!r} is not a package's name; give a version with --with")
-    text = _text_of(report)
+    check_flags(flags)
+    text = text_of(source)
     progress("reading the report")
-    found = (
-        _read(text, flags.package)
-        if text.strip()
-        else Report(notes=("there is no report, so the header is left open",))
-    )
-    found = _overridden(found, flags)
-    if unpinned := ", ".join(each.name[:80] for each in found.dependencies if not each.version and not each.range):
-        found = noting(found, [f"left unpinned, since the report gives no failing version: {unpinned}"])
-    if found.python and not flags.python and Version(found.python) < Version(f"3.{OLDEST}"):
-        found = without_python(found, f"Reproof runs repros on 3.{OLDEST} and up")
-    if any(each.version for each in found.dependencies):
+    if text.strip():
+        report = read_for_this_project(text, flags.package)
+    else:
+        report = BugReport().with_notes(Topic.TEXT, "there is no report, so the header is left open")
+    report = _with_a_note_on_unpinned(with_flags(report, flags))
+    if report.python and not flags.python and Version(report.python) < Version(f"3.{OLDEST}"):
+        report = report.without_python(f"Reproof runs repros on 3.{OLDEST} and up")
+    if report.pinned and offline:
+        report = report.with_notes(Topic.PACKAGES, "the pins were not checked against the index")
+    elif report.pinned:
         progress("looking for the pinned versions on the index")
-        unchecked = noting(found, ["the pins were not checked against the index"])
-        found = unchecked if offline else checked(found, keeps_python=bool(flags.python))
-    return Draft(path, found, flags)
+        report = checked(report, keeps_python=bool(flags.python))
+    return PendingRepro(path, report, flags)
 
 
-def finish(given: Draft, run: bool, progress: Progress) -> NewRepro:
-    path, report, flags = given.path, given.report, given.overrides
-    keys = {"timeout": flags.timeout, "memory": flags.memory, "repeat": flags.repeat, "deps": flags.deps}
-    extra = {key: value for key, value in (keys | {"args": flags.arguments, "build": flags.build}).items() if value}
-    held = dict.fromkeys([*keys, "python", "signature", "package"]) | dict.fromkeys(["arguments", "build"], ())
-    left = replace(flags, **held, requirements=tuple(each for each in flags.requirements if not _is_pin(each)))  # type: ignore[arg-type]
-    left = replace(left, platform=None) if flags.platform in (HOST, "windows") else left
-
-    unrun = _unrun(report)
-    written = draft(unrun, extra)
-    path.parent.mkdir(exist_ok=True)
-    try:
-        with path.open("x", encoding="utf-8", newline="\n") as file:
-            file.write(written)
-    except FileExistsError:
-        raise _taken(path) from None
-    if not run:
-        return NewRepro(path, unrun, None, left)
-
-    from reproof.commands.new.trial import settle
-
-    outcome = settle(path, report, extra, left, flags, progress)
-    if path.read_text("utf-8") != written:
-        raise UsageError(f"{path}: was edited while it was tried, and is left as it is; run `reproof run {path.stem}`")
-    path.write_text(outcome.result.repro.source, "utf-8", newline="\n")
-    return NewRepro(path, outcome.report, outcome.result, left)
-
-
-def _read(text: str, package: str | None) -> Report:
-    project, prelude = project_here()
-    if package:
-        return read(text, normalise(package), prelude if project in (None, normalise(package)) else "")
-    if project and not re.search(rf"(?i)\b(?:{project.replace('-', '[-_. ]')}|{names.module_of(project)})\b", text):
-        # People also stand in their own application, and paste a report about a library.
-        other = read(text)
-        if any(each.name == other.package and each.version for each in other.dependencies):
-            return other
-    return read(text, project, prelude)
-
-
-def _is_pin(requirement: str) -> bool:
-    return (
-        re.fullmatch(r"\s*[\w.-]+\s*(?:[<>=!~]=?\s*[\w.*+]+\s*,?\s*)*", requirement) is not None
-        and ".whl" not in requirement
+def finish(pending: PendingRepro, *, run: bool, progress: Progress) -> NewRepro:
+    """The file is written before it is tried, so that it is there after Ctrl-C too."""
+    flags = pending.flags
+    untried = _as_untried(pending.report)
+    source = source_of(untried, header_keys(flags))
+    _create(pending.path, source)
+    written = NewRepro(
+        path=pending.path, report=untried, overrides=beyond_the_header(flags), is_isolated=is_isolated(flags)
     )
+    if not run:
+        return written
+
+    from reproof.commands.new.trial.settling import settle_file  # only a trial needs the runner
+
+    tried = settle_file(pending.path, source, pending.report, flags, progress)
+    return replace(written, report=tried.report, run=tried.result)
 
 
-def _overridden(report: Report, flags: Overrides) -> Report:
-    """What the user says takes the place of what the report says."""
-    chosen = {each.name: each for each in report.dependencies}
-    for given in filter(_is_pin, read_requirements(flags.requirements)):
-        name, version = name_of(given), version_of(given)
-        was = chosen.get(name, Dependency(name, names.module_of(name)))
-        chosen[name] = replace(was, version=version, range="" if version else given[len(name) :])
-        if was.version and version and Version(was.version) != Version(version):
-            report = noting(replace(report, is_as_reported=False), [f"the report is of {was}; --with pins {version}"])
-    if flags.python:
-        release = flags.python if flags.python.count(".") == 2 else None
-        report = replace(report, python=minor_of(flags.python), python_release=release)
-    if flags.platform:
-        report = replace(report, needs_platform=flags.platform != HOST)
-        report = replace(report, platform=flags.platform) if report.needs_platform else report
-    signatures = (flags.signature,) if flags.signature else report.signatures
-    return replace(report, dependencies=tuple(chosen.values()), signatures=signatures)
+def _with_a_note_on_unpinned(report: BugReport) -> BugReport:
+    unpinned = [dependency for dependency in report.dependencies if not dependency.version and not dependency.range]
+    if not unpinned:
+        return report
+    listed = ", ".join(dependency.name[:80] for dependency in unpinned)
+    return report.with_notes(Topic.PACKAGES, f"left unpinned, since the report gives no failing version: {listed}")
 
 
-def _unrun(report: Report) -> Report:
+def _as_untried(report: BugReport) -> BugReport:
     """Only a run can tell where a package keeps a name. Without one, what the code calls is taken from its top."""
-    code = report.code
-    own = next((each.module for each in report.dependencies if each.name == report.package), None)
-    called = [name for name in code.undefined if re.search(rf"(?<![\w.]){name}\(", code.source)]
-    notes = ["the body is the reporter's code, and has not been run: read it first"] * code.parses
-    if not code.has_star:
-        if own and called:
-            code = with_opening(code, [f"from {own} import {', '.join(called)}"])
-            notes.append(f"the code never imports {', '.join(called[:6])}; {own} is a guess, which --run would check")
-        notes += [f"the code never defines {', '.join(name[:40] for name in code.undefined[:6])}"] * bool(
-            code.undefined
-        )
-    return replace(report, code=code, notes=(*report.notes, *notes))
+    program = report.program
+    if not program.parses:
+        return report
+    notes = ["the body is the reporter's code, and has not been run: read it first"]
+    if not program.has_star_import:
+        called = [name for name in program.undefined if re.search(rf"(?<![\w.]){name}\(", program.source)]
+        if called and report.own_dependency:
+            module = report.own_dependency.module
+            program = program.with_opening([f"from {module} import {', '.join(called)}"])
+            notes.append(f"the code never imports {_first_names(called)}; {module} is a guess, which --run would check")
+        if program.undefined:
+            notes.append(f"the code never defines {_first_names(list(program.undefined))}")
+    return replace(report, program=program).with_last_notes(Topic.CODE, *notes)
+
+
+def _first_names(names: list[str]) -> str:
+    return ", ".join(name[:40] for name in names[:_MOST_NAMES_IN_A_NOTE])
 
 
 def _path_for(name: str) -> Path:
     stem = name.removesuffix(".py")
-    if not re.fullmatch(r"[^\W_][\w-]{0,79}", stem) or stem == "conftest":
+    if not _REPRO_NAME.fullmatch(stem) or stem == "conftest":
         raise UsageError(f"{name!r} cannot be a repro's name; use letters, digits, _ and -, as in resize_crash")
-    folders = [folder / REPROS_FOLDER for folder in (Path.cwd(), *Path.cwd().parents)]
-    folder = next((folder for folder in folders if folder.is_dir()), folders[0])
-    if folder.exists() and not folder.is_dir():
-        raise UsageError(f"{folder}: is a file, where the folder for repros belongs; rename it")
-    if (path := folder / f"{stem}.py").exists():
-        raise _taken(path)
+    path = _repros_folder() / f"{stem}.py"
+    if path.exists():
+        raise _name_is_taken(path)
     return path
 
 
-def _taken(path: Path) -> UsageError:
+def _repros_folder() -> Path:
+    """The nearest one at or above the current folder, or else a new one here."""
+    for parent in (Path.cwd(), *Path.cwd().parents):
+        if (parent / REPROS_FOLDER).is_dir():
+            return parent / REPROS_FOLDER
+    folder = Path.cwd() / REPROS_FOLDER
+    if folder.exists():
+        raise UsageError(f"{folder}: is a file, where the folder for repros belongs; rename it")
+    return folder
+
+
+def _create(path: Path, source: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(source)
+    except FileExistsError:
+        raise _name_is_taken(path) from None
+
+
+def _name_is_taken(path: Path) -> UsageError:
     return UsageError(f"{path}: already exists; choose another name, or delete it first")
-
-
-def _text_of(report: str | Path | BinaryIO | None) -> str:
-    label = str(report) if isinstance(report, Path) else "the report"
-    if isinstance(report, Path):
-        if not report.exists() or report.is_dir():
-            raise UsageError(f"{label}: there is no such file; save the report's text, and give that file's path")
-        with report.open("rb") as file:
-            data = file.read(LARGEST + 1)
-    elif report is None or isinstance(report, str):
-        data = (report or "").encode(errors="replace")
-    else:
-        data = report.read(LARGEST + 1)
-    if len(data) > LARGEST:
-        raise UsageError(f"{label}: is larger than {LARGEST >> 20} MB, the limit; keep the part around the failure")
-    found = from_bytes(data, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    # Symbols and box drawing look messy to the detector, so valid UTF-8 wins.
-    best = next((each for each in found if "utf_8" in each.could_be_from_charset), found.best())
-    if best is None or str(best)[:1000].count("\0") > 10:  # a stray one is only dropped
-        raise UsageError(f"{label}: is not text; save the report's text, and give that file's path")
-    return as_markdown(str(best), label)

@@ -48,69 +48,94 @@ _NICKNAMES = {
 }
 # An import of any other name may be the reporter's own module, and a stranger's package on the index.
 _WELL_KNOWN = (
-    "accelerate aiohttp astropy bitsandbytes dask datasets deepspeed diffusers einops fastapi flax gradio h5py httpx "
-    "huggingface_hub jax keras librosa lightgbm lightning matplotlib networkx numba numpy onnx optax pandas peft "
-    "polars pyarrow pydantic pytorch_lightning ray requests safetensors scipy seaborn soundfile sympy timm tokenizers "
-    "torch torchaudio torchmetrics torchvision tqdm transformers triton trl vllm xarray xgboost"
-)
-_MODULES = (
-    {normalise(module): module for module in (*_WELL_KNOWN.split(), *_DISTRIBUTIONS)}
-    | {name: module for module, names in _DISTRIBUTIONS.items() for name in names if module != "mpl_toolkits"}
-    | _NICKNAMES
+    *("accelerate", "aiohttp", "astropy", "bitsandbytes", "dask", "datasets", "deepspeed", "diffusers", "einops"),
+    *("fastapi", "flax", "gradio", "h5py", "httpx", "huggingface_hub", "jax", "keras", "librosa", "lightgbm"),
+    *("lightning", "matplotlib", "networkx", "numba", "numpy", "onnx", "optax", "pandas", "peft", "polars", "pyarrow"),
+    *("pydantic", "pytorch_lightning", "ray", "requests", "safetensors", "scipy", "seaborn", "soundfile", "sympy"),
+    *("timm", "tokenizers", "torch", "torchaudio", "torchmetrics", "torchvision", "tqdm", "transformers", "triton"),
+    *("trl", "vllm", "xarray", "xgboost"),
 )
 # Packages that only run the code, so their frames do not make them dependencies.
 RUNNERS = {
-    "_pytest",
-    "pytest",
-    "pluggy",
-    "xdist",
-    "IPython",
-    "ipykernel",
-    "debugpy",
-    "_pydevd_bundle",
-    "pip",
-    "reproof",
+    *("_pytest", "pytest", "pluggy", "xdist"),
+    *("IPython", "ipykernel", "debugpy", "_pydevd_bundle", "pip", "reproof"),
 }
 # Packages whose old releases break with today's NumPy.
-_ON_NUMPY = "cv2 h5py jax matplotlib numba paddle pandas scipy skimage sklearn tensorflow"
-BUILT_ON_NUMPY = set(_ON_NUMPY.split())
+BUILT_ON_NUMPY = {
+    *("cv2", "h5py", "jax", "matplotlib", "numba", "paddle"),
+    *("pandas", "scipy", "skimage", "sklearn", "tensorflow"),
+}
 # A stated version of one of these counts, even if the code imports only a library on top of it.
 FRAMEWORKS = ("torch", "tensorflow", "jax", "paddle")
+BUILT_ON_A_FRAMEWORK = {
+    *("accelerate", "deepspeed", "diffusers", "einops", "flax", "keras"),
+    *("lightning", "peft", "timm", "transformers", "trl"),
+}
 # The variables under which a module needs no display.
 HEADLESS = {"matplotlib": {"MPLBACKEND": "agg"}, "seaborn": {"MPLBACKEND": "agg"}}
-_ON_A_FRAMEWORK = "accelerate deepspeed diffusers einops flax keras lightning peft timm transformers trl"
-BUILT_ON_A_FRAMEWORK = set(_ON_A_FRAMEWORK.split())
-_ALIASES = (
-    "np=numpy pd=pandas plt=matplotlib.pyplot mpl=matplotlib sns=seaborn so=seaborn.objects nn=torch.nn "
-    "F=torch.nn.functional optim=torch.optim tf=tensorflow jnp=jax.numpy xr=xarray nx=networkx pa=pyarrow pl=polars "
-    "dd=dask.dataframe xgb=xgboost lgb=lightgbm"
+
+# What people use without showing its import.
+_MODULE_BY_ALIAS = {
+    "dd": "dask.dataframe",
+    "F": "torch.nn.functional",
+    "jnp": "jax.numpy",
+    "lgb": "lightgbm",
+    "mpl": "matplotlib",
+    "nn": "torch.nn",
+    "np": "numpy",
+    "nx": "networkx",
+    "optim": "torch.optim",
+    "pa": "pyarrow",
+    "pd": "pandas",
+    "pl": "polars",
+    "plt": "matplotlib.pyplot",
+    "sns": "seaborn",
+    "so": "seaborn.objects",
+    "tf": "tensorflow",
+    "xgb": "xgboost",
+    "xr": "xarray",
+}
+_MODULE_BY_MEMBER = {
+    "BytesIO": "io",
+    "dataclass": "dataclasses",
+    "deepcopy": "copy",
+    "defaultdict": "collections",
+    "namedtuple": "collections",
+    "OrderedDict": "collections",
+    "partial": "functools",
+    "Path": "pathlib",
+    "StringIO": "io",
+}
+_STANDARD_MODULES = (
+    *("collections", "copy", "datetime", "functools", "gc", "io", "itertools", "json", "math", "os", "pickle"),
+    *("random", "re", "sys", "tempfile", "time", "warnings"),
 )
-_MEMBERS = (
-    "io.StringIO io.BytesIO collections.OrderedDict collections.defaultdict collections.namedtuple pathlib.Path "
-    "functools.partial copy.deepcopy dataclasses.dataclass"
-)
-_IMPORTS = {alias: f"import {name} as {alias}" for alias, name in (each.split("=") for each in _ALIASES.split())}
-_IMPORTS |= {name: f"from {home} import {name}" for home, name in (each.split(".") for each in _MEMBERS.split())}
-_WORDS = (
-    "datasets",
-    "requests",
-    "tqdm",
-    "attr",
-    "git",
-    "ray",
-    "tokenizers",
-    "transformers",
-)  # more often something else
-_STANDARD = (
-    "collections copy datetime functools gc io itertools json math os pickle random re sys tempfile time warnings"
-)
+# As an undefined name, each of these is more often a variable or a function than the module.
+_ORDINARY_WORDS = ("attr", "datasets", "git", "ray", "requests", "tokenizers", "tqdm", "transformers")
+_DISTRIBUTION_ENDINGS = ("python", "py", "gpu", "cpu", "binary", "headless", "nightly", "full", "cuda11x", "cuda12x")
 
 
-def usual_import(name: str, package: str | None) -> str | None:
-    """The line that people leave out. `package` is the module of the project that they write to."""
-    if name == package or name in _STANDARD.split() or (known_module(name) == name and name not in _WORDS):
+def _modules_by_name() -> dict[str, str]:
+    modules = {normalise(module): module for module in (*_WELL_KNOWN, *_DISTRIBUTIONS)}
+    for module, distribution_names in _DISTRIBUTIONS.items():
+        for name in distribution_names:
+            modules.setdefault(name, module)  # matplotlib's own module stays matplotlib, and not mpl_toolkits
+    return modules | _NICKNAMES
+
+
+_MODULES_BY_NAME = _modules_by_name()
+
+
+def usual_import(name: str, own_module: str | None) -> str | None:
+    """The line that people leave out for a name. `own_module` is that of the project which they write to."""
+    is_well_known = known_module(name) == name and name not in _ORDINARY_WORDS
+    if is_well_known or name == own_module or name in _STANDARD_MODULES:
         return f"import {name}"
-    return _IMPORTS.get(name)
+    if name in _MODULE_BY_ALIAS:
+        return f"import {_MODULE_BY_ALIAS[name]} as {name}"
+    if name in _MODULE_BY_MEMBER:
+        return f"from {_MODULE_BY_MEMBER[name]} import {name}"
+    return None
 
 
 def module_of(package: str) -> str:
@@ -119,7 +144,7 @@ def module_of(package: str) -> str:
 
 def known_module(word: str) -> str | None:
     """The module that a well-known name stands for."""
-    return _MODULES.get(normalise(word))
+    return _MODULES_BY_NAME.get(normalise(word))
 
 
 def distributions(module: str) -> list[str]:
@@ -129,13 +154,12 @@ def distributions(module: str) -> list[str]:
 
 def spellings(module: str) -> list[str]:
     """The names under which a report may give its version."""
-    nicknames = [name for name, meant in _NICKNAMES.items() if meant == module]
+    nicknames = [nickname for nickname, meant in _NICKNAMES.items() if meant == module]
     return list(dict.fromkeys([*distributions(module), normalise(module), *nicknames]))
 
 
 def lookalikes(module: str) -> list[str]:
     """Guesses at the distribution's name, such as pyNAME. One is used only if the report lists it."""
     name = normalise(module)
-    endings = ("python", "py", "gpu", "cpu", "binary", "headless", "nightly", "full", "cuda11x", "cuda12x")
-    guesses = [f"py{name}", f"python-{name}", *(f"{name}-{ending}" for ending in endings)]
+    guesses = [f"py{name}", f"python-{name}", *(f"{name}-{ending}" for ending in _DISTRIBUTION_ENDINGS)]
     return [guess for guess in guesses if guess not in _NICKNAMES]

@@ -15,46 +15,72 @@ _BAD = re.compile(
     r"|incorrect\w*|unexpected\w*|bad|slow(?:er)?)\b|n't|不|无法|报错"
 )
 _EXPECTED = re.compile(r"(?<!as )\b(?:expect\w*|should|desired|correct (?:out|res|ans|val))|期[望待]|预期|应该")
+_CONTRAST = re.compile(r"(?i)\b(?:but|instead|actual)\b")
 _ACTUAL = re.compile(
     r"\b(?:actual\w*|observed|current\w*|out(?:puts?|come)|results?|g[eo]ts?|prints?|returns?|gives?|yields?|produces?"
     r"|shows?|happened)\b|实际|输出|结果"
 )
-_NOT_PROSE = re.compile(r"\s*(?>(?:</?(?:details|summary|p|br)>\s*)*)$|[-=]{3}")
+_BLANK_OR_MARKUP = re.compile(r"\s*(?>(?:</?(?:details|summary|p|br)>\s*)*)$|[-=]{3}")
+_SENTENCE_START = re.compile(r"(?<=\w\w[.!?]) (?=\S)|。(?=.)|, (?=(?:but|however) )")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |。|,? but ")
+_HEADING = re.compile(r"(?m)^(?:#{2,6} .{1,100}|\*\*.{1,100}\*\*:?) *$")
 
 
-def works(words: str) -> bool:
-    said = _NO_TROUBLE.sub(" fine ", words.lower())
-    return bool(_GOOD.search(said)) and not _BAD.search(said)
+def says_it_works(words: str) -> bool:
+    return bool(_GOOD.search(_simplified(words))) and not says_it_fails(words)
 
 
-def fails(words: str) -> bool:
-    return bool(_BAD.search(_NO_TROUBLE.sub(" fine ", words.lower())))
+def says_it_fails(words: str) -> bool:
+    return bool(_BAD.search(_simplified(words)))
+
+
+def _simplified(words: str) -> str:
+    """In lower case, and with "fine" for phrases such as "no error"."""
+    return _NO_TROUBLE.sub(" fine ", words.lower())
 
 
 def is_expected(label: str) -> bool:
-    return bool(_EXPECTED.search(label.lower())) and not re.search(r"(?i)\b(?:but|instead|actual)\b", label)
+    """Whether it introduces what the reporter wants to see, as "Expected output:" does."""
+    return bool(_EXPECTED.search(label.lower())) and not _CONTRAST.search(label)
 
 
 def is_actual(label: str) -> bool:
+    """Whether it introduces what the reporter saw, as "This prints:" does."""
     return bool(_ACTUAL.search(label.lower())) and not is_expected(label)
 
 
-def lead(text: str, position: int) -> str:
-    """The sentence or heading that introduces what is at this position. Empty right after a fence."""
-    lines = [line for line in text[max(0, position - 600) : position].split("\n") if not _NOT_PROSE.match(line)]
+def introduces_an_example(words: str) -> bool:
+    """Whether they end inside a template's example, such as "(e.g., Ubuntu 16.04)"."""
+    return re.search(r"\(e\.g\.[^()\n]*+\Z", words) is not None
+
+
+def title(text: str) -> str:
+    """The first line that is neither a link nor a fence."""
+    for line in text.lstrip()[:600].split("\n"):
+        if line and not line.startswith(("http", "```")):
+            return line.lstrip("# ")
+    return ""
+
+
+def sentence_before(text: str, position: int) -> str:
+    """The sentence or heading that introduces what is at this position. It is empty right after a fence."""
+    above = text[max(0, position - 600) : position].split("\n")
+    lines = [line for line in above if not _BLANK_OR_MARKUP.match(line)]
     if not lines or lines[-1].lstrip().startswith(("```", "~~~")):
         return ""
-    return re.split(r"(?<=\w\w[.!?]) (?=\S)|。(?=.)|, (?=(?:but|however) )", lines[-1].strip())[-1]
+    return _SENTENCE_START.split(lines[-1].strip())[-1]
 
 
-def trail(text: str, position: int) -> str:
-    """The sentence after this position, unless it introduces something else."""
+def sentence_after(text: str, position: int) -> str:
+    """The sentence after this position. It is empty if it introduces something else."""
     line = text[position : position + 400].lstrip().partition("\n")[0].strip()
-    sentence = re.split(r"(?<=[.!?]) |。|,? but ", line)[0]
-    return "" if sentence.startswith(("#", "`", "*")) or sentence.endswith((":", "：")) else sentence
+    sentence = _SENTENCE_END.split(line)[0]
+    if sentence.startswith(("#", "`", "*")) or sentence.endswith((":", "：")):
+        return ""
+    return sentence
 
 
-def heading(text: str, position: int) -> str:
-    """Of the section that has this position."""
-    found = re.findall(r"(?m)^(?:#{2,6} .{1,100}|\*\*.{1,100}\*\*:?) *$", text[max(0, position - 1500) : position])
-    return found[-1] if found else ""
+def is_under_expected(text: str, position: int) -> bool:
+    """Whether the position is in a section such as "Expected behavior"."""
+    headings = _HEADING.findall(text[max(0, position - 1500) : position])
+    return bool(headings) and is_expected(headings[-1])

@@ -1,146 +1,129 @@
 """From a report's text to what a repro's header and body need."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from reproof.commands.new.reports import names, symptoms
+from reproof.commands.new.reports import names, prose, symptoms
 from reproof.commands.new.reports.cleaning import clean
-from reproof.commands.new.reports.code import Code, find_code, with_opening
-from reproof.commands.new.reports.failures import find_failure
+from reproof.commands.new.reports.code.program import Program
+from reproof.commands.new.reports.code.ranking import find_programs
+from reproof.commands.new.reports.failures.choosing import notes_on_the_choice, ranked_failures
+from reproof.commands.new.reports.failures.homes import PlacedFrame, place_frames
+from reproof.commands.new.reports.failures.messages import headline, stable_message
+from reproof.commands.new.reports.failures.reported import ReportedFailure
+from reproof.commands.new.reports.failures.signatures import signatures_for
 from reproof.commands.new.reports.links import find_issue
-from reproof.commands.new.reports.machines import find_platform, find_python, needs_platform
-from reproof.commands.new.reports.messages import headline
-from reproof.commands.new.reports.origins import origins
-from reproof.commands.new.reports.pins import Dependency, find_dependencies, is_package, suspect
-from reproof.commands.new.reports.signatures import signatures_for
-from reproof.commands.new.reports.versions import Versions
+from reproof.commands.new.reports.report import BugReport, Topic
+from reproof.commands.new.reports.secrets import secrets_in
+from reproof.commands.new.reports.setting.packages import PackageClues, find_dependencies, suspect
+from reproof.commands.new.reports.setting.pins import is_package
+from reproof.commands.new.reports.setting.platforms import find_platform, is_said_to_need
+from reproof.commands.new.reports.setting.pythons import find_python
+from reproof.commands.new.reports.setting.versions import StatedVersions
 from reproof.guest.kinds.signature import Signature
 from reproof.repro.requirements import minor_of
 
-_DEEPEST = 500  # frames of each exception that are looked at
+_MOST_FRAMES = 500  # of each exception, from the innermost
 
 
-@dataclass(frozen=True)
-class Report:
-    """None or empty for whatever the text does not say."""
-
-    symptom: str = ""
-    signatures: tuple[Signature, ...] = ()
-    python: str | None = None  # X.Y
-    platform: str | None = None
-    dependencies: tuple[Dependency, ...] = ()
-    package: str | None = None
-    issue: str | None = None
-    code: Code = Code()
-    notes: tuple[str, ...] = ()  # what is missing, contradictory or chosen
-    python_release: str | None = None  # X.Y.Z, where the report gives that
-    needs_platform: bool | None = None  # whether the bug needs the reporter's platform. None while that is open
-    other_code: tuple[Code, ...] = ()  # for a run to try, best first
-    says_it_raises: bool = False
-    is_as_reported: bool = False  # the package's pin is the release that the report blames
+def read(pasted: str, package: str | None = None, prelude: str = "") -> BugReport:
+    """`package` is the one whose tracker the report is from, and `prelude` is the code that its users leave out."""
+    return _ReportReader(clean(pasted), package, prelude).read()
 
 
-def read(pasted: str, package: str | None = None, prelude: str = "") -> Report:
-    """`package` is the one whose tracker the report is from, and `prelude` what its users take for granted."""
-    text = clean(pasted)
-    own = names.module_of(package) if package else None
-    versions = Versions(text, own)
-    failure, about_failure = find_failure(text)
-    family = failure.family() if failure else []
-    stacks = [origins(each.frames[-_DEEPEST:], lambda module: is_package(module, versions)) for each in family]
-    stack = [origin for each in reversed(stacks) for origin in each]
-    frames = [origin.frame for origin in stack]
+class _ReportReader:
+    """Each step adds one part to the report, and may use the parts before it."""
 
-    python, about_python = find_python(text, frames, versions)
-    platform, about_platform = find_platform(text, frames)
-    codes, about_code = find_code(text, failure, own)
-    code, *others = (_completed(each, own, prelude) for each in codes)
-    versions.compare(code.shown.good if code.shown else None, symptoms.is_slowdown(text))
-    dependencies, about_packages = find_dependencies(failure, stack, code.imports, versions, package)
-    issue, about_issue = find_issue(text)
-    package = package or suspect(dependencies, stack, issue)
+    def __init__(self, text: str, package: str | None, prelude: str) -> None:
+        self._text = text
+        self._package = package
+        self._own_module = names.module_of(package) if package else None
+        self._prelude = prelude
+        self._secrets = secrets_in(text)
+        self._versions = StatedVersions(text, self._own_module)
+        self._failures = ranked_failures(text)
+        self._failure = self._failures[0] if self._failures else None
+        self._stack = self._whole_stack()
+        self._notes: dict[Topic, list[str]] = {}
 
-    good = next((f"{each.name}=={each.good}" for each in dependencies if each.name == package and each.good), None)
-    if failure and not code.shown:
-        signatures = signatures_for(failure, stacks[0])
-    else:
-        signatures, about_failure = _without_traceback(text, code, good)
-    notes = [*_doubts(text, signatures), *about_failure, *about_packages, *about_python, *about_platform]
-    return Report(
-        symptom=headline(failure) if failure else symptoms.title(text) * (code.parses and bool(signatures)),
-        signatures=signatures,
-        python=python and minor_of(python),
-        platform=platform,
-        dependencies=tuple(dependencies),
-        package=package,
-        issue=issue,
-        code=code,
-        notes=(*notes, *about_issue, *about_code),
-        python_release=python if python and python.count(".") == 2 else None,
-        needs_platform=needs_platform(text, platform) or None,
-        other_code=tuple(others),
-        says_it_raises=bool(failure) or symptoms.says_it_raises(text),
-        is_as_reported=any(each.name == package and each.version for each in dependencies),
-    )
+    def read(self) -> BugReport:
+        report = self._with_machine(BugReport(secrets=self._secrets))
+        report = self._with_programs(report)
+        report = self._with_packages(report)
+        report = self._with_signatures(report)
+        if "\ufffd" in self._text:
+            self._notes[Topic.TEXT] = ["parts of the report could not be read; save it as UTF-8"]
+        for topic in Topic:
+            report = report.with_last_notes(topic, *self._notes.get(topic, []))
+        return report
 
+    def _with_machine(self, report: BugReport) -> BugReport:
+        frames = [placed.frame for placed in self._stack]
+        python, self._notes[Topic.PYTHON] = find_python(self._text, frames, self._versions)
+        platform, self._notes[Topic.PLATFORM] = find_platform(self._text, frames)
+        if python:
+            release = python if python.count(".") == 2 else None
+            report = replace(report, python=minor_of(python), python_release=release)
+        needs_platform = True if is_said_to_need(platform, self._text) else None
+        return replace(report, platform=platform, needs_platform=needs_platform)
 
-def noting(report: Report, notes: Sequence[str]) -> Report:
-    return replace(report, notes=(*notes, *report.notes))
+    def _with_programs(self, report: BugReport) -> BugReport:
+        programs, self._notes[Topic.CODE] = find_programs(self._text, self._failure, self._own_module)
+        best, *others = map(self._with_usual_opening, programs)
+        self._secrets.collect_from(best.source)
+        if self._secrets.spots_in(best.source):
+            self._notes[Topic.CODE].append("the code seems to hold a secret: take it out before you share the file")
+        return replace(report, program=best, other_programs=tuple(others))
 
+    def _with_usual_opening(self, program: Program) -> Program:
+        if self._prelude and program.undefined:
+            program = program.with_opening([self._prelude.strip("\n")])
+        imports = [names.usual_import(name, self._own_module) for name in program.undefined]
+        return program.with_opening(list(filter(None, imports)))
 
-def without_python(report: Report, why: str) -> Report:
-    note = f"the report's Python {report.python_release or report.python} gives way to one of the pin's date: {why}"
-    return noting(replace(report, python=None, python_release=None), [note])
+    def _with_packages(self, report: BugReport) -> BugReport:
+        if report.program.shown:
+            self._versions.good_version = report.program.shown.good_version
+        self._versions.is_regression = symptoms.is_slowdown(self._text)
+        clues = PackageClues(self._failure, self._stack, report.program.imports)
+        dependencies, self._notes[Topic.PACKAGES] = find_dependencies(clues, self._versions, self._package)
+        issue, self._notes[Topic.ISSUE] = find_issue(self._text)
+        package = self._package or suspect(dependencies, self._stack, issue)
+        return replace(report, dependencies=tuple(dependencies), package=package, issue=issue)
 
+    def _with_signatures(self, report: BugReport) -> BugReport:
+        signatures, notes = self._signatures(report)
+        self._notes[Topic.SIGNATURE] = _notes_on_looseness(signatures) + notes
+        report = replace(report, signatures=signatures)
+        if self._failure:
+            symptom = headline(self._failure, self._secrets)
+            message = stable_message(self._failure, self._secrets)
+            return replace(report, symptom=symptom, stated_message=message, says_it_raises=True)
+        if signatures and report.program.parses:
+            report = replace(report, symptom=self._secrets.hide(prose.title(self._text)))
+        return replace(report, says_it_raises=symptoms.says_it_raises(self._text))
 
-def with_code(report: Report, code: Code) -> Report:
-    """With another body, and the well-known packages that it imports."""
-    signatures = _printing(code) if any(each.prints for each in report.signatures) else report.signatures
-    return with_modules(replace(report, code=code, signatures=signatures), code.imports)
+    def _signatures(self, report: BugReport) -> tuple[tuple[Signature, ...], list[str]]:
+        if self._failure and not report.program.shown:
+            signatures = signatures_for(self._failure, self._stack_of(self._failure), self._secrets)
+            return signatures, notes_on_the_choice(self._failures, self._secrets)
+        good = report.own_dependency.good_requirement if report.own_dependency else None
+        signature, notes = symptoms.signature_without_traceback(self._text, report.program, good, self._secrets)
+        return (signature,) if signature else (), notes
 
+    def _whole_stack(self) -> list[PlacedFrame]:
+        """The frames of the failure's chain, with its own last."""
+        if self._failure is None:
+            return []
+        return [placed for member in reversed(self._failure.family()) for placed in self._stack_of(member)]
 
-def with_modules(report: Report, modules: Sequence[str]) -> Report:
-    """With the packages of those that are well known."""
-    have = {each.module for each in report.dependencies} | {each.name for each in report.dependencies}
-    wanted = [each for each in modules if names.known_module(each) == each and each not in have]
-    added = [Dependency(name, each) for each in wanted if (name := names.distributions(each)[0]) not in have]
-    return replace(report, dependencies=(*report.dependencies, *added))
-
-
-def _printing(code: Code) -> tuple[Signature, ...]:
-    return (Signature(prints=code.shown.wrong, instead=code.shown.right or None),) if code.shown else ()
-
-
-def _completed(code: Code, package: str | None, prelude: str) -> Code:
-    if prelude and code.undefined:
-        code = with_opening(code, [prelude.strip("\n")])
-    lines = [line for name in code.undefined if (line := names.usual_import(name, package))]
-    return with_opening(code, lines)
-
-
-def _without_traceback(text: str, code: Code, good: str | None) -> tuple[tuple[Signature, ...], list[str]]:
-    if said := symptoms.warning_in(text) or symptoms.measured(text, good):
-        return (said,), ["the signature comes from the report's words, so check it"]
-    if symptoms.is_slowdown(text):
-        return (), ["the report names no release that is fast: add slower-than"]
-    named = symptoms.exception_in(text)
-    if code.shown and (code.shown.marked or not named):
-        doubt = "the report does not say which output is wrong, so check the signature"
-        return _printing(code), [doubt] * (not code.shown.marked)
-    if named or re.search(r"(?m)^[ \t]*(?:\w+\.)*assert", code.source):
-        return (named or Signature("AssertionError"),), []
-    if good and code.parses and not symptoms.says_it_raises(text):
-        return (Signature(differs_from=good),), [
-            f"the report shows no wrong output, so any difference from {good} counts"
-        ]
-    return (), []
+    def _stack_of(self, failure: ReportedFailure) -> list[PlacedFrame]:
+        return place_frames(failure.frames[-_MOST_FRAMES:], lambda module: is_package(module, self._versions))
 
 
-def _doubts(text: str, signatures: tuple[Signature, ...]) -> list[str]:
-    notes = ["parts of the report could not be read; save it as UTF-8"] * ("\ufffd" in text)
+def _notes_on_looseness(signatures: tuple[Signature, ...]) -> list[str]:
     if not signatures:
-        notes.append("found no failure or wrong output, so there is no signature, and a pass is untestable: add one")
-    elif signatures[0] == Signature(signatures[0].raises):
-        notes.append(f"the signature accepts any {signatures[0].raises}: narrow it with match or where")
-    return notes
+        return ["found no failure or wrong output, so there is no signature, and a pass is untestable: add one"]
+    signature = signatures[0]
+    if signature == Signature(raises=signature.raises):
+        return [f"the signature accepts any {signature.raises}: narrow it with match or where"]
+    return []

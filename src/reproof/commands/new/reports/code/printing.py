@@ -1,0 +1,85 @@
+"""Makes a statement print its value, as a prompt would.
+
+A value can be framed: printed between brackets, so that a signature does not find `1` in `x - 1` or in another line.
+"""
+
+import ast
+import re
+
+from reproof.commands.new.reports.code.parsing import parse
+
+AS_A_PROMPT = "repr({})"
+AS_PRINT = "{}"
+
+_PRINTS_BY_ITSELF = re.compile(r"print|write|show|info|summary|display|dump|help")
+
+
+def framed_text(output: str) -> str:
+    """What a framed statement prints for this output."""
+    return f"[ {output} ]"
+
+
+def printing(source: str, template: str) -> str | None:
+    """The source with its last expression printed, as the template says. None where it ends in no expression."""
+    expression = _last_expression(source)
+    if expression is None:
+        return None
+    if _prints_by_itself(expression):
+        return source
+    return _replaced(source, expression, f"print({_value(source, expression, template)})")
+
+
+def printing_framed(source: str, template: str) -> str | None:
+    """The same between brackets. None also where the statement prints in a way that cannot be framed."""
+    expression = _last_expression(source)
+    if expression is None:
+        return None
+    if _prints_by_itself(expression):
+        arguments = _arguments_of_a_plain_print(source, expression)
+    else:
+        arguments = _value(source, expression, template)
+    if arguments is None:
+        return None
+    return _replaced(source, expression, f'print("[", {arguments}, "]")')
+
+
+def _last_expression(source: str) -> ast.Expr | None:
+    module = parse(source)
+    if module is None or not module.body or source.endswith(";"):  # a semicolon silences IPython
+        return None
+    statement = module.body[-1]
+    return statement if isinstance(statement, ast.Expr) else None
+
+
+def _prints_by_itself(expression: ast.Expr) -> bool:
+    if not isinstance(expression.value, ast.Call):
+        return False
+    function = ast.unparse(expression.value.func).rpartition(".")[2]
+    return bool(_PRINTS_BY_ITSELF.search(function))
+
+
+def _value(source: str, expression: ast.Expr, template: str) -> str:
+    typed = _as_typed(source, expression)
+    return template.format(f"({typed})" if isinstance(expression.value, ast.Tuple) else typed)
+
+
+def _arguments_of_a_plain_print(source: str, expression: ast.Expr) -> str | None:
+    call = expression.value
+    typed = _as_typed(source, expression)
+    if not isinstance(call, ast.Call) or not typed.startswith("print("):
+        return None
+    if call.keywords or not call.args or "#" in typed:
+        return None
+    return typed[len("print(") : -1].rstrip(", \n")
+
+
+def _as_typed(source: str, expression: ast.Expr) -> str:
+    return ast.get_source_segment(source, expression) or ""
+
+
+def _replaced(source: str, expression: ast.Expr, replacement: str) -> str:
+    *lines_above, first_line = source.split("\n")[: expression.lineno]
+    start_of_its_line = first_line.encode()[: expression.col_offset].decode()  # ast counts columns in bytes
+    before = "\n".join([*lines_above, start_of_its_line])
+    after = source[len(before) + len(_as_typed(source, expression)) :]
+    return before + replacement + after

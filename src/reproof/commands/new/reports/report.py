@@ -1,0 +1,109 @@
+"""What a bug report says, as the value from which a repro is written."""
+
+import enum
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from reproof.commands.new.reports import names
+from reproof.commands.new.reports.code.program import Program
+from reproof.commands.new.reports.setting.pins import Dependency
+from reproof.commands.new.reports.symptoms import signature_of_output
+from reproof.guest.kinds.signature import Signature
+from reproof.repro.redaction.secrets import Secrets
+
+
+class Topic(enum.Enum):
+    """The part of the repro that a note is about."""
+
+    TEXT = enum.auto()
+    SIGNATURE = enum.auto()
+    PACKAGES = enum.auto()
+    PYTHON = enum.auto()
+    PLATFORM = enum.auto()
+    ISSUE = enum.auto()
+    CODE = enum.auto()
+
+
+class ReportNote(NamedTuple):
+    """Something that was missing, contradictory or chosen, for the user to check."""
+
+    topic: Topic
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class BugReport:
+    """A field is None or empty where the text does not say. The methods keep its secrets out of what they add."""
+
+    symptom: str = ""  # in one line
+    stated_message: str = ""  # of the exception that it shows, without what varies between machines
+    signatures: tuple[Signature, ...] = ()
+    has_the_users_signature: bool = False  # from the flags, so that nothing may replace it
+    says_it_raises: bool = False
+    program: Program = Program()
+    other_programs: tuple[Program, ...] = ()  # for a run to try, the best first
+    dependencies: tuple[Dependency, ...] = ()
+    package: str | None = None  # that the bug seems to be in
+    python: str | None = None  # X.Y
+    python_release: str | None = None  # X.Y.Z
+    platform: str | None = None
+    needs_platform: bool | None = None  # whether the bug shows only there. None while that is open
+    issue: str | None = None
+    notes: tuple[ReportNote, ...] = ()
+    secrets: Secrets = field(default_factory=Secrets, compare=False, repr=False)  # that the reporter has pasted
+
+    @property
+    def own_dependency(self) -> Dependency | None:
+        """That of `package`."""
+        return next((dependency for dependency in self.dependencies if dependency.name == self.package), None)
+
+    @property
+    def pinned(self) -> list[Dependency]:
+        return [dependency for dependency in self.dependencies if dependency.version]
+
+    @property
+    def can_be_recognised(self) -> bool:
+        """Whether a run could be known to have the bug: by the signature, or by an exception that it may learn."""
+        return bool(self.signatures) or self.says_it_raises
+
+    @property
+    def takes_its_signature_from_the_program(self) -> bool:
+        """Each program prints the wrong output in its own way."""
+        is_about_an_output = any(signature.kind.reads_output for signature in self.signatures)
+        return is_about_an_output and not self.has_the_users_signature
+
+    def with_notes(self, topic: Topic, *texts: str) -> "BugReport":
+        """They go first, since they come from a check and matter more than those from reading."""
+        return replace(self, notes=(*self._as_notes(topic, texts), *self.notes))
+
+    def with_last_notes(self, topic: Topic, *texts: str) -> "BugReport":
+        return replace(self, notes=(*self.notes, *self._as_notes(topic, texts)))
+
+    def without_notes_on(self, topic: Topic) -> "BugReport":
+        return replace(self, notes=tuple(note for note in self.notes if note.topic is not topic))
+
+    def without_python(self, why: str) -> "BugReport":
+        stated = self.python_release or self.python
+        note = f"the report's Python {stated} gives way to one of the pin's date: {why}"
+        return replace(self, python=None, python_release=None).with_notes(Topic.PYTHON, note)
+
+    def with_program(self, program: Program) -> "BugReport":
+        """With another body, that body's wrong output, and the well-known packages that it imports."""
+        report = replace(self, program=program).with_packages_for(program.imports)
+        if self.takes_its_signature_from_the_program and program.shown:
+            return replace(report, signatures=(signature_of_output(program.shown, self.secrets),))
+        return report
+
+    def with_packages_for(self, modules: Sequence[str]) -> "BugReport":
+        """Only well-known modules count. Any other name may be a stranger's package on the index."""
+        present = {name for dependency in self.dependencies for name in (dependency.name, dependency.module)}
+        added = []
+        for module in modules:
+            name = names.distributions(module)[0]
+            if names.known_module(module) == module and present.isdisjoint([module, name]):
+                added.append(Dependency(name, module))
+        return replace(self, dependencies=(*self.dependencies, *added))
+
+    def _as_notes(self, topic: Topic, texts: Iterable[str]) -> list[ReportNote]:
+        return [ReportNote(topic, self.secrets.hide(text)) for text in texts]

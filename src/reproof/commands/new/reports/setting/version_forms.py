@@ -1,0 +1,124 @@
+"""The forms in which a report gives a version, and how far each can be trusted."""
+
+import enum
+import re
+from collections.abc import Iterator
+
+from reproof.commands.new.reports import prose
+from reproof.commands.new.reports.excerpts import line_after, line_before
+
+_NAME = r"(?<![\w./\\-])(?P<name>[A-Za-z][A-Za-z0-9]*+(?>(?:[_.-][A-Za-z][A-Za-z0-9]*+){0,20}))"
+_VERSION = r"(?P<version>\d{1,8}+(?>(?:\.\d{1,8}+){1,4})(?>(?:[.+]?(?!x\b)[a-z][a-z0-9]{0,20}+(?:\.\d++)?){0,4}))"
+_NOT_A_RANGE = r"(?![\w%]|\.[\w*]|\+(?!\w)| or (?:later|newer|higher|above))"
+_MARKUP = r"[`*'\"]{0,3}+"
+# "numpy==1.2", "- `numpy` version: 1.2", "numpy   1.2" and the like.
+_NAME_THEN_VERSION = re.compile(
+    rf"""{_NAME}(?:\[[\w,-]{{1,60}}\])?{_MARKUP}
+    (?P<label>\.__version__\)?|[ _]?\(?(?:[Vv]ersions?|版本号?)\)?(?:\ ?\([^()\n]{{1,40}}\))?{_MARKUP})?
+    (?P<joint>[ \t]{{0,80}}+(?:===?|[=:：|(-]|is\b|为|是)?{_MARKUP}[ \t]{{0,80}}+)
+    (?(label)(?:\n{{1,2}}[ ]{{0,8}})?){_MARKUP}(?:[vV]|version[= ])?{_VERSION}{_NOT_A_RANGE}""",
+    re.ASCII | re.VERBOSE,
+)
+_GLUED = re.compile(rf"(?<![\w./\\-])(?P<name>[A-Za-z]{{3,20}}+){_VERSION}{_NOT_A_RANGE}", re.ASCII)  # "numpy1.2"
+_PIP_SHOW = re.compile(rf"Name: {_NAME}\s{{1,8}}Version: {_VERSION}", re.ASCII)
+_EGG_PATH = re.compile(rf"-packages[/\\](?P<name>\w{{1,60}}+)-{_VERSION}-py\d", re.ASCII)
+_UNDER_A_HEADING = re.compile(
+    rf"(?m)^[#* ]{{0,8}}(?P<name>[Vv]ersion|版本)(?P<label>s?)(?P<joint>[*:：\s]{{1,9}})`?v?{_VERSION}"
+)
+
+# "Python & PyTorch Version: 3.11, 2.1"
+_TWO_IN_ONE_FIELD = re.compile(
+    r"\b([A-Za-z]\w{1,20}+) ?(?:[&/+]|and) ?([A-Za-z]\w{1,20}+) [Vv]ersions?\W{1,8}?"
+    r"(\d[\w.+]{1,20}+) ?(?:[,&/+]|and) ?(\d[\w.+]{1,20}+)"
+)
+_NAME_FROM_TO = re.compile(r"( [\w-]{1,40}+) from (v?\d[\w.]{1,20}+) to (v?\d)")  # "numpy from 1.2 to 1.3"
+_FROM_NAME_TO = re.compile(r"(from ([A-Za-z][\w-]{1,40}+) v?\d[\w.]{1,20}+) to (v?\d)")  # "from numpy 1.2 to 1.3"
+
+_CLAUSE_BREAK = re.compile(
+    r"[,;，。；\n]|[.!?] |\b(?:but|while|whereas|however|though|although)\b|\band (?=\w+s\b|it\b)|但"
+    r"|(?:[(（]| [-—] )(?=[^()]*\d\.\d)|\)(?= ?\w)"
+)
+_ADVICE = re.compile(r"(?i)\b(?:requires?|try|please|should|recommend\w*)\b|\b(?:from|before|until|than|to build) \W?$")
+_BEFORE_A_GOOD_VERSION = re.compile(
+    r"(?i)(?<!starting )(?<!starts )\b(?:from|than(?: on| in| with)?|but not (?:for|in|on|with)) \W?$"
+)
+_ROW_OF_A_LIST = re.compile(r"[-`~ |]*+$|```|\W*Package |\W*+[\w.-]++\W*\d\S*+(?: +\S+){0,2} *$")
+
+
+class Reliability(enum.IntEnum):
+    """How sure it is that the reporter had the bug with a version."""
+
+    ASIDE = 0  # the version is said to work, or someone asks for it
+    PROSE = 1
+    FIELD = 2  # a row of a list of packages, or a field of a template
+    PATH = 3  # in the traceback itself
+
+
+def version_matches(text: str) -> Iterator[re.Match[str]]:
+    """Every "name 1.2" of a text, with the groups `name` and `version`. Most of the names are no packages."""
+    text = _with_a_name_for_each_version(text)
+    for form in (_EGG_PATH, _PIP_SHOW, _NAME_THEN_VERSION, _GLUED, _UNDER_A_HEADING):
+        yield from form.finditer(text)
+
+
+def _with_a_name_for_each_version(text: str) -> str:
+    """The searches for words spare a long log the slower regexes."""
+    if "ersion" in text:
+        text = _TWO_IN_ONE_FIELD.sub(r"\n\1: \3\n\2: \4\n", text)
+    if " to " in text:
+        text = _NAME_FROM_TO.sub(r" from\1 \2 to \3", text)
+        text = _FROM_NAME_TO.sub(r"\1, to \2 \3", text)
+    return text
+
+
+def is_said_to_work(match: re.Match[str]) -> bool:
+    if match.re in (_EGG_PATH, _PIP_SHOW):
+        return False
+    clause_start = _clause_before(match)
+    clause_end = _CLAUSE_BREAK.split(_words_after(match))[0]
+    if prose.says_it_works(f"{clause_start} {clause_end}"):
+        return True
+    # Both "slower than numpy 1.2" and "slower than 1.2", where the match takes "than" for the name.
+    if _BEFORE_A_GOOD_VERSION.search(clause_start) or _BEFORE_A_GOOD_VERSION.search(f"{clause_start}{match['name']} "):
+        return True
+    row_start = match.start() - len(_words_before(match))
+    return prose.says_it_works(_heading_of_the_list(match.string, row_start))
+
+
+def reliability_of(match: re.Match[str]) -> Reliability:
+    """For a version that is not said to work."""
+    if match.re is _EGG_PATH:
+        return Reliability.PATH
+    if match.re is _PIP_SHOW:
+        return Reliability.FIELD
+    before = _words_before(match)
+    if prose.introduces_an_example(before) or _ADVICE.search(_clause_before(match)):
+        return Reliability.ASIDE
+    follows_two_words = re.search(r"[a-z]{2} [a-z]{2,} $", before)
+    if match.re is _GLUED or "install " in before or follows_two_words:
+        return Reliability.PROSE
+    if match["label"] or re.search(r"[=:：|]|\s\s|\t", match["joint"]):
+        return Reliability.FIELD
+    is_in_a_sentence = re.search(r"[a-z] $", before) or re.match(r" [a-z]+ [a-z]", _words_after(match))
+    return Reliability.PROSE if is_in_a_sentence else Reliability.FIELD
+
+
+def _words_before(match: re.Match[str]) -> str:
+    return line_before(match.string, match.start(), 100)
+
+
+def _words_after(match: re.Match[str]) -> str:
+    return line_after(match.string, match.end(), 100)
+
+
+def _clause_before(match: re.Match[str]) -> str:
+    """A bracket starts a clause only if a version follows inside it, so "0.0" stands in for the match."""
+    return _CLAUSE_BREAK.split(f"{_words_before(match)}0.0")[-1].removesuffix("0.0")
+
+
+def _heading_of_the_list(text: str, row_start: int) -> str:
+    """The words above the list that has this row, such as "Working environment:"."""
+    lines_above = text[max(0, row_start - 20_000) : row_start].split("\n")
+    words = next((line for line in reversed(lines_above) if not _ROW_OF_A_LIST.match(line)), "")
+    is_a_heading = words.startswith(("#", "**")) or words.rstrip().endswith(":")
+    return words if is_a_heading and len(words) < 80 else ""

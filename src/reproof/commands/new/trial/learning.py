@@ -1,0 +1,73 @@
+"""Takes a run's own exception for the signature, where it is the one that the report speaks of."""
+
+import difflib
+from dataclasses import replace
+
+from reproof.commands.new.reports.report import BugReport, Topic
+from reproof.commands.new.reports.symptoms import FAILED_ASSERT
+from reproof.commands.new.trial.mending import is_of_an_incomplete_paste
+from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
+from reproof.guest.kinds.signature import Signature
+from reproof.protocol.failure import Failure, Raised
+from reproof.repro.redaction.signatures import hide_in_signature
+
+_LEAST_LIKENESS = 0.7  # of two messages, for one to be the other in another release's words
+_LEARNED = "the signature is the exception that the run raised: check that it is the report's"
+
+
+def with_a_learned_signature(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
+    """A learned signature counts only once it has matched another run. Otherwise the try stays as it is."""
+    signature = signature_to_learn(tried)
+    if signature is None:
+        return tried
+    report = tried.report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, _LEARNED)
+    again = runner.run(replace(report, signatures=(signature,)))
+    return again if again.has_reproduced else tried
+
+
+def signature_to_learn(tried: TriedDraft) -> Signature | None:
+    report = tried.report
+    judgement = tried.result.judgement
+    offered = tried.result.offered
+    if report.has_the_users_signature or offered is None or judgement.failure is None:
+        return None
+    offered = hide_in_signature(offered, report.secrets)  # the run knows only those that the code gives away
+    stated = report.signatures[0] if report.signatures else None
+    if tried.has_reproduced:
+        return offered if _narrows(offered, stated, judgement.raised) else None
+    # An `assert` in the code is only our guess at how it fails.
+    if stated is None or stated == FAILED_ASSERT:
+        return offered if _may_be_any_failure(report, judgement.failure) else None
+    if stated.names_a_message and any(map(stated.anywhere().matches, judgement.failure.chain)):
+        return stated.anywhere()  # this release raises it from another function
+    if judgement.raised and _is_reworded(judgement.raised, stated, report):
+        return offered
+    return None
+
+
+def _only_its_class(signature: Signature) -> Signature:
+    return signature.anywhere().with_any_message()
+
+
+def _narrows(offered: Signature, stated: Signature | None, raised: Raised | None) -> bool:
+    """Whether the report names only a class, and the run gives the message for it."""
+    if raised is None or "builtins.Warning" in raised.types:
+        return False
+    return stated == _only_its_class(offered)
+
+
+def _may_be_any_failure(report: BugReport, failure: Failure) -> bool:
+    """For a report that says that its code fails, but not how."""
+    if failure.raised and is_of_an_incomplete_paste(failure.raised):
+        return False
+    return report.says_it_raises and not report.program.is_control
+
+
+def _is_reworded(raised: Raised, stated: Signature, report: BugReport) -> bool:
+    """Whether it has the stated class, and either the stated place or a like message."""
+    if not _only_its_class(stated).matches(raised):
+        return False
+    if stated.names_a_place and stated.with_any_message().matches(raised):
+        return True
+    likeness = difflib.SequenceMatcher(None, report.stated_message, raised.message.strip()[:160]).ratio()
+    return likeness >= _LEAST_LIKENESS
