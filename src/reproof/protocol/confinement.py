@@ -96,6 +96,7 @@ class Attempt(enum.Enum):
     BEYOND_OVERLAY = "beyond overlay"  # change a path in a way that its overlay cannot follow
     SOCKET = "socket"  # connect to a socket file that it cannot reach
     READ = "read"  # open a file that is hidden from it
+    OUTDATED = "outdated"  # read the user's file, of which it has changed its own copy
     ASK = "ask"  # the script's own code asked whether a missing path exists
     LIST = "list"  # the script's own code listed a folder
     PROBE = "probe"  # a library looked for a missing path, which most can do without

@@ -110,6 +110,14 @@ def test_a_refused_write_is_no_verdict_and_is_named(user, far, how):
     assert f"--allow-write {far.parent}" in answer["reason"]
 
 
+@pytest.mark.parametrize("host", ["landlock", "guard"])
+def test_reading_the_real_file_after_changing_its_copy_is_no_verdict(user, host):
+    config = user.write("config", "1")
+    answer = judge_on(host, user, f"open('config', 'w').write('x')\nint(open({str(config)!r}).read())")
+    assert answer["verdict"] == "untestable"
+    assert str(config) in answer["reason"]
+
+
 @pytest.mark.parametrize("host", ["overlays", "ordinary user's overlays"])
 def test_a_write_to_another_file_system_is_repeated_with_a_private_copy(user, host):
     far = Path("/dev/shm", f"test-{os.urandom(4).hex()}")

@@ -94,6 +94,8 @@ def marked(seen: Observation, incidents: Sequence[Incident], view: View) -> Obse
 def in_words(incident: Incident, view: View) -> str:
     attempt, subject = incident
     path = Path(view.outside(subject))
+    if attempt == Attempt.OUTDATED:
+        return f"the run changed its copy of {path}, and then read the real file; use a relative path for both"
     if attempt == Attempt.INSTALL:
         return f"the script installs {subject} over the environment's release; leave that out, and add --with {subject}"
     if attempt == Attempt.INTERRUPTED:

@@ -11,7 +11,7 @@ import re
 import stat
 import sys
 import threading
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Optional, Tuple
 
 from reproof.guest.confinement import links, rules
 from reproof.guest.confinement.incidents import IncidentLog
@@ -94,6 +94,8 @@ class _Watch:
         with self._busy():
             if call.action in (Action.SCAN, Action.LOOK_AT_LINK) and self._guard.has_links:
                 self._hide_links(call)
+            if call.action in (Action.READ, Action.LOOK) and self._places.mirror:
+                self._note_if_outdated(call.path, self._places.mirror)
             if self._guard.sees_part:
                 self._note_what_is_missing(call)
             if call.action in _EFFECTS and not self._guard.is_supervised:
@@ -156,6 +158,16 @@ class _Watch:
         else:
             os.chown(path, -1, -1)
 
+    def _note_if_outdated(self, path: str, mirror: str) -> None:
+        """An absolute path names the user's file, even after the run has changed its own by a relative path."""
+        is_isolated = self._places.readable is not None
+        if os.name != "posix" or is_isolated or rules.is_under(path, self._places.scratch):
+            return
+        twin = mirror + path
+        differs = os.path.isfile(twin) and _version_of(twin) != _version_of(path)
+        if differs and rules.is_under(os.path.realpath(twin), mirror):
+            self.log.note(Attempt.OUTDATED, path)
+
     def _note_what_is_missing(self, call: FileCall) -> None:
         """Only the harness can tell whether the user has such a file."""
         is_listing = call.action in (Action.LIST, Action.SCAN)
@@ -196,6 +208,14 @@ class _Watch:
         """Under Wine, drive C: is a folder in the run's scratch space."""
         prefix = os.environ.get("WINEPREFIX", "").replace("/", os.sep)
         return rules.is_under("Z:" + prefix, self._places.scratch) and rules.is_under(path, r"C:\users")
+
+
+def _version_of(path: str) -> Optional[Tuple[int, int]]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def _is_harmless(change: Change, path: str) -> bool:
