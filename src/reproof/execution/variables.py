@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from reproof.execution.confinement.access import is_inside
 from reproof.execution.confinement.readable import system_paths
+from reproof.guest.confinement.rules import is_under_any
 from reproof.guest.report import PATH_ENTRY
 from reproof.repro.environment import Environment
 
@@ -43,10 +43,10 @@ def from_the_user() -> dict[str, str]:
 def for_a_stranger() -> dict[str, str]:
     """Of the user's variables, only those that choose hardware, and the system's folders in the search paths."""
     variables = {name: os.environ[name] for name in _OF_THE_HARDWARE if name in os.environ}
-    system = system_paths()
+    system = [str(path) for path in system_paths()]
     for name in _SEARCH_PATHS:
         entries = os.environ.get(name, "").split(os.pathsep)
-        readable = [entry for entry in entries if is_inside(Path(entry), system)]
+        readable = [entry for entry in entries if is_under_any(entry, system)]
         if readable:
             variables[name] = os.pathsep.join(readable)
     return variables | {"REPROOF_ISOLATED": "1"}

@@ -4,7 +4,7 @@ import enum
 import functools
 import os
 import sys
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from reproof.processes.orders import Abilities
 from reproof.processes.tree import probe_the_kernel
@@ -17,8 +17,7 @@ class HostKind(enum.StrEnum):
     GUARD = "guard"  # only Python's own calls are checked
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(NamedTuple):
     has_namespaces: bool = False
     landlock: int = 0  # its version
     can_supervise: bool = False

@@ -50,6 +50,8 @@ def fork_on_request() -> None:
     """Returns in each fork, with the three pipes of its request as its standard streams."""
     requests = socket.socket(fileno=os.dup(0))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a keeper
+    if sys.platform == "linux":  # the harness is still importing, and will ask for this
+        probing.abilities(ProbeOrder(is_for_isolation=False))
     while pipes := socket.recv_fds(requests, 1, 3)[1]:
         is_keeper = os.fork() == 0
         for number, pipe in enumerate(pipes):

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reproof.guest.confinement.rules import is_under_any
+
 
 @dataclass(frozen=True)
 class Isolation:
@@ -51,13 +53,16 @@ class Lessons:
 
 
 def is_inside(path: Path, folders: Iterable[Path]) -> bool:
-    """Also true for one of the folders itself."""
-    return any(path.is_relative_to(folder) for folder in folders)
+    """Also true for one of the folders itself. `is_relative_to` would take ten times as long."""
+    return is_under_any(str(path), map(str, folders))
 
 
 def outermost(paths: Iterable[Path]) -> tuple[Path, ...]:
-    distinct = set(paths)
-    return tuple(sorted(path for path in distinct if distinct.isdisjoint(path.parents)))
+    outer: list[Path] = []
+    for path in sorted(paths, key=lambda path: path.parts):  # so what is inside a folder comes right after it
+        if not is_inside(path, outer[-1:]):
+            outer.append(path)
+    return tuple(outer)
 
 
 def nearest_folder(path: Path) -> Path:

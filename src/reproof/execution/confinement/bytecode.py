@@ -6,9 +6,8 @@ No run may write bytecode that others load. It only names the sources, and a cle
 import os
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
 
 import reproof
 from reproof.environments.cache.store import digest
@@ -28,8 +27,7 @@ _NEEDED_TO_START = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT")
 _POLL = 0.1  # seconds
 
 
-@dataclass(frozen=True)
-class Bytecode:
+class Bytecode(NamedTuple):
     """Where an environment's bytecode is kept."""
 
     environment: Environment

@@ -7,15 +7,14 @@ import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 _MOST_ENTRIES = 200_000  # of one folder, among which we look for its subfolders
 _OF_TOOLS = re.compile(r"\.(git|hg|nox|tox|\w*cache|hypothesis)|__pycache__|node_modules|reproof-\w{8}")
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(NamedTuple):
     scratch: Path  # the run can write here, so we trust nothing in it once the run has begun
     control: Path  # ours alone
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from reproof.execution.confinement.access import nearest_folder, outermost
+from reproof.execution.confinement.access import is_inside, nearest_folder, outermost
 from reproof.guest.confinement import links
 from reproof.protocol.confinement import Layer
 
@@ -28,14 +28,14 @@ class MountTable:
             return False
         return not os.statvfs(folder).f_flag & os.ST_RDONLY
 
-    def widest_cover(self, folder: Path, avoiding: Iterable[Path] = ()) -> Path | None:
+    def widest_cover(self, folder: Path, avoiding: tuple[Path, ...]) -> Path | None:
         """The outermost folder, from this one up, that an overlay can cover. It is apart from the avoided ones.
 
         The wider it is, the more renames and links stay within one file system, as they do for the user.
         """
         widest = None
         for candidate in (folder, *folder.parents):
-            overlaps = any(candidate.is_relative_to(other) or other.is_relative_to(candidate) for other in avoiding)
+            overlaps = is_inside(candidate, avoiding) or any(is_inside(other, [candidate]) for other in avoiding)
             if overlaps or not self.can_cover(candidate):
                 break
             widest = candidate
@@ -54,13 +54,13 @@ class Layers:
         return tuple(self._uppers)
 
     def cover_of(self, path: Path) -> Path | None:
-        return next((folder for folder in self._uppers if path.is_relative_to(folder)), None)
+        return next((folder for folder in self._uppers if is_inside(path, [folder])), None)
 
     def upper_of(self, path: Path) -> Path:
         """Where the run's own version of a covered path is kept."""
         cover = self.cover_of(path)
         assert cover is not None
-        return self._uppers[cover] / path.relative_to(cover)
+        return self._uppers[cover].joinpath(*path.parts[len(cover.parts) :])
 
     def for_one_process(self) -> tuple[Layer, ...]:
         layers = []

@@ -1,6 +1,8 @@
 """The files that a stranger's code may read: the system's programs and libraries, and its own environment."""
 
 import contextlib
+import functools
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -30,12 +32,14 @@ FOR_NAMES = (Path("/etc/hosts"), Path("/etc/resolv.conf"))
 _OF_A_PREFIX = ("bin", "lib", "lib64", "include", "libexec", "pyvenv.cfg")
 
 
-def system_paths() -> list[Path]:
-    paths = []
-    for folder, names in _SYSTEM.items():
+@functools.cache
+def system_paths() -> tuple[Path, ...]:
+    paths: list[Path] = []
+    for folder, pattern in _SYSTEM.items():
         with contextlib.suppress(OSError):
-            paths += [path for path in Path(folder).iterdir() if re.fullmatch(names, path.name)]
-    return paths
+            names = filter(re.compile(pattern).fullmatch, os.listdir(folder))  # noqa: PTH208
+            paths += [Path(folder, name) for name in names]
+    return tuple(paths)
 
 
 def installed_paths(environment: Environment) -> list[Path]:

@@ -107,9 +107,9 @@ class View:
     def _add_layers(self, folders: list[Path]) -> None:
         """On these folders, and for what earlier tries wanted."""
         wanted = [path for path in self.lessons.wanted if not path.is_socket()]
-        covers = [self._cover_for(folder) for folder in (*folders, *(path.parent for path in wanted))]
+        covers = [self._cover_for(folder) for folder in {*folders, *(path.parent for path in wanted)}]
         self.layers = Layers(filter(None, covers), self.workspace.control)
-        for path in (*folders, *wanted):
+        for path in {*folders, *wanted}:
             if self.layers.cover_of(path) and not self.access.is_allowed(path):
                 self.layers.prepare(path)
 

@@ -5,21 +5,19 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
-@dataclass(frozen=True)
-class HubFile:
+class HubFile(NamedTuple):
     commit: str
     name: str  # in the repository
     path: Path
 
 
-@dataclass(frozen=True)
-class CachedRepository:
+class CachedRepository(NamedTuple):
     folder: Path  # such as models--org--name
 
     @property

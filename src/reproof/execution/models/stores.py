@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from reproof.environments.cache.store import Cache, digest
 from reproof.execution.confinement.folders import first_entries, remove
@@ -22,8 +22,7 @@ _HASH_IN_NAME = re.compile(r"-([0-9a-f]{8,})\.")  # torch.hub's convention, as i
 _UNFINISHED = (".lock", ".incomplete", ".partial")
 
 
-@dataclass(frozen=True)
-class ModelStores:
+class ModelStores(NamedTuple):
     shared: Path  # has only files that are known to be the hubs' own
     own: Path  # has this one repro's other downloads
     is_edited: bool  # the code that runs is our edit of the repro, so it adds nothing to the repro's own store

@@ -15,13 +15,13 @@ def _share_bytecode(store, wanted):
 
     read = SourceFileLoader.get_data
     open_file = os.open
+    can_access = os.access
 
     def get_data(loader, path):
         if path != loader.path and str(path).endswith(".pyc"):
-            try:
-                return read(loader, store + os.path.splitdrive(os.path.abspath(path))[1])
-            except OSError:
-                pass
+            stored = store + os.path.splitdrive(os.path.abspath(path))[1]
+            if can_access(stored, os.R_OK):  # for an isolated run, a failed `open` would cost far more
+                return read(loader, stored)
         return read(loader, path)
 
     def set_data(loader, path, data, **_):

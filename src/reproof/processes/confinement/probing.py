@@ -1,6 +1,7 @@
 """Finds out by trying what this host's kernel lets us do. Containers and security modules each forbid something."""
 
 import ctypes
+import functools
 import os
 import re
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from reproof.protocol.confinement import Mounts
 _HANDS_OVER_DESCRIPTORS = (5, 9)  # the first Linux whose seccomp does
 
 
+@functools.cache
 def abilities(order: ProbeOrder) -> Abilities:
     try_namespaces = namespaces.try_isolating if order.is_for_isolation else lambda: namespaces.enter(Mounts())
     return Abilities(_works(try_namespaces), landlock.version(), _can_supervise())
