@@ -31,6 +31,7 @@ def test_after_ctrl_c_the_same_command_resumes(user, index):
     index.add("lib", "1.0", wait + CODE["o"], day="2040-01-01")
     index.add("lib", "1.1", CODE["X"], day="2040-01-01")
     words = ["bisect", user.write("bug.py", "import lib\nlib.work()"), "lib", "--bad", "1.1", "--json"]
+    words += ["--repeat", "1"]
     process = user.start(*words)
     assert eventually(stuck.exists)
     process.send_signal(signal.SIGINT)
@@ -46,7 +47,7 @@ def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
     scratch = user.folder / "tmp"
     scratch.mkdir()
     user.variables["TMPDIR"] = str(scratch)
-    process = start_matrix(user, "--jobs", "1")
+    process = start_matrix(user, "--jobs", "1", "--repeat", "1")
     assert eventually((user.outside / "stuck").exists)
     process.send_signal(signal.SIGINT)
     assert finish(process).code == 130
@@ -55,7 +56,7 @@ def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
     assert not list(scratch.glob("reproof-*"))
     assert json.loads((user.folder / "out/results.json").read_text())["complete"] is False
     (user.outside / "go").touch()
-    assert matrix(user).code == 0
+    assert matrix(user, "--repeat", "1").code == 0
     assert [cell["cached"] for cell in rows(user)["bug"]["cells"]] == [False, True, True]
 
 

@@ -141,8 +141,10 @@ def test_ordinary_work_needs_nothing_more(user, host):
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_module_of_tests_runs_beside_the_projects_settings(user, host):
     user.write("pyproject.toml")
-    body = "import pytest\n@pytest.mark.bug\ndef test_it(tmp_path):\n    (tmp_path / 'a').touch()\n"
-    assert judge_on(host, user, body, header=ISOLATED)["verdict"] == "absent"
+    user.write("conftest.py", "import pytest\n@pytest.fixture\ndef folder(tmp_path): return tmp_path")
+    body = "import pytest\n@pytest.mark.bug\ndef test_it({0}):\n    ({0} / 'a').touch()\n"
+    assert judge_on(host, user, body.format("tmp_path"), header=ISOLATED)["verdict"] == "absent"
+    assert "conftest.py" in judge_on(host, user, body.format("folder"), header=ISOLATED)["reason"]
 
 
 @pytest.mark.parametrize("host", WALLED)

@@ -37,6 +37,8 @@ def that_matter(incidents: Sequence[Incident], view: View, seen: Observation, ou
                 continue
             if _is_named_by(failures, subject):
                 incident = Incident(Attempt.READ, subject)
+            elif Path(subject).name == "conftest.py" and not _lacks_a_fixture(failures):
+                continue  # the guest looks into it for each module of tests
         if incident.attempt != Attempt.PROBE:
             mattering.append(incident)
     return mattering
@@ -57,16 +59,15 @@ def _in_messages(failures: Sequence[Failure], view: View, output: bytes) -> list
 
 
 def _hidden_modules(failures: Sequence[Failure], view: View) -> list[Incident]:
-    """Python's imports only list a folder, so no incident tells of a module beside an isolated repro."""
+    """Python and pytest find a module without opening it, so no incident tells of one beside an isolated repro."""
     if not view.access.isolation:
         return []
-    folders = view.access.private
-    incidents = []
+    names = ["conftest.py"] if _lacks_a_fixture(failures) else []
     for raised in (raised for failure in failures for raised in failure.chain):
         for module in re.findall(r"No module named '(\w+)", raised.message):
-            paths = (Path(folder, name) for folder in folders for name in (f"{module}.py", module))
-            incidents += [Incident(Attempt.READ, str(view.inside(path))) for path in paths if path.exists()]
-    return incidents
+            names += [f"{module}.py", module]
+    paths = (folder / name for folder in view.access.private for name in names)
+    return [Incident(Attempt.READ, str(view.inside(path))) for path in paths if path.exists()]
 
 
 def own_installs(view: View, installed: Collection[str]) -> list[Incident]:
@@ -148,6 +149,10 @@ def _hides_something(incident: Incident, view: View) -> bool:
     except OSError:
         return False
     return any(is_the_users(Path(original, name)) and view.withholds(f"{path}/{name}") for name in names)
+
+
+def _lacks_a_fixture(failures: Sequence[Failure]) -> bool:
+    return any(raised.name == "FixtureLookupError" for failure in failures for raised in failure.chain)
 
 
 def _is_named_by(failures: Sequence[Failure], path: str) -> bool:
