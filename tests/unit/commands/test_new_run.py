@@ -52,6 +52,12 @@ def test_a_wrong_value_is_not_found_in_another_line_or_inside_the_right_one(user
     assert verdict_when_fixed(user) == "absent"
 
 
+def test_an_output_that_needs_no_package_is_not_the_packages_bug(user, tiler):
+    answer = new(user, "tiler rounds like this\n```\n>>> round(2.5)\n2\n```", *TILER)
+    assert answer["verdict"] == "untestable"
+    assert "without tiler" in answer["notes"][0]
+
+
 def test_an_exception_that_the_code_catches_is_the_bug(user, tiler):
     code = "import tiler\ntry:\n    tiler.cut(30, 7)\nexcept Exception:\n    pass"
     answer = new(user, f"ValueError: width 30 is no multiple of 7\n```python\n{code}\n```", *TILER)

@@ -121,6 +121,13 @@ def test_the_packages_versions(text, expected):
     assert pins(f"Tiles\n{SCRIPT}{text}\n") == expected
 
 
+def test_of_two_sessions_with_one_exception_the_one_that_the_title_names_is_the_bug():
+    session = "```\n>>> tiler.{}(0)\nValueError: no tiles\n```\n"
+    title = "count refuses an empty picture"
+    text = f"{title}\nThis raises, rightly:\n{session.format('cut')}Also:\n{session.format('count')}"
+    assert "tiler.count(0)" in read(text, "tiler").program.source
+
+
 def test_usual_aliases_get_their_imports():
     report = read("Steps:\nlayer = nn.Linear(2, 2)\nplt.plot(np.ones(2))\ntiler.cut(layer, ax)\n\nIt fails.", "tiler")
     assert set(report.program.opening) == {

@@ -19,9 +19,10 @@ def text_of(report: ReportSource) -> str:
     if len(data) > _LARGEST:
         raise UsageError(f"{label}: is larger than {_LARGEST >> 20} MB, the limit; keep the part around the failure")
     try:
-        text = data.decode(json.detect_encoding(data))  # UTF-8, UTF-16 or UTF-32, with or without a BOM
+        text = data.decode(json.detect_encoding(data))  # UTF-8, UTF-16 or UTF-32, by its first bytes
     except UnicodeDecodeError as error:
-        raise UsageError(f"{label}: is not text in UTF-8 or UTF-16 (byte {error.start}); save it as UTF-8") from None
+        cause = f"is not text in UTF-8, or in UTF-16 with a BOM (see byte {error.start})"
+        raise UsageError(f"{label}: {cause}; save it as UTF-8") from None
     if text[:1000].count("\0") > _MOST_NULS:
         raise UsageError(f"{label}: is not text; {_HOW_TO_GIVE_IT}")
     is_a_notebook = text.lstrip().startswith("{") and '"nbformat"' in text and '"cells"' in text

@@ -21,11 +21,14 @@ def settle_file(path: Path, written: str, report: BugReport, flags: Overrides, p
     """Replace the file, which has the source `written`, with the best try. The result is that of the new file."""
     runner = DraftRunner(path, flags, Context.default(progress))
     best = _best_try(runner, report)
-    if best and best.has_reproduced:
-        _replace_source(path, written, best.result.repro.source)
-        return best
-    # The bug was never seen, so the file stays a draft, and the judge says what that is worth.
     report = best.report if best else report
+    if best and best.has_reproduced:
+        if not _is_only_an_illustration(runner, report):
+            _replace_source(path, written, best.result.repro.source)
+            return best
+        note = f"the code prints the same without {report.package}, so no fix would show: make it call the package"
+        report = replace(report, signatures=()).without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note)
+    # The bug was never seen, so the file stays a draft, and the judge says what that is worth.
     source = runner.draft_source(report)
     _replace_source(path, written, source)
     return TriedDraft(report, runner.run_file(source))
@@ -83,6 +86,17 @@ def _without_the_reporters_platform(runner: DraftRunner, tried: TriedDraft) -> T
     note = f"it was reported on {report.platform}, and shows on {HOST} too"
     again = runner.run(replace(report, needs_platform=False).with_notes(Topic.PLATFORM, note))
     return again if again.has_reproduced else tried
+
+
+def _is_only_an_illustration(runner: DraftRunner, report: BugReport) -> bool:
+    """Whether the wrong output shows with the package blocked. Some reporters redo its arithmetic by hand."""
+    if not report.takes_its_signature_from_the_program or report.own_dependency is None:
+        return False
+    module = report.own_dependency.module
+    if module in report.program.whole_source:
+        return False
+    blocking = report.program.with_opening([f"import sys; sys.modules[{module!r}] = None"])
+    return runner.run(replace(report, program=blocking)).has_reproduced
 
 
 def _may_need_windows(tried: TriedDraft) -> bool:

@@ -13,6 +13,7 @@ from reproof.commands.new.reports.code.blocks import BrokenBlock, CodeBlock, Tex
 from reproof.commands.new.reports.code.outputs import ShownOutput, shown_for
 from reproof.commands.new.reports.code.parsing import LARGEST_CODE
 from reproof.commands.new.reports.code.program import Program
+from reproof.commands.new.reports.code.wrong_step import operations_in_the_title
 from reproof.commands.new.reports.failures.reported import ReportedFailure
 
 _MOST_BLOCKS = 30
@@ -29,6 +30,7 @@ class _BlockRank(NamedTuple):
     is_control: bool
     lacks_the_failing_line: bool
     shows_no_symptom: bool
+    fails_outside_the_title: bool
     is_not_called_wrong: bool
     has_unknown_names: bool
     has_no_imports: bool
@@ -135,6 +137,7 @@ class _BlockRanker:
             is_control=is_control,
             lacks_the_failing_line=self._lacks_the_failing_line(block),
             shows_no_symptom=not (shows_the_failure or shown),
+            fails_outside_the_title=not self._fails_in_what_the_title_names(block),
             is_not_called_wrong=not _is_called_wrong(lead, shown),
             has_unknown_names=self._has_unknown_names(programs[0]),
             has_no_imports=not programs[0].imports,
@@ -174,6 +177,13 @@ class _BlockRanker:
             return False
         traceback_lines = {frame.source for member in self.failure.family() for frame in member.frames if frame.source}
         return traceback_lines.isdisjoint(line.strip() for line in block.source.split("\n"))
+
+    def _fails_in_what_the_title_names(self, block: CodeBlock) -> bool:
+        """Another session may show the same exception where it is rightly raised, for contrast."""
+        if self.failure is None:
+            return False
+        failing = [step for step in block.steps if step.has_raised and self.failure.is_shown_in(step.output)]
+        return bool(failing and operations_in_the_title(failing[0], self.text))
 
     def _has_unknown_names(self, program: Program) -> bool:
         if self.own_module:  # any name may be that package's

@@ -11,6 +11,7 @@ from reproof.commands.new.reports import prose
 from reproof.commands.new.reports.code.bindings import used_names
 from reproof.commands.new.reports.code.blocks import CodeBlock
 from reproof.commands.new.reports.code.parsing import parse
+from reproof.commands.new.reports.code.steps import CodeStep
 
 _THE_LAST_OUTPUT = re.compile(r"(?i)\b(?:last|final) (?:line|result|output|value|call|one)\b|最后")
 _CLAUSE_BREAK = re.compile(r"[,;:]| but | while | whereas ")
@@ -25,13 +26,20 @@ def singled_out_step(block: CodeBlock, showing: list[int], text: str, has_an_exp
             return index
     if has_an_expected_output or _blames_the_last(prose.sentence_after(text, block.end)):
         return showing[-1]
-    modules = {index: parse(block.steps[index].source) or ast.Module([], []) for index in showing}
     # Arithmetic on constants, such as `3 - 2`, shows nothing of a package.
-    candidates = [index for index in showing if used_names(modules[index])] or showing
+    candidates = [index for index in showing if used_names(_tree_of(block.steps[index]))] or showing
     if len(candidates) == 1:
         return candidates[0]
-    title_words = _blaming_words(prose.title(text))
-    return _with_the_most({index: _operations_in(modules[index]) & title_words for index in candidates})
+    return _with_the_most({index: operations_in_the_title(block.steps[index], text) for index in candidates})
+
+
+def operations_in_the_title(step: CodeStep, text: str) -> set[str]:
+    """Those of the step's functions, attributes and keyword arguments that the report's title blames."""
+    return _operations_in(_tree_of(step)) & _blaming_words(prose.title(text))
+
+
+def _tree_of(step: CodeStep) -> ast.Module:
+    return parse(step.source) or ast.Module([], [])
 
 
 def _blames_the_last(sentence: str) -> bool:
@@ -51,7 +59,7 @@ def _blaming_words(title: str) -> set[str]:
 
 
 def _operations_in(module: ast.Module) -> set[str]:
-    """The functions, attributes and keyword arguments that it names, in lower case."""
+    """In lower case."""
     operations = set()
     for node in ast.walk(module):
         if isinstance(node, ast.Attribute):
