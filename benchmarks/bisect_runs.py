@@ -8,9 +8,13 @@ path, which its user must know.
 
 environments: all of 100 packages change, and one of them, chosen at random, brings the bug. The peer is a plain halving
 of the list, with uv installing each mixture, after a run of each end.
+
+The peers run each point once. So does Reproof here, except in the rows that say "by default", where it repeats the two
+sides of the edge to rule out luck.
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -26,16 +30,24 @@ from uv import find_uv_bin
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.packages import commit, git, wheel_bytes
 
-GOOD, BAD = "def work(): return 1\n", "def work(): return 2\n"
-COMMITS, CHANGING, PACKAGES = 200, (37, 111, 172), 100
+GOOD = "def work(): return 1\n"
+BAD = "def work(): return 2\n"
+COMMITS = 200
+CHANGING = (37, 111, 172)  # the commits that change the loaded file
+PACKAGES = 100
+ONCE = ("--repeat", "1")
 
 
 class Project:
     def __init__(self, root, seconds):
-        self.folder, self.counter, self.seconds = root / "project", root / "runs", seconds
+        self.folder = root / "project"
+        self.counter = root / "counter" / "runs"
+        self.seconds = seconds
         self.folder.mkdir()
+        self.counter.parent.mkdir()
         self.variables = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "UV_"))}
-        self.variables |= {"REPROOF_CACHE_DIR": str(root / "cache"), "UV_CACHE_DIR": str(root / "uv")}
+        self.variables["REPROOF_CACHE_DIR"] = str(root / "cache")
+        self.variables["UV_CACHE_DIR"] = str(root / "uv")  # for the peer: Reproof keeps uv's cache inside its own
         self.variables |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self.folder)}
         self.variables["PYTHONDONTWRITEBYTECODE"] = "1"  # a checkout within a second would keep stale bytecode
 
@@ -47,17 +59,20 @@ class Project:
         return subprocess.run(command, cwd=self.folder, env=self.variables | variables, capture_output=True, text=True)
 
     def reproof(self, *words):
-        return json.loads(self.run(sys.executable, "-m", "reproof", "bisect", "bug.py", "--json", *words).stdout)
+        flags = ["--json", "--fresh", "--allow-write", self.counter.parent]
+        return json.loads(self.run(sys.executable, "-m", "reproof", "bisect", "bug.py", *words, *flags).stdout)
 
     def measure(self, search, expected):
         self.counter.write_text("")
-        started, found = time.perf_counter(), search()
-        assert found == expected, (found, expected)
+        started = time.perf_counter()
+        answer = search()
+        assert answer == expected, (answer, expected)
         return len(self.counter.read_text()), time.perf_counter() - started
 
 
 def commits(project, number):
-    tree, culprit = project.folder / "tree", CHANGING[number % len(CHANGING)]
+    tree = project.folder / "tree"
+    culprit = CHANGING[number % len(CHANGING)]
     shas = [commit(tree, "start", {"lib/__init__.py": GOOD})]
     for place in range(1, COMMITS + 1):
         path = "lib/__init__.py" if place in CHANGING else f"lib/other{place % 20}.py"
@@ -65,36 +80,42 @@ def commits(project, number):
     project.write_repro("import lib\nassert lib.work() == 1\n")
 
     def ours(*words):
-        return project.reproof("lib", "--git", tree, "--from", shas[0], "--fresh", *words)["windows"][0]["first_bad"]
+        return project.reproof("lib", "--git", tree, "--from", shas[0], *words)["windows"][0]["first_bad"]
 
     def peer(*paths):
         git(tree, "bisect", "start", shas[-1], shas[0], "--", *paths)
         project.run("git", "-C", tree, "bisect", "run", sys.executable, project.folder / "bug.py", PYTHONPATH=str(tree))
-        found = git(tree, "rev-parse", "refs/bisect/bad").strip()
+        first_bad = git(tree, "rev-parse", "refs/bisect/bad").strip()
         git(tree, "bisect", "reset")
-        return found
+        return first_bad
 
-    ways = {"reproof": ours, "reproof, with a signature": lambda: ours("--raises", "AssertionError")}
-    ways |= {"git bisect run": peer, "git bisect run, given the path": lambda: peer("lib/__init__.py")}
+    ways = {
+        "reproof, by default": ours,
+        "reproof": lambda: ours(*ONCE),
+        "reproof, with a signature": lambda: ours(*ONCE, "--raises", "AssertionError"),
+        "git bisect run": peer,
+        "git bisect run, given the path": lambda: peer("lib/__init__.py"),
+    }
     return {way: project.measure(search, shas[culprit]) for way, search in ways.items()}
 
 
 def environments(project, number):
     names = [f"package{place:02}" for place in range(PACKAGES)]
-    culprit, uv = random.Random(number).choice(names), find_uv_bin()
-    for name, version in ((name, version) for name in names for version in "12"):
+    culprit = random.Random(number).choice(names)
+    uv = find_uv_bin()
+    for name, version in itertools.product(names, "12"):
         code = BAD if (name, version) == (culprit, "2") else GOOD
         filename, data = wheel_bytes(name, version, {f"{name}/__init__.py": code})
         (project.folder / filename).write_bytes(data)
 
     def listed(path, taken):
-        (project.folder / path).write_text("".join(f"{name}=={1 + (name in taken)}\n" for name in names))
+        (project.folder / path).write_text("".join(f"{name}=={2 if name in taken else 1}\n" for name in names))
         return path
 
-    def ours(imported):
+    def ours(imported, *words):
         project.write_repro(f"import {', '.join(imported)}\nassert {culprit}.work() == 1\n")
         ends = "--good-env", listed("good.txt", []), "--bad-env", listed("bad.txt", names)
-        return project.reproof(*ends, "--fresh")["package"]
+        return project.reproof(*ends, *words)["package"]
 
     def fails(taken):
         project.run(uv, "pip", "sync", "-p", "venv", "--no-index", "--find-links", ".", listed("mixture.txt", taken))
@@ -102,15 +123,25 @@ def environments(project, number):
 
     def peer():
         project.run(uv, "venv", "-p", sys.executable, "venv")
-        low, high = 0, len(names)
-        assert fails(names) > fails([])
+        assert fails(names)
+        assert not fails([])
+        low = 0
+        high = len(names)
         while high - low > 1:
             middle = (low + high) // 2
-            low, high = (low, middle) if fails(names[:middle]) else (middle, high)
+            if fails(names[:middle]):
+                high = middle
+            else:
+                low = middle
         return names[low]
 
     few = sorted({culprit, *random.Random(number).sample(names, 9)})
-    ways = {"reproof": lambda: ours(names), "reproof, 10 imported": lambda: ours(few), "plain halving": peer}
+    ways = {
+        "reproof, by default": lambda: ours(names),
+        "reproof": lambda: ours(names, *ONCE),
+        "reproof, 10 imported": lambda: ours(few, *ONCE),
+        "plain halving": peer,
+    }
     return {way: project.measure(search, culprit) for way, search in ways.items()}
 
 
@@ -127,7 +158,7 @@ def main():
             with tempfile.TemporaryDirectory() as root:
                 rounds.append(cases[case](Project(Path(root), options.seconds), number))
         for way in rounds[0]:
-            runs, seconds = zip(*(each[way] for each in rounds), strict=True)
+            runs, seconds = zip(*(measured[way] for measured in rounds), strict=True)
             figures = {"runs": runs, "median_s": round(statistics.median(seconds), 2)}
             print(json.dumps({"case": case, "way": way} | figures), flush=True)
 

@@ -3,11 +3,14 @@
     python benchmarks/bisecting.py [--case NAME ...] [--rounds N] [--pip]
 
 Each way runs with empty caches, and then again. The peer runs with no pause between its checks. Its check command tries
-the installed Pythons from the newest down until uv finds wheels for one. `--pip` adds the same search over
-`python -m venv` and `pip install`, which takes minutes.
+Python 3.13, 3.9 and 3.6, which must be installed, until uv finds wheels for one. It runs each release once, so Reproof
+is also timed with `--repeat 1`. `--pip` adds the peer's search over `python -m venv` and `pip install`, which takes
+minutes.
 
-The floor is what Reproof's own probes cost with no search around them: one after the other, with empty caches, uv
-installs the exact versions that each had, and the script runs. A search that overlaps them can go below it.
+The floor is what Reproof's own probes cost with no search around them. One after the other, with empty caches, uv
+installs the exact versions that each had, and the script runs once.
+
+Each row gives the medians, and the lowest and highest ratio to Reproof's time in the same round.
 """
 
 import argparse
@@ -21,7 +24,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from slow_link import slow_index
@@ -31,6 +35,7 @@ from reproof.environments.cache.store import Cache
 from reproof.environments.python.interpreters import installed
 
 PEER = "pypi-version-bisect==0.1.0"
+PEERS_PYTHONS = ("3.13", "3.9", "3.6")
 # Exits with 0 where the release is affected, as the peer expects.
 CHECK = """
 folder=$(mktemp -d); trap 'rm -rf "$folder"' EXIT
@@ -55,29 +60,41 @@ class Case:
     megabits: int | None = None  # per second, for downloads through a link on loopback
 
 
-NUMPY = "numpy", "import numpy\nnumpy.float\n", "AttributeError", "has no attribute 'float'"
+NUMPY = Case("numpy", "import numpy\nnumpy.float\n", "AttributeError", "has no attribute 'float'")
 SCIKIT = "from sklearn.linear_model import LogisticRegression\nLogisticRegression(multi_class='ovr')\n"
 CASES = {
-    "numpy": Case(*NUMPY),
+    "numpy": NUMPY,
     "scikit-learn": Case("scikit-learn", SCIKIT, "TypeError", "unexpected keyword argument 'multi_class'"),
-    "100-mbit": Case(*NUMPY, megabits=100),
+    "100-mbit": replace(NUMPY, megabits=100),
 }
 
 
 class Bench:
     def __init__(self, folder, case, variables):
-        self.folder, self.case, self.uv = folder, case, find_uv_bin()
-        self.variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-        self.variables |= variables
-        self.pythons = {each.version: str(each.path) for each in reversed(installed(Cache(folder)))}
-        newest = {int(version.split(".")[1]): path for version, path in self.pythons.items()}
-        pythons = shlex.join(newest[minor] for minor in sorted(newest, reverse=True))
-        facts = {"pythons": pythons, "uv": shlex.quote(self.uv), "name": case.package, "match": shlex.quote(case.match)}
-        (folder / "check.sh").write_text(CHECK.format(**facts))
+        self.folder = folder
+        self.case = case
+        self.uv = find_uv_bin()
+        self.variables = os.environ | variables
+        self.variables.pop("PYTHONDONTWRITEBYTECODE", None)
+        self.pythons = installed(Cache(folder))
+        check = CHECK.format(
+            pythons=shlex.join(map(self.path_of, PEERS_PYTHONS)),
+            uv=shlex.quote(self.uv),
+            name=case.package,
+            match=shlex.quote(case.match),
+        )
+        (folder / "check.sh").write_text(check)
         (folder / "bug.py").write_text(case.script)
+
+    def path_of(self, version):
+        for python in self.pythons:
+            if version in (python.version, python.minor):
+                return str(python.path)
+        sys.exit(f"Python {version} is not installed")
 
     def timed(self, commands, caches):
         """Seconds on the clock, and the last command's output."""
+        # Reproof keeps uv's cache inside its own. The other two variables are for the peer and the floor.
         variables = self.variables | {f"{tool}_CACHE_DIR": f"{caches}/{tool}" for tool in ("REPROOF", "UV", "PIP")}
         started = time.perf_counter()
         for command in commands:
@@ -86,42 +103,55 @@ class Bench:
                 sys.exit(f"{shlex.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
         return time.perf_counter() - started, done.stdout
 
-    def reproof(self):
+    def reproof(self, *flags):
         signature = ["--raises", self.case.raises, "--match", self.case.match]
-        return [[sys.executable, "-m", "reproof", "bisect", "bug.py", self.case.package, *signature, "--json"]]
+        return [[sys.executable, "-m", "reproof", "bisect", "bug.py", self.case.package, *signature, *flags, "--json"]]
 
     def peer(self, installer):
         program = self.folder / "peer/bin/pypi-version-bisect"
-        return [
-            [program, "range", self.case.package, "--delay", "0", "--check-cmd", f"sh check.sh {installer} {{version}}"]
-        ]
+        check = f"sh check.sh {installer} {{version}}"
+        return [[program, "range", self.case.package, "--delay", "0", "--check-cmd", check]]
 
     def floor(self, probes):
-        for probe in (probe for probe in probes if probe["python"] in self.pythons):
-            pins = [f"{name}=={version}" for name, version in probe["packages"].items()]
-            yield [self.uv, "venv", "-q", "--clear", "-p", self.pythons[probe["python"]], "floor"]
-            yield [self.uv, "pip", "install", "-q", "--no-deps", "-p", "floor", *pins]
-            yield [self.folder / "floor/bin/python", "bug.py"]
+        for probe in probes:
+            if probe["python"]:
+                pins = [f"{name}=={version}" for name, version in probe["packages"].items()]
+                yield [self.uv, "venv", "-q", "--clear", "-p", self.path_of(probe["python"]), "floor"]
+                yield [self.uv, "pip", "install", "-q", "--no-deps", "-p", "floor", *pins]
+                yield [self.folder / "floor/bin/python", "bug.py"]
 
 
-def measure(bench, rounds, pip):
-    ways = {"reproof": bench.reproof(), "peer": bench.peer("uv")} | ({"pip loop": bench.peer("pip")} if pip else {})
-    times, answers = {way: [] for way in [*ways, "floor"]}, {}
+def measure(bench, rounds, with_pip):
+    ways = {"reproof": bench.reproof(), "reproof --repeat 1": bench.reproof("--repeat", "1"), "peer": bench.peer("uv")}
+    if with_pip:
+        ways["pip loop"] = bench.peer("pip")
+    cold = defaultdict(list)
+    repeated = defaultdict(list)
+    outputs = {}
     for _ in range(rounds):
         for way, commands in ways.items():
             with tempfile.TemporaryDirectory() as caches:
-                (cold, answers[way]), (repeated, _) = bench.timed(commands, caches), bench.timed(commands, caches)
-            times[way].append((cold, repeated))
+                seconds, outputs[way] = bench.timed(commands, caches)
+                cold[way].append(seconds)
+                repeated[way].append(bench.timed(commands, caches)[0])
+        probes = json.loads(outputs["reproof"])["probes"]
         with tempfile.TemporaryDirectory() as caches:
-            times["floor"].append([bench.timed(bench.floor(json.loads(answers["reproof"])["probes"]), caches)[0]])
-    medians = {way: [statistics.median(column) for column in zip(*rows, strict=True)] for way, rows in times.items()}
-    for way, figures in medians.items():
-        found = re.search(r'first_(?:bad": "|affected: )([\w.]+)', answers.get(way, ""))
-        row = {"way": way} | ({"first_bad": found and found[1]} if way in answers else {})
-        row |= {"probes": len(json.loads(answers[way])["probes"])} if way == "reproof" else {}
-        for key, seconds, ours in zip(("cold", "repeated"), figures, medians["reproof"], strict=False):
-            row |= {f"{key}_s": round(seconds, 2), f"{key}_ratio": round(seconds / ours, 2)}
-        yield row
+            cold["floor"].append(bench.timed(bench.floor(probes), caches)[0])
+
+    for way, output in outputs.items():
+        first_bad = re.search(r'first_(?:bad": "|affected: )([\w.]+)', output)
+        answer = {"way": way, "first_bad": first_bad and first_bad[1]}
+        yield answer | figures("cold", cold, way) | figures("repeated", repeated, way)
+    yield {"way": "floor", "probes": len(probes)} | figures("cold", cold, "floor")
+
+
+def figures(name, times, way):
+    ratios = [seconds / ours for seconds, ours in zip(times[way], times["reproof"], strict=True)]
+    return {
+        f"{name}_s": round(statistics.median(times[way]), 2),
+        f"{name}_ratio": round(statistics.median(ratios), 2),
+        f"{name}_ratio_range": [round(min(ratios), 2), round(max(ratios), 2)],
+    }
 
 
 def main():
@@ -130,15 +160,17 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--pip", action="store_true")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder, uv = Path(name), find_uv_bin()
+    uv = find_uv_bin()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
         subprocess.run([uv, "venv", "-q", "-p", sys.executable, folder / "peer"], check=True)
         subprocess.run([uv, "pip", "install", "-q", "-p", folder / "peer", PEER], check=True)
-        for key in options.case or CASES:
-            case = CASES[key]
-            with slow_index(case.megabits) if case.megabits else contextlib.nullcontext({}) as variables:
+        for name in options.case or CASES:
+            case = CASES[name]
+            link = slow_index(case.megabits) if case.megabits else contextlib.nullcontext({})
+            with link as variables:
                 for row in measure(Bench(folder, case, variables), options.rounds, options.pip):
-                    print(json.dumps({"case": key} | row), flush=True)
+                    print(json.dumps({"case": name} | row), flush=True)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from reproof.environments.index.listing import connect
 from reproof.environments.index.sources import read_sources
 
 PAGE = "application/vnd.pypi.simple.v1+json"
+SLACK = 0.02  # seconds. Without it, each late wake-up would slow the link down
 
 
 class Relay(http.server.BaseHTTPRequestHandler):
@@ -23,7 +24,10 @@ class Relay(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         kind, name = self.path.strip("/").split("/")[-2:]
-        self.send_file(self.server.files[name]) if kind == "files" else self.send_page(name)
+        if kind == "files":
+            self.send_file(self.server.files[name])
+        else:
+            self.send_page(name)
 
     do_HEAD = do_GET
 
@@ -39,10 +43,13 @@ class Relay(http.server.BaseHTTPRequestHandler):
             self.server.pages[name] = json.dumps(page).encode()
         body = self.server.pages[name]
         self.start(200, {"Content-Type": PAGE, "Content-Length": len(body), "Cache-Control": "max-age=600"})
-        self.wfile.write(body * (self.command == "GET"))
+        if self.command == "GET":
+            self.wfile.write(body)
 
     def send_file(self, url):
-        asked = {"Accept-Encoding": "identity"} | {key: self.headers[key] for key in ["Range"] if key in self.headers}
+        asked = {"Accept-Encoding": "identity"}
+        if "Range" in self.headers:
+            asked["Range"] = self.headers["Range"]
         with self.server.client.stream(self.command, url, headers=asked, follow_redirects=True) as response:
             kept = ("Content-Length", "Content-Range", "Accept-Ranges")
             headers = {key: response.headers[key] for key in kept if key in response.headers}
@@ -61,14 +68,20 @@ class Relay(http.server.BaseHTTPRequestHandler):
 class Link(http.server.ThreadingHTTPServer):
     def __init__(self, client, index, megabits):
         super().__init__(("127.0.0.1", 0), Relay)
-        self.client, self.index, self.url = client, index.rstrip("/"), f"http://127.0.0.1:{self.server_port}"
-        self.pages, self.files = {}, {}
-        self.rate, self.free_at, self.lock = megabits * 1e6 / 8, 0.0, threading.Lock()
+        self.client = client
+        self.index = index.rstrip("/")
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.pages = {}  # by the package's name
+        self.files = {}  # each one's real address, by its name
+        self.bytes_per_second = megabits * 1e6 / 8
+        self.free_at = 0.0
+        self.lock = threading.Lock()
 
     def wait_for_link(self, size):
-        with self.lock:  # 20 ms of slack, or each late wake-up would slow the link down
-            self.free_at = until = max(self.free_at, time.monotonic() - 0.02) + size / self.rate
-        time.sleep(max(0, until - time.monotonic()))
+        with self.lock:
+            sent_at = max(self.free_at, time.monotonic() - SLACK) + size / self.bytes_per_second
+            self.free_at = sent_at
+        time.sleep(max(0, sent_at - time.monotonic()))
 
     def handle_error(self, *_):
         """Clients call off downloads."""

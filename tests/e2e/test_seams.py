@@ -4,11 +4,12 @@ import contextlib
 import shutil
 from dataclasses import replace
 
+from reproof import Overrides
 from reproof.environments.context import Context
 from reproof.environments.recipes import Recipe
 from reproof.repro.experiment import resolve
 from reproof.search.axis import Axis
-from reproof.search.bisection import bisect_along, unwatched
+from reproof.search.bisecting import bisect_along
 from reproof.search.prober import Prober
 from tests.user import HERE, ROOT
 
@@ -45,7 +46,9 @@ class Days(Axis):
     unit = "day"
 
     def __init__(self, spec, context):
-        self.points, self.labels, self.spec, self.context = [f"2020-01-0{day}" for day in (1, 2, 3)], {}, spec, context
+        self.points = ["2020-01-01", "2020-01-02", "2020-01-03"]
+        self.spec = spec
+        self.context = context
 
     def recipe(self, point, conditions):
         return contextlib.nullcontext(Recipe(replace(self.spec, exclude_newer=f"{point}T23:00:00Z"), self.context))
@@ -55,6 +58,8 @@ def test_an_axis_gets_learning_and_the_search(user, index, monkeypatch):
     index.add("lib", "1.0", day="2020-01-01")
     index.add("lib", "2.0", "int('x')", day="2020-01-03")
     monkeypatch.setattr("os.environ", user.variables)
-    experiment, context = resolve(user.write("bug.py", "import lib", 'dependencies = ["lib"]')), Context.default()
-    result = bisect_along(Days(experiment.spec, context), Prober(experiment, context), None, 32, unwatched)
-    assert (result.learned.raises, result.windows[0].first_bad) == ("ValueError", "2020-01-03")
+    experiment = resolve(user.write("bug.py", "import lib", 'dependencies = ["lib"]'), Overrides(repeat=1))
+    context = Context.default()
+    result = bisect_along(Days(experiment.spec, context), Prober(experiment, context))
+    assert result.learned.raises == "ValueError"
+    assert result.windows[0].first_bad == "2020-01-03"

@@ -8,8 +8,9 @@ from reproof.cli.windows import DEPS, end_sentence, ranges, start_sentence
 from reproof.commands.publishing import public_text
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
-from reproof.search.bisection import Bisection, Blame, Window
+from reproof.search.bisection import Bisection, Blame
 from reproof.search.probe import Probe, differences
+from reproof.search.windows import Window
 from reproof.verdict.judge import Verdict
 
 _MOST_DIFFERENCES = 6  # other packages that are named at an edge
@@ -79,9 +80,25 @@ class _BisectionReport:
             start += self._other_differences(window.first_bad, window.last_good)
         if window.first_fixed:
             end += self._other_differences(window.last_bad, window.first_fixed)
-        if not window.untested:
+
+        probes = self._result.probes
+        unchecked = [point for point in window.untested if point in probes and probes[point].is_unchecked]
+        for point in unchecked:
+            if points.index(point) < points.index(window.first_bad):
+                start = f"**Bad in {self._labelled_name(window.first_bad)}, and perhaps earlier.**"
+                start += self._why_open(window.first_bad, point)
+            else:
+                end = f"**Bad in {self._labelled_name(window.last_bad)}, and perhaps later.**"
+                end += self._why_open(window.last_bad, point)
+        not_judged = [point for point in window.untested if point not in unchecked]
+        if not not_judged:
             return bullets([start, end])
-        return bullets([start, end, f"Not judged, so an edge may lie there: {self._ranges(window.untested)}."])
+        return bullets([start, end, f"Not judged, so an edge may lie there: {self._ranges(not_judged)}."])
+
+    def _why_open(self, bad_point: str, passing_point: str) -> str:
+        probes = self._result.probes
+        pythons = f"on Python {probes[passing_point].minor} and not on {probes[bad_point].minor}"
+        return f" {self._name(passing_point)} passes, but it ran {pythons}, and that may be the cause."
 
     def _other_differences(self, bad_point: str, good_point: str) -> str:
         package = self._result.package

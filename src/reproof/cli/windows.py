@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 
-from reproof.search.bisection import Window
+from reproof.search.windows import Window
 
 Quote = Callable[[str], str]
 DEPS = {

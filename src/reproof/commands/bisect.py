@@ -1,19 +1,27 @@
-"""Which releases or commits have the bug?"""
+"""Which releases or commits have the bug?
+
+Each function imports its own axis, so that a search of releases does not load the others.
+"""
 
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reproof.environments.context import Context
 from reproof.errors import UsageError
 from reproof.progress import Progress, quiet
-from reproof.repro.experiment import resolve
+from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.targets import Target
 from reproof.search.axes.releases import Releases
-from reproof.search.bisection import Bisection, Watcher, bisect_along, unwatched
+from reproof.search.bisecting import Outset, bisect_along
+from reproof.search.bisection import Bisection, Watcher, unwatched
 from reproof.search.prober import Prober
 from reproof.search.scope import Scope
+
+if TYPE_CHECKING:
+    from reproof.search.axes.pythons import Pythons
 
 
 def bisect(
@@ -21,6 +29,7 @@ def bisect(
     package: str | None = None,
     scope: Scope | None = None,
     overrides: Overrides | None = None,
+    *,
     progress: Progress = quiet,
     watcher: Watcher = unwatched,
 ) -> Bisection:
@@ -28,24 +37,15 @@ def bisect(
 
     `watcher` sees the result so far, before each probe.
     """
-    experiment, scope, context = resolve(target, overrides), scope or Scope(), Context.default(progress)
-    if (package or "").lower() == "python":
-        from reproof.search.axes.pythons import Pythons
-
-        axis: Releases | Pythons = Pythons(experiment, scope, context)
-    else:
-        axis = Releases(experiment, package, scope, context)
-    seed = axis.pinned if experiment.repro.expect == "reproduced" else None
-    if scope.bad and (seed := axis.find(scope.bad, "--bad")) not in axis.points:
-        raise UsageError(f"--bad: {scope.bad} is outside --from and --to; widen them")
-    if (experiment.bug.signatures or axis.usual) and seed not in axis.points:
-        seed = None  # a pinned release outside the range is of use only for learning the signature
-    if seed is None and not experiment.bug.signatures and not axis.usual:
-        raise UsageError("bisect: the bug cannot be told from other failures; add --bad VERSION, or a signature")
+    experiment = resolve(target, overrides)
+    scope = scope or Scope()
+    axis = _releases_of(package, experiment, scope, Context.default(progress))
+    bad = _bad_release(axis, experiment, scope)
     good = axis.find(scope.good, "--good") if scope.good else None
-    if good and (good not in axis.points or good == seed):
+    if good and (good not in axis.points or good == bad):
         raise UsageError(f"--good: {scope.good} is the bad release, or outside --from and --to; give another")
-    return bisect_along(axis, Prober(experiment, axis.context, scope.fresh), seed, scope.budget, watcher, good)
+    outset = Outset(bad=bad, good=good, budget=scope.budget)
+    return bisect_along(axis, Prober(experiment, axis.context, scope.fresh), outset, watcher)
 
 
 def bisect_environments(
@@ -54,19 +54,22 @@ def bisect_environments(
     bad: Path | str | date,
     scope: Scope | None = None,
     overrides: Overrides | None = None,
+    *,
     progress: Progress = quiet,
     watcher: Watcher = unwatched,
 ) -> Bisection:
     """Find the changes that bring the bug, between two lists of packages or two dates. See `Bisection.blame`."""
-    from reproof.search.culprits import bisect_sides
-    from reproof.search.sides import Sides
+    from reproof.search.culprits import bisect_between
+    from reproof.search.two_environments import TwoEnvironments
 
-    experiment, scope, context = resolve(target, overrides), scope or Scope(), Context.default(progress)
+    experiment = resolve(target, overrides)
+    scope = scope or Scope()
+    context = Context.default(progress)
     if experiment.overrides.interpreter or scope != Scope(budget=scope.budget, fresh=scope.fresh):
         flags = "--from, --to, --good, --bad, --deps, --pre, --index, --companion or --interpreter"
         raise UsageError(f"--good-env, --bad-env: the two say what to search; leave out {flags}")
-    with Sides(experiment, good, bad, context) as sides:
-        return bisect_sides(sides, Prober(experiment, context, scope.fresh), scope, watcher)
+    with TwoEnvironments(experiment, good, bad, context) as environments:
+        return bisect_between(environments, Prober(experiment, context, scope.fresh), scope, watcher)
 
 
 def bisect_commits(
@@ -74,6 +77,7 @@ def bisect_commits(
     repository: Path | str,
     scope: Scope,
     overrides: Overrides | None = None,
+    *,
     progress: Progress = quiet,
     watcher: Watcher = unwatched,
 ) -> Bisection:
@@ -82,17 +86,49 @@ def bisect_commits(
     from reproof.environments.checkout import git
     from reproof.search.axes.commits import Commits
 
-    overrides, context, repository = overrides or Overrides(), Context.default(progress), Path(repository)
-    if overrides.interpreter or overrides.checkout or overrides.patch or scope.index or scope.pre or scope.companions:
-        raise UsageError("--git: takes no --interpreter, --checkout, --patch, --index, --pre or --companion")
-    if not scope.first and not scope.good:
-        raise UsageError("--git: needs the oldest commit to look at; add --from REV")
-    repository = repository.expanduser().resolve()
+    overrides = overrides or Overrides()
+    _check_flags_for_commits(scope, overrides)
+    context = Context.default(progress)
+    repository = Path(repository).expanduser().resolve()
     with scratch_folder(context.cache) as folder:
         clone = folder / repository.name
         experiment = resolve(target, replace(overrides, checkout=git.clone(repository, clone)))
         axis = Commits(experiment, repository, clone, scope, context)
-        result = bisect_along(
-            axis, Prober(experiment, context, scope.fresh), axis.bad, scope.budget, watcher, axis.good
-        )
+        bad = axis.range.bad.sha if axis.range.bad else None
+        good = axis.range.good.sha if axis.range.good else None
+        outset = Outset(bad=bad, good=good, budget=scope.budget)
+        result = bisect_along(axis, Prober(experiment, context, scope.fresh), outset, watcher)
     return replace(result, overrides=overrides)
+
+
+def _releases_of(package: str | None, experiment: Experiment, scope: Scope, context: Context) -> "Releases | Pythons":
+    if package and package.lower() == "python":
+        from reproof.search.axes.pythons import Pythons
+
+        return Pythons(experiment, scope, context)
+    return Releases(experiment, package, scope, context)
+
+
+def _bad_release(axis: "Releases | Pythons", experiment: Experiment, scope: Scope) -> str | None:
+    """The one to start from: the scope's, or else the one that the repro pins."""
+    if scope.bad:
+        bad = axis.find(scope.bad, "--bad")
+        if bad not in axis.points:
+            raise UsageError(f"--bad: {scope.bad} is outside --from and --to; widen them")
+        return bad
+    pinned = axis.pinned if experiment.repro.expect == "reproduced" else None
+    if pinned in axis.points:
+        return pinned
+    if experiment.bug.signatures or axis.usual:
+        return None
+    if pinned is None:
+        raise UsageError("bisect: the bug cannot be told from other failures; add --bad VERSION, or a signature")
+    return pinned  # it is outside the range, but the signature can be learned from it
+
+
+def _check_flags_for_commits(scope: Scope, overrides: Overrides) -> None:
+    fixes_the_code = overrides.interpreter or overrides.checkout or overrides.patch
+    if fixes_the_code or scope.index or scope.pre or scope.companions:
+        raise UsageError("--git: takes no --interpreter, --checkout, --patch, --index, --pre or --companion")
+    if not scope.first and not scope.good:
+        raise UsageError("--git: needs the oldest commit to look at; add --from REV")

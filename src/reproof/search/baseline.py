@@ -14,8 +14,9 @@ from reproof.protocol import codec
 from reproof.protocol.job import Extras
 from reproof.protocol.measures import Measures
 from reproof.repro.experiment import Experiment
-from reproof.search.prober import conditions_of
-from reproof.search.stored import Stored, files_used
+from reproof.search.prober import facts_behind_a_verdict
+from reproof.search.stored import Stored
+from reproof.search.used_files import files_used
 from reproof.verdict.judge import Judgement, Verdict
 from reproof.verdict.observation import Observation
 
@@ -27,7 +28,7 @@ class StoredRun:
 
     time: str
     judgement: Judgement
-    chosen: int  # among the observations
+    chosen: int  # the index of the observation that the judgement comes from
     observations: tuple[Observation, ...]
     repeats: tuple[Verdict, ...]
     through: str | None
@@ -42,6 +43,7 @@ class Baseline:
     context: Context
     fresh: bool
     _recalled: list[tuple[RunResult, str]] = field(default_factory=list)  # each with the time at which it ran
+    _records: list[Stored[StoredRun]] = field(default_factory=list)
 
     def run(self, experiment: Experiment) -> RunResult:
         if any(signature.references for signature in experiment.bug.signatures):  # their runs are in no record
@@ -50,17 +52,24 @@ class Baseline:
             check_machine(experiment, self.context)
             refresh = experiment.overrides.refresh
             with recipe_for(experiment.spec, experiment.own_code, self.context, refresh) as recipe:
-                stored = Stored(self.context.cache, "baseline", *conditions_of(experiment, recipe, self.context))
-                record = None if self.fresh else stored.read()
-                if record:
-                    return self._recall(codec.read(record["run"], StoredRun), experiment, recipe)
-        except Untestable:  # which the run reports as it should
+                facts = facts_behind_a_verdict(experiment, recipe, self.context)
+                stored = Stored(self.context.cache, StoredRun, *facts)
+                self._records.append(stored)
+                earlier_run = None if self.fresh else stored.read()
+                if earlier_run:
+                    return self._recall(earlier_run, experiment, recipe)
+        except Untestable:  # the run meets the same refusal, and turns it into a verdict
             return run_experiment(experiment, self.context)
         return self._run_and_store(experiment, stored)
 
     def time_of(self, result: RunResult) -> str | None:
         """None where it ran just now."""
         return next((when for recalled, when in self._recalled if recalled is result), None)
+
+    def forget(self) -> None:
+        """The runs that this command has used will be made again by the next."""
+        for record in self._records:
+            record.forget()
 
     def _recall(self, run: StoredRun, experiment: Experiment, recipe: Recipe) -> RunResult:
         with recipe.opened() as environment:
@@ -83,24 +92,25 @@ class Baseline:
         self._recalled.append((result, run.time))
         return result
 
-    def _run_and_store(self, experiment: Experiment, stored: Stored) -> RunResult:
+    def _run_and_store(self, experiment: Experiment, stored: Stored[StoredRun]) -> RunResult:
         started = time.time_ns()
         result = run_experiment(experiment, self.context, Mode(extras=Extras(track_files=True)))
         shows_a_bug = result.verdict == Verdict.REPRODUCED or (result.offered and not result.signatures)
         files = files_used(result) if shows_a_bug else None
-        if files is not None:
-            stored.write({"run": codec.write(_to_store(result))}, files, started)
-        elif self.fresh:
-            stored.write({}, (), started)  # an earlier record no longer holds
+        if files is None:
+            stored.forget()
+        else:
+            stored.write(_to_store(result), files, started)
         return result
 
 
 def _to_store(result: RunResult) -> StoredRun:
+    observations = (replace(seen, measured=Measures(), used=frozenset()) for seen in result.observations)
     return StoredRun(
         time=time.strftime("%Y-%m-%d %H:%M"),
         judgement=result.judgement,
         chosen=result.observations.index(result.observation),
-        observations=tuple(replace(seen, measured=Measures(), used=frozenset()) for seen in result.observations),
+        observations=tuple(observations),
         repeats=result.repeats,
         through=result.through,
         simulated=result.simulated,

@@ -12,7 +12,7 @@ class Answer(enum.Enum):
     UNKNOWN = enum.auto()
 
 
-Known = Mapping[int, Answer]
+Known = Mapping[int, Answer]  # by the item's index
 
 
 @dataclass(frozen=True)
@@ -27,70 +27,95 @@ class Span:
 @dataclass(frozen=True)
 class Halving:
     count: int
-    seed: int | None = None  # an item that is said to be bad
+    blamed: int | None = None  # an item that is said to be bad
     budget: int = 32  # probes for finding a first bad item
     likely: frozenset[int] = frozenset()  # items that more often than others differ from the one before
     cheap: frozenset[int] = frozenset()  # items that cost little to try
 
-    @property
-    def gap_budget(self) -> int:
-        """Items that cannot be judged, in one gap, after which its inside is left alone."""
-        return max(2, self.budget // 3)
-
     def next_probe(self, known: Known) -> int | None:
         """The item to try next, or None when the search is over."""
-        if self.seed is not None and self.seed not in known:
-            return self.seed
-        if self.seed is None and (end := self._end(known)) is not None:
-            return end
+        first_choice = self._start(known)
+        if first_choice is not None:
+            return first_choice
         if Answer.BAD not in known.values():
-            return self._middle(_unprobed(-1, self.count, known)) if len(known) < self.budget else None
+            if len(known) >= self.budget:
+                return None
+            return self._middle(_untried_stretches(-1, self.count, known))
         for low, high in _edges(self.count, known):
-            if (choice := self._narrow(low, high, known)) is not None:
+            choice = self._inside_an_edge(low, high, known)
+            if choice is not None:
                 return choice
-        return self.count - 1 if self.count - 1 not in known else None  # has the bug come back?
+        last = self.count - 1
+        return None if last in known else last  # the bug may have come back
 
-    def _end(self, known: Known) -> int | None:
-        """The last item, and then the first. Below a bad last one, a good item in the middle saves the first."""
-        if not self.count or self.count - 1 not in known:
-            return self.count - 1 if self.count else None
-        is_spared = known[self.count - 1] is Answer.BAD and (len(known) == 1 or known[min(known)] is Answer.GOOD)
-        return None if is_spared or 0 in known else 0
-
-    def _narrow(self, low: int, high: int, known: Known) -> int | None:
-        # Away from the seed in doubling steps: the nearest edge is the seed's own, and a far end may be another story.
-        if self.seed is not None and low == -1 and 0 not in known:
-            return max(0, 2 * min(known) - self.seed - 1)
-        if self.seed is not None and high == self.count and self.count - 1 not in known:
-            return min(self.count - 1, 2 * max(known) - self.seed + 1)
-        runs = _unprobed(low, high, known)
-        if beside_judged := [run for run in runs if run.start == low + 1 or run.stop == high]:
-            run = max(beside_judged, key=len)
-            return run[-1] if run.stop in self.likely and self.likely.isdisjoint(run) else self._middle([run])
-        return self._middle(runs) if sum(low < index < high for index in known) < self.gap_budget else None
-
-    def _middle(self, runs: list[range]) -> int | None:
-        """Of the likely items in the longest run, or else of all. A cheap one in their middle half is as good."""
-        if (run := max(runs, key=len, default=None)) is None:
+    def _start(self, known: Known) -> int | None:
+        """The blamed item. Without one, the last item and then the first."""
+        if self.blamed is not None:
+            return None if self.blamed in known else self.blamed
+        if not self.count:
             return None
-        choices = sorted(index for index in self.likely if index in run) or run
-        middle, quarter = choices[len(choices) // 2], len(choices) // 4
-        near = [index for index in sorted(self.cheap) if choices[quarter] <= index <= choices[-1 - quarter]]
-        return min(near, key=lambda index: abs(index - middle), default=middle)
+        last = self.count - 1
+        if last not in known:
+            return last
+        # Below a bad last item the middle comes first. If that is good, the first item is never needed.
+        is_halving_from_the_end = known[last] is Answer.BAD and (len(known) == 1 or known[min(known)] is Answer.GOOD)
+        return None if is_halving_from_the_end or 0 in known else 0
+
+    def _inside_an_edge(self, low: int, high: int, known: Known) -> int | None:
+        outward_step = self._step_outwards(low, high, known)
+        if outward_step is not None:
+            return outward_step
+        stretches = _untried_stretches(low, high, known)
+        beside_a_judged_item = [stretch for stretch in stretches if stretch.start == low + 1 or stretch.stop == high]
+        if beside_a_judged_item:
+            stretch = max(beside_a_judged_item, key=len)
+            change_is_likely_at_its_end = stretch.stop in self.likely and self.likely.isdisjoint(stretch)
+            return stretch[-1] if change_is_likely_at_its_end else self._middle([stretch])
+        # What is left lies between items that could not be judged, so it gets only a part of the budget.
+        unjudged = sum(low < index < high for index in known)
+        return self._middle(stretches) if unjudged < max(2, self.budget // 3) else None
+
+    def _step_outwards(self, low: int, high: int, known: Known) -> int | None:
+        """The steps from the blamed item double. Its own edges are wanted, and a far end may have another bug."""
+        if self.blamed is None:
+            return None
+        last = self.count - 1
+        if low == -1 and 0 not in known:
+            return max(0, 2 * min(known) - self.blamed - 1)
+        if high == self.count and last not in known:
+            return min(last, 2 * max(known) - self.blamed + 1)
+        return None
+
+    def _middle(self, stretches: list[range]) -> int | None:
+        """The middle of the longest stretch, or of its likely items. A cheap item in the middle half is as good."""
+        if not stretches:
+            return None
+        longest = max(stretches, key=len)
+        choices = sorted(index for index in self.likely if index in longest) or longest
+        middle = choices[len(choices) // 2]
+        quarter = len(choices) // 4
+        cheap = [index for index in sorted(self.cheap) if choices[quarter] <= index <= choices[-1 - quarter]]
+        return min(cheap, key=lambda index: abs(index - middle), default=middle)
 
 
 def spans(count: int, known: Known) -> list[Span]:
     """Each run of bad items. An item between two bad ones that was never tried is taken to be bad."""
-    judged, found = _judged(known), []
-    for answer, group in itertools.groupby(judged, key=known.__getitem__):
+    bad_spans = []
+    for answer, neighbours in itertools.groupby(_judged(known), key=known.__getitem__):
         if answer is Answer.BAD:
-            run = list(group)
-            before = max((index for index in judged if index < run[0]), default=None)
-            after = min((index for index in judged if index > run[-1]), default=None)
-            span = range(0 if before is None else before + 1, count if after is None else after)
-            untested = [i for i in span if known.get(i) is Answer.UNKNOWN or not run[0] <= i <= run[-1]]
-            found.append(Span(before, run[0], run[-1], after, tuple(untested)))
-    return found
+            bad_items = list(neighbours)
+            bad_spans.append(_span(bad_items[0], bad_items[-1], count, known))
+    return bad_spans
+
+
+def _span(first_bad: int, last_bad: int, count: int, known: Known) -> Span:
+    judged = _judged(known)
+    last_good = max((index for index in judged if index < first_bad), default=None)
+    first_fixed = min((index for index in judged if index > last_bad), default=None)
+    before = range(0 if last_good is None else last_good + 1, first_bad)
+    inside = [index for index in range(first_bad, last_bad) if known.get(index) is Answer.UNKNOWN]
+    after = range(last_bad + 1, count if first_fixed is None else first_fixed)
+    return Span(last_good, first_bad, last_bad, first_fixed, untested=(*before, *inside, *after))
 
 
 def _judged(known: Known) -> list[int]:
@@ -98,11 +123,12 @@ def _judged(known: Known) -> list[int]:
 
 
 def _edges(count: int, known: Known) -> list[tuple[int, int]]:
-    """Neighbours among the judged items with the bug on one side only. Beyond the ends there is none."""
-    pairs = itertools.pairwise([-1, *_judged(known), count])
-    return [(low, high) for low, high in pairs if (known.get(low) is Answer.BAD) != (known.get(high) is Answer.BAD)]
+    """Neighbours among the judged items with the bug on one side only. Beyond the ends there is no bug."""
+    bad = {index for index, answer in known.items() if answer is Answer.BAD}
+    neighbours = itertools.pairwise([-1, *_judged(known), count])
+    return [(low, high) for low, high in neighbours if (low in bad) != (high in bad)]
 
 
-def _unprobed(low: int, high: int, known: Known) -> list[range]:
+def _untried_stretches(low: int, high: int, known: Known) -> list[range]:
     stops = [low, *sorted(index for index in known if low < index < high), high]
     return [range(start + 1, stop) for start, stop in itertools.pairwise(stops) if stop > start + 1]

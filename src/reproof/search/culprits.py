@@ -1,186 +1,200 @@
-"""Finds which of the changes between two environments bring the bug, and then the release of a single one."""
+"""Finds which of the changes between two environments bring the bug."""
 
-import contextlib
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from packaging.version import Version
-
 from reproof.environments.cache import eviction
-from reproof.environments.recipes import Recipe
 from reproof.errors import Untestable, UsageError
 from reproof.execution.running import check_machine
-from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.experiment import Experiment
-from reproof.repro.requirements import name_of, public, url_of
-from reproof.search.axes.mixtures import BAD, GOOD, PYTHON, Mixtures
-from reproof.search.axes.pythons import Pythons
-from reproof.search.axes.releases import Releases
+from reproof.search.axes.mixtures import EnvironmentMixtures
 from reproof.search.axis import Conditions
-from reproof.search.bisection import Bisection, Blame, Watcher, bisect_along, learn_between, not_good
+from reproof.search.bisecting import learn_between
+from reproof.search.bisection import Bisection, Blame, Watcher
+from reproof.search.culprit_release import CulpritsReleases
 from reproof.search.delta_debugging import smallest_cause
 from reproof.search.engine import Search
 from reproof.search.probe import Probe
 from reproof.search.prober import Prober
+from reproof.search.problems import NoAnswer, advice_in, not_good
 from reproof.search.scope import Scope
-from reproof.search.sides import Sides
+from reproof.search.two_environments import BAD, GOOD, TwoEnvironments
 from reproof.verdict.judge import Verdict
-from reproof.verdict.learning import TOO_RARE, confirming
+from reproof.verdict.learning import TOO_RARE
 
 
-def bisect_sides(sides: Sides, prober: Prober, scope: Scope, watcher: Watcher) -> Bisection:
-    started, experiment = time.monotonic(), prober.experiment
-    result = Bisection(repro=experiment.repro, overrides=experiment.overrides, package=None, versions=(), blame=Blame())
-    hunt, prober = None, replace(prober, seen={})  # the culprit's two ends may have run as mixtures
+def bisect_between(environments: TwoEnvironments, prober: Prober, scope: Scope, watcher: Watcher) -> Bisection:
+    started = time.monotonic()
+    prober = replace(prober, recent_probes={})  # the two ends of a culprit's releases have often run as mixtures
+    hunt = None
     try:
-        check_machine(experiment, prober.context)
-        hunt = _Hunt(Mixtures(*sides.build(), prober.context), prober, result, watcher)
-        hunt.confirm_sides()
-        hunt.find_culprits()
-        result = hunt.find_release(scope)
-    except Untestable as reason:
-        result = replace(hunt.so_far() if hunt else result, problem=str(reason))
+        check_machine(prober.experiment, prober.context)
+        good, bad = environments.build()
+        hunt = _Hunt(EnvironmentMixtures(good, bad, prober.context), prober, watcher)
+        result = hunt.run(scope)
+    except Untestable as problem:
+        so_far = hunt.so_far() if hunt else _nothing_yet(prober)
+        result = replace(so_far, problem=str(problem), advice=advice_in(problem))
     eviction.make_room(prober.context)
-    notes = tuple(dict.fromkeys([*sides.notes, *result.notes]))
-    return replace(result, overrides=experiment.overrides, notes=notes, seconds=time.monotonic() - started)
+    notes = tuple(dict.fromkeys([*environments.notes, *result.notes]))
+    return replace(result, overrides=prober.experiment.overrides, notes=notes, seconds=time.monotonic() - started)
+
+
+def _nothing_yet(prober: Prober) -> Bisection:
+    experiment = prober.experiment
+    return Bisection(repro=experiment.repro, overrides=experiment.overrides, package=None, versions=(), blame=Blame())
 
 
 class _Hunt:
-    def __init__(self, axis: Mixtures, prober: Prober, empty: Bisection, watcher: Watcher) -> None:
-        self._axis, self._prober, self._empty, self._watcher = axis, prober, empty, watcher
+    def __init__(self, axis: EnvironmentMixtures, prober: Prober, watcher: Watcher) -> None:
+        self._axis = axis
+        self._prober = prober
+        self._watcher = watcher
         self._search = Search(axis, self._probe, prober.experiment.bug)
-        self._run = prober.along(axis)
-        self._probes: dict[str, Probe] = {}
+        self._run_point = prober.along(axis)
         self._culprits: list[str] = []
         self._taken: list[str] = []  # the culprits, and what had to change with them
-        self._notes: list[str] = []
 
-    def so_far(self, running: str | None = None) -> Bisection:
+    def run(self, scope: Scope) -> Bisection:
+        self._confirm_sides()
+        self._find_culprits()
+        self._note_doubtful_culprits()
+        if len(self._culprits) > 1:
+            return self.so_far()
+        return self._with_the_culprits_release(scope)
+
+    def so_far(self) -> Bisection:
         axis = self._axis
-        changes = {name: (axis.good.versions.get(name), axis.bad.versions.get(name)) for name in axis.changed}
-        along = tuple(name for name in self._taken if name not in self._culprits)
-        notes = (*self._notes, *self._search.notes, *(note for probe in self._probes.values() for note in probe.notes))
+        probes = self._search.probes
+        blame = Blame(
+            changes={name: (axis.good.versions.get(name), axis.bad.versions.get(name)) for name in axis.changed},
+            culprits=tuple(self._culprits),
+            along=tuple(name for name in self._taken if name not in self._culprits),
+            mixtures={point: probes[point] for point in (BAD, *probes) if point in probes},
+        )
         return replace(
-            self._empty,
+            _nothing_yet(self._prober),
             package=self._culprits[0] if len(self._culprits) == 1 else None,
-            blame=Blame(changes, tuple(self._culprits), along, dict(self._probes)),
-            running=running,
+            blame=blame,
             deps="pinned",
             learned=self._search.bug.learned,
-            notes=self._unsaid(notes),
+            notes=self._without_the_sides_notes(self._search.notes),
         )
 
-    def _unsaid(self, notes: tuple[str, ...]) -> tuple[str, ...]:
-        """Without those of the two environments, which the result gives once, with the name of their side."""
-        said = (*self._axis.good.environment.notes, *self._axis.bad.environment.notes)
-        return tuple(note for note in notes if note not in said)
-
-    def confirm_sides(self) -> None:
+    def _confirm_sides(self) -> None:
         search = self._search
         if not self._axis.changed:
-            raise Untestable("the two environments have the same Python and packages")
+            raise NoAnswer("the two environments have the same Python and packages")
         learn_between(search, self._prober, GOOD, BAD)
-        failing = search.establish(BAD)
-        if search.problem or (bug := confirming(search.bug, [failing])) is None:
-            raise Untestable(search.problem or TOO_RARE)
-        search.conditions = replace(search.conditions, bug=bug)
-        if (passing := search.judge(GOOD)).verdict != Verdict.ABSENT:
-            raise Untestable(not_good(self._axis.name(GOOD), passing))
+        search.establish(BAD)
+        if search.problem:
+            raise search.problem
+        self._confirm(BAD, [])
 
-    def find_culprits(self) -> None:
-        axis, weights = self._axis, self._axis.weights(self._probes[BAD], self._probes[GOOD])
-        found = smallest_cause(weights, lambda names: self._has_bug(axis.consistent(names)))
-        # What a culprit brings with it may be the real cause.
-        while along := [name for name in axis.consistent(found) if not set(found) & set(axis.consistent([name]))]:
-            rests = ([*(other for other in found if other != name), *along] for name in found)
-            if not (rest := next((rest for rest in rests if self._has_bug(axis.consistent(rest))), None)):
+    def _confirm(self, failing: str, passing: list[str]) -> bool:
+        """Whether these mixtures pass by more than luck. The good environment must do so, or there is no answer."""
+        search = self._search
+        have_stood = search.rule_out_luck(failing, [GOOD, *passing])
+        if search.repeats.bug_for_a_pass() is None:
+            raise NoAnswer(TOO_RARE)
+        if search.probes[GOOD].verdict != Verdict.ABSENT:
+            raise not_good(self._axis.name(GOOD), search.probes[GOOD])
+        return have_stood
+
+    def _find_culprits(self) -> None:
+        """A lucky pass gets an innocent package blamed, so this goes on until the passes that it rests on stand."""
+        probes = self._search.probes
+        weights = self._axis.weights(probes[BAD], probes[GOOD])
+        while True:
+            causes = self._smallest_consistent_cause(weights)
+            taken = self._axis.consistent(causes)
+            culprits = self._among_tied_packages(causes, weights)
+            if self._confirm(self._axis.point(taken), self._passes_within(taken)):
                 break
-            found = smallest_cause(dict.fromkeys(rest, 1.0), lambda names: self._has_bug(axis.consistent(names)))
-        self._taken = axis.consistent(found)
-        # Packages that demand each other's versions are tried apart, against their own rules.
-        tied = [name for name in weights if name in self._taken and set(found) & set(axis.consistent([name]))]
-        free = [name for name in self._taken if name not in tied]
-        if len(tied) > len(found):
-            found = smallest_cause({name: weights[name] for name in tied}, lambda names: self._has_bug(names + free))
-        self._culprits = sorted(found)
-        for name in self._culprits if len(found) > 1 else ():
-            rest = [other for other in self._taken if other != name]
-            if not self._has_bug(rest) and (probe := self._probes[axis.point(rest)]).verdict != Verdict.ABSENT:
-                self._notes.append(
-                    f"the change of {name} may be needed only to run the others, which are {probe.verdict} alone"
+        self._taken = taken
+        self._culprits = sorted(culprits)
+
+    def _smallest_consistent_cause(self, weights: Mapping[str, float]) -> list[str]:
+        causes = smallest_cause(weights, self._has_bug_when_consistent)
+        while simpler := self._with_one_swapped_for_what_came_along(causes):
+            causes = smallest_cause(dict.fromkeys(simpler, 1.0), self._has_bug_when_consistent)
+        return causes
+
+    def _with_one_swapped_for_what_came_along(self, causes: list[str]) -> list[str] | None:
+        """A package may only seem to be a cause, because it needs a newer release of the real one."""
+        along = [name for name in self._axis.consistent(causes) if not self._forces_one_of(name, causes)]
+        if not along:
+            return None
+        for dropped in causes:
+            rest = [*(name for name in causes if name != dropped), *along]
+            if self._has_bug_when_consistent(rest):
+                return rest
+        return None
+
+    def _among_tied_packages(self, causes: list[str], weights: Mapping[str, float]) -> list[str]:
+        """Packages that demand each other's versions are tried apart, against their own rules."""
+        taken = self._axis.consistent(causes)
+        tied = [name for name in weights if name in taken and self._forces_one_of(name, causes)]
+        if len(tied) <= len(causes):
+            return causes
+        free = [name for name in taken if name not in tied]
+        return smallest_cause({name: weights[name] for name in tied}, lambda names: self._has_bug(names + free))
+
+    def _forces_one_of(self, name: str, others: Collection[str]) -> bool:
+        """Whether it is one of them, or cannot change without one of them."""
+        return not set(others).isdisjoint(self._axis.consistent([name]))
+
+    def _passes_within(self, taken: Collection[str]) -> list[str]:
+        """The mixtures that passed with only a part of these changes."""
+        passes = (probe.version for probe in self._search.good())
+        return [point for point in passes if point != GOOD and self._axis.taken[point] < set(taken)]
+
+    def _note_doubtful_culprits(self) -> None:
+        if len(self._culprits) == 1:
+            return
+        for name in self._culprits:
+            others = self._axis.point([other for other in self._taken if other != name])
+            verdict = self._search.probe_of(others).verdict
+            if verdict in (Verdict.DIFFERENT, Verdict.UNTESTABLE):
+                self._search.note(
+                    f"the change of {name} may be needed only to run the others, which are {verdict} alone"
                 )
 
-    def find_release(self, scope: Scope) -> Bisection:
-        """Between the two versions of a single culprit."""
-        blamed, axis, (name, *others) = self.so_far(), self._axis, self._culprits
-        good, bad = (side.versions.get(name) for side in (axis.good, axis.bad))
-        from_elsewhere = any(url_of(side.resolution.pins.get(name, "")) for side in (axis.good, axis.bad))
-        if others or not good or not bad or from_elsewhere or public(good) == public(bad):
+    def _with_the_culprits_release(self, scope: Scope) -> Bisection:
+        blamed = self.so_far()
+
+        def with_the_blame(result: Bisection) -> Bisection:
+            notes = (*blamed.notes, *self._without_the_sides_notes(result.notes))
+            return replace(result, blame=blamed.blame, notes=notes, learned=result.learned or blamed.learned)
+
+        releases = CulpritsReleases(self._axis, self._culprits[0], self._taken)
+        if not releases.can_be_searched:
             return blamed
-        first, last = sorted([public(good), public(bad)], key=Version)
-        scope = replace(scope, first=first, last=last, good=public(good), bad=public(bad))
-        bug = replace(self._search.bug, evidence=None)
-        if bug.learned and bug.learned.references:  # learned anew, to name a release in place of an environment
-            bug = self._prober.experiment.bug
-        experiment = replace(self._prober.experiment, spec=self._around(name), bug=bug)
-
-        def merged(found: Bisection) -> Bisection:
-            notes, learned = (*blamed.notes, *self._unsaid(found.notes)), found.learned or blamed.learned
-            return replace(found, blame=blamed.blame, notes=notes, learned=learned)
-
+        bug = self._search.repeats.bug_for_a_pass() or self._search.bug
         try:
-            releases = (
-                Pythons(experiment, scope, axis.context)
-                if name == PYTHON
-                else _Culprit(axis.bad.recipe, experiment, name, scope)
-            )
-            ends = releases.find(public(bad), name), releases.find(public(good), name)
+            result = releases.bisect(self._prober, bug, scope, lambda so_far: self._watcher(with_the_blame(so_far)))
         except UsageError as error:
-            problem: str | None = str(error)
-        else:
-            prober = replace(self._prober, experiment=experiment)
-            found = bisect_along(
-                releases, prober, ends[0], scope.budget, lambda now: self._watcher(merged(now)), ends[1]
-            )
-            if not (problem := found.problem):
-                return merged(found)
-        return replace(blamed, notes=(*blamed.notes, f"its release was not found: {problem}"))
+            return replace(blamed, notes=(*blamed.notes, f"its release was not found: {error}"))
+        if result.problem:
+            return replace(blamed, notes=(*blamed.notes, f"its release was not found: {result.problem}"))
+        return with_the_blame(result)
 
-    def _around(self, culprit: str) -> EnvironmentSpec:
-        """The smallest bad mixture, in which only what came along may give way to another release of the culprit."""
-        spec, versions = self._axis.spec(self._taken), self._axis.bad.versions
-        moving = [name for name in self._taken if name in spec.no_deps]
-        held = [pin for pin in spec.requirements if name_of(pin) not in moving]
-        return replace(
-            spec,
-            requirements=(*held, *(name for name in moving if name in self._axis.good.versions)),
-            no_deps=tuple(map(name_of, held)),
-            pins=tuple((name, public(versions[name])) for name in moving),
-            pins_give_way=True,
-        )
+    def _without_the_sides_notes(self, notes: Collection[str]) -> tuple[str, ...]:
+        """The result gives each of those once, with the name of its side."""
+        of_the_sides = {*self._axis.good.environment.notes, *self._axis.bad.environment.notes}
+        return tuple(note for note in notes if note not in of_the_sides)
+
+    def _has_bug_when_consistent(self, taken: Collection[str]) -> bool:
+        return self._has_bug(self._axis.consistent(taken))
 
     def _has_bug(self, taken: Collection[str]) -> bool:
+        search = self._search
         point = self._axis.point(taken)
-        if point not in self._probes:
-            self._probes[point] = self._search.judge(point)
-        return self._probes[point].verdict == Verdict.REPRODUCED
+        if point not in search.probes:
+            bug = search.repeats.bug_for_a_pass() or search.bug
+            search.record(search.judge(point, conditions=replace(search.conditions, bug=bug)))
+        return search.probes[point].verdict == Verdict.REPRODUCED
 
     def _probe(self, point: str, conditions: Conditions) -> Probe:
-        self._watcher(self.so_far(running=point))
-        self._probes[point] = self._run(point, conditions)
-        return self._probes[point]
-
-
-class _Culprit(Releases):
-    """A package's releases, in the mixture that showed it to be the cause."""
-
-    needs_loads = True  # as the mixtures did, so that their verdicts serve
-
-    def __init__(self, model: Recipe, experiment: Experiment, package: str, scope: Scope) -> None:
-        plain = replace(experiment.overrides, checkout=None, patch=None, python=None)
-        super().__init__(replace(experiment, overrides=plain), package, scope, model.context)
-        self._model, self.deps = model, ("pinned",)
-
-    def recipe(self, point: str, conditions: Conditions) -> contextlib.nullcontext[Recipe]:
-        return contextlib.nullcontext(replace(self._model, spec=self.spec(point, conditions), refresh=False))
+        self._watcher(replace(self.so_far(), running=point))
+        return self._run_point(point, conditions)

@@ -24,21 +24,28 @@ def minimise(
             answers[frozenset(subset)] = bool(holds(subset))
         return answers[frozenset(subset)]
 
-    kept = next((list(guess) for guess in guesses if test(list(guess))), list(items))
+    start = next((list(guess) for guess in guesses if test(list(guess))), list(items))
+    kept = _without_needless_stretches(start, test)
+    if len(kept) > _TINY:
+        return kept
+    # Two items that need only each other, such as a version number and its check, cannot be dropped one by one.
+    smaller = (list(subset) for size in range(1, len(kept) - 1) for subset in itertools.combinations(kept, size))
+    return next(filter(test, smaller), kept)
+
+
+def _without_needless_stretches(kept: list[Item], test: Callable[[list[Item]], bool]) -> list[Item]:
+    """Drop ever shorter stretches, until no single item can go."""
     size = len(kept)
     while True:
         size = 1 if len(kept) <= _FEW else (min(size, len(kept)) + 1) // 2
-        before, stop = len(kept), len(kept)
-        while stop > 0:  # from the end, so that the earlier of two sufficient items is the one that stays
-            start = max(0, stop - size)
-            if test(rest := kept[:start] + kept[stop:]):
+        count_before = len(kept)
+        # This goes from the end, so that the earlier of two sufficient items is the one that stays.
+        for stop in range(count_before, 0, -size):
+            rest = kept[: max(0, stop - size)] + kept[stop:]
+            if test(rest):
                 kept = rest
-            stop = start
-        if size == 1 and len(kept) == before:
-            break
-    # Two items that need only each other, such as a version number and its check, cannot be dropped one by one.
-    smaller = (list(subset) for size in range(1, len(kept) - 1) for subset in itertools.combinations(kept, size))
-    return next(filter(test, smaller), kept) if len(kept) <= _TINY else kept
+        if size == 1 and len(kept) == count_before:
+            return kept
 
 
 def smallest_cause(weights: Mapping[Item, float], holds: Callable[[list[Item]], bool]) -> list[Item]:
@@ -46,15 +53,27 @@ def smallest_cause(weights: Mapping[Item, float], holds: Callable[[list[Item]], 
 
     `weights` has the items, likeliest first, with the chance of each.
     """
-    items, needed = list(weights), list[Item]()
+    items = list(weights)
+    needed: list[Item] = []
     while items and not (needed and holds(needed)):
-        low, high = 0, len(items)  # it holds with the first `high` items, and not with the first `low`
+        # It holds with the first `high` items, and not with the first `low`.
+        low = 0
+        high = len(items)
         while high - low > 1:
-            sums = list(itertools.accumulate(weights[item] for item in items[low:high]))
-            middle = low + 1 + min(range(len(sums) - 1), key=lambda place: abs(2 * sums[place] - sums[-1]))
-            low, high = (low, middle) if holds(needed + items[:middle]) else (middle, high)
-        items, needed = items[: high - 1], [*needed, items[high - 1]]
+            middle = low + _count_in_first_half([weights[item] for item in items[low:high]])
+            if holds(needed + items[:middle]):
+                high = middle
+            else:
+                low = middle
+        needed = [*needed, items[high - 1]]
+        items = items[: high - 1]
     return minimise(needed, holds)
+
+
+def _count_in_first_half(weights: Sequence[float]) -> int:
+    """Where to cut the items into two parts of about equal weight. Neither part is empty."""
+    sums = list(itertools.accumulate(weights))
+    return min(range(1, len(weights)), key=lambda count: abs(2 * sums[count - 1] - sums[-1]))
 
 
 def find_group(items: Sequence[Item], holds: Callable[[list[Item]], bool | None], most: int) -> list[Item] | None:
@@ -67,7 +86,8 @@ def find_group(items: Sequence[Item], holds: Callable[[list[Item]], bool | None]
         if not waiting:
             break
         group = waiting.popleft()
-        if answer := holds(group):
+        answer = holds(group)
+        if answer:
             return group
         if answer is None and len(group) > 1:
             waiting += [group[: len(group) // 2], group[len(group) // 2 :]]

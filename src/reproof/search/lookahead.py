@@ -1,4 +1,4 @@
-"""Uses the spare cores while a probe runs: for its bytecode, and for the environments that are likely to come next."""
+"""While a probe runs, builds the environments that are likely to come next."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from reproof import guest
 from reproof.environments.cache import eviction
 from reproof.environments.cache.copies import Installed
 from reproof.environments.install.downloads import GB
-from reproof.environments.install.installing import resolution_of
+from reproof.environments.install.remembered import resolution_of
 from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError
 from reproof.guest.kinds.signature import needs_quiet
@@ -21,120 +21,151 @@ from reproof.progress import quiet
 from reproof.repro.bug import KnownBug
 from reproof.repro.environment import Environment, EnvironmentSpec
 from reproof.search.axis import Conditions
-from reproof.search.engine import Search
 from reproof.search.prober import Prober
+from reproof.search.survey import Survey
 
 LARGEST = 400 * 2**20  # installed bytes that one guess may add
+_UNPACKED = 3  # about how many times its own size a wheel takes once it is installed
 
 
-class _Job:
-    """Work in a thread. If it fails, nothing is lost: a probe that needs it meets the same error, and reports it."""
+class _BackgroundWork:
+    """If it fails, nothing is lost: a probe that needs it meets the same error, and reports it."""
 
-    def __init__(self, work: Callable[["_Job"], None]) -> None:
-        self.stop, self.built = threading.Event(), threading.Event()
-        self.thread = threading.Thread(target=self._run, args=(work,), daemon=True)
-        self.thread.start()
+    def __init__(self, work: Callable[["_BackgroundWork"], None]) -> None:
+        self.called_off = threading.Event()
+        self.is_built = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._thread.start()
 
-    def _run(self, work: Callable[["_Job"], None]) -> None:
+    def join(self) -> None:
+        self._thread.join()
+
+    def _run(self, work: Callable[["_BackgroundWork"], None]) -> None:
         try:
             with contextlib.suppress(ReproofError, OSError):
                 work(self)
         finally:
-            self.built.set()
+            self.is_built.set()
 
 
 class Lookahead:
-    def __init__(self, search: Search, prober: Prober) -> None:
-        self._search, self._prober = search, prober
+    def __init__(self, survey: Survey, prober: Prober) -> None:
+        self._survey = survey
+        self._prober = prober
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._spare, self._slots = cores - 1, threading.Semaphore(max(1, cores - 1))
-        self._guesses: dict[EnvironmentSpec, _Job] = {}
-        self._likely: Callable[[], Sequence[str]] = list
-        self._conditions: Conditions | None = None  # None where nothing may run beside the probe
+        self._has_a_spare_core = cores > 1
+        self._slots = threading.Semaphore(max(1, cores - 1))
+        self._guesses: dict[EnvironmentSpec, _BackgroundWork] = {}
         self._point = ""
+        self._likely_next: Callable[[], Sequence[str]] = list
+        self._conditions: Conditions | None = None  # None where nothing may run beside the probe
         self._last_site: Path | None = None  # its bytecode tells what the repro imports
 
-    def prepare(self, point: str, conditions: Conditions, likely: Callable[[], Sequence[str]]) -> None:
-        """Before a probe: wait for any work on its own environment. `likely` gives the points that may follow it."""
-        is_possible = self._search.axis.download_size(point) is not None and not needs_quiet(conditions.bug.signatures)
-        self._likely, self._conditions = likely, conditions if is_possible else None
-        is_again, self._point = point == self._point, point  # as when a learned signature is confirmed
-        if self._guesses and not (is_again and is_possible):
-            self._prober.context.progress("waiting for the environment")
-            if own := self._guesses.get(self._recipe(point, conditions).spec):
-                self.close(but=own)
-                own.built.wait()
-            self.close()
+    def prepare(self, point: str, conditions: Conditions, likely_next: Callable[[], Sequence[str]]) -> None:
+        """Before a probe: wait for any work on its own environment, and call off the rest."""
+        may_work = self._survey.axis.download_sizes is not None and not needs_quiet(conditions.bug.signatures)
+        is_the_same_point = point == self._point  # as when a learned signature is confirmed
+        self._point = point
+        self._likely_next = likely_next
+        self._conditions = conditions if may_work else None
+        if not self._guesses or (is_the_same_point and may_work):
+            return
+        self._prober.context.progress("waiting for the environment")
+        right_guess = self._guesses.get(self._recipe(point, conditions).spec)
+        if right_guess:
+            self._call_off_all_but(right_guess)
+            right_guess.is_built.wait()
+        self.close()
 
     @contextlib.contextmanager
     def beside(self, environment: Environment) -> Iterator[None]:
-        """While the probe runs. Until then, its own download has the link and the cores to itself."""
-        if (conditions := self._conditions) is None:
+        """Lasts while the probe runs. Until then, its own download has the link and the cores to itself."""
+        if self._conditions is None:
             yield
             return
-        donor, self._last_site = self._last_site, Installed(environment).site
-        compiling = _Job(lambda job: self._compile(donor, environment, job.stop))
-        for point in self._likely() if self._may_download() else ():
-            recipe = self._recipe(point, replace(conditions, python=self._search.pythons(point)[0]))
-            if recipe.spec not in self._guesses:
-                self._guesses[recipe.spec] = _Job(partial(self._build, point, recipe, conditions.bug))
+        donor = self._last_site
+        self._last_site = Installed(environment).site
+        compiling = _BackgroundWork(lambda work: self._compile(donor, environment, work.called_off))
+        if self._may_download():
+            self._start_guesses(self._conditions)
         try:
             yield
         finally:
-            compiling.stop.set()
-            compiling.thread.join()
+            compiling.called_off.set()
+            compiling.join()
 
-    def close(self, but: _Job | None = None) -> None:
-        """Call off the guesses, and wait until they have stopped."""
-        others = {spec: job for spec, job in self._guesses.items() if job is not but}
-        for job in others.values():
-            job.stop.set()
-        for spec, job in others.items():
-            job.thread.join()
+    def close(self) -> None:
+        self._call_off_all_but(None)
+
+    def _call_off_all_but(self, kept: _BackgroundWork | None) -> None:
+        others = {spec: guess for spec, guess in self._guesses.items() if guess is not kept}
+        for guess in others.values():
+            guess.called_off.set()
+        for spec, guess in others.items():
+            guess.join()
             del self._guesses[spec]
 
     def _may_download(self) -> bool:
         """A guess is silent, so it must not spend the user's limit, nor be the download that they are to be told of."""
-        so_far = self._prober.context.downloads
-        is_far = sum(so_far.paid.copy().values()) + LARGEST < GB or (so_far.announced and not so_far.declined)
-        return bool(is_far) and self._prober.experiment.spec.max_download is None
+        if self._prober.experiment.spec.max_download is not None:
+            return False
+        downloads = self._prober.context.downloads
+        has_been_accepted = downloads.announced > 0 and not downloads.declined
+        return has_been_accepted or sum(downloads.paid.copy().values()) + LARGEST < GB
+
+    def _start_guesses(self, conditions: Conditions) -> None:
+        for point in self._likely_next():
+            recipe = self._recipe(point, replace(conditions, python=self._survey.pythons(point)[0]))
+            if recipe.spec not in self._guesses:
+                self._guesses[recipe.spec] = _BackgroundWork(partial(self._build, point, recipe, conditions.bug))
 
     def _recipe(self, point: str, conditions: Conditions) -> Recipe:
-        with self._search.axis.recipe(point, conditions) as recipe:
+        """An axis with `download_sizes` has recipes that stay valid after their block."""
+        with self._survey.axis.recipe(point, conditions) as recipe:
             return recipe
 
-    def _build(self, point: str, recipe: Recipe, bug: KnownBug, job: _Job) -> None:
-        recipe = replace(recipe, context=replace(recipe.context, progress=quiet, cancelled=job.stop))
-        if self._is_worth_it(recipe, self._search.axis.download_size(point) or 0, bug):
-            with contextlib.ExitStack() as stack:
-                with self._slots:
-                    if job.stop.is_set():
-                        return
-                    environment = stack.enter_context(recipe.opened())
-                job.built.set()
-                with self._slots:
-                    self._compile(self._last_site, environment, job.stop)
+    def _build(self, point: str, recipe: Recipe, bug: KnownBug, work: _BackgroundWork) -> None:
+        recipe = replace(recipe, context=replace(recipe.context, progress=quiet, cancelled=work.called_off))
+        if not self._is_worth_building(point, recipe, bug):
+            return
+        with contextlib.ExitStack() as stack:
+            with self._slots:
+                if work.called_off.is_set():
+                    return
+                environment = stack.enter_context(recipe.opened())
+            work.is_built.set()
+            with self._slots:
+                self._compile(self._last_site, environment, work.called_off)
 
-    def _compile(self, donor: Path | None, environment: Environment, stop: threading.Event) -> None:
+    def _compile(self, donor: Path | None, environment: Environment, called_off: threading.Event) -> None:
         site = Installed(environment).site
-        if donor and donor != site and self._spare and not environment.platform and not stop.is_set():
-            script = Path(guest.__file__).with_name("precompile.py")
-            command = [environment.executable, "-I", "-S", script, donor, site]
-            with ProcessTree([str(word) for word in command], site, {}, lambda _: None) as tree:
-                while not tree.wait(0.01) and not stop.is_set():
-                    pass
+        if donor in (None, site) or not self._has_a_spare_core or environment.platform or called_off.is_set():
+            return
+        script = Path(guest.__file__).with_name("precompile.py")
+        command = [str(word) for word in (environment.executable, "-I", "-S", script, donor, site)]
+        with ProcessTree(command, site, {}, lambda _: None) as tree:
+            while not tree.wait(0.01) and not called_off.is_set():
+                pass
 
-    def _is_worth_it(self, recipe: Recipe, download: int, bug: KnownBug) -> bool:
-        """Needed, and light. Judged by the sizes of other versions of the same packages: a new one may be huge."""
-        known = set[eviction.Build]().union(*eviction.builds(recipe.context.cache).values())
-        present, subject = {f"{name}=={version}" for name, version, _ in known}, self._search.axis.package or ""
-        sizes = {name: size for name, _, size in sorted(known, key=lambda build: build[2])}
-        if download:
-            sizes[subject] = 3 * download  # about what a wheel unpacks to
-        cap = min(LARGEST, eviction.limit() * 2**30 / 10)
-        if sizes.get(subject, 0) > cap or self._prober.stored(recipe, bug):  # on some indexes, resolving downloads it
+    def _is_worth_building(self, point: str, recipe: Recipe, bug: KnownBug) -> bool:
+        """Whether it is needed and light. A package's size is taken from its other versions, so a new one is heavy."""
+        axis = self._survey.axis
+        package = axis.package or ""
+        builds = {build for builds in eviction.builds(recipe.context.cache).values() for build in builds}
+        sizes: dict[str, int] = {}
+        for name, _, size in builds:
+            sizes[name] = max(size, sizes.get(name, 0))
+        if axis.download_sizes and axis.download_sizes[point]:
+            sizes[package] = _UNPACKED * axis.download_sizes[point]
+        largest = min(LARGEST, eviction.limit() * GB / 10)
+        # The release's own size is checked first, since on some indexes resolving downloads it.
+        if sizes.get(package, 0) > largest or self._prober.stored(recipe, bug):
             return False
+
         resolution = resolution_of(recipe.spec, recipe.context)
-        new = [name for name, pin in resolution.pins.items() if pin not in present]
-        is_plain = resolution.interpreter.path is not None and not set(new) & set(resolution.build)
-        return is_plain and sum(sizes.get(name, cap + 1) for name in new) <= cap
+        installed = {f"{name}=={version}" for name, version, _ in builds}
+        new = {name for name, pin in resolution.pins.items() if pin not in installed}
+        needs_more_than_wheels = resolution.interpreter.path is None or not new.isdisjoint(resolution.build)
+        if needs_more_than_wheels or not new <= sizes.keys():
+            return False
+        return sum(sizes[name] for name in new) <= largest

@@ -10,7 +10,11 @@ _WINDOWS = {"sys_platform": "win32", "os_name": "nt", "platform_system": "Window
 def applies(requirement: str, python: str, platform: str | None) -> bool:
     """`python` is X.Y.Z, or X.Y for its newest release."""
     marker = Requirement(requirement).marker if ";" in requirement else None
-    full = python + ".99" * (python.count(".") == 1)
-    facts = {"python_version": minor_of(python), "python_full_version": full, "implementation_version": full}
-    facts.update(_WINDOWS if platform == "windows" else {})
-    return marker is None or marker.evaluate(facts)
+    if marker is None:
+        return True
+    minor = minor_of(python)
+    release = f"{minor}.99" if python == minor else python
+    setting = {"python_version": minor, "python_full_version": release, "implementation_version": release}
+    if platform == "windows":
+        setting |= _WINDOWS
+    return marker.evaluate(setting)

@@ -1,6 +1,7 @@
 """One point of an axis, judged."""
 
 import enum
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,13 +10,16 @@ from reproof.execution.result import RunResult
 from reproof.guest.kinds.signature import Signature
 from reproof.protocol.codec import portable
 from reproof.protocol.events import Use
-from reproof.protocol.failure import Failure, Frame, Limit
+from reproof.protocol.failure import Limit
 from reproof.repro.bug import Evidence
 from reproof.repro.requirements import minor_of
+from reproof.search.traceback_text import traceback_text
 from reproof.verdict.evidence import TestRecord, records_of, shortfall
-from reproof.verdict.judge import Verdict
+from reproof.verdict.judge import Judgement, Verdict
 
-_FRAMES, _EXCEPTIONS, _MESSAGE = 40, 4, 4000  # how much of a traceback is kept
+_LONGEST_FAILURE = 2000  # characters
+
+RecordsOfARepeat = dict[str | None, TestRecord]
 
 
 @portable
@@ -36,7 +40,7 @@ class Probe:
     version: str
     verdict: Verdict
     reason: str
-    python: str | None = None
+    python: str | None = None  # None where nothing ran
     failure: str = ""
     matches: int = 0  # repeats that reproduced
     repeats: int = 0
@@ -55,30 +59,31 @@ class Probe:
     figure: str = ""  # the time or the memory that was measured
     gap: Gap | None = None  # the run itself broke, or was held back
     loaded: tuple[str, ...] = ()  # files of the packages or of the checkout, where that was asked for
-    has_passed: bool = False  # its bug tests did, whatever that was worth
+    has_passed: bool = False  # its bug tests passed, even if that pass does not count
     may_be_no_bug: bool = False  # it reproduced only by an exception that the repro demands
-    records: tuple[dict[str | None, TestRecord], ...] = ()  # what each repeat that passed has done
+    records: tuple[RecordsOfARepeat, ...] = ()  # what the repeats that passed have done
     limit: Limit | None = None  # at which it was stopped
     strained: bool = False  # it failed in a way that other work on the machine could have caused
     is_unchecked: bool = False  # it passed on another Python than its bad neighbour, and no Python runs both
 
     @classmethod
     def of(cls, version: str, result: RunResult) -> Self:
-        failure, raised = result.judgement.failure, result.judgement.raised
+        failure = result.judgement.failure
+        matches, repeats = result.tally
         return cls(
             version=version,
             verdict=result.verdict,
             reason=result.reason,
             python=result.python,
-            failure=f"{raised.name}: {raised.message.strip()}"[:2000] if raised else str(failure or ""),
-            matches=result.tally[0],
-            repeats=result.tally[1],
+            failure=_failure_text(result.judgement),
+            matches=matches,
+            repeats=repeats,
             packages=result.packages,
             simulated=result.simulated,
             notes=result.notes,
             offered=result.offered,
             log=str(result.log) if result.log else None,
-            traceback=_traceback(failure) if failure else "",
+            traceback=traceback_text(failure) if failure else "",
             platform=result.platform,
             device=result.device,
             evidence=result.evidence,
@@ -90,31 +95,7 @@ class Probe:
             records=_records_of_passes(result),
             limit=failure.limit if failure else None,
             strained=is_strained(failure),
-            loaded=tuple({path for each in result.observations for use, path in each.used or () if use == Use.LOAD}),
-        )
-
-    def stands_under(self, evidence: Evidence | None) -> bool:
-        """Whether a run that was held to this evidence would have had the same verdict."""
-        if self.held_to == evidence:
-            return True
-        if not self.has_passed:
-            return not (self.may_be_no_bug and evidence and evidence.expected_errors)
-        if self.verdict != Verdict.ABSENT or evidence is None or evidence.failed_at:
-            return False
-        # Only a failing call settles the doubts that an earlier one has settled.
-        if self.held_to and not evidence.has_the_failing_call:
-            return False
-        return not any(shortfall(evidence, records) for records in self.records)
-
-    def followed_by(self, more: "Probe") -> "Probe":
-        """With further repeats of the same point. A match outweighs all, and anything outweighs a pass."""
-        speaker = self if self.verdict == Verdict.REPRODUCED or more.verdict == Verdict.ABSENT else more
-        return replace(
-            speaker,
-            matches=self.matches + more.matches,
-            repeats=self.repeats + more.repeats,
-            records=self.records + more.records[:1],
-            cached=self.cached and more.cached,
+            loaded=_loaded_files(result),
         )
 
     @property
@@ -125,36 +106,62 @@ class Probe:
     def minor(self) -> str | None:
         return minor_of(self.python) if self.python else None
 
+    def stands_under(self, evidence: Evidence | None) -> bool:
+        """Whether a run that was held to this evidence would have had the same verdict."""
+        if self.held_to == evidence:
+            return True
+        if not self.has_passed:
+            is_excused = self.may_be_no_bug and evidence is not None and bool(evidence.expected_errors)
+            return not is_excused
+        if self.verdict != Verdict.ABSENT or evidence is None or evidence.failed_at:
+            return False
+        # The earlier evidence may have outweighed some doubts. Only evidence with a failing call does that too.
+        if self.held_to and not evidence.has_the_failing_call:
+            return False
+        return not any(shortfall(evidence, records) for records in self.records)
 
-def differences(one: dict[str, str], other: dict[str, str]) -> list[str]:
+    def followed_by(self, later: "Probe") -> "Probe":
+        """With further repeats of the same point. A match outweighs all, and anything outweighs a pass."""
+        keeps_its_verdict = self.verdict == Verdict.REPRODUCED or later.verdict == Verdict.ABSENT
+        new_records = tuple(records for records in later.records if records not in self.records)
+        return replace(
+            self if keeps_its_verdict else later,
+            matches=self.matches + later.matches,
+            repeats=self.repeats + later.repeats,
+            records=self.records + new_records,
+            cached=self.cached and later.cached,
+        )
+
+    def without_its_pass(self, reason: str) -> "Probe":
+        """`untestable` for that reason, if it was `absent`."""
+        if self.verdict != Verdict.ABSENT:
+            return self
+        return replace(self, verdict=Verdict.UNTESTABLE, reason=reason)
+
+
+def differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
     """The packages that two environments do not have in the same version."""
     return sorted(name for name in one.keys() | other.keys() if one.get(name) != other.get(name))
 
 
-def _records_of_passes(result: RunResult) -> tuple[dict[str | None, TestRecord], ...]:
-    records: list[dict[str | None, TestRecord]] = []
-    for seen, verdict in zip(result.observations, result.repeats, strict=True):
-        if verdict == Verdict.ABSENT and records_of(seen) not in records:
-            records.append(records_of(seen))
-    return tuple(records)
+def _failure_text(judgement: Judgement) -> str:
+    raised = judgement.raised
+    if raised is None:
+        return str(judgement.failure or "")
+    return f"{raised.name}: {raised.message.strip()}"[:_LONGEST_FAILURE]
 
 
-def _traceback(failure: Failure) -> str:
-    if not failure.chain:
-        return "\n".join([*_stack(failure.stack), f"The process {failure.ending}"])
-    blocks = [
-        "\n".join([*_stack(raised.frames), f"{raised.name}: {raised.message.strip()[:_MESSAGE]}".removesuffix(": ")])
-        for raised in reversed([each for each in failure.chain if not each.quoted][:_EXCEPTIONS])
-    ]
-    return "\n\nThis led to:\n\n".join(blocks)
+def _records_of_passes(result: RunResult) -> tuple[RecordsOfARepeat, ...]:
+    distinct: list[RecordsOfARepeat] = []
+    for observation, verdict in zip(result.observations, result.repeats, strict=True):
+        records = records_of(observation)
+        if verdict == Verdict.ABSENT and records not in distinct:
+            distinct.append(records)
+    return tuple(distinct)
 
 
-def _stack(frames: tuple[Frame, ...]) -> list[str]:
-    shown = [
-        f'  File "{frame.path}", line {frame.line}, in {frame.function}\n    {frame.source[:300]}'.rstrip()
-        for frame in frames
-        if not frame.is_runner
-    ]
-    if len(shown) > _FRAMES:
-        shown[_FRAMES // 2 : -_FRAMES // 2] = [f"  ... {len(shown) - _FRAMES} more frames"]
-    return ["Traceback (most recent call last):", *shown] if shown else []
+def _loaded_files(result: RunResult) -> tuple[str, ...]:
+    paths: set[str] = set()
+    for observation in result.observations:
+        paths.update(path for use, path in observation.used or () if use == Use.LOAD)
+    return tuple(paths)

@@ -17,7 +17,8 @@ from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.search.axis import Axis, Conditions, ProbeFunction
 from reproof.search.probe import Gap, Probe
-from reproof.search.stored import EXISTS, StoredProbe, files_used
+from reproof.search.stored import StoredProbe
+from reproof.search.used_files import files_used
 from reproof.verdict.judge import Verdict
 
 
@@ -27,70 +28,90 @@ class Prober:
     context: Context
     fresh: bool = False
     crowded: bool = False  # other runs share the machine, so a time-out or a kill is not stored
-    confined: bool = False
     beside: Callable[[Environment], AbstractContextManager[object]] = nullcontext  # lasts while a run does
-    loads: bool = False  # a probe says which files of the packages it loaded
-    seen: dict[str, Probe] | None = None  # what this search has run, which counts even where it cannot be stored
-
-    def probe(self, version: str, recipe: Recipe, bug: KnownBug) -> Probe:
-        """Raises `Untestable` where the environment cannot be made, which is never stored."""
-        return self.probe_with_files(version, recipe, bug)[0]
+    tracks_loads: bool = False  # a probe says which files of the packages it loaded
+    recent_probes: dict[str, Probe] | None = None  # of this command, reused even where they cannot be stored
 
     def along(self, axis: Axis) -> ProbeFunction:
-        prober = replace(self, loads=axis.needs_loads, seen={} if self.seen is None else self.seen)
+        recent_probes = {} if self.recent_probes is None else self.recent_probes
+        prober = replace(self, tracks_loads=axis.hints.needs_loaded_files, recent_probes=recent_probes)
 
         def probe(point: str, conditions: Conditions) -> Probe:
             try:
                 with axis.recipe(point, conditions) as recipe:
                     return prober.probe(point, recipe, conditions.bug)
             except ReproofError as error:
-                from reproof.environments.install.downloads import TooLarge
-                from reproof.environments.python.interpreters import PythonUnreachable
-
-                if isinstance(error, TooLarge):
-                    return Probe(point, Verdict.UNTESTABLE, str(error), gap=Gap.TOO_LARGE)
-                if isinstance(error, PythonUnreachable):  # another Python may do
-                    raise Untestable(str(error)) from None
-                raise
+                return _after_an_error(point, error)
 
         return probe
 
+    def probe(self, version: str, recipe: Recipe, bug: KnownBug) -> Probe:
+        """Raises `Untestable` where the environment cannot be made, which is never stored."""
+        return self.probe_with_files(version, recipe, bug)[0]
+
     def probe_with_files(self, version: str, recipe: Recipe, bug: KnownBug) -> tuple[Probe, set[Path]]:
         """Also gives the user's files that the run used or looked for, unless its verdict was stored."""
-        if earlier := self.stored(recipe, bug):
+        earlier = self.stored(recipe, bug)
+        if earlier:
             return replace(earlier, version=version), set()
+
         experiment = replace(self.experiment, spec=recipe.spec, bug=bug)
+        mode = Mode(extras=Extras(track_files=True, track_loads=self.tracks_loads))
         with recipe.opened() as environment, self.beside(environment):
             started = time.time_ns()
-            mode = Mode(extras=Extras(track_files=True, track_loads=self.loads), confined=self.confined)
             result = run_in(environment, experiment, self.context, mode)
-        probe, files, record = Probe.of(version, result), files_used(result), self._record(recipe, bug)
-        if self.seen is not None:
-            self.seen[record.key] = probe
-        if files is not None and not (self.crowded and probe.strained):
+        probe = Probe.of(version, result)
+        record = self._record_for(recipe, bug)
+        if self.recent_probes is not None:
+            self.recent_probes[record.key] = probe
+        files = files_used(result)
+        if files is None:
+            return probe, set()
+        if not (self.crowded and probe.strained):
             record.write(probe, files, started)
-        return probe, {Path(file.removeprefix(EXISTS)) for file in files or ()}
+        return probe, set(map(Path, files.read | files.looked_at))
 
     def stored(self, recipe: Recipe, bug: KnownBug) -> Probe | None:
-        if self.fresh and not self.seen:
+        if self.fresh and not self.recent_probes:
             return None
-        record = self._record(recipe, bug)
-        if (own := (self.seen or {}).get(record.key)) and own.stands_under(bug.evidence or own.held_to):
-            return own
+        record = self._record_for(recipe, bug)
+        recent = self.recent_probes.get(record.key) if self.recent_probes else None
+        if recent and (bug.evidence is None or recent.stands_under(bug.evidence)):
+            return recent
         return None if self.fresh else record.read(bug.evidence)
 
-    def _record(self, recipe: Recipe, bug: KnownBug) -> StoredProbe:
-        conditions = conditions_of(replace(self.experiment, bug=bug), recipe, self.context, self.confined)
-        return StoredProbe(self.context.cache, *conditions, self.loads)
+    def _record_for(self, recipe: Recipe, bug: KnownBug) -> StoredProbe:
+        facts = facts_behind_a_verdict(replace(self.experiment, bug=bug), recipe, self.context)
+        return StoredProbe(self.context.cache, *facts, self.tracks_loads)
 
 
-def conditions_of(
-    experiment: Experiment, recipe: Recipe, context: Context, confined: bool = False
-) -> tuple[object, ...]:
-    """All that a verdict depends on, but for the files that the repro reads."""
-    experiment = replace(experiment, bug=(bug := replace(experiment.bug, evidence=None)))
-    launch = launch_for(Environment(Path(), "", {}), experiment, context)
+def facts_behind_a_verdict(experiment: Experiment, recipe: Recipe, context: Context) -> tuple[object, ...]:
+    """All that a verdict depends on, but for the files that the repro reads and the evidence that it is held to."""
+    bug = replace(experiment.bug, evidence=None)
+    launch = launch_for(Environment(Path(), "", {}), replace(experiment, bug=bug), context)
     variables = {name: value for name, value in launch.variables.items() if name != "PATH"}
-    where = experiment.folder, experiment.overrides.platform, confined
-    how = launch.job, launch.limits, variables, bug.repeats, bug.first_repeat, bug.until_match, bug.references
-    return experiment.repro.source, where, how, recipe.identity()
+    return (
+        experiment.repro.source,
+        experiment.folder,
+        experiment.overrides.platform,
+        experiment.isolated,
+        launch.job,
+        launch.limits,
+        variables,
+        (bug.repeats, bug.first_repeat, bug.until_match),
+        bug.references,
+        recipe.identity(),
+    )
+
+
+def _after_an_error(point: str, error: ReproofError) -> Probe:
+    """A search steps around a download that is too large, and around a Python that cannot be fetched."""
+    # These modules are slow to import, and a search along stored verdicts does without them.
+    from reproof.environments.install.downloads import TooLarge
+    from reproof.environments.python.interpreters import PythonUnreachable
+
+    if isinstance(error, TooLarge):
+        return Probe(point, Verdict.UNTESTABLE, str(error), gap=Gap.TOO_LARGE)
+    if isinstance(error, PythonUnreachable):
+        raise Untestable(str(error)) from None
+    raise error

@@ -1,155 +1,123 @@
 """Verdicts on disk. One is reused only while each of the user's files that it rested on is unchanged."""
 
-import contextlib
 import dataclasses
 import functools
 import hashlib
-import itertools
 import json
-import os
-import re
-from collections.abc import Callable, Iterable
+import stat
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypeVar
 
 import reproof
 from reproof.environments.cache.store import Cache, digest, read_record, write_atomically
-from reproof.execution.result import RunResult
 from reproof.protocol import codec
-from reproof.protocol.events import Use
 from reproof.repro.bug import Evidence
-from reproof.repro.files import named_in
 from reproof.search.probe import Probe
+from reproof.search.used_files import LARGEST_READ_WHOLE, UsedFiles
 from reproof.verdict.judge import Verdict
 
-EXISTS = "?"  # before a path of which the run only asked whether it is there
-_MOST_NAMED = 3000
-# A path that leads out of the working directory: in quotes, where it may have spaces, or as a word.
-_PATHS = (re.compile(r"""["']((?:/|\.\./)[^"'\n]{1,300})["']"""), re.compile(r"(?<![\w:/.])(?:/|\.\./)[\w./+-]{1,300}"))
-_NOT_DATA = re.compile(r"/+|/(dev|proc|sys|usr|bin)(/.*)?")
-_HASHED = 1_000_000  # bytes, above which a file is known by its size and time
+Value = TypeVar("Value")
+
+# The folders of our own source whose code can change a verdict.
+_JUDGING = ("protocol", "guest", "kit", "repro", "verdict", "processes", "execution", "search", "commands/matrix")
 
 
-class Stored:
-    """A record that holds while some files stay as they were."""
+class Stored(Generic[Value]):
+    """A value that holds while some facts and some files stay as they were."""
 
-    def __init__(self, cache: Cache, *conditions: object) -> None:
-        self.key = digest(harness_digest(), *conditions)
+    def __init__(self, cache: Cache, value_class: type[Value], *facts: object) -> None:
+        self.key = digest(harness_digest(), value_class.__name__, *facts)
+        self._value_class = value_class
         self._path = cache.folder("verdicts") / f"{self.key}.json"
 
-    def read(self) -> dict[str, Any] | None:
+    def read(self) -> Value | None:
         record = read_record(self._path)
-        if record is None or any(_digest_of(file) != known for file, known in record.pop("files").items()):
+        if record is None or not _are_unchanged(record["read"], record["looked_at"]):
             return None
-        return record
+        return codec.read(record["value"], self._value_class)
 
-    def write(self, record: dict[str, Any], files: Iterable[str], started: int) -> None:
-        """Not where a file has changed since the time `started`, in nanoseconds."""
-        digests = {file: _digest_of(file) for file in files}
-        present = [Path(file) for file, known in digests.items() if known and not file.startswith(EXISTS)]
-        if all(path.stat().st_mtime_ns < started for path in present):
-            write_atomically(self._path, json.dumps(record | {"files": digests}))
+    def write(self, value: Value, files: UsedFiles, started: int) -> None:
+        """Nothing is stored where a file has changed since the time `started`, in nanoseconds."""
+        record = {
+            "value": codec.write(value),
+            "read": {file: _content_of(file) for file in files.read},
+            "looked_at": {file: _status_of(file) for file in files.looked_at},
+        }
+        looked_at_files = [file for file in files.looked_at if Path(file).is_file()]
+        if any(_has_changed_since(file, started) for file in (*files.read, *looked_at_files)):
+            self.forget()
+        else:
+            write_atomically(self._path, json.dumps(record))
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)
 
 
 class StoredProbe:
-    def __init__(self, cache: Cache, *conditions: object) -> None:
-        self._stored = Stored(cache, *conditions)
+    def __init__(self, cache: Cache, *facts: object) -> None:
+        self._stored = Stored(cache, Probe, *facts)
         self.key = self._stored.key
 
     def read(self, evidence: Evidence | None) -> Probe | None:
-        if (record := self._stored.read()) is None:
+        """With no `evidence`, any stored verdict will do. The search checks it again once it has some."""
+        probe = self._stored.read()
+        if probe is None or (evidence is not None and not probe.stands_under(evidence)):
             return None
-        probe = dataclasses.replace(codec.read(record["probe"], Probe), cached=True)
-        # What another search asked of it is more than this one asks.
-        return probe if evidence is None or probe.stands_under(evidence) else None
+        return dataclasses.replace(probe, cached=True)
 
-    def write(self, probe: Probe, files: Iterable[str], started: int) -> None:
-        if probe.verdict != Verdict.UNTESTABLE and not probe.lacked:
-            self._stored.write({"probe": codec.write(probe)}, files, started)
-
-
-def as_at_first(cache: Cache, key: object, points: Callable[[], set[str]], fresh: bool) -> set[str]:
-    """What `points` gave when this search first ran. A repeat then takes the same path, along stored verdicts."""
-    path = cache.folder("specs") / f"{digest('search', key)}.json"
-    if fresh or (record := read_record(path)) is None:
-        write_atomically(path, json.dumps(record := {"points": sorted(points())}))
-    return set(record["points"])
-
-
-def files_used(result: RunResult) -> set[str] | None:
-    """Those that were opened, listed or looked for, and those that the repro names. None where that is not known."""
-    uses: dict[Use, set[str]] = {use: set() for use in Use}
-    for observation in result.observations:
-        if observation.used is None:
-            return None
-        for use, path in observation.used:
-            uses[use].add(path)
-    repro = result.repro
-    folders = {repro.path.parent, repro.root, result.experiment.folder}
-    named = set(map(str, itertools.islice(named_in(repro.source, folders, result.packages), _MOST_NAMED)))
-    outside = _named_outside(result, uses[Use.READ], folders)
-    if outside is None:
-        return None
-    named |= outside
-    # Imports and pytest open these folders for their own ends, and any new file there, a log even, would count.
-    searched = {str(path) for folder in folders for path in (folder, *folder.parents)}
-    used = (uses[Use.READ] | uses[Use.OPEN] | (named - uses[Use.WRITE])) - searched | uses[Use.LIST]
-    used |= {EXISTS + path for path in uses[Use.LOOK] - uses[Use.WRITE] - used}
-    return {path for path in used if "__pycache__" not in path}
-
-
-def _named_outside(result: RunResult, read: set[str], folders: set[Path]) -> set[str] | None:
-    """The files outside the user's folders that compiled code may have opened, where the kernel does not tell us.
-
-    Their paths must come from somewhere: the repro, its arguments and variables, or a file that it read.
-    None where they are too many.
-    """
-    experiment = result.experiment
-    passed = (os.environ.get(name, "") for name in experiment.overrides.pass_env)
-    words = [*experiment.arguments, *dict(experiment.setup.variables).values(), *passed]
-    texts = [result.repro.source, *words, *map(_text_of, read)]
-    names = {*words, *(name for text in texts for pattern in _PATHS for name in pattern.findall(text))}
-    files: set[str] = set()
-    for name in names:
-        path = os.path.normpath(experiment.folder / name.replace("\0", ""))
-        if not _NOT_DATA.fullmatch(path) and not any(Path(path).is_relative_to(folder) for folder in folders):
-            files.add(path)
-            for parent, _, inside in os.walk(path):
-                files.update([parent, *(str(Path(parent, file)) for file in inside)])
-                if len(files) > _MOST_NAMED:
-                    return None
-    return files
-
-
-def _text_of(name: str) -> str:
-    path = Path(name)
-    with contextlib.suppress(OSError):
-        if path.is_file() and path.stat().st_size <= _HASHED:
-            return path.read_text("utf-8", "replace")
-    return ""
+    def write(self, probe: Probe, files: UsedFiles, started: int) -> None:
+        if probe.verdict == Verdict.UNTESTABLE or probe.lacked:
+            self._stored.forget()
+        else:
+            self._stored.write(probe, files, started)
 
 
 @functools.cache
 def harness_digest() -> str:
     """Equal where two machines, or two days, would judge alike."""
     package = Path(reproof.__file__).parent
-    layers = ("protocol", "guest", "kit", "repro", "verdict", "execution", "search", "commands/matrix")
-    return digest([path.read_text("utf-8") for layer in layers for path in sorted(package.glob(f"{layer}/**/*.py"))])
+    sources = [path for folder in _JUDGING for path in sorted(package.glob(f"{folder}/**/*.py"))]
+    return digest([path.read_text("utf-8") for path in sources])
 
 
-def _digest_of(name: str) -> str | None:
-    path = Path(name.removeprefix(EXISTS))
+def _are_unchanged(contents: Mapping[str, str | None], statuses: Mapping[str, str | None]) -> bool:
+    if any(_status_of(file) != status for file, status in statuses.items()):
+        return False
+    return all(_content_of(file) == content for file, content in contents.items())
+
+
+def _has_changed_since(name: str, time: int) -> bool:
+    """A file that was moved into place keeps its modification time, but gets a new time of status change."""
     try:
-        if name.startswith(EXISTS):
-            return "there" if path.exists() else None
-        if path.is_dir():
-            content = repr(sorted(each.name for each in path.iterdir() if each.name != "__pycache__")).encode()
-        elif not path.is_file():
-            return None
-        elif (status := path.stat()).st_size > _HASHED:
-            content = repr((status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode()
-        else:
-            content = path.read_bytes()
+        status = Path(name).stat()
+    except OSError:
+        return False
+    return max(status.st_mtime_ns, status.st_ctime_ns) >= time
+
+
+def _status_of(name: str) -> str | None:
+    """What a run can learn without opening the path. None where nothing is there."""
+    try:
+        status = Path(name).stat()
     except OSError:
         return None
-    return hashlib.sha256(content).hexdigest()[:16]
+    if not stat.S_ISREG(status.st_mode):
+        return stat.filemode(status.st_mode)
+    return f"{stat.filemode(status.st_mode)} {status.st_size} {status.st_mtime_ns}"
+
+
+def _content_of(name: str) -> str | None:
+    """A digest. A large file is known by its size and times, and a folder by the names in it."""
+    path = Path(name)
+    try:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            return digest(sorted(entry.name for entry in path.iterdir() if entry.name != "__pycache__"))
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        if status.st_size > LARGEST_READ_WHOLE:
+            return digest(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError:
+        return None

@@ -34,42 +34,46 @@ def tree(user, index):
 
 def test_the_result_says_whose_code_ran(user, tree):
     before = contents(tree)
-    stand_in, real = user.run("bug.py")["environment"], user.run("bug.py", "--checkout", tree)
-    assert "stand-in" in stand_in["code"] and "extra" not in stand_in["packages"]
-    assert (real["verdict"], real["environment"]["code"]) == ("reproduced", "Trainer's own, from checkout my tree")
+    stand_in = user.run("bug.py")["environment"]
+    assert "stand-in" in stand_in["code"]
+    assert "extra" not in stand_in["packages"]
+    real = user.run("bug.py", "--checkout", tree)
+    assert real["verdict"] == "reproduced"
+    assert real["environment"]["code"] == "Trainer's own, from checkout my tree"
     assert "train/step.py" in real["failure"]["frames"][-1]
     assert contents(tree) == before
 
 
 def test_another_project_is_untestable(user, tree):
     answer = user.run("bug.py", "--checkout", tree / "train")
-    assert (answer["verdict"], answer["reason"]) == (
-        "untestable",
-        "the checkout is not Trainer: it has no train/step.py",
-    )
+    assert answer["verdict"] == "untestable"
+    assert answer["reason"] == "the checkout is not Trainer: it has no train/step.py"
 
 
 def test_a_repro_that_ignores_the_checkout_is_untestable(user, tree):
     answer = user.run(user.write("deaf.py", "1 / 0", HEADER), "--checkout", tree)
-    assert (answer["verdict"], "never asked" in answer["reason"]) == ("untestable", True)
+    assert answer["verdict"] == "untestable"
+    assert "never asked" in answer["reason"]
 
 
 def test_the_stand_in_is_never_the_baseline(user, tree):
     def verify(*words):
-        return user("verify", "bug.py", "--checkout", tree, *words)
+        return user("verify", "bug.py", "--checkout", tree, "--repeat", "1", *words)
 
     user.write("my tree/train/step.py", GOOD["train/step.py"])
     assert verify().code == 0  # against HEAD, as the fix is not committed
     commit(tree, "fix", GOOD)
     assert verify().is_refusal("stand-in", "--base")
-    assert (verify("--base", "HEAD^").code, verify("--base", "HEAD").code) == (0, 125)
+    assert verify("--base", "HEAD^").code == 0
+    assert verify("--base", "HEAD").code == 125
     assert verify("--base", "extra==1").code == 125
 
 
 def test_bisect_finds_the_fixing_commit(user, tree):
     commit(tree, "other", {"README": ""})
     fix = commit(tree, "fix", GOOD)
-    assert user("bisect", "bug.py", "--git", tree, "--from", "HEAD~2", "--json")["windows"][0]["first_fixed"] == fix
+    answer = user("bisect", "bug.py", "--git", tree, "--from", "HEAD~2", "--repeat", "1", "--json")
+    assert answer["windows"][0]["first_fixed"] == fix
 
 
 def test_the_lock_has_the_trees_requirements(user, tree):

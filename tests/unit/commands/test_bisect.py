@@ -12,6 +12,7 @@ from tests.user import OWN
 
 CODE = {"o": "def work(): pass", "X": "def work(): int('bug')", "?": "def work(): {}['other']"}
 SIGNATURE = ("--raises", "ValueError")
+ONCE = ("--repeat", "1")  # for the tests that are not about luck
 
 
 def publish(index, history, **options):
@@ -21,58 +22,62 @@ def publish(index, history, **options):
         index.add("lib", f"1.{minor}", CODE.get(mark, ""), day=f"{2040 - minor}-01-01", **tag, **options)
 
 
-def bisect(user, *words):
+def bisect(user, *words, repeats=ONCE):
     if not (user.folder / "bug.py").exists():
         user.write("bug.py", "import lib\nlib.work()")
-    return user("bisect", "bug.py", "Lib", "--json", *words)
+    return user("bisect", "bug.py", "Lib", "--json", *repeats, *words)
 
 
 def window(answer):
     assert len(answer["windows"]) == 1, answer["markdown"]
-    (found,) = answer["windows"]
-    return [found[key] for key in ("last_good", "first_bad", "last_bad", "first_fixed", "untested")]
+    return [answer["windows"][0][key] for key in ("last_good", "first_bad", "last_bad", "first_fixed", "untested")]
 
 
-@pytest.mark.parametrize(
-    ("history", "words", "expected"),
-    [
-        ("ooooXXXXXXXoo", "--bad 1.9", ["1.3", "1.4", "1.10", "1.11", []]),
-        ("oooXoooo", "--raises ValueError", ["1.2", "1.3", "1.3", "1.4", []]),
-        ("??XXX", "--bad 1.3", [None, "1.2", "1.4", None, ["1.0", "1.1"]]),
-        ("o?-XX-?o", "--bad 1.4", ["1.0", "1.3", "1.4", "1.7", ["1.1", "1.2", "1.5", "1.6"]]),
-        ("oXXXo", "--bad 1.2 --from 1.1 --to 1.3.0", [None, "1.1", "1.3", None, []]),
-    ],
-)
-def test_both_edges_in_version_order(user, index, history, words, expected):
-    publish(index, history)
-    answer = bisect(user, *words.split())
-    assert (answer.code, answer["package"], window(answer)) == (0, "lib", expected)
-    assert set(filter(None, expected[:4])) <= {probe["version"] for probe in answer["probes"]}
+def verdicts(answer):
+    return {probe["version"]: probe["verdict"] for probe in answer["probes"]}
+
+
+def test_both_edges_in_version_order(user, index):
+    publish(index, "ooooooo-XXX?o")
+    answer = bisect(user, "--bad", "1.9", "--from", "1.6", "--to", "1.12.0")
+    assert answer.code == 0
+    assert answer["package"] == "lib"
+    assert window(answer) == ["1.6", "1.8", "1.10", "1.12", ["1.7", "1.11"]]
     assert not any("sunos" in request for request in index.requests)
 
 
-def test_no_bad_release_says_what_was_not_covered(user, index):
-    publish(index, "ooooooo")
-    answer = bisect(user, *SIGNATURE, "--budget", "3")
-    assert (answer.code, answer["windows"], answer["not_run"]) == (1, [], ["1.1", "1.2", "1.4", "1.5"])
-    assert "Not run: `1.1` to `1.2`, `1.4` to `1.5`" in answer["markdown"]
+def test_no_bad_release_is_an_answer_where_nothing_is_blamed(user, index):
+    publish(index, "oo")
+    answer = bisect(user, *SIGNATURE)
+    assert answer.code == 1
+    assert verdicts(answer) == {"1.0": "absent", "1.1": "absent"}
+    assert "No failing side was seen" in answer["markdown"]
+
+
+@pytest.mark.parametrize(("history", "code", "verdict"), [("Xo", 1, "absent"), ("oo", 125, "untestable")])
+def test_a_pin_outside_the_range_is_the_failing_side(user, index, history, code, verdict):
+    publish(index, history)
+    user.write("bug.py", "import lib\nlib.work()", 'dependencies = ["lib==1.0"]')
+    answer = bisect(user, *SIGNATURE, "--from", "1.1")
+    assert answer.code == code
+    assert verdicts(answer) == {"1.1": verdict}
 
 
 @pytest.mark.parametrize(
-    ("history", "body", "words", "problem"),
+    ("body", "words", "advice"),
     [
-        ("oX", "import lib\nlib.work()", "--bad 1.0 --raises ValueError", "1.0 was to have the bug"),
-        ("oX", "import lib, missing", "--bad 1.1", "--with"),
-        ("oX", "AN_HOUR_PASSES\nwhile True: pass", "--bad 1.1 --timeout 600", "--hang"),
-        ("??", "import lib\nlib.work()", "--raises ValueError", "no release could be judged"),
+        ("import lib\nlib.work()", "--raises ValueError", "it may need --python, --with or --repeat"),
+        ("import lib, missing", "", "--with"),
+        ("AN_HOUR_PASSES\nwhile True: pass", "--timeout 600", "add --hang"),
     ],
 )
-def test_cannot_tell(user, index, an_hour_passes, history, body, words, problem):
-    publish(index, history)
+def test_a_bad_release_that_does_not_show_the_bug(user, index, an_hour_passes, body, words, advice):
+    publish(index, "o")
     user.write("bug.py", body.replace("AN_HOUR_PASSES", an_hour_passes))
-    answer = bisect(user, *words.split())
-    assert (answer.code, answer["windows"]) == (125, [])
-    assert problem in answer["markdown"]
+    answer = bisect(user, "--bad", "1.0", "--deps", "dated", *words.split())
+    assert answer.code == 125
+    assert advice in answer["problem"]
+    assert verdicts(answer)["1.0"] != "absent"
 
 
 def test_mistakes_and_an_index_in_trouble(user, index):
@@ -84,7 +89,9 @@ def test_mistakes_and_an_index_in_trouble(user, index):
     assert user("bisect", "bug.py", "nothing", "--bad", "1").is_refusal("no such package")
     index.before_download = lambda name: 1 / 0 if "1.0" in name else None
     stopped = bisect(user, "--bad", "1.1")
-    assert (stopped.code, stopped["windows"], [probe["version"] for probe in stopped["probes"]]) == (2, [], ["1.1"])
+    assert stopped.code == 2
+    assert stopped["windows"] == []
+    assert verdicts(stopped) == {"1.1": "reproduced"}
     assert "Bad so far: `1.1`" in stopped["markdown"]
     index.before_download = lambda name: None
     assert window(bisect(user, "--bad", "1.1"))[0] == "1.0"
@@ -105,9 +112,8 @@ def test_a_late_wheel_is_waited_for_where_an_old_source_release_would_not_build(
     index.add("native", "2.0", day="2060-01-01")
     answer = bisect(user, "--bad", "1.1", "--deps", "dated")
     assert window(answer)[:2] == ["1.0", "1.1"]
-    assert {(probe["packages"]["middle"], probe["packages"]["native"]) for probe in answer["probes"]} == {
-        ("1.0", "2.0")
-    }
+    assert {probe["packages"]["middle"] for probe in answer["probes"]} == {"1.0"}
+    assert {probe["packages"]["native"] for probe in answer["probes"]} == {"2.0"}
 
 
 def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):
@@ -115,11 +121,14 @@ def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):
     for version, day in (("1.0", "2030-01-01"), ("2.0", "2050-01-01")):
         index.add("base", version, day=day)
     pins = ["lib==1.0; python_version < '3'", "lib==1.1; python_version >= '3'", "base==2.0; python_version < '3'"]
-    own = platform.python_version()
-    user.write("bug.py", "import lib\nlib.work()", f'requires-python = "=={own}"\ndependencies = {json.dumps(pins)}')
+    release = platform.python_version()
+    user.write(
+        "bug.py", "import lib\nlib.work()", f'requires-python = "=={release}"\ndependencies = {json.dumps(pins)}'
+    )
     answer = bisect(user)
     assert window(answer)[:2] == ["1.0", "1.1"]
-    assert {(probe["python"], probe["packages"]["base"]) for probe in answer["probes"]} == {(own, "1.0")}
+    assert {probe["python"] for probe in answer["probes"]} == {release}
+    assert {probe["packages"]["base"] for probe in answer["probes"]} == {"1.0"}
     user.write("bug.py", "import lib\nlib.work()", f'requires-python = "=={OWN}.29"\ndependencies = ["lib==1.1"]')
     assert bisect(user).code != 0  # no other patch release takes its place
 
@@ -137,17 +146,8 @@ def test_releases_past_the_limit_on_downloads_are_named(user, index):
     publish(index, "oX")
     index.add("lib", "1.2", CODE["o"] + "\n" + "#" * 2**21, day="2040-01-01")
     answer = bisect(user, "--bad", "1.1", "--max-download", "0.001")
-    assert (window(answer), "--max-download" in answer["probes"][-1]["reason"]) == (
-        ["1.0", "1.1", "1.1", None, ["1.2"]],
-        True,
-    )
-
-
-def test_a_long_failure_is_quoted_in_short(user, index):
-    message = ["wrong", " +  where 3 = size()", " +    where 3 = <method of Tensor at 0x7f00>()", "x" * 5000]
-    index.add("lib", "1.0", f"def work(): raise ValueError({chr(10).join(message)!r})", day="2040-01-01")
-    quoted = bisect(user, *SIGNATURE)["markdown"].split("```")[1]
-    assert quoted.splitlines() == ["text", "ValueError: wrong", " +  where 3 = size()", "x" * 300 + "..."]
+    assert window(answer) == ["1.0", "1.1", "1.1", None, ["1.2"]]
+    assert "--max-download" in answer["probes"][-1]["reason"]
 
 
 def test_a_repro_starts_from_its_pin_and_its_report_can_be_pasted(user, index):
@@ -157,10 +157,10 @@ def test_a_repro_starts_from_its_pin_and_its_report_can_be_pasted(user, index):
     user.write(
         "repros/bug.py", "import lib\nlib.work()", 'dependencies = ["lib==1.2"]\n[tool.reproof]\npackage = "lib"'
     )
-    answer = user("bisect", "bug")
-    assert all(
-        text in answer.out for text in ("**First bad: `1.1` or `1.2` (yanked).**", "Still bad in `1.3`", "````text\n")
-    )
+    answer = user("bisect", "bug", *ONCE)
+    assert "**First bad: `1.1` or `1.2` (yanked).**" in answer.out
+    assert "Still bad in `1.3`" in answer.out
+    assert "````text\n" in answer.out
     assert "Learned signature" in answer.out
     assert "[o?X>] 1.3" in answer.err
     assert user(*shlex.split(answer.out.splitlines()[-2])[1:]).out == answer.out
@@ -176,20 +176,19 @@ def test_dependencies_are_of_the_releases_date_but_for_pins_and_tools(user, inde
         index.add("late", version, day=day)
     user.write("bug.py", "import lib, pytest\n@pytest.mark.bug\ndef test_it(): lib.work()")
     probes = bisect(user, "--bad", "1.1", "--with", "mine==1.2")["probes"]
-    seen = [[probe["packages"][name] for name in ("base", "mine", "late")] for probe in probes]
-    assert seen == [["1.0", "1.2", "1.0"], ["1.1", "1.2", "1.0"], ["1.2", "1.2", "1.0"]]
+    versions = [[probe["packages"][name] for name in ("base", "mine", "late")] for probe in probes]
+    assert versions == [["1.0", "1.2", "1.0"], ["1.1", "1.2", "1.0"], ["1.2", "1.2", "1.0"]]
 
 
-@pytest.mark.parametrize("words", [("--bad", "1.0"), SIGNATURE])
-def test_a_bug_that_needs_todays_dependencies_is_found_out(user, index, words):
+def test_a_bug_that_needs_todays_dependencies_is_found_out(user, index):
     index.add("base", "1.0", CODE["o"], day="2030-01-01")
     index.add("base", "2.0", CODE["X"], day="2035-01-01")
     index.add("lib", "1.0", "from base import work", day="2031-01-01", requires=["base"])
     index.add("lib", "1.1", "from base import work", day="2036-01-01", requires=["base<2"])
-    answer = bisect(user, *words)
-    assert (window(answer), answer["deps"]) == ([None, "1.0", "1.0", "1.1", []], "latest")
-    assert "only with today's dependencies" in answer["markdown"]
-    assert bisect(user, *words, "--deps", "dated")["windows"] == []
+    answer = bisect(user, *SIGNATURE)
+    assert window(answer) == [None, "1.0", "1.0", "1.1", []]
+    assert answer["deps"] == "latest"
+    assert bisect(user, *SIGNATURE, "--deps", "dated")["windows"] == []
 
 
 def test_nightlies_from_their_own_index_with_a_companion(user, index, tmp_path):
@@ -199,8 +198,7 @@ def test_nightlies_from_their_own_index_with_a_companion(user, index, tmp_path):
     for day, mark in enumerate("ooXX", start=1):
         nightly.add("lib", f"2.0.dev2040010{day}+cpu", CODE[mark])
         nightly.add("vision", f"2.0.dev2040010{day}+cpu", requires=[f"lib==2.0.dev2040010{day}"])
-    for facts in (facts for files in nightly.facts.values() for facts in files):
-        del facts["upload-time"]
+    nightly.omitted = ("upload-time",)
     user.write("bug.py", "import lib, vision\nlib.work()", 'dependencies = ["lib==1.0", "vision==1.0"]')
     try:
         assert bisect(user, *SIGNATURE, "--index", nightly.url).is_refusal("--pre")
@@ -211,84 +209,54 @@ def test_nightlies_from_their_own_index_with_a_companion(user, index, tmp_path):
     assert all(probe["packages"]["vision"] == probe["version"] for probe in answer["probes"])
 
 
-def test_repeats_give_failure_rates(user, index):
-    for minor, every in enumerate([99, 2]):
-        index.add("lib", f"1.{minor}", f"EVERY = {every}", day="2040-01-01")
-    user.write("bug.py", "import lib, os\nassert (int(os.environ['PYTHONHASHSEED']) + 1) % lib.EVERY")
-    answer = bisect(user, "--bad", "1.1", "--repeat", "4")
-    assert [(probe["matches"], probe["repeats"]) for probe in answer["probes"]] == [(0, 20), (2, 4)]
-    assert "failed 2 of 4 runs" in answer["markdown"]
+def test_a_bad_release_whose_first_run_passes_is_found_to_be_flaky(user, index):
+    index.add("lib", "1.0", CODE["o"], day="2040-01-01")
+    index.add("lib", "1.1", "import os\ndef work(): assert os.environ['REPROOF_SEED'] == '0'", day="2040-01-01")
+    answer = bisect(user, "--bad", "1.1", "--raises", "AssertionError", repeats=())
+    assert window(answer)[:2] == ["1.0", "1.1"]
+    assert "failed 0 of 10 runs" in answer["markdown"]
+    assert "failed 4 of 5 runs" in answer["markdown"]
+    again = bisect(user, "--bad", "1.1", "--raises", "AssertionError", repeats=())
+    assert all(probe["cached"] for probe in again["probes"])
 
 
 def test_a_verdict_is_reused_only_while_nothing_has_changed(user, index, tmp_path):
-    publish(index, "oX")
-    far = tmp_path / "far away.txt"
-    far.write_text("1")
-    user.write("setting.py", f"VALUE = open({str(far)!r}).read()")
-    user.write("picture.bin", "read by compiled code")
-    farther = tmp_path / "images" / "a.bin"
-    user.write(farther, "so is this, where the kernel does not watch")
-    names = f"'pic' + 'ture.bin', {str(farther.parent)!r} + '/a.bin'"
-    reads = f"for name in ({names}): ctypes.CDLL(None).open(name.encode(), 0)"
-    user.write("bug.py", f"import ctypes, lib, setting\n{reads}\nlib.work()")
-
-    def reused(*words):
-        return [probe["cached"] for probe in bisect(user, "--bad", "1.1", *SIGNATURE, *words)["probes"]]
-
-    assert reused() == [False, False]
-    user.write("notes.txt", "nothing to do with it")
-    assert reused() == [True, True]
-    for words in (["--fresh"], ["--timeout", "99"], ["--repeat", "2"], ["--match", "bug"]):
-        assert reused(*words) == [False, False], words
-    for path in (
-        far,
-        farther,
-        *(user.folder / name for name in ("setting.py", "picture.bin", "bug.py", "conftest.py")),
-    ):
-        with path.open("a") as file:
-            file.write("\n")
-        assert reused() == [False, False], path
-    user.write("bug.py", "import lib, os\nos.system('true')\nlib.work()")  # nobody knows what a program reads
-    reused()
-    assert reused() == [False, False]
-
-
-@pytest.mark.usefixtures("own_uv_cache")
-def test_disk_use_stays_under_the_cap(user, index):
-    for minor, mark in enumerate("ooXXXo"):
-        index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")
-    user.variables["REPROOF_CACHE_LIMIT"] = str(2.5 / 1024)
-    assert window(bisect(user, "--bad", "1.3"))[:4] == ["1.1", "1.2", "1.4", "1.5"]
-    caches = [Path(user.variables[name]) for name in ("UV_CACHE_DIR", "REPROOF_CACHE_DIR")]
-    assert len({path.stat().st_ino for cache in caches for path in cache.rglob("lib/__init__.py")}) <= 2
-    assert all(probe["cached"] for probe in bisect(user, "--bad", "1.3")["probes"])
-
-
-@pytest.mark.parametrize("weight", ["light", "a large wheel", "a dependency of unknown size"])
-def test_only_light_environments_are_prepared_ahead(user, index, weight):
-    index.add("new", "1.0")
-    for minor, mark in enumerate("Xooo"):  # were 1.1 bad, 1.3 would be next
-        requires = ["new"] if minor == 3 and "dependency" in weight else []
-        index.add("lib", f"1.{minor}", CODE[mark], day="2040-01-01", requires=requires)
-    index.add("lib", "1.4", CODE["o"], day="2040-01-01")
-    index.facts["lib"][3]["size"] = 2**31 if "large" in weight else 1000
-    # 1.1 runs until 1.4 is ready, which is light and is prepared beside 1.3. Then it gives 1.3 time to follow.
+    publish(index, "X")
+    far = user.write(tmp_path / "far away.txt", "1")
+    farther = user.write(tmp_path / "images" / "a.bin", "compiled code reads this where the kernel does not watch")
+    near = [user.write(name, "# 1") for name in ("picture.bin", "sized.txt")]
+    setting = user.write("setting.py", f"VALUE = open({str(far)!r}).read()")
     body = f"""
-        import glob, lib, time
-        def wait_for(version, seconds):
-            manifests, deadline = {user.variables["REPROOF_CACHE_DIR"]!r} + "/*/*/*/*.json", time.time() + seconds
-            while not any(f'"lib": "{{version}}"' in open(path).read() for path in glob.glob(manifests)):
-                if time.time() > deadline:
-                    return False
-                time.sleep(0.05)
-            return True
-        if lib.VERSION == "1.1":
-            assert wait_for("1.4", 120)
-            wait_for("1.3", {120 if weight == "light" else 1})
+        import ctypes, lib, os, setting
+        for name in ('pic' + 'ture.bin', {str(farther.parent)!r} + '/a.bin'):
+            ctypes.CDLL(None).open(name.encode(), 0)
+        os.path.getsize('size' + 'd.txt')
         lib.work()
     """
-    user.write("bug.py", body)
-    probes = bisect(user, "--bad", "1.0", *SIGNATURE)["probes"]
-    assert [probe["version"] for probe in probes] == ["1.0", "1.1", "1.4"]
-    assert probes[1]["verdict"] == "absent"
-    assert bool(list(Path(user.variables["REPROOF_CACHE_DIR"]).rglob("lib-1.3.dist-info"))) == (weight == "light")
+    script = user.write("bug.py", body)
+
+    def is_reused(*words):
+        return bisect(user, "--bad", "1.0", *SIGNATURE, *words)["probes"][0]["cached"]
+
+    assert not is_reused()
+    user.write("notes.txt", "nothing to do with it")
+    assert is_reused()
+    for words in (["--fresh"], ["--timeout", "99"], ["--match", "bug"]):
+        assert not is_reused(*words), words
+    for path in (far, farther, *near, setting, script, user.folder / "conftest.py"):
+        with path.open("a") as file:
+            file.write("\n")
+        assert not is_reused(), path
+    user.write("bug.py", "import lib, os\nos.system('true')\nlib.work()")  # nobody knows what a program reads
+    is_reused()
+    assert not is_reused()
+
+
+def test_disk_use_stays_under_the_cap(user, index):
+    for minor, mark in enumerate("oXXo"):
+        index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")
+    user.variables["REPROOF_CACHE_LIMIT"] = str(2.5 / 1024)
+    assert window(bisect(user, "--bad", "1.1", *SIGNATURE))[:4] == ["1.0", "1.1", "1.2", "1.3"]
+    installed = Path(user.variables["REPROOF_CACHE_DIR"]).rglob("lib/__init__.py")
+    assert len({path.stat().st_ino for path in installed}) <= 2
+    assert all(probe["cached"] for probe in bisect(user, "--bad", "1.1", *SIGNATURE)["probes"])

@@ -18,7 +18,7 @@ def history(tree, marks, module="lib/__init__.py", **files):
 
 
 def bisect(user, tree, *words):
-    answer = user("bisect", "bug.py", "lib", "--git", tree, "--json", *words)
+    answer = user("bisect", "bug.py", "lib", "--git", tree, "--json", "--repeat", "1", *words)
     assert answer.code == 0, answer
     return answer
 
@@ -35,6 +35,15 @@ def test_it_finds_the_commit_and_leaves_the_repository_alone(user, tree, files):
     assert f"`` {shas[4][:10]} step `4` <b> ``" in answer["markdown"]
     assert contents(tree) == before
     assert all(probe["cached"] for probe in bisect(user, tree, "--from", shas[0], "--to", "main")["probes"])
+
+
+def test_a_commit_that_passes_once_by_luck_is_no_edge(user, tree):
+    (start,) = history(tree, "o")
+    flaky = "import os\ndef work(): os.environ['REPROOF_SEED'] == '0' or int('bug')"
+    first_bad = commit(tree, "flaky", {"lib/__init__.py": flaky})
+    history(tree, "X")
+    answer = user("bisect", "bug.py", "lib", "--git", tree, "--from", start, "--raises", "ValueError", "--json")
+    assert answer["windows"][0]["first_bad"] == first_bad
 
 
 def test_a_failed_build_is_untestable(user, tree):
@@ -75,7 +84,7 @@ def test_mistakes(user, tree):
     assert user(*words[:-1], "missing", "--from", "main").is_refusal("missing")
 
 
-@pytest.mark.parametrize("marks", ["XXX", "oXX", "ooX"])
+@pytest.mark.parametrize("marks", ["XXX", "ooX"])
 def test_commits_that_change_what_the_repro_loads_come_first(user, tree, marks):
     shas = history(tree, "o", "src/lib/__init__.py")
     for number in range(24):

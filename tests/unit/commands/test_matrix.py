@@ -13,9 +13,14 @@ from reproof.commands.matrix import memory_slots
 from reproof.environments.context import Context
 from reproof.errors import ReproofError
 from reproof.search.prober import Prober
-from tests.matrices import CODE, grid, matrix, publish, rows, write_repro
+from tests.matrices import CODE, grid, publish, rows, write_repro
 
 EDGES = ("last_good", "first_bad", "last_bad", "first_fixed", "untested", "came_back")
+ONCE = ("--repeat", "1")  # luck is not the subject of these tests
+
+
+def matrix(user, *words):
+    return user("matrix", "--out", "out", *ONCE, *words)
 
 
 def test_every_verdict_both_windows_and_a_command_for_each_cell(user, index):
@@ -38,7 +43,7 @@ def test_every_verdict_both_windows_and_a_command_for_each_cell(user, index):
         assert again["verdict"] == cell["verdict"]
         assert again["environment"]["packages"] == {"lib": cell["version"]}
     assert user(*shlex.split(row["cells"][3]["command"])[1:], "--json")["cells"][0]["verdict"] == "untestable"
-    assert all(probe["cached"] for probe in user("bisect", "bug", "--json")["probes"])
+    assert all(probe["cached"] for probe in user("bisect", "bug", *ONCE, "--json")["probes"])
 
 
 def test_the_newest_and_the_pin_are_run_and_nothing_between_is_inferred(user, index):
@@ -71,6 +76,34 @@ def test_a_bug_that_needs_other_dependencies_is_never_absent(user, index):
     answer = matrix(user, "pinned", "--deps", "dated")
     assert answer.code == 125
     assert "1.0 was to have the bug" in answer.out
+    assert "it may need --python" in answer.out
+    assert grid(user) == {"pinned": "--"}
+
+
+def test_a_guard_is_held_against_the_locks_record(user, index):
+    for minor, (is_fast, mark) in enumerate([(True, "X"), (True, "o"), (False, "X")]):
+        index.add("lib", f"1.{minor}", f"FAST = {is_fast}\n{CODE[mark]}", day="2040-01-01")
+    body = "import lib\nif lib.FAST:\n    lib.work()\nif not lib.VERSION:\n    lib.never_called()"
+    signature = 'signature = [{raises = "ValueError"}]'
+    write_repro(user, "lib==1.0", body=body, own=signature)
+    assert user("lock", "bug", "--record").code == 0
+    write_repro(user, "lib==1.1", body=body, own=f'expect = "absent"\n{signature}')
+    assert matrix(user, "--from", "1.1").code == 0
+    assert grid(user) == {"bug": "o-"}
+
+
+def test_no_pass_counts_where_the_header_blames_another_pin_that_passes(user, index):
+    publish(index, "o")
+    index.add("base", "1.0")
+    header = """
+        dependencies = ["lib", "base==1.0"]
+        [tool.reproof]
+        package = "lib"
+        signature = [{raises = "ValueError"}]
+    """
+    user.write("repros/bug.py", "import lib\nlib.work()", header)
+    assert matrix(user).code == 125
+    assert grid(user) == {"bug": "-"}
 
 
 def test_a_pass_says_nothing_about_a_bug_of_another_platform(user, index):
@@ -259,7 +292,7 @@ def test_a_cell_names_its_own_file_and_dependencies(user, index):
     del index.facts["lib"][0]["upload-time"]
     write_repro(user, "lib==1.1")
     there = user.write("../elsewhere/bug.py", "raise KeyError").parent
-    cells = user("matrix", "../work/repros/bug.py", "--out", "out", "--json", cwd=there)["cells"]
+    cells = user("matrix", "../work/repros/bug.py", "--out", "out", *ONCE, "--json", cwd=there)["cells"]
     assert [cell["environment"]["deps"] for cell in cells] == ["latest", "dated"]
     assert cells[1]["command"].startswith("reproof run ../work/repros/bug.py ")
     assert user(*shlex.split(cells[1]["command"])[1:], "--json", cwd=there)["verdict"] == "reproduced"

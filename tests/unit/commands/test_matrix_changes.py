@@ -7,11 +7,10 @@ import pytest
 from packaging.version import Version
 
 from reproof.cli.matrix.wording import findings
-from reproof.cli.windows import end_sentence, start_sentence
 from reproof.commands.matrix.changes import RowHistory, changes
 from reproof.commands.publishing import public_text
 from reproof.repro.redaction.secrets import Secrets
-from reproof.search.bisection import Window
+from reproof.search.windows import Window
 from reproof.verdict.judge import Verdict
 from tests.matrices import MARKS
 
@@ -56,8 +55,8 @@ def test_what_changed(old, new, expected):
     history = RowHistory({}, {})
     for night in old.split("|"):
         history = history.followed_by(verdicts(night))
-    found = changes(history, verdicts(new), known_bad=Version("1.0"))
-    assert [f"{change.version} {change.kind}" for change in found] == expected
+    differences = changes(history, verdicts(new), known_bad=Version("1.0"))
+    assert [f"{change.version} {change.kind}" for change in differences] == expected
 
 
 POINTS = [f"1.{minor}" for minor in range(10)]
@@ -77,10 +76,10 @@ def test_an_edge_names_every_release_where_it_may_lie(last_good, first_fixed, se
     assert findings({"windows": [window], "cells": [{"version": point} for point in POINTS]}) == [sentence]
 
 
-def test_a_bisection_words_such_edges_alike():
-    window = Window("1.2", "1.4", "1.4", "1.6", ("1.3", "1.5"))
-    assert start_sentence(window, POINTS, "release", str).startswith("**First bad: 1.3 or 1.4.**")
-    assert end_sentence(window, POINTS, "release", str).startswith("**Fixed in 1.5 or 1.6.**")
+def test_a_bug_is_not_said_to_come_back_after_a_pass_that_is_in_doubt():
+    window = asdict(Window(None, "1.4", "1.4", None, ("1.3",))) | {"came_back": True}
+    row = {"windows": [window], "cells": [{"version": point} for point in POINTS]}
+    assert findings(row) == ["Seen in 1.4 (1 not judged)."]
 
 
 @pytest.mark.parametrize(

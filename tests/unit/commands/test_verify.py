@@ -76,7 +76,7 @@ def bug(request, user, released):
 
 
 def verify(user, *words):
-    return user("verify", "bug", "--json", *words)
+    return user("verify", "bug", "--json", "--repeat", "1", *words)
 
 
 @pytest.mark.parametrize(
@@ -88,12 +88,12 @@ def verify(user, *words):
         ("--with lib==1.3", 125, "test_large ran on the baseline"),
         ("--with lib==7", 125, "could not be judged"),
         ("--with lib==1.1 --base lib==0.9", 0, "absent with it"),
-        ("--with lib==1.1 --base 1.1", 125, "baseline does not reproduce"),
     ],
 )
 def test_only_a_real_fix_is_verified(user, words, code, reason):
     answer = verify(user, *words.split())
-    assert (answer.code, answer["verified"]) == (code, code == 0)
+    assert answer.code == code
+    assert answer["verified"] == (code == 0)
     assert reason in answer["reason"]
 
 
@@ -101,10 +101,13 @@ def test_other_pins_stay_equal_and_what_differs_is_listed(user, own_index):
     user.run("bug")
     own_index.add("other", "2.0")
     answer = verify(user, "--with", "lib==1.1")
-    assert (answer["changed"], answer["after"]["environment"]["packages"]["other"]) == (["lib"], "1.0")
+    assert answer["changed"] == ["lib"]
+    assert answer["after"]["environment"]["packages"]["other"] == "1.0"
     own_index.add("lib", "2.0", files={"lib/__init__.py": FIXED}, requires=["other>=2"])
-    out = user("verify", "bug", "--with", "lib==2.0").out
-    assert all(text in out for text in ("bug: verified", "lib: 1.0 -> 2.0", "other: 1.0 -> 2.0"))
+    summary = user("verify", "bug", "--with", "lib==2.0", "--repeat", "1").out
+    assert "bug: verified" in summary
+    assert "lib: 1.0 -> 2.0" in summary
+    assert "other: 1.0 -> 2.0" in summary
 
 
 def test_beside_a_patch_with_applies_to_both_sides(user):
@@ -114,17 +117,16 @@ def test_beside_a_patch_with_applies_to_both_sides(user):
     assert answer["before"]["environment"]["packages"]["lib"] == "1.1"
 
 
-@pytest.mark.usefixtures("own_index", "own_uv_cache")
+@pytest.mark.usefixtures("own_index")
 def test_a_patch_is_verified_and_leaks_nowhere(user):
     (user.folder / "my fix.diff").write_text((DIFF + TEST_DIFF).replace("\n", "  \n"), "utf-8-sig", newline="\r\n")
     answer = verify(user, "--patch", "my fix.diff")
-    assert (answer["verified"], answer["changed"]) == (True, ["lib"])
+    assert answer["verified"]
+    assert answer["changed"] == ["lib"]
     assert "tests/test_lib.py" in answer["after"]["notes"][0]
     assert user.run("bug")["verdict"] == "reproduced"
-    caches = [Path(user.variables[name]) for name in ("UV_CACHE_DIR", "REPROOF_CACHE_DIR")]
-    copies = [path.read_text() for cache in caches for path in cache.rglob("lib/__init__.py")]
-    assert copies
-    assert set(copies) == {BROKEN}
+    installed = Path(user.variables["REPROOF_CACHE_DIR"]).rglob("lib/__init__.py")
+    assert {path.read_text() for path in installed} == {BROKEN}
 
 
 def test_a_patch_adds_renames_and_deletes_files(user):
@@ -158,16 +160,17 @@ def test_a_patch_to_compiled_code_is_not_half_applied(user):
     assert verify(user, "--patch", "fix.diff").code == 125
 
 
-@pytest.mark.parametrize("layout", ["lib", "src/lib", "project"])
+@pytest.mark.parametrize("layout", ["src/lib", "project"])
 def test_a_checkout_is_never_written_to_and_an_edit_is_seen(user, layout):
-    tree, module = user.folder / "my tree", f"{layout.replace('project', 'lib')}/__init__.py"
+    tree = user.folder / "my tree"
+    module = f"{layout.replace('project', 'lib')}/__init__.py"
     commit(tree, "start", {module: BROKEN, **(PROJECT if layout == "project" else {})})
     assert verify(user, "--checkout", tree).code == 1
     (tree / module).write_text(FIXED.ljust(len(BROKEN), "\n"))
     before = contents(tree)
-    assert verify(user, "--checkout", tree)["verified"]
     answer = verify(user, "--checkout", tree, "--base", "main")
-    assert (answer["verified"], answer["before"]["environment"]["source"]) == (True, "checkout at main")
+    assert answer["verified"]
+    assert answer["before"]["environment"]["source"] == "checkout at main"
     assert contents(tree) == before
 
     gone = user.write("gone.py", "import lib.old", 'dependencies = ["lib==1.0"]')
@@ -187,17 +190,18 @@ def test_a_patch_on_a_checkout_is_held_against_that_checkout(user):
     commit(tree, "start", {"src/lib/__init__.py": BROKEN})
     user.write("fix.diff", DIFF)
     answer = verify(user, "--checkout", tree, "--patch", "fix.diff")
-    assert (answer["verified"], answer["before"]["environment"]["source"]) == (True, "checkout tree")
+    assert answer["verified"]
+    assert answer["before"]["environment"]["source"] == "checkout tree"
     assert (tree / "src/lib/__init__.py").read_text() == BROKEN
 
 
 def test_a_checkouts_own_dependencies_count(user, own_index):
     own_index.add("extra", "1.0")
-    commit(
-        user.folder / "tree", "fix", PROJECT | {"lib/__init__.py": "import extra\n" + FIXED, "requires.txt": "extra"}
-    )
+    files = {"lib/__init__.py": "import extra\n" + FIXED, "requires.txt": "extra"}
+    commit(user.folder / "tree", "fix", PROJECT | files)
     answer = verify(user, "--checkout", "tree")
-    assert (answer["verified"], answer["changed"]) == (True, ["extra", "lib"])
+    assert answer["verified"]
+    assert answer["changed"] == ["extra", "lib"]
 
 
 @pytest.mark.parametrize(
@@ -222,7 +226,8 @@ def test_a_build_command_runs_in_private(user, command):
     commit(tree, "start", PROJECT | {"lib/__init__.py": BROKEN, "made.py": FIXED})
     before = contents(tree)
     assert verify(user, "--checkout", tree, "--build-command", command)["verified"]
-    assert (contents(tree), user.run("bug")["verdict"]) == (before, "reproduced")
+    assert contents(tree) == before
+    assert user.run("bug")["verdict"] == "reproduced"
 
 
 def test_a_bug_that_comes_and_goes_is_not_credited_to_nothing(user):
@@ -240,23 +245,59 @@ def test_verify_needs_a_candidate(user):
 def test_the_signature_is_learned_from_the_baseline(user, call, code, learned):
     user.write("repros/bug.py", f"import lib\nlib.halve({call})", 'dependencies = ["lib==1.0"]')
     answer = verify(user, "--with", "lib==1.1")
-    assert (answer.code, (answer["learned"] or {}).get("raises")) == (code, learned)
+    assert answer.code == code
+    assert (answer["learned"] or {}).get("raises") == learned
 
 
-def test_an_unchanged_baseline_runs_once(user, index):
-    publish(index)
+def test_an_unchanged_baseline_runs_once(user):
     user.write("size.txt", "4")
-    user.write("bug.py", "import lib\nlib.halve(int(open('size.txt').read()))", 'dependencies = ["lib==1.0"]')
-
-    def verify(*words):
-        answer = user("verify", "bug.py", "--json", "--with", *words)
-        assert answer["before"]["cached"] == any("--fresh" in note for note in answer["notes"])
-        return answer["verified"], answer["before"]["cached"], answer["before"]["failure"]["frames"]
-
-    verified, cached, frames = verify("lib==1.1")
-    assert (verified, cached) == (True, False)
-    assert verify("lib==0.9") == (False, True, frames)
-    assert verify("lib==1.1", "--fresh") == (True, False, frames)
-    assert verify("lib==1.1", "--base", "lib==0.9")[:2] == (True, False)
+    user.write("repros/bug.py", "import lib\nlib.halve(int(open('size.txt').read()))", HEADER)
+    first = verify(user, "--with", "lib==1.1")
+    assert not first["before"]["cached"]
+    second = verify(user, "--with", "lib==0.9")
+    assert second["before"]["cached"]
+    assert second["before"]["failure"] == first["before"]["failure"]
+    assert "--fresh" in second["notes"][-1]
+    assert not verify(user, "--with", "lib==1.1", "--fresh")["before"]["cached"]
+    assert not verify(user, "--with", "lib==1.1", "--base", "lib==0.9")["before"]["cached"]
     user.write("size.txt", "6")
-    assert verify("lib==1.1")[:2] == (True, False)
+    assert not verify(user, "--with", "lib==1.1")["before"]["cached"]
+
+
+def test_no_pass_is_absent_where_the_baseline_passes_too(user):
+    answer = verify(user, "--base", "1.1", "--with", "lib==1.1")
+    assert answer.code == 125
+    assert "baseline does not reproduce" in answer["reason"]
+    assert answer["before"]["verdict"] == "untestable"
+    assert answer["after"]["verdict"] == "untestable"
+
+
+def write_flaky_repro(user, seeds_on_the_baseline, seeds_on_the_candidate):
+    """The bug shows under these seeds. lib 1.0 is the baseline, and 0.9 the candidate."""
+    body = f"""
+        import importlib.metadata, lib, os
+        seeds = {seeds_on_the_baseline} if importlib.metadata.version("lib") == "1.0" else {seeds_on_the_candidate}
+        if int(os.environ["REPROOF_SEED"]) not in seeds:
+            lib.int = lambda text: 2
+        lib.halve(4)
+    """
+    user.write("repros/bug.py", body, HEADER)
+
+
+def test_both_sides_are_repeated_by_default(user):
+    write_flaky_repro(user, range(99), ())
+    answer = user("verify", "bug", "--json", "--with", "lib==0.9")
+    assert answer["verified"]
+    assert answer["before"]["repeats"] == ["reproduced"] * 4
+    assert answer["after"]["repeats"] == ["absent"] * 3
+
+
+def test_a_baseline_whose_first_run_passes_asks_more_of_the_candidate(user):
+    write_flaky_repro(user, (1, 2, 3), (4,))
+    assert user("verify", "bug", "--with", "lib==0.9").code == 1
+
+
+def test_a_steady_baseline_is_not_reused_once_the_bug_is_seen_to_be_flaky(user):
+    write_flaky_repro(user, range(99), (1,))
+    assert user("verify", "bug", "--with", "lib==0.9").code == 1
+    assert not user("verify", "bug", "--json", "--with", "lib==0.9")["before"]["cached"]

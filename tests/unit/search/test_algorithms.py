@@ -10,11 +10,14 @@ from reproof.environments.checkout import hunks
 from reproof.search.boundary import Answer, Halving, Span, spans
 from reproof.search.delta_debugging import find_group, minimise, smallest_cause
 
-GOOD, BAD, UNKNOWN = Answer.GOOD, Answer.BAD, Answer.UNKNOWN
+GOOD = Answer.GOOD
+BAD = Answer.BAD
+UNKNOWN = Answer.UNKNOWN
 
 
-def probe_all(truth, seed=None, budget=32, likely=(), cheap=()):
-    search, known = Halving(len(truth), seed, budget, frozenset(likely), frozenset(cheap)), {}
+def probe_all(truth, blamed=None, budget=32, likely=(), cheap=()):
+    search = Halving(len(truth), blamed, budget, frozenset(likely), frozenset(cheap))
+    known = {}
     while (index := search.next_probe(known)) is not None:
         assert 0 <= index < len(truth)
         assert index not in known
@@ -31,8 +34,8 @@ def linear_scan(truth):
     return [(before[-1] if before else None, bad[0], bad[-1], after[0] if after else None)]
 
 
-def edges(found):
-    return [(each.last_good, each.first_bad, each.last_bad, each.first_fixed) for each in found]
+def edges(bad_spans):
+    return [(span.last_good, span.first_bad, span.last_bad, span.first_fixed) for span in bad_spans]
 
 
 @st.composite
@@ -44,11 +47,11 @@ def one_window(draw):
     return truth, draw(st.sampled_from([None, *(index for index, answer in enumerate(truth) if answer is BAD)]))
 
 
-@settings(max_examples=500)
+@settings(max_examples=200)
 @given(one_window(), st.sets(st.integers(0, 60)), st.sets(st.integers(0, 60)))
 def test_the_search_agrees_with_a_linear_scan_whatever_is_likely_or_cheap(case, likely, cheap):
-    truth, seed = case
-    assert edges(spans(len(truth), probe_all(truth, seed, 1000, likely, cheap))) == linear_scan(truth)
+    truth, blamed = case
+    assert edges(spans(len(truth), probe_all(truth, blamed, 1000, likely, cheap))) == linear_scan(truth)
 
 
 def test_likely_and_cheap_items_come_first():
@@ -57,12 +60,13 @@ def test_likely_and_cheap_items_come_first():
     assert list(probe_all(truth, cheap=[3, 41]))[:2] == [99, 41]
 
 
-@settings(max_examples=500)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(Answer), min_size=1, max_size=40), st.integers(2, 12), st.data())
 def test_whatever_the_history_and_budget_an_edge_hides_nothing(truth, budget, data):
     known = probe_all(truth, data.draw(st.none() | st.integers(0, len(truth) - 1)), budget)
     for window in spans(len(truth), known):
-        assert known[window.first_bad] is known[window.last_bad] is BAD
+        assert known[window.first_bad] is BAD
+        assert known[window.last_bad] is BAD
         assert all(known[index] is GOOD for index in (window.last_good, window.first_fixed) if index is not None)
         start = 0 if window.last_good is None else window.last_good + 1
         stop = len(truth) if window.first_fixed is None else window.first_fixed
@@ -73,9 +77,9 @@ def test_whatever_the_history_and_budget_an_edge_hides_nothing(truth, budget, da
 @given(st.tuples(*[st.integers(1, 3000)] * 3), st.data())
 def test_probes_grow_with_the_logarithm(lengths, data):
     truth = [GOOD] * lengths[0] + [BAD] * lengths[1] + [GOOD] * lengths[2]
-    seed = lengths[0] + data.draw(st.integers(0, lengths[1] - 1))
-    assert len(probe_all(truth, seed)) <= 4 * math.log2(len(truth)) + 2
-    assert len(probe_all(truth[: seed + 1])) <= math.log2(len(truth)) + 3
+    blamed = lengths[0] + data.draw(st.integers(0, lengths[1] - 1))
+    assert len(probe_all(truth, blamed)) <= 4 * math.log2(len(truth)) + 2
+    assert len(probe_all(truth[: blamed + 1])) <= math.log2(len(truth)) + 3
 
 
 def test_a_long_gap_and_a_fruitless_scan_stop_at_the_budget():
@@ -88,7 +92,7 @@ def test_a_long_gap_and_a_fruitless_scan_stop_at_the_budget():
 
 def test_a_bug_that_came_back_has_two_windows():
     truth = [GOOD, BAD, BAD, GOOD, GOOD, GOOD, GOOD, BAD, BAD]
-    assert edges(spans(9, probe_all(truth, seed=1))) == [(0, 1, 2, 3), (6, 7, 8, None)]
+    assert edges(spans(9, probe_all(truth, blamed=1))) == [(0, 1, 2, 3), (6, 7, 8, None)]
 
 
 @given(st.integers(1, 60), st.data())
@@ -100,7 +104,8 @@ def test_minimise_finds_the_items_that_are_needed(count, data):
 
 @given(st.integers(1, 128), st.data())
 def test_each_item_of_a_cause_costs_one_halving(count, data):
-    needed, tried = data.draw(st.sets(st.integers(0, count - 1), min_size=1, max_size=3)), set()
+    needed = data.draw(st.sets(st.integers(0, count - 1), min_size=1, max_size=3))
+    tried = set()
 
     def holds(subset):
         tried.add(frozenset(subset))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reproof.cli import codes
+from reproof.cli.advice import with_advice
 from reproof.cli.arguments import Parser, add_overrides, flag_words, override_words, read_overrides
 from reproof.cli.bisection_report import bisection_report
 from reproof.cli.documents import Document, emit, public_document
@@ -52,7 +53,7 @@ def execute(options: Namespace) -> int:
     except (ReproofError, OSError) as error:
         if so_far and _has_probes(so_far):
             problem = f"an error stopped the search, and the same command goes on from here: {error}"
-            _print(replace(so_far, problem=problem, overrides=read_overrides(options), stopped=True), options)
+            _print(replace(so_far.stopped_by(problem), overrides=read_overrides(options)), options)
         raise
     _print(result, options)
     return codes.for_answer(result.found)
@@ -85,6 +86,8 @@ def _has_probes(bisection: Bisection) -> bool:
 
 
 def _print(result: Bisection, options: Namespace) -> None:
+    if result.problem:
+        result = replace(result, problem=with_advice(result.problem, result.advice))
     overrides = read_overrides(options)
     secrets = Secrets(overrides, result.repro)
     secrets.collect_from_index(options.index or "")

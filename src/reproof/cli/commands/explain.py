@@ -2,6 +2,7 @@ import dataclasses
 from argparse import Namespace
 
 from reproof.cli import codes
+from reproof.cli.advice import with_advice
 from reproof.cli.arguments import Parser, add_overrides, override_words, read_overrides
 from reproof.cli.documents import Document, emit, public_document
 from reproof.cli.explanation_report import explanation_report
@@ -26,6 +27,8 @@ def execute(options: Namespace) -> int:
     scope = read_release_flags(options)
     with showing_progress() as progress:
         result = explain(options.target, options.name, options.bad, options.good, scope, overrides, progress=progress)
+    if result.problem:
+        result = dataclasses.replace(result, problem=with_advice(result.problem, result.advice))
     secrets = Secrets(overrides, result.repro)
     secrets.collect_from_index(scope.index or "")
     command = ["reproof", "explain", target_word(result.repro), options.name, options.bad, options.good]

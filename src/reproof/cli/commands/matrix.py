@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reproof.cli import codes
+from reproof.cli.advice import with_advice
 from reproof.cli.arguments import Parser, add_overrides, read_overrides
 from reproof.cli.documents import Document, emit
 from reproof.cli.matrix.document import matrix_document
@@ -14,7 +15,7 @@ from reproof.cli.progress import showing_progress
 from reproof.cli.scopes import add_release_flags, read_release_flags
 from reproof.cli.text import counted, one_line
 from reproof.commands.matrix.matrix import attempt_matrix
-from reproof.commands.matrix.results import Workload
+from reproof.commands.matrix.results import Row, Workload
 from reproof.errors import ReproofError
 from reproof.search.probe import Gap
 
@@ -49,7 +50,7 @@ def execute(options: Namespace) -> int:
     if result.failure and not earlier:
         raise result.failure
 
-    document = matrix_document(result, scope)
+    document = matrix_document(replace(result, rows=tuple(map(_advised, result.rows))), scope)
     if earlier:
         document = compared(document, earlier)
     errors = _errors(document)
@@ -64,6 +65,10 @@ def execute(options: Namespace) -> int:
     if result.failure:
         raise result.failure
     return _exit_code(document, earlier)
+
+
+def _advised(row: Row) -> Row:
+    return replace(row, problem=with_advice(row.problem, row.advice)) if row.problem else row
 
 
 def _print(document: Document, options: Namespace) -> None:

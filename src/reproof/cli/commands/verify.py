@@ -1,6 +1,7 @@
 from argparse import Namespace
 
 from reproof.cli import codes
+from reproof.cli.advice import with_advice
 from reproof.cli.arguments import (
     Parser,
     add_overrides,
@@ -10,66 +11,104 @@ from reproof.cli.arguments import (
     shell_line,
     signature_words,
 )
-from reproof.cli.documents import emit, finding_document, run_document
+from reproof.cli.documents import Document, emit, finding_document, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, finding_lines, target_word
 from reproof.cli.text import coloured, one_line, rows, short_path
-from reproof.commands.verify.verify import Verification, verify
+from reproof.commands.verify.verification import ChangedOutput, Verification
+from reproof.commands.verify.verify import verify
 from reproof.execution.result import RunResult
 from reproof.repro.credentials import redact
+from reproof.repro.redaction.secrets import Secrets
+from reproof.repro.redaction.signatures import hide_in_signature
 
+# Each answer's words, and the verdict whose colour they get.
 _HEADLINES = {True: ("verified", "absent"), False: ("not verified", "reproduced"), None: ("cannot tell", "different")}
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("target", metavar="TARGET")
-    parser.add_argument("--base", metavar="REV|REQ", help="the baseline: a requirement, or a revision of the checkout")
-    parser.add_argument(
-        "--fresh", action="store_true", help="run the baseline even if nothing that it used has changed"
-    )
+    add = parser.add_argument
+    add("target", metavar="TARGET")
+    add("--base", metavar="REV|REQ", help="the baseline: a requirement, or a revision of the checkout")
+    add("--fresh", action="store_true", help="run the baseline even if nothing that it used has changed")
     add_overrides(parser)
 
 
 def execute(options: Namespace) -> int:
     overrides = read_overrides(options)
     with showing_progress() as progress:
-        result = verify(options.target, overrides, options.base, progress, fresh=options.fresh)
-    repro = result.before.repro
+        result = verify(options.target, overrides, options.base, progress=progress, fresh=options.fresh)
     if options.json:
-        sides = {"before": run_document(result.before) | {"cached": result.cached}, "after": run_document(result.after)}
-        facts: dict[str, object] = {"repro": repro.name, "verified": result.verified, "reason": result.reason}
-        findings = list(map(finding_document, result.findings))
-        facts["learned"] = result.learned and result.learned.table
-        emit(facts | sides | {"changed": result.changed, "notes": result.notes, "findings": findings})
-    else:
-        base = flag_words([("base", options.base and redact(options.base))])
-        command = ["reproof", "verify", target_word(repro), *base, *override_words(overrides)]
-        learned = shell_line(signature_words(result.learned)) if result.learned else ""
-        facts_shown = [
-            ("why", result.reason),
-            ("learned", learned),
-            ("changed", _changes(result)),
-            ("note", "\n".join(result.notes)),
-        ]
-        print(f"{one_line(repro.name)}: {coloured(*_HEADLINES[result.answer])}")
-        print(*rows([*facts_shown, ("again", shell_line(command))]), sep="\n")
-        for finding in result.findings:
-            print(*finding_lines(finding), sep="\n")
-        print(*_side("before", result.before, result.cached), *_side("after", result.after), sep="\n")
+        emit(_document(result))
+        return codes.for_answer(result.answer)
+
+    repro = result.before.repro
+    secrets = Secrets(overrides, repro)
+    base = flag_words([("base", options.base and redact(options.base))])
+    command = ["reproof", "verify", target_word(repro), *base, *override_words(overrides, secrets)]
+    print(*_summary(result, shell_line(command), secrets), sep="\n")
     return codes.for_answer(result.answer)
 
 
+def _document(result: Verification) -> Document:
+    return {
+        "repro": result.before.repro.name,
+        "verified": result.verified,
+        "reason": _reason(result, result.output),
+        "learned": result.learned and result.learned.table,
+        "before": run_document(result.before) | {"cached": result.cached},
+        "after": run_document(result.after),
+        "changed": result.changed,
+        "output": result.output and _output_document(result.output),
+        "notes": result.notes,
+        "findings": list(map(finding_document, result.findings)),
+    }
+
+
+def _output_document(output: ChangedOutput) -> Document:
+    return {"before": output.before, "after": output.after, "instead": output.after or None}
+
+
+def _summary(result: Verification, command: str, secrets: Secrets) -> list[str]:
+    """People paste it into issues, so it holds no secret."""
+    # The output is redacted before it is quoted for a shell, since that could leave a secret unrecognisable.
+    output = result.output and ChangedOutput(secrets.hide(result.output.before), secrets.hide(result.output.after))
+    learned = signature_words(hide_in_signature(result.learned, secrets)) if result.learned else []
+    facts = [("why", secrets.hide(_reason(result, output)))]
+    if output:
+        facts += [("old output", output.before), ("new output", output.after or "(nothing)")]
+    facts += [
+        ("learned", shell_line(learned)),
+        ("changed", _changes(result)),
+        ("note", secrets.hide("\n".join(result.notes))),
+        ("again", command),
+    ]
+    lines = [f"{one_line(result.before.repro.name)}: {coloured(*_HEADLINES[result.answer])}", *rows(facts)]
+    for finding in result.findings:
+        lines += map(secrets.hide, finding_lines(finding))
+    return lines + _side("before", result.before, result.cached, secrets) + _side("after", result.after, False, secrets)
+
+
+def _reason(result: Verification, output: ChangedOutput | None) -> str:
+    if output and output.after:
+        return f"{result.reason}; if it is, add {shell_line(flag_words([('instead', output.after)]))}"
+    return with_advice(result.reason, result.advice)
+
+
 def _changes(result: Verification) -> str:
-    def version(side: RunResult, name: str) -> str:
-        own = side.environment and side.environment.replaced == name and side.environment.source
-        return own or side.packages.get(name, "none")
-
-    return "\n".join(
-        f"{name}: {version(result.before, name)} -> {version(result.after, name)}" for name in result.changed
-    )
+    lines = [f"{name}: {_version(name, result.before)} -> {_version(name, result.after)}" for name in result.changed]
+    return "\n".join(lines)
 
 
-def _side(name: str, result: RunResult, cached: bool = False) -> list[str]:
-    facts = [*details(result), ("log", short_path(result.log) if result.log else "")]
-    when = "in an earlier run" if cached else f"in {result.seconds:.1f} s"
+def _version(package: str, side: RunResult) -> str:
+    """For the user's own code, where that is from."""
+    environment = side.environment
+    if environment and environment.replaced == package and environment.source:
+        return environment.source
+    return side.packages.get(package, "none")
+
+
+def _side(name: str, result: RunResult, is_cached: bool, secrets: Secrets) -> list[str]:
+    facts = [*details(result, secrets), ("log", short_path(result.log) if result.log else "")]
+    when = "in an earlier run" if is_cached else f"in {result.seconds:.1f} s"
     return [f"{name}: {coloured(result.verdict, result.verdict)} {when}", *rows(facts)]

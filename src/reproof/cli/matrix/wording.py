@@ -6,8 +6,8 @@ from collections import Counter
 from reproof.cli.documents import Document
 from reproof.cli.text import counted
 from reproof.cli.windows import Quote, one_of, possible_fixes, possible_starts
-from reproof.search.bisection import Window
 from reproof.search.probe import Gap
+from reproof.search.windows import Window
 
 MARKS = {"reproduced": "✕", "absent": "✓", "different": "≠", "untestable": "∅", "not-run": "·", "error": "!"}
 MEANINGS = {
@@ -62,7 +62,7 @@ def _window_sentence(window_document: Document, points: list[str], quote: Quote)
     window = window_of(window_document)
     starts = possible_starts(window, points)
     fixes = possible_fixes(window, points)
-    if window_document["came_back"]:
+    if starts and window_document["came_back"]:
         parts = [f"Came back in {one_of(starts, quote)}"]
     elif starts:
         parts = [f"First bad {one_of(starts, quote)}"]

@@ -1,39 +1,29 @@
 """What makes the difference between a bad release and a good one: a dependency, or which files and hunks?"""
 
 import time
-from collections.abc import Collection
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from reproof.commands.explain.mixtures import Mixtures
-from reproof.environments.cache.copies import Installed, private_copy
+from reproof.commands.explain.causes import Cause, CauseSearch
 from reproof.environments.context import Context
-from reproof.environments.install.installing import provide, resolution_of
-from reproof.environments.recipes import Recipe
 from reproof.errors import Untestable, UsageError
-from reproof.execution.launch import Mode
-from reproof.execution.result import RunResult
-from reproof.execution.running import check_machine, run_in
+from reproof.execution.running import check_machine
 from reproof.guest.kinds.signature import Signature
 from reproof.progress import Progress, quiet
-from reproof.protocol.events import Coverage
-from reproof.protocol.job import Extras
-from reproof.repro.environment import Environment, EnvironmentSpec
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
+from reproof.repro.requirements import minor_of
 from reproof.repro.targets import Target
 from reproof.repro.values import Repro
 from reproof.search.axes.releases import Releases
-from reproof.search.contrast import Divergence, first_divergence, learn_difference
-from reproof.search.delta_debugging import minimise
+from reproof.search.axis import Conditions, with_references
+from reproof.search.bisecting import learn_between
+from reproof.search.contrast import Divergence, first_divergence
 from reproof.search.engine import Search
-from reproof.search.probe import Probe, differences
+from reproof.search.probe import Probe
 from reproof.search.prober import Prober
+from reproof.search.problems import NextStep, NoAnswer, advice_in, not_good
 from reproof.search.scope import Scope
-from reproof.verdict.judge import Verdict
-from reproof.verdict.learning import TOO_RARE, confirming
-
-MOST_RUNS = 400
+from reproof.verdict.learning import TOO_RARE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +36,10 @@ class Explanation:
     files: tuple[str, ...] = ()
     diff: str = ""  # from the bad release towards the good one
     problem: str | None = None  # why there is no answer
+    advice: NextStep | None = None  # what may get one
     learned: Signature | None = None
     notes: tuple[str, ...] = ()
-    runs: int = 0
+    runs: int = 0  # of the two releases and their mixtures. Repeats under other seeds are not counted
     seconds: float = 0.0
     divergence: Divergence | None = None  # for a bug that raises nothing
 
@@ -60,132 +51,87 @@ def explain(
     good: str,
     scope: Scope | None = None,
     overrides: Overrides | None = None,
+    *,
     progress: Progress = quiet,
 ) -> Explanation:
     """Of `scope`, only `deps`, `index`, `companions` and `fresh` apply."""
-    started, experiment, scope = time.monotonic(), resolve(target, overrides), scope or Scope()
-    axis = Releases(
-        experiment,
-        package,
-        replace(scope, first=None, last=None, bad=None, good=None, pre=True),
-        Context.default(progress),
-    )
-    ends = axis.find(bad, "BAD"), axis.find(good, "GOOD")
-    if ends[0] == ends[1]:
+    started = time.monotonic()
+    experiment = resolve(target, overrides)
+    all_releases = replace(scope or Scope(), first=None, last=None, bad=None, good=None, pre=True)
+    axis = Releases(experiment, package, all_releases, Context.default(progress))
+    bad_point = axis.find(bad, "BAD")
+    good_point = axis.find(good, "GOOD")
+    if bad_point == good_point:
         raise UsageError(f"GOOD: {good} is the bad release too; give two different releases")
-    explainer = _Explainer(axis, Prober(experiment, axis.context, scope.fresh))
-    try:
-        check_machine(experiment, axis.context)
-        explainer.find_cause(*explainer.confirm(*ends))
-    except Untestable as reason:
-        explainer.record(problem=str(reason))
-    explainer.record(learned=explainer.search.bug.learned, notes=(*explainer.search.notes, *explainer.notes))
-    return replace(explainer.found, runs=explainer.runs, seconds=time.monotonic() - started)
+    explainer = _Explainer(axis, Prober(experiment, axis.context, all_releases.fresh), bad_point, good_point)
+    return replace(explainer.explain(), seconds=time.monotonic() - started)
 
 
 class _Explainer:
-    def __init__(self, axis: Releases, prober: Prober) -> None:
-        self.axis, self.prober, self.runs = axis, prober, 0
-        self.search, self.bug = Search(axis, prober.along(axis), prober.experiment.bug), prober.experiment.bug
-        self.found = Explanation(repro=prober.experiment.repro, package=axis.package)
-        self.notes: dict[str, None] = {}
+    def __init__(self, axis: Releases, prober: Prober, bad: str, good: str) -> None:
+        self._axis = axis
+        self._prober = prober
+        self._bad = bad
+        self._good = good
+        self._search = Search(axis, prober.along(axis), prober.experiment.bug)
+        self._divergence: Divergence | None = None
+        self._causes: CauseSearch | None = None
 
-    def record(self, **facts: object) -> None:
-        self.found = replace(self.found, **facts)  # type: ignore[arg-type]
+    def explain(self) -> Explanation:
+        try:
+            check_machine(self._prober.experiment, self._prober.context)
+            conditions = self._confirm_both_releases()
+            if any(signature.kind.has_wrong_value for signature in conditions.bug.signatures):
+                self._divergence = first_divergence(self._search, self._prober, self._good, self._bad)
+            return self._result(self._find_cause(conditions))
+        except Untestable as problem:
+            return replace(self._result(Cause()), problem=str(problem), advice=advice_in(problem))
 
-    def confirm(self, bad: str, good: str) -> tuple[EnvironmentSpec, EnvironmentSpec]:
-        """Run both on one Python, and give their specs."""
-        search = self.search
-        if not (common := [python for python in search.pythons(bad) if python in search.pythons(good)]):
-            raise Untestable(f"no Python has wheels for both {bad} and {good}; choose closer releases")
-        if not search.bug.signatures:
-            learn_difference(search, self.prober, good, bad)
-        self.record(bad=(failing := search.establish(bad, common)))
-        if search.problem or (bug := confirming(search.bug, [failing])) is None:
-            raise Untestable(search.problem or TOO_RARE)
-        python = self.prober.experiment.overrides.python or search.conditions.python
-        conditions = self.axis.with_references(replace(search.conditions, python=python, bug=bug))
-        self.bug = conditions.bug
-        self.record(good=(passing := search.judge(good, [python], conditions)))
-        if passing.verdict != Verdict.ABSENT:
-            raise Untestable(f"{self.axis.name(good)} was to be good, but it is {passing.verdict}: {passing.reason}")
-        if any(each.kind.has_wrong_value for each in bug.signatures):
-            self.record(divergence=first_divergence(search, self.prober, good, bad))
-        self.runs = 2
-        return self.axis.spec(bad, conditions), self.axis.spec(good, conditions)
+    def _confirm_both_releases(self) -> Conditions:
+        """Run both on one Python. Gives the conditions under which a mixture of them is to be judged."""
+        search = self._search
+        shared_pythons = [python for python in search.pythons(self._bad) if python in search.pythons(self._good)]
+        if not shared_pythons:
+            raise NoAnswer(f"no Python has wheels for both {self._bad} and {self._good}; choose closer releases")
+        learn_between(search, self._prober, self._good, self._bad, shared_pythons)
+        failing = search.establish(self._bad, shared_pythons)
+        if search.problem:
+            raise search.problem
 
-    def find_cause(self, bad: EnvironmentSpec, good: EnvironmentSpec) -> None:
-        package, context = self.axis.package, self.prober.context
-        old, new = resolution_of(bad, context), resolution_of(good, context)
+        python = next(python for python in shared_pythons if minor_of(python) == failing.minor)
+        search.record(search.judge(self._good, [python]))
+        has_stood = search.rule_out_luck(self._bad, [self._good])
+        bug = search.repeats.bug_for_a_pass()
+        if bug is None:
+            raise NoAnswer(TOO_RARE)
+        if not has_stood:
+            raise not_good(self._axis.name(self._good), search.probes[self._good])
+        return with_references(self._axis, replace(search.conditions, python=python, bug=bug))
 
-        def mixture(updated: Collection[str]) -> EnvironmentSpec:
-            """The bad side with these packages from the good one, whatever their metadata says."""
-            pins = {name: pin for name, pin in old.pins.items() if name not in updated}
-            pins |= {name: pin for name, pin in new.pins.items() if name in updated}
-            return EnvironmentSpec(
-                python=bad.python,
-                requirements=tuple(sorted(pins.values())),
-                no_deps=tuple(sorted(pins)),
-                build=tuple(sorted({*old.build, *new.build})),
-                platform=bad.platform,
-            )
+    def _find_cause(self, conditions: Conditions) -> Cause:
+        prober = replace(self._prober, experiment=replace(self._prober.experiment, bug=conditions.bug))
+        bad_spec = self._axis.spec(self._bad, conditions)
+        good_spec = self._axis.spec(self._good, conditions)
+        self._causes = CauseSearch(prober, self._axis.package, bad_spec, good_spec)
+        return self._causes.find()
 
-        def mends(updated: list[str]) -> bool:
-            self.runs += 1
-            try:
-                probe = replace(self.prober, confined=True).probe(
-                    ", ".join(updated), Recipe(mixture(updated), context), self.bug
-                )
-            except Untestable:
-                return False
-            return probe.verdict == Verdict.ABSENT
-
-        others = [name for name in differences(old.pins, new.pins) if name != package]
-        needed = minimise([package, *others], mends, [[package], others])
-        self.record(dependencies=tuple(name for name in needed if name != package))
-        if package in needed:
-            with (
-                provide(mixture(self.found.dependencies), context) as before,
-                provide(mixture(needed), context) as after,
-            ):
-                self._find_files(before, after)
-
-    def _find_files(self, before: Environment, after: Environment) -> None:
-        prober, package = self.prober, self.axis.package
-        bad, good = Installed(before), Installed(after)
-        with private_copy(before, prober.context.cache) as copy:
-            mixtures = Mixtures(package, bad, good, copy, lambda what: self._mends(copy.environment, what))
-            changed = mixtures.changed_files()
-            watched = Mode(extras=Extras(trace=tuple(str(good.site / path) for path in changed)))
-            traced = self._run(after, "the good release, to see which lines run", watched)
-            ran: dict[str, Coverage] = {}
-            for each in (each for observation in traced.observations for each in observation.coverage):
-                path = Path(each.path).relative_to(good.site).as_posix()
-                known = ran.get(path, each)
-                ran[path] = Coverage(path, known.lines | each.lines, known.after_imports | each.after_imports)
-            failing = self._run(copy.environment, "the bad release's files")
-            if failing.verdict == Verdict.ABSENT:
-                raise Untestable("the bad release failed once and then passed, so the bug is flaky; use --repeat")
-            in_traceback = {
-                path for path in changed for frame in failing.judgement.frames if frame.path.endswith(f"/{path}")
-            }
-            smallest = mixtures.smallest(ran, in_traceback)
-            if smallest is None and self.runs >= MOST_RUNS:
-                raise Untestable(f"the package makes the difference, but {MOST_RUNS} runs found no part that does")
-            if smallest is None:
-                raise Untestable("no file makes the difference: it is the package's metadata, or the bug is flaky")
-            self.record(files=tuple(smallest[0]), diff=smallest[1])
-
-    def _mends(self, environment: Environment, what: str) -> bool | None:
-        if self.runs >= MOST_RUNS:
-            self.notes[f"the search stopped after {MOST_RUNS} runs: this mends the bug, but may not be minimal"] = None
-            return False
-        return {Verdict.ABSENT: True, Verdict.REPRODUCED: False}.get(self._run(environment, what).verdict)
-
-    def _run(self, environment: Environment, what: str, mode: Mode = Mode(confined=True)) -> RunResult:
-        self.runs += 1
-        self.prober.context.progress(f"run {self.runs}: {what}")
-        experiment, silent = replace(self.prober.experiment, bug=self.bug), replace(self.prober.context, progress=quiet)
-        result = run_in(environment, experiment, silent, mode)
-        self.notes |= dict.fromkeys(result.observation.notes)
-        return result
+    def _result(self, cause: Cause) -> Explanation:
+        probes = self._search.probes
+        notes = self._search.notes
+        runs = len(probes)
+        if self._causes:
+            notes += self._causes.notes
+            runs += self._causes.runs
+        return Explanation(
+            repro=self._prober.experiment.repro,
+            package=self._axis.package,
+            bad=probes.get(self._bad),
+            good=probes.get(self._good),
+            dependencies=cause.dependencies,
+            files=cause.files,
+            diff=cause.diff,
+            learned=self._search.bug.learned,
+            notes=tuple(dict.fromkeys(notes)),
+            runs=runs,
+            divergence=self._divergence,
+        )

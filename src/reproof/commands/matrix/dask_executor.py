@@ -21,6 +21,7 @@ from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import url_of
 from reproof.search.probe import Probe
 from reproof.search.stored import StoredProbe, harness_digest
+from reproof.search.used_files import UsedFiles
 
 PATIENCE = 60  # seconds for which there may be no worker that can take a job
 _RESENDS = 20  # of one job, each with more files
@@ -61,8 +62,9 @@ class DaskExecutor:
             raise ReproofError("a local wheel does not reach the workers; put it on an index, or leave out --scheduler")
         record = self._record_for(experiment)
         may_reuse = not self._settings.fresh and not job.refresh
-        if may_reuse and (probe := record.read(experiment.bug.evidence)):
-            return probe
+        stored = record.read(experiment.bug.evidence) if may_reuse else None
+        if stored:
+            return stored
         self._context.progress(f"running {experiment.repro.name} with {job.version} on a worker")
         return self._run_with_all_its_files(job, record)
 
@@ -92,7 +94,7 @@ class DaskExecutor:
             forgotten = list(filter(os.path.isfile, missed))
             if not forgotten:
                 files = [*missed, *(base / name for name in sent.files)]
-                record.write(reply.outcome, map(str, files), read_at)
+                record.write(reply.outcome, UsedFiles(read=set(map(str, files))), read_at)
                 return reply.outcome
         raise ReproofError(f"{repro.name} keeps asking for more files; name their folder in a string")
 

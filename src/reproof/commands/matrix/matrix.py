@@ -22,8 +22,8 @@ from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.targets import Target, list_repros, load, own_paths
 from reproof.repro.values import Repro
 from reproof.search.axes.releases import Releases
-from reproof.search.engine import Task
 from reproof.search.scope import Scope
+from reproof.search.survey import Task
 
 _WAKE = 0.25  # seconds. On Windows, Ctrl-C does not end a wait
 _MOST_JOBS = 8  # unless --jobs asks for more
@@ -66,7 +66,7 @@ def attempt_matrix(
             try:
                 experiment = resolve(repro, overrides)
                 releases = Releases(experiment, None, scope, context)
-                searches[repro.name] = RowSearch(experiment, releases, workload.newest, executor)
+                searches[repro.name] = RowSearch(experiment, releases, workload, executor)
             except (UsageError, IndexUnreachable) as error:
                 errors[repro.name] = error
         complete = _run_searches(list(searches.values()), executor, jobs, counter)

@@ -8,6 +8,7 @@ from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro
 from reproof.search.probe import Gap, Probe
+from reproof.search.problems import NextStep
 from reproof.verdict.judge import Verdict
 
 
@@ -53,6 +54,7 @@ class Row:
     deps: str = "dated"
     learned: Signature | None = None
     problem: str | None = None  # why the row says nothing about the bug
+    advice: NextStep | None = None  # what may mend that
     error: str | None = None  # what broke before any cell could run
     notes: tuple[str, ...] = ()
     experiment: Experiment | None = field(default=None, repr=False)

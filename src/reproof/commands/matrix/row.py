@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from reproof.commands.matrix.executor import CellExecutor, CellJob
-from reproof.commands.matrix.results import Cell, Row
+from reproof.commands.matrix.results import Cell, Row, Workload
 from reproof.commands.publishing import public_text
 from reproof.environments.install.downloads import TooLarge
 from reproof.errors import Untestable
@@ -13,8 +13,11 @@ from reproof.repro.experiment import Experiment
 from reproof.repro.redaction.secrets import Secrets
 from reproof.search.axes.releases import Releases
 from reproof.search.axis import Conditions
-from reproof.search.engine import Search, Task
+from reproof.search.engine import Search
+from reproof.search.failing_side import FailingSide, failing_side
 from reproof.search.probe import Gap, Probe
+from reproof.search.problems import NoAnswer, advice_in
+from reproof.search.survey import Task
 from reproof.verdict.judge import JUDGED, Verdict
 
 
@@ -24,13 +27,14 @@ class AgedTask(NamedTuple):
 
 
 class RowSearch:
-    def __init__(self, experiment: Experiment, axis: Releases, newest: int | None, executor: CellExecutor) -> None:
+    def __init__(self, experiment: Experiment, axis: Releases, workload: Workload, executor: CellExecutor) -> None:
         self._experiment = experiment
         self._axis = axis
         self._executor = executor
-        self._search = Search(axis, self._probe, experiment.bug, every_point=True)
+        self._max_download = workload.max_download
+        self._search = Search(axis, self._probe, experiment.bug, every_point=True, failing_side=self._failing_side)
         self._said_to_be_bad = axis.pinned if experiment.repro.expect == "reproduced" else None
-        newest_points = axis.points[-newest:] if newest else axis.points
+        newest_points = axis.points[-workload.newest :] if workload.newest else axis.points
         self._selected = [point for point in reversed(axis.points) if point in newest_points or point == axis.pinned]
 
     def rounds(self) -> Iterator[list[AgedTask]]:
@@ -44,18 +48,18 @@ class RowSearch:
         bad_pythons = {probe.minor for probe in search.bad()}
         pinned_probe = probes.get(self._said_to_be_bad or "")
         pinned_gap = pinned_probe.gap if pinned_probe else None
-        problem = search.problem if search.settled and not bad_pythons else None
+        problem = search.problem if search.is_settled and not bad_pythons else None
 
         # In an unfinished row, a pass may still be taken back until the bug has been seen on its Python.
-        is_finished = search.settled and not (problem and pinned_gap)
+        is_finished = search.is_settled and not (problem and pinned_gap)
         cells = []
         for point in self._axis.points:
             probe = probes.get(point)
             pass_is_final = is_finished or (probe is not None and probe.minor in bad_pythons)
             cells.append(self._cell(point, probe, pass_is_final))
 
-        if search.settled and not any(cell.verdict in JUDGED for cell in cells):
-            problem = problem or "no release could be judged"
+        if search.is_settled and not any(cell.verdict in JUDGED for cell in cells):
+            problem = problem or NoAnswer("no release could be judged")
         error = None
         if pinned_probe and pinned_gap == Gap.ERROR and pinned_probe.version not in self._selected:
             error = pinned_probe.reason  # the pin is outside the range, so no cell shows this
@@ -66,11 +70,21 @@ class RowSearch:
             cells=tuple(cells),
             deps=search.conditions.deps,
             learned=search.bug.learned,
-            problem=problem,
+            problem=self._public_reason(problem) if problem else None,
+            advice=advice_in(problem),
             error=error,
             notes=tuple(sorted(search.notes)),
             experiment=self._experiment,
         )
+
+    def _failing_side(self) -> FailingSide:
+        """For a row in which no release is blamed, and none has the bug."""
+        experiment = self._experiment
+        if experiment.repro.expect != "reproduced":  # its pins are meant to pass, and have run as a cell
+            return FailingSide(experiment.bug.recorded)
+        overrides = replace(experiment.overrides, max_download=self._max_download)
+        side = failing_side(replace(experiment, overrides=overrides), self._axis.context)
+        return replace(side, lack=side.lack and self._public_reason(NoAnswer(side.lack)))
 
     def _unprobed(self) -> list[str]:
         probes = self._search.probes
@@ -98,8 +112,8 @@ class RowSearch:
         try:
             with self._axis.recipe(point, conditions) as recipe:
                 experiment = replace(self._experiment, spec=recipe.spec, bug=conditions.bug)
-                job = CellJob(experiment, self._axis.package, point, recipe.refresh, self._axis.download_size(point))
-                return self._executor.judge(job)
+                size = self._axis.download_sizes[point]
+                return self._executor.judge(CellJob(experiment, self._axis.package, point, recipe.refresh, size))
         except TooLarge as error:
             return Probe(point, Verdict.UNTESTABLE, self._public_reason(error), gap=Gap.TOO_LARGE)
         except Untestable as error:

@@ -3,80 +3,52 @@
 import contextlib
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
-from importlib.metadata import PathDistribution
-
-from packaging.requirements import InvalidRequirement, Requirement
+from dataclasses import replace
 
 from reproof.environments.cache.copies import Installed
 from reproof.environments.context import Context
-from reproof.environments.index.releases import releases_of
-from reproof.environments.install.resolving import Resolution
 from reproof.environments.recipes import Recipe
-from reproof.repro.environment import Environment, EnvironmentSpec
-from reproof.repro.requirements import minor_of, normalise, public, python_range, url_of
-from reproof.search.axis import Axis, Conditions
-from reproof.search.markers import applies
+from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.requirements import minor_of, normalise, python_range
+from reproof.search.axis import Axis, Conditions, Hints, PythonChoice
+from reproof.search.exact_specs import exact_spec, mixed
 from reproof.search.probe import Probe, differences
+from reproof.search.two_environments import BAD, GOOD, PYTHON, BuiltSide
 
-PYTHON = "python"  # changes as a package does
-GOOD, BAD = "good", "bad"
-
-
-@dataclass(frozen=True)
-class Side:
-    """One of the two environments, built."""
-
-    recipe: Recipe
-    resolution: Resolution
-    environment: Environment
-
-    @functools.cached_property
-    def versions(self) -> dict[str, str]:
-        return {name: self.environment.packages[name] for name in self.resolution.pins} | {
-            PYTHON: self.environment.python
-        }
-
-    @functools.cached_property
-    def needs(self) -> dict[str, list[Requirement]]:
-        """What each package asks for, as far as this environment has it. A reporter's own may break some rules."""
-        found: dict[str, list[Requirement]] = {}
-        for record in Installed(self.environment).site.glob("*.dist-info"):
-            for text in PathDistribution(record).requires or ():
-                with contextlib.suppress(InvalidRequirement):
-                    holds = applies(text, self.environment.python, self.environment.platform)
-                    if holds and self.meets(wanted := Requirement(text)):
-                        found.setdefault(normalise(record.name.partition("-")[0]), []).append(wanted)
-        return found
-
-    def meets(self, wanted: Requirement) -> bool:
-        version = self.versions.get(normalise(wanted.name))
-        return version is not None and wanted.specifier.contains(version, prereleases=True)
-
-    def runs_on(self, name: str, python: str) -> bool:
-        """Whether the package, as it is here, can be installed on that Python."""
-        if name not in self.resolution.pins or url_of(self.resolution.pins[name]):
-            return True
-        context, build = self.recipe.context, name in self.resolution.build
-        releases = releases_of(name, context.sources, context, build, False, self.environment.platform)
-        same = [each for each in releases if public(each.version) == public(self.versions[name])]
-        return all(minor_of(python) in each.pythons for each in same)
+_MOST_NAMED = 4  # packages in a mixture's name
+# The chance that the culprit is in each group of the changes. They are tried in this order.
+_IN_THE_TRACEBACK = 0.45
+_IMPORTED = 0.4
+_PYTHON_ITSELF = 0.05
+_ANY_OTHER = 0.1
 
 
-class Mixtures(Axis):
+class EnvironmentMixtures(Axis):
     """Its points are the two environments. A mixture is run by the name that `point` gives it."""
 
     unit = "environment"
-    compares_pythons = False
-    needs_loads = True
+    python_choice = PythonChoice(is_under_test=True)
+    hints = Hints(needs_loaded_files=True)
 
-    def __init__(self, good: Side, bad: Side, context: Context) -> None:
-        self.good, self.bad, self.context = good, bad, context
-        self.points, self.labels = [GOOD, BAD], {}
-        pins = differences(good.resolution.pins, bad.resolution.pins)  # two wheels may have one version
-        self.changed = sorted({*differences(good.versions, bad.versions), *pins})
-        self._taken = {GOOD: frozenset[str](), BAD: frozenset(self.changed)}
+    def __init__(self, good: BuiltSide, bad: BuiltSide, context: Context) -> None:
+        self.good = good
+        self.bad = bad
+        self.context = context
+        self.points = [GOOD, BAD]
+        other_files = differences(good.resolution.pins, bad.resolution.pins)  # two wheels may have one version
+        self.changed = sorted({*differences(good.versions, bad.versions), *other_files})
+        self.taken = {GOOD: frozenset[str](), BAD: frozenset(self.changed)}  # what each point has of the bad side
+
+    @contextlib.contextmanager
+    def recipe(self, point: str, conditions: Conditions) -> Iterator[Recipe]:
+        if point == GOOD:
+            yield self.good.recipe
+        elif point == BAD:
+            yield self.bad.recipe
+        else:
+            yield replace(self.bad.recipe, spec=self.spec(self.taken[point]), refresh=False)
 
     def name(self, point: str) -> str:
         return f"the {point} environment" if point in self.points else f"the good environment with {point}"
@@ -86,66 +58,78 @@ class Mixtures(Axis):
 
     def point(self, taken: Collection[str]) -> str:
         """The good environment, with these packages as the bad one has them."""
+        for point, packages in self.taken.items():
+            if packages == set(taken):
+                return point
         names = list(taken)
-        text = ", ".join(names) if len(names) <= 4 else f"{', '.join(names[:2])} and {len(names) - 2} more"
-        point = next((point for point, known in self._taken.items() if known == set(taken)), None)
-        point = point or (text if text not in self._taken else f"{text} ({len(self._taken)})")
-        self._taken[point] = frozenset(taken)
+        point = ", ".join(names)
+        if len(names) > _MOST_NAMED:
+            point = f"{names[0]}, {names[1]} and {len(names) - 2} more"
+        if point in self.taken:
+            point += f" ({len(self.taken)})"
+        self.taken[point] = frozenset(taken)
         return point
+
+    def spec(self, taken: Collection[str]) -> EnvironmentSpec:
+        host = self.bad if PYTHON in taken else self.good
+        packages = mixed(self.good.resolution, self.bad.resolution, taken)
+        resolution = replace(packages, interpreter=host.resolution.interpreter)
+        spec = replace(exact_spec(self.bad.recipe.spec, resolution), python=python_range(host.environment.python))
+        self.context.resolved[spec] = resolution  # every version is known, so uv need not be asked
+        return spec
 
     def consistent(self, taken: Collection[str]) -> list[str]:
         """With all that must change too, for each package to have what it asks for."""
         names = list(taken)
-        for name in names:  # grows as it goes
-            names += [other for other in self._dragged.get(name, ()) if other not in names]
+        for name in names:  # the list grows as the loop goes
+            names += [other for other in self._needed_changes.get(name, ()) if other not in names]
         return names
 
     def weights(self, failing: Probe, passing: Probe) -> dict[str, float]:
-        """The changes, likeliest first: packages in the traceback, those that were imported, Python, and the rest."""
-        framed = set(re.findall(r'File ".*/site-packages/(.*?)"', failing.traceback))
+        """The changes, likeliest first, each with the chance that it is the culprit."""
+        in_the_traceback = set(re.findall(r'File ".*/site-packages/(.*?)"', failing.traceback))
         loaded = {*failing.loaded, *passing.loaded}
-        groups: list[list[str]] = [[], [], [], []]
+        groups: dict[float, list[str]] = {_IN_THE_TRACEBACK: [], _IMPORTED: [], _PYTHON_ITSELF: [], _ANY_OTHER: []}
         for name in self.changed:
-            files = {path for side in (self.good, self.bad) for path in Installed(side.environment).files_of(name)}
-            groups[2 if name == PYTHON else 0 if files & framed else 1 if files & loaded else 3].append(name)
-        shares = zip(groups, (0.45, 0.4, 0.05, 0.1), strict=True)
-        return {name: share / len(group) for group, share in shares for name in group}
+            files = self._files_of(name)
+            if name == PYTHON:
+                groups[_PYTHON_ITSELF].append(name)
+            elif files & in_the_traceback:
+                groups[_IN_THE_TRACEBACK].append(name)
+            elif files & loaded:
+                groups[_IMPORTED].append(name)
+            else:
+                groups[_ANY_OTHER].append(name)
+        return {name: chance / len(names) for chance, names in groups.items() for name in names}
 
-    def spec(self, taken: Collection[str]) -> EnvironmentSpec:
-        """Exactly those versions, so that nothing needs resolving."""
-        good, bad, host = self.good.resolution, self.bad.resolution, self.bad if PYTHON in taken else self.good
-        pins = {name: pin for name, pin in good.pins.items() if name not in taken}
-        pins = dict(sorted((pins | {name: pin for name, pin in bad.pins.items() if name in taken}).items()))
-        build = tuple(name for name in pins if name in (bad if name in taken else good).build)
-        spec = EnvironmentSpec(
-            python=python_range(host.environment.python),
-            requirements=tuple(pins.values()),
-            no_deps=tuple(pins),
-            build=build,
-            platform=host.environment.platform,
-            cuda=host.recipe.spec.cuda,
-            max_download=host.recipe.spec.max_download,
-        )
-        self.context.resolved[spec] = replace(host.resolution, pins=pins, build=build, notes=())
-        return spec
-
-    @contextlib.contextmanager
-    def recipe(self, point: str, conditions: Conditions) -> Iterator[Recipe]:
-        if point in self.points:
-            yield (self.good if point == GOOD else self.bad).recipe
-        else:
-            yield replace(self.bad.recipe, spec=self.spec(self._taken[point]), refresh=False)
+    def _files_of(self, package: str) -> set[str]:
+        return {path for side in (self.good, self.bad) for path in Installed(side.environment).files_of(package)}
 
     @functools.cached_property
-    def _dragged(self) -> dict[str, list[str]]:
-        """For each change, those that it cannot do without."""
-        good, bad, changed = self.good, self.bad, set(self.changed)
-        pairs = [(name, normalise(w.name)) for name, needs in bad.needs.items() for w in needs if not good.meets(w)]
-        pairs += [(normalise(w.name), name) for name, needs in good.needs.items() for w in needs if not bad.meets(w)]
-        old, new = good.environment.python, bad.environment.python
-        for name in sorted(changed - {PYTHON}) if minor_of(old) != minor_of(new) else ():
-            pairs += [(PYTHON, name)] * (not good.runs_on(name, new)) + [(name, PYTHON)] * (not bad.runs_on(name, old))
-        found: dict[str, list[str]] = {}
-        for name, other in sorted(pairs):
-            found.setdefault(name, []).extend([other] * (other in changed))
-        return found
+    def _needed_changes(self) -> dict[str, list[str]]:
+        """For each change, the others that it cannot do without."""
+        needed = defaultdict(list)
+        for name, other in sorted({*self._forced_by_requirements(), *self._forced_by_python()}):
+            if other in self.changed:
+                needed[name].append(other)
+        return needed
+
+    def _forced_by_requirements(self) -> Iterator[tuple[str, str]]:
+        """Pairs, in which a change of the first package forces that of the second."""
+        for package, requirement in self.bad.needs:
+            if not self.good.meets(requirement):
+                yield package, normalise(requirement.name)
+        for package, requirement in self.good.needs:
+            if not self.bad.meets(requirement):
+                yield normalise(requirement.name), package
+
+    def _forced_by_python(self) -> Iterator[tuple[str, str]]:
+        good_python = self.good.environment.python
+        bad_python = self.bad.environment.python
+        if minor_of(good_python) == minor_of(bad_python):
+            return
+        for package in self.changed:
+            if not self.good.runs_on(package, bad_python):
+                yield PYTHON, package
+            if not self.bad.runs_on(package, good_python):
+                yield package, PYTHON
