@@ -1,8 +1,10 @@
 """Keeps the large parts of snapshots in a file, so that neither the guest nor the harness holds them in memory."""
 
 import hashlib
+import itertools
 import os
-from typing import Dict, Iterable, Iterator, Optional
+import weakref
+from typing import BinaryIO, Dict, Iterable, Iterator, Optional
 
 from reproof.protocol import codec
 from reproof.protocol.snapshots import Blob, Content, Shelved, Snapshot
@@ -42,6 +44,7 @@ class FileShelf(Shelf):
     def __init__(self, path: str) -> None:
         self.path = path
         self.size = 0
+        self._file: Optional[BinaryIO] = None
         self._capacity: Optional[int] = None
         self._blobs: Dict[str, Blob] = {}
 
@@ -51,26 +54,24 @@ class FileShelf(Shelf):
         for chunk in remaining:
             start += chunk
             if len(start) > INLINE_SIZE:
-                return self._write(start, remaining)
+                return self._write(itertools.chain([start], remaining))
         return start
 
     def stow(self, snapshot: Snapshot, has_values: bool) -> Snapshot:
-        text = codec.write(snapshot).encode()
-        return Shelved(self._write(text, iter(())), has_values)
+        return Shelved(self._write([codec.write(snapshot).encode()]), has_values)
 
-    def _write(self, start: bytes, remaining: Iterator[bytes]) -> Blob:
+    def _write(self, chunks: Iterable[bytes]) -> Blob:
         room = self._room()
+        file = self._opened()
+        file.seek(self.size)  # this overwrites a blob that was a duplicate, or that an error cut short
         digest = hashlib.sha256()
         size = 0
-        with open(self.path, "ab") as file:
-            file.truncate(self.size)  # drops a blob that was a duplicate, or that an error cut short
-            chunk: Optional[bytes] = start
-            while chunk is not None:
-                digest.update(chunk)
-                size += len(chunk)
-                if size <= room:
-                    file.write(chunk)
-                chunk = next(remaining, None)
+        for chunk in chunks:
+            digest.update(chunk)
+            size += len(chunk)
+            if size <= room:
+                file.write(chunk)
+        file.flush()
         name = digest.hexdigest()[:32]
         if name in self._blobs:
             return self._blobs[name]
@@ -79,6 +80,13 @@ class FileShelf(Shelf):
         blob = self._blobs[name] = Blob(name, size, self.size)
         self.size += size
         return blob
+
+    def _opened(self) -> BinaryIO:
+        """It stays open, since each `open` of a confined run is slow."""
+        if self._file is None:
+            self._file = open(self.path, "r+b" if self.size else "wb")  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        return self._file
 
     def _room(self) -> int:
         if self._capacity is None:
