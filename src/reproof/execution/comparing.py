@@ -76,7 +76,8 @@ class FurtherRuns(contextlib.ExitStack):
 
     @property
     def shown_when_failing(self) -> str:
-        return getattr(self._experiment.bug.evidence, "shown", "")
+        evidence = self._experiment.bug.evidence
+        return evidence.shown if evidence else ""
 
     def again(self) -> Measures:
         if self._again is None:

@@ -45,15 +45,17 @@ def learn_difference(search: Search, prober: Prober, good: str, bad: str) -> Non
     if not _real(contrasts) and has_dependencies and len(axis.deps) > 1:
         contrasts += points.contrasts_under(replace(search.conditions, deps=axis.deps[1]))
     differences = _real(contrasts)
-    remarks = [contrast.words for contrast in contrasts if not contrast.keys]
+    remarks = [contrast for contrast in contrasts if not contrast.keys]
     if not differences:
         nothing = f"nothing differs between {axis.name(good)} and {axis.name(bad)}"
-        raise Untestable("; ".join([f"{nothing}: no failure, value, warning, memory or time", *remarks]))
+        reasons = [remark.words for remark in remarks]
+        raise Untestable("; ".join([f"{nothing}: no failure, value, warning, memory or time", *reasons]))
     signature = safe_signature(Signature.of(differences[0].keys or {}), prober.experiment)
     python = minor_of(versions["python"])
     if not search.conditions.python or python not in search.pythons(bad):
         python = ""
-    search.learn(signature, python, _notes_on_others(differences[1:]) + remarks)
+    notes = [remark.words for remark in remarks if not remark.is_last_resort]
+    search.learn(signature, python, _notes_on_others(differences[1:]) + notes)
 
 
 def first_divergence(search: Search, prober: Prober, good: str, bad: str) -> Divergence | None:

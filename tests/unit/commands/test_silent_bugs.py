@@ -209,6 +209,12 @@ def test_a_changed_output_is_verified_only_with_the_right_text(user, index):
     assert verify(user, script, "--prints", "2.5", "--instead", "[1.0, 2.0]").code == 0
 
 
+def test_a_right_value_that_the_failing_line_printed_too_verifies_nothing(user, index):
+    publish(index, "def f(): return 7.0", "def f(): return 2.5")
+    script = "import lib\nexpected = 2.0\nprint('expected', expected, 'got', lib.f())"
+    assert verify(user, script, "--prints", "2.5", "--instead", "2.0").code == 1
+
+
 def test_a_verdict_in_words_is_placed_at_its_condition(user, index):
     publish(index, *VALUE)
     script = "import lib\nif lib.f()[1] > 2:\n    print('WRONG')\nelse:\n    print('right')"

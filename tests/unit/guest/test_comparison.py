@@ -1,6 +1,7 @@
 """The walker and the comparison, on the standard library's values and on printed text."""
 
 import collections
+import ctypes
 import dataclasses
 import datetime
 import decimal
@@ -11,6 +12,7 @@ import time
 import tracemalloc
 from pathlib import PurePosixPath
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
@@ -134,6 +136,8 @@ def test_what_is_no_change(got, expected):
         (decimal.Decimal("1.1"), decimal.Decimal("1.0"), "1.1"),
         (datetime.datetime(2020, 1, 1, tzinfo=TOKYO), datetime.datetime(2020, 1, 1), "+09:00"),
         (ValueError("a"), ValueError("b"), "x.args[0] has 'a', not 'b'"),
+        (ctypes.c_double(7.5), ctypes.c_double(2.0), "x is 7.5, not 2.0"),
+        ((ctypes.c_int * 2)(1, 3), (ctypes.c_int * 2)(1, 2), "x[1] is 3, not 2"),
         (int, float, "x has 'int', not 'float'"),
         (printed("loss 2.6"), printed("loss 2.5"), "x has 'loss 2.6', not 'loss 2.5'"),
         (printed("a,b"), printed("a,,b"), "x has 'a,b', not 'a,,b'"),
@@ -159,6 +163,7 @@ def test_what_is_a_change(got, expected, words):
         (SimpleNamespace(loss=7.5), SimpleNamespace(loss=2.0), Gravity.RESULT),
         (SimpleNamespace(solver="lbfgs"), SimpleNamespace(solver="warn"), Gravity.SETTING),
         (SimpleNamespace(a=1, _total=7.5), SimpleNamespace(a=1, _total=2.0), Gravity.PRIVATE),
+        (ElementTree.Element("a", v="1"), ElementTree.Element("a", v="2"), Gravity.PRIVATE),
         (1e-20, 1e-30, Gravity.TINY),
     ],
     ids=short_id,
@@ -250,6 +255,10 @@ def test_what_varies_in_one_row_of_a_long_list_varies_in_all():
 
     assert compared(log(3), log(1), again=log(2)).change is None
     assert compared(log(3, loss=7.5), log(1), again=log(2)).change is not None
+
+
+def test_what_varies_in_a_long_flat_list_does_not_hide_its_neighbours():
+    assert compared([3.0, 7.5] * 20, [1.0, 2.0] * 20, again=[2.0, 2.0] * 20).change is not None
 
 
 def test_lines_whose_order_varies_are_still_compared():

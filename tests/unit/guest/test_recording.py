@@ -50,6 +50,10 @@ one = helper()
 def main():
     of_main = lib.f()
 main()
+class Best:
+    loss = lib.f()
+at_exit = []
+atexit.register(at_exit.append, lib.f())
 print(lib.f())
 print(lib.Long([0, lib.f(), 0]))
 show = print
@@ -86,6 +90,8 @@ CHANGED = {
     "kept",
     "filled",
     "of_main",
+    "Best",
+    "at_exit",
     "output of print(lib.f())",
     "output of print(lib.Long([0, lib.f(), 0]))",
     "output of show(lib.Long([lib.f()]))",

@@ -17,7 +17,7 @@ State = Dict[str, Fingerprints]  # for the object and for each of its modules
 _NAMING_DEPTH = 8  # of attributes that get a name of their own
 _WATCHING_DEPTH = 3
 _MOST_WATCHED_MODULES = 20
-_GLIMPSE = Reach(depth=4, items=500, gradients=False)
+_GLIMPSE = Reach(depth=4, private_depth=2, items=500, gradients=False)
 _UNNAMED_INSIDE = (list, tuple, dict, set, frozenset, str, collections.deque, type, types.ModuleType)
 
 

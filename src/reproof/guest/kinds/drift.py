@@ -57,7 +57,7 @@ class Drift(Kind):
 
     def contrast(self, runs: Runs, good: str, bad: str, thorough: bool) -> List[Contrast]:
         from reproof.guest.values.comparing.ledger import Gravity
-        from reproof.guest.values.comparing.outcome import compare_with, names_that_vary, why_unclear
+        from reproof.guest.values.comparing.outcome import compare_with, names_that_vary
 
         outcome = compare_with(runs, good)
         changes = outcome.changes or [change for change in outcome.unclear if change.gravity is Gravity.INTERMEDIATE]
@@ -68,11 +68,9 @@ class Drift(Kind):
             same_as = None if change.value.name in varying else bad
             keys = {"differs-from": good, "value": change.value.name, "same-as": same_as}
             contrasts.append(Contrast(keys, change.words, is_last_resort=change.gravity is not Gravity.RESULT))
-        remarks = list(outcome.notes)
-        if not changes:
-            remarks += [why_unclear(change) for change in outcome.unclear[:1]] or filter(None, [outcome.doubt])
-            remarks.append(f"to count rounding too, add --differs-from {good} --rtol 0")
-        return contrasts + [Contrast(None, remark) for remark in remarks]
+        contrasts += [Contrast(None, note) for note in outcome.notes]
+        advice = [outcome.doubt, f"to count rounding too, add --differs-from {good} --rtol 0"]
+        return contrasts + [Contrast(None, words, is_last_resort=True) for words in advice if words]
 
     def first_wrong_value(self, signature: "Signature", runs: Runs, good: str) -> Optional[WrongValue]:
         return first_changed_value(signature, runs, good)

@@ -49,7 +49,7 @@ class Contrast(NamedTuple):
 
     keys: Optional[Dict[str, Any]]  # of the signature that declares it. None for what is no real difference
     words: str
-    is_last_resort: bool = False  # it is learned only where no kind has a likelier one
+    is_last_resort: bool = False  # it is learned, or mentioned, only where no kind has a likelier one
 
 
 class WrongValue(NamedTuple):

@@ -1,5 +1,6 @@
 """Starts to take down a run's values, and reports them once its work is over."""
 
+import atexit
 import builtins
 import os
 import sys
@@ -34,7 +35,7 @@ class _ValueWatch(Work):
         self._job = job
         self._folders = _folders_of_the_run(job)
         self._has_workers = False
-        journal = journal_for(job)
+        journal = self._journal = journal_for(job)
         shelf = FileShelf(os.path.join(job.folder, SHELF_FILE))
         self._steps = StepRecorder(journal, shelf) if job.extras.step_by_step else None
         self._marker = marking.Marker(job.target.path, job.extras.step_by_step)
@@ -53,13 +54,18 @@ class _ValueWatch(Work):
         )
         setattr(vars(builtins)[marks.CALLS], marking.ATTRIBUTE, called_by_marks)
         marks.also_for_scripts.append(self._marker.mark)
-        follow(self)
+        if self._job.target.is_script:  # its threads and its exit handlers may still change its variables
+            atexit.register(self.done)
+        else:
+            follow(self)
         if self._steps:
             self._steps.watch_layers()
         for module, owner, method in _WORKER_STARTS:
             self._note_workers(module, owner, method)
 
     def done(self) -> None:
+        if not self._journal.is_main_thread():  # a child runs the exit handlers too
+            return
         final_values = [*self._variables.values(), *self._arguments.values()]
         measures = Measures(
             values=(*(self._steps.values if self._steps else ()), *final_values),

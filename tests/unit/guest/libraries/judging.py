@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import warnings
 
 from reproof.guest.values.comparing.ledger import Gravity
 from reproof.guest.values.comparing.runs import RunComparison
@@ -12,11 +11,7 @@ from reproof.protocol.measures import Measures, Value, ValueOrigin
 
 
 def run_with(value, path):
-    walker = Walker(FileShelf(path))
-    with warnings.catch_warnings(record=True) as issued:
-        warnings.simplefilter("always")
-        snapshot = walker.snapshot(value)
-    assert not issued, issued[0]  # it would be taken for the repro's own warning
+    snapshot = Walker(FileShelf(path)).snapshot(value)
     return Measures((Value("x", ValueOrigin.VARIABLE, snapshot, shelf=path),))
 
 

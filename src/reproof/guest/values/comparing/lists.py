@@ -6,7 +6,7 @@ from reproof.guest.values.comparing.numbers import blocks_of
 from reproof.guest.values.shelf import fetched
 from reproof.protocol.snapshots import PAGE_LENGTH, NumberList, PagedList, Snapshot
 
-FEW_ITEMS = 16  # in a longer list, what varies in one item varies in all
+FEW_ITEMS = 16  # in a longer list, what varies in one row varies in all
 
 
 def is_list(snapshot: Snapshot) -> bool:

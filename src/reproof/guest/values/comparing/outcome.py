@@ -55,7 +55,7 @@ def compare_with(runs: Runs, reference: str, rules: Rules = Rules(), only: Optio
     changes = [change for change in every_change if change.gravity <= line]
     unclear = [change for change in every_change if change.gravity > line]
     is_cut = runs.own.is_cut or runs.reference(reference).is_cut
-    doubt = why_unclear(unclear[0]) if unclear else _why_not_the_same(list(results.values()), only, is_cut)
+    doubt = _why_unclear(unclear[0]) if unclear else _why_not_the_same(list(results.values()), only, is_cut)
     return ComparisonOutcome(changes, unclear, doubt, _notes_on(list(results.values())))
 
 
@@ -69,7 +69,7 @@ def names_that_vary(runs: Runs, names: Set[str]) -> Set[str]:
     return varying
 
 
-def why_unclear(change: ValueChange) -> str:
+def _why_unclear(change: ValueChange) -> str:
     words = f"{change.words}, but {_WHY_UNCLEAR[change.gravity]}"
     if change.gravity <= COUNTS_IF_NAMED:
         return f"{words}; --value {change.value.name!r} counts it, and --value with another name leaves it out"

@@ -33,7 +33,8 @@ from reproof.protocol.snapshots import (
 Differences = Iterator[Difference]
 
 _UNREAD = (Opaque, Fields, Described)
-_MOST_DIGITS_READ = 10_000  # numbers in a repr
+_ROWS = (list, Keyed, Fields, Parts, Shelved)
+_MOST_NUMBERS_READ = 10_000  # in a repr
 
 
 def first_difference(got: Snapshot, expected: Snapshot, rules: Rules, name: str) -> Optional[str]:
@@ -153,7 +154,7 @@ class SnapshotComparison:
     def common_items(self, got: Snapshot, expected: Snapshot, place: Place) -> Differences:
         """As far as both lists go."""
         ledger = self._ledger
-        pattern = "[*]" if length_of(expected) > FEW_ITEMS else None
+        is_long = length_of(expected) > FEW_ITEMS
         pages = zip(pages_of(got, ledger.got.shelf), pages_of(expected, ledger.expected.shelf))
         for start, (got_page, expected_page) in zip(itertools.count(0, PAGE_LENGTH), pages):
             if isinstance(got_page, Shelved) and got_page == expected_page:
@@ -161,6 +162,7 @@ class SnapshotComparison:
                 continue
             pairs = zip(fetched(got_page, ledger.got.shelf), fetched(expected_page, ledger.expected.shelf))
             for index, (got_item, expected_item) in enumerate(pairs, start):
+                pattern = "[*]" if is_long and isinstance(expected_item, _ROWS) else None
                 yield from self.differences(got_item, expected_item, place.then(f"[{index}]", pattern))
 
     def _are_version_tuples(self, got: Snapshot, expected: Snapshot) -> bool:
@@ -274,7 +276,7 @@ class SnapshotComparison:
 
 def _numbers_in(records: Iterator[str]) -> Set[str]:
     tokens = (token for record in records for token in words.printed_words(record).words)
-    return {f"{float(token):.3g}" for token in itertools.islice(filter(printed.is_number, tokens), _MOST_DIGITS_READ)}
+    return {f"{float(token):.3g}" for token in itertools.islice(filter(printed.is_number, tokens), _MOST_NUMBERS_READ)}
 
 
 def _are_reordered(got: Snapshot, expected: Snapshot) -> bool:

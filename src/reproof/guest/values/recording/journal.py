@@ -6,7 +6,6 @@ which then holds what compiled code and other programs print. What Python itself
 
 import atexit
 import contextlib
-import functools
 import os
 import re
 import sys
@@ -15,6 +14,7 @@ from typing import Any, Callable, List, Optional, Set, Tuple
 
 from reproof.guest import report
 from reproof.guest.values.recording.print_sites import PrintSites, Speaker
+from reproof.guest.watching.hooks import after_import
 from reproof.guest.watching.measuring import Work, follow
 from reproof.protocol import codec, events
 from reproof.protocol.job import Job
@@ -94,8 +94,20 @@ class Journal(Work):
         """The stream stays the object that it was, so that a compiler and `isinstance` see no change."""
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(write_through=True)
+        else:  # Python 3.6
+            stream.__init__(stream.buffer, stream.encoding, stream.errors, write_through=True)
         buffer = stream.buffer
-        buffer.write = functools.partial(self._write, buffer.write, descriptor)
+        plain_write = buffer.write
+
+        def write(data: Any) -> Any:
+            return self._write(plain_write, descriptor, data)
+
+        def hide_from_compiler(dynamo: Any) -> None:
+            """A compiled function that prints would otherwise have torch look at each function that `write` calls."""
+            buffer.write = dynamo.disable(write)
+
+        buffer.write = write
+        after_import("torch._dynamo", hide_from_compiler)
         atexit.register(vars(buffer).pop, "write", None)  # this module is torn down before the last output
 
     def _write(self, write: Callable[[Any], Any], descriptor: int, data: Any) -> Any:
@@ -116,10 +128,8 @@ class Journal(Work):
         if not text or speaker is Speaker.DEBUGGER or is_pytest:
             return
         writer = "" if is_main_thread else f"{os.getpid()} {threading.get_ident()}"
-        is_other_thread = (
-            not is_main_thread and os.getpid() == self._main_process
-        )  # it works while the main one imports
-        is_working = self._is_working or is_other_thread
+        is_other_thread = not is_main_thread and os.getpid() == self._main_process
+        is_working = self._is_working or is_other_thread  # it goes on while the main thread imports
         is_result = is_working
         if speaker is not Speaker.USER and (is_error_stream or self._is_progress_bar(text, writer)):
             is_result = False

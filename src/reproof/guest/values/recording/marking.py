@@ -65,6 +65,7 @@ class Marker:
             for alias in statement.names
         }
         assigned = [name for statement in statements for name in _names_in(statement, ast.Store)]
+        assigned += [statement.name for statement in owner.body if isinstance(statement, ast.ClassDef)]
         declared = [name for statement in statements if isinstance(statement, ast.Global) for name in statement.names]
         return VariableScope(
             function=getattr(owner, "name", ""),

@@ -97,4 +97,5 @@ def _speaker_in(frame: Any) -> Optional[Speaker]:
     if path == "<string>" and module == "__main__":  # `python -c`
         return Speaker.USER
     is_standard = path.startswith((_STANDARD_MODULES, "<")) and "-packages" not in path
-    return None if is_standard or module.startswith("reproof.") else Speaker.LIBRARY
+    is_ours = module.startswith("reproof.") or module == "torch._dynamo.eval_frame"  # which wraps the journal's `write`
+    return None if is_standard or is_ours else Speaker.LIBRARY

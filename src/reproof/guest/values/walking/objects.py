@@ -3,7 +3,7 @@
 import types
 from typing import TYPE_CHECKING, Any, Dict
 
-from reproof.protocol.snapshots import Described, Labelled, Snapshot
+from reproof.protocol.snapshots import Annotated, Described, Labelled, Snapshot
 
 if TYPE_CHECKING:
     from reproof.guest.values.walking.walker import Walker
@@ -12,19 +12,20 @@ CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.M
 # The objects of these modules run or watch the work. Their fields hold clocks and handles, and no result.
 _MACHINERY = frozenset(
     """
-    _io _pytest _thread asyncio builtins concurrent contextlib functools logging multiprocessing reproof socket
+    _io _pytest _thread asyncio concurrent contextlib functools logging multiprocessing reproof socket
     subprocess tempfile threading tqdm typing warnings weakref
     """.split()  # noqa: SIM905
 )
 # torch and Paddle keep a model's members in these fields. Users know the members by their own names.
 MODEL_MEMBERS = ("_parameters", "_buffers", "_modules", "_sub_layers")
+_PICKLING = ("__reduce__", "__reduce_ex__", "__getstate__")
 _LONGEST_REPR = 2000
 
 
 def read(value: Any, walker: "Walker") -> Snapshot:
     value_type = type(value)
     if isinstance(value, type):
-        return Labelled("class", value.__name__)
+        return _class(value, walker)
     if isinstance(value, CODE) or _is_machinery(value_type):
         return walker.opaque(value)
     if hasattr(value_type, "named_parameters"):
@@ -32,15 +33,34 @@ def read(value: Any, walker: "Walker") -> Snapshot:
     fields = fields_of(value)
     if fields:
         return walker.fields(value_type.__name__, fields)
-    if _has_default_repr(value_type):
-        return walker.opaque(value)
-    text = repr(value)
-    if " at 0x" in text or len(text) > _LONGEST_REPR:
-        return walker.opaque(value)
     if value_type.__name__ in ("dtype", "device", "DataType") or value_type.__name__.endswith("DType"):
         return str(value)
-    walker.has_opaque_parts = True
-    return Described(text)
+    return _without_fields(value, walker)
+
+
+def _class(value: type, walker: "Walker") -> Snapshot:
+    """A class of the script's own may hold results, as in `Best.loss = loss`."""
+    name = Labelled("class", value.__name__)
+    if value.__module__ != "__main__":
+        return name
+    members = {key: member for key, member in vars(value).items() if not is_private(key)}
+    fields = {key: member for key, member in members.items() if not hasattr(type(member), "__get__")}
+    return Annotated(name, walker.fields(value.__name__, fields))
+
+
+def _without_fields(value: Any, walker: "Walker") -> Snapshot:
+    """An object of compiled code shows only its repr, or the private state by which it would be pickled."""
+    value_type = type(value)
+    text = "" if _has_default_repr(value_type) else repr(value)
+    if text and " at 0x" not in text and len(text) <= _LONGEST_REPR:
+        walker.has_opaque_parts = True
+        return Described(text)
+    is_used_up = hasattr(value_type, "__next__") or value_type.__name__ in ("Generator", "RandomState")
+    pickling = [name for base in value_type.__mro__[:-1] for name in vars(base) if name in _PICKLING]
+    if is_used_up or not pickling:
+        return walker.opaque(value)
+    fields = {"class": value_type.__name__, "_state": value.__reduce_ex__(2)[1:3]}
+    return Annotated(walker.opaque(value), walker.fields(value_type.__name__, fields))
 
 
 def is_private(name: str) -> bool:
@@ -85,8 +105,6 @@ def _has_default_repr(value_type: Any) -> bool:
 
 def _is_machinery(value_type: type) -> bool:
     package = str(value_type.__module__).partition(".")[0]
-    if package == "builtins":  # an extension's class says this too, unless it names its module
-        return _has_default_repr(value_type) and not value_type.__dictoffset__
     return package in _MACHINERY
 
 

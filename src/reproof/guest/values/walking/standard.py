@@ -2,6 +2,7 @@
 
 import datetime
 import enum
+import functools
 import io
 import os
 from typing import TYPE_CHECKING, Any, Optional
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from reproof.guest.values.walking.walker import Walker
 
 _CHUNK = 1 << 20
+_CTYPES_POINTERS = "zZPO"  # as ctypes codes them
 # The text of each says all about it. They are known by name, so that their modules need not be imported.
 _SPELLED_OUT = frozenset(
     "Decimal Fraction UUID range slice ellipsis NAType NaTType Period Interval IPv4Address IPv6Address".split()  # noqa: SIM905
@@ -37,7 +39,20 @@ def read(value: Any, walker: "Walker") -> Optional[Snapshot]:
         return Labelled("duration", f"{value.days} days {value.seconds}.{nanoseconds:09} s")
     if isinstance(value, os.PathLike):
         return walker.part(os.fspath(value))
+    if hasattr(type(value), "_b_base_"):
+        return _of_ctypes(value, walker)
     return _holder(value, walker)
+
+
+def _of_ctypes(value: Any, walker: "Walker") -> Snapshot:
+    """No pointer is followed, since it may no longer be valid."""
+    if hasattr(value, "_length_") and isinstance(getattr(value._type_, "_type_", None), str):
+        is_of_pointers = value._type_._type_ in _CTYPES_POINTERS
+        return walker.opaque(value) if is_of_pointers else walker.part(value[:])
+    type_code = getattr(value, "_type_", None)
+    if isinstance(type_code, str) and type_code not in _CTYPES_POINTERS:
+        return walker.part(value.value)
+    return walker.opaque(value)
 
 
 def _holder(value: Any, walker: "Walker") -> Optional[Snapshot]:
@@ -51,6 +66,8 @@ def _holder(value: Any, walker: "Walker") -> Optional[Snapshot]:
         return walker.parts(class_name, returncode=value.returncode, stdout=value.stdout)
     if class_name in ("Match", "SRE_Match") and hasattr(value, "span"):
         return walker.parts("match", span=value.span(), text=value.group(), groups=value.groups())
+    if isinstance(value, functools.partial):
+        return walker.parts("partial", args=value.args, keywords=value.keywords)
     if class_name == "Future" and hasattr(value, "_result"):
         return walker.parts(class_name, result=value._result)
     if class_name in ("ApplyResult", "MapResult") and value.ready():

@@ -41,6 +41,7 @@ class Reach(NamedTuple):
     """How much of a value a snapshot holds. By default it holds everything."""
 
     depth: int = _DEEPEST
+    private_depth: int = _DEEPEST  # of the objects whose private fields are read
     items: Optional[int] = None  # of each container
     gradients: bool = True
 
@@ -113,6 +114,8 @@ class Walker:
         snapshots = {}
         has_public_fields = not all(map(objects.is_private, fields))
         for name, field in fields.items():
+            if objects.is_private(name) and len(self._open) > self.reach.private_depth:
+                continue
             hops = int(has_public_fields and objects.is_private(name))
             if self._private_hops + hops <= _MOST_PRIVATE_HOPS:
                 self._private_hops += hops
