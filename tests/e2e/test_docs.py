@@ -29,3 +29,20 @@ def test_the_campaign_of_the_fuzzing_page_finds_what_it_says(online_user):
     code, finding = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("python", "text"))
     answer = online_user("fuzz", online_user.write("table.py", code), "--out", "found")
     assert (answer.code, finding in answer.out) == (1, True), answer
+
+
+def anchors_in(page):
+    text = re.sub(r"(?ms)^(`{3,}).*?^\1$", "", page.read_text("utf-8"))
+    headings = re.findall(r"(?m)^#+ (.*)", text)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")], ids=lambda page: page.stem)
+def test_each_link_leads_somewhere(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text("utf-8")):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_in(target)):
+            broken.append(link)
+    assert broken == []

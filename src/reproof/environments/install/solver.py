@@ -47,7 +47,7 @@ class Solver:
 
     @property
     def builds(self) -> AllowedBuilds:
-        return AllowedBuilds(asked=self._spec.build, pure=tuple(self._pure))
+        return AllowedBuilds(asked=self._spec.build, pure=tuple(self._pure), isolated=self._spec.isolates_builds)
 
     def past_the_first_index(self) -> "Solver":
         """A solver that looks in more indexes, and shares what this one has learned."""

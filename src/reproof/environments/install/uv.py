@@ -30,6 +30,7 @@ class AllowedBuilds:
     asked: tuple[str, ...] = ()  # named by --build, or by the header's `build`
     pure: tuple[str, ...] = ()  # pure-Python packages with no wheel, which are built unasked
     tree: Path | None = None  # a private copy of the user's checkout, for `uv build`
+    isolated: bool | None = None  # True where a stranger chose the packages, False after --no-isolated
 
     @property
     def names(self) -> tuple[str, ...]:
