@@ -1,5 +1,6 @@
 """Runs uv. Every call that may run a package's build code goes through `run_uv_with_builds`."""
 
+import contextlib
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,10 +11,11 @@ from uv import find_uv_bin
 from reproof.environments.cache.package_store import PackageStore
 from reproof.environments.cache.store import digest, write_atomically
 from reproof.environments.context import Context
-from reproof.environments.install import uv_messages
+from reproof.environments.install import isolated_builds, uv_messages
 from reproof.environments.install.uv_messages import BuildFailed
 from reproof.environments.install.uv_settings import variables_for_uv
 from reproof.errors import ReproofError, Untestable
+from reproof.processes.host import this_host
 from reproof.processes.tree import ProcessTree
 from reproof.repro.credentials import redact
 from reproof.repro.requirements import has_variable, name_of
@@ -35,6 +37,20 @@ class AllowedBuilds:
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.asked, *self.pure)
+
+    def to_isolate(self) -> tuple[str, ...]:
+        """All the names or none. Raises `Untestable` where they must be isolated, and this host cannot do that."""
+        is_trusted = bool(self.asked) if self.isolated is None else not self.isolated
+        if is_trusted or not self.names:
+            return ()
+        if this_host(for_isolation=True).can_isolate:
+            return self.names
+        if self.isolated:
+            raise Untestable(
+                f"{self.names[0]} must be built from source in isolation, which needs Linux with Landlock or"
+                " namespaces; if you trust it, add --no-isolated"
+            )
+        return ()
 
 
 def run_uv(arguments: Arguments, context: Context) -> str:
@@ -71,14 +87,16 @@ def save_build_output(output: str, context: Context) -> str:
 
 def _run(arguments: Arguments, builds: AllowedBuilds, context: Context) -> str:
     store = PackageStore(context.cache)
-    command = [find_uv_bin(), *arguments, "--color", "never", "--no-python-downloads"]
+    isolated = builds.to_isolate()
     # A compiler needs the user's variables, such as CUDA_HOME. A build that nobody asked for gets none.
-    with_users_variables = bool(builds.asked or builds.tree)
-    with (
-        store.claimed(builds=bool(builds.names or builds.tree)),
-        tempfile.TemporaryDirectory(prefix="reproof-") as folder,
-    ):
-        variables = variables_for_uv(context.sources, Path(folder), with_users_variables)
+    with_users_variables = bool(builds.asked or builds.tree) and not isolated
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(store.claimed(builds=bool(builds.names or builds.tree)))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="reproof-")))
+        if isolated:
+            arguments = stack.enter_context(isolated_builds.with_stand_in(arguments, folder, context.cache))
+        command = [find_uv_bin(), *arguments, "--color", "never", "--no-python-downloads"]
+        variables = variables_for_uv(context.sources, folder, with_users_variables, isolated)
         variables |= {"UV_CACHE_DIR": str(store.path), "UV_LINK_MODE": "hardlink", "UV_NO_WRAP": "1"}
         output, returncode = _follow(command, variables, context)
     if returncode == 0:

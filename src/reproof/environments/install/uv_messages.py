@@ -8,6 +8,7 @@ from reproof.repro.credentials import redact
 from reproof.repro.requirements import normalise
 
 LONGEST = 700  # characters of a reason
+ISOLATED_BUILD = "the build is isolated"  # starts the last line of such a build's output, if it fails
 
 # uv reports some of these as a package that was "not found", with the truth in a hint.
 _UNREACHABLE = re.compile(
@@ -16,7 +17,8 @@ _UNREACHABLE = re.compile(
     r"|error decoding response body|network timeout",
     re.IGNORECASE,
 )
-_LOCAL_FAULT = re.compile(r"No space left|Disk quota|File too large|Read-only file system|Too many open files")
+_READ_ONLY = "Read-only file system"
+_LOCAL_FAULT = re.compile(rf"No space left|Disk quota|File too large|{_READ_ONLY}|Too many open files")
 _OF_ONE_PACKAGE = re.compile(
     r"The build backend returned an error|wheel is compatible with|(in|not )compatible with"
     r"|Failed to (download and )?build|Failed to install:|Failed to parse metadata|Failed to extract archive"
@@ -62,7 +64,8 @@ def classify(output: str, returncode: int) -> ReproofError:
     uvs_words, *build_outputs = _BUILD_OUTPUT_START.split(message)
     summary = _summary(uvs_words, "".join(build_outputs))
 
-    if _LOCAL_FAULT.search(message):
+    # To an isolated build, the user's files are read-only.
+    if _LOCAL_FAULT.search(message.replace(_READ_ONLY, "") if ISOLATED_BUILD in message else message):
         return ReproofError(f"cannot install: {summary}; free some disk space, for example with `reproof cache prune`")
     if _UNREACHABLE.search(uvs_words):
         return IndexUnreachable(f"cannot reach the package index: {summary}; check the network and index settings")

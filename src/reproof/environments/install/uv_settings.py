@@ -16,6 +16,7 @@ import tomli_w
 from reproof.environments.index.locations import as_url
 from reproof.environments.index.settings_files import Table
 from reproof.environments.index.sources import Sources, indexes_in_table, indexes_in_variables, links_in_variables
+from reproof.environments.install import isolated_builds
 
 # What uv and the Pythons that it starts need. None of these holds a secret.
 _HARMLESS = re.compile(
@@ -32,8 +33,13 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _MOVED_KEYS = ("index", "index-url", "extra-index-url", "find-links", "no-cache")
 
 
-def variables_for_uv(sources: Sources, folder: Path, with_users_variables: bool) -> dict[str, str]:
-    """Write uv's settings into `folder`, which only the user may read, and give the variables that go with them."""
+def variables_for_uv(
+    sources: Sources, folder: Path, with_users_variables: bool, isolated: Sequence[str] = ()
+) -> dict[str, str]:
+    """Write uv's settings into `folder`, which only the user may read, and give the variables that go with them.
+
+    `isolated` are the packages that uv is to build in isolation.
+    """
     everything = os.environ | sources.variables
     # A keyring is a program of the user's choice, which may need any variable to find its credentials.
     keeps_all = with_users_variables or sources.setting("keyring-provider") == "subprocess"
@@ -47,6 +53,9 @@ def variables_for_uv(sources: Sources, folder: Path, with_users_variables: bool)
             variables[name.lower()] = value
 
     settings = _settings(sources, everything)
+    if isolated:
+        settings = isolated_builds.settings_for(isolated, settings)
+        variables = isolated_builds.safe_variables(variables)
     settings_file = folder / "uv.toml"
     settings_file.write_text(tomli_w.dumps(settings), encoding="utf-8")
     variables["UV_CONFIG_FILE"] = str(settings_file)
