@@ -82,29 +82,17 @@ def index(tmp_path):
     served.close()
 
 
-@pytest.fixture(scope="session")
-def uv_cache(tmp_path_factory):
-    """One for each pytest process. It saves asking the Pythons about themselves, and unpacking pytest, in each test."""
-    return tmp_path_factory.mktemp("uv")
-
-
 @pytest.fixture
-def user(tmp_path, index, tool_wheels, uv_cache):
+def user(tmp_path, index, tool_wheels):
     """Someone whose only index is the test's own, and who has never run Reproof."""
     (tmp_path / "work").mkdir()
     own = ("PIP_", "UV_", "PYTEST_", "PYTHONDONTWRITEBYTECODE", "XDG_")
     variables = {name: value for name, value in os.environ.items() if not name.startswith(own)}
-    variables |= {"REPROOF_CACHE_DIR": str(tmp_path / "cache"), "UV_CACHE_DIR": str(uv_cache)}
+    variables |= {"REPROOF_CACHE_DIR": str(tmp_path / "cache"), "UV_CACHE_DIR": str(tmp_path / "uv")}
     variables |= {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": index.url, "PIP_FIND_LINKS": str(tool_wheels)}
     variables |= {"UV_NO_CONFIG": "1", "UV_HTTP_RETRIES": "0", "no_proxy": "127.0.0.1"}
     variables["REPROOF_CONDA_CHANNEL"] = index.url
     return User(tmp_path / "work", variables | NO_PLUGINS, in_process=True)
-
-
-@pytest.fixture
-def own_uv_cache(user, tmp_path):
-    """An empty uv cache, for a test that looks into it or damages it."""
-    user.variables["UV_CACHE_DIR"] = str(tmp_path / "uv")
 
 
 @pytest.fixture

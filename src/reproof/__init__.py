@@ -19,7 +19,7 @@ _MODULES = {
     "lock": "commands.lock",
     "run": "commands.run",
     "shell": "commands.shell",
-    "Verification": "commands.verify.verify",
+    "Verification": "commands.verify.verification",
     "verify": "commands.verify.verify",
     "Bisection": "search.bisection",
     "Scope": "search.scope",

@@ -7,6 +7,7 @@ from dataclasses import replace
 from reproof import Overrides
 from reproof.environments.context import Context
 from reproof.environments.recipes import Recipe
+from reproof.repro.environment import Dating
 from reproof.repro.experiment import resolve
 from reproof.search.axis import Axis
 from reproof.search.bisecting import bisect_along
@@ -51,7 +52,9 @@ class Days(Axis):
         self.context = context
 
     def recipe(self, point, conditions):
-        return contextlib.nullcontext(Recipe(replace(self.spec, exclude_newer=f"{point}T23:00:00Z"), self.context))
+        return contextlib.nullcontext(
+            Recipe(replace(self.spec, dating=Dating(until=f"{point}T23:00:00Z")), self.context)
+        )
 
 
 def test_an_axis_gets_learning_and_the_search(user, index, monkeypatch):

@@ -147,7 +147,7 @@ def _packages_of_interest(result: RunResult) -> list[str]:
     experiment = result.experiment
     names = [result.environment.replaced if result.environment else None, experiment.setup.package]
     names += map(name_of, experiment.added + experiment.setup.dependencies)
-    names += [name for name in experiment.spec.listed if name not in experiment.spec.optional]
+    names += [name for name in experiment.spec.listing.names if name not in experiment.spec.listing.optional]
     for frame in result.judgement.frames:
         if not frame.is_runner:
             installed_path = frame.path.partition("/site-packages/")[2]

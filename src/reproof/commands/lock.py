@@ -7,13 +7,13 @@ from packaging.requirements import Requirement
 
 from reproof.environments.cache.store import write_atomically
 from reproof.environments.context import Context
-from reproof.environments.install.resolving import resolve, versions
+from reproof.environments.install.resolution import versions
+from reproof.environments.install.resolving import resolve
 from reproof.errors import Untestable, UsageError
 from reproof.execution.running import run_experiment
 from reproof.progress import Progress, quiet
 from reproof.repro import experiment
-from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.experiment import with_lock
+from reproof.repro.environment import EnvironmentSpec, LockPins
 from reproof.repro.lock import Lock, Record, inputs_of, read_locks, read_record, record_digest, render_locks
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of, public, url_of
@@ -99,8 +99,9 @@ def _resolve(repro: Repro, env: str, old: Lock | None, context: Context) -> Lock
     packages = versions(resolution.pins)
 
     def add_the_needs_of(wider: EnvironmentSpec) -> None:
-        pins = dict(spec.pins) | packages
-        needed = versions(resolve(replace(wider, python=f"=={python}.*", pins=tuple(pins.items())), context).pins)
+        so_far = dict(spec.pins.versions) | packages
+        pins = LockPins(tuple(so_far.items()), give_way=True)
+        needed = versions(resolve(replace(wider, python=f"=={python}.*", pins=pins), context).pins)
         packages.update(needed | packages)
 
     if setup.checkout:
@@ -116,4 +117,5 @@ def _resolve(repro: Repro, env: str, old: Lock | None, context: Context) -> Lock
 def _spec_of(repro: Repro, overrides: Overrides, old: Lock | None) -> EnvironmentSpec:
     """The old lock's pins stay where they still fit."""
     unlocked = experiment.resolve(repro, overrides, locked=False).spec
-    return with_lock(unlocked, old, stale=True, changed=frozenset(), keep_python=True)
+    old_versions = tuple(sorted(old.packages.items())) if old else ()
+    return replace(unlocked, pins=LockPins(old_versions, give_way=True))

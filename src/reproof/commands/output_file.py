@@ -93,7 +93,7 @@ class OutputFile:
 
     def header(self, environment: Environment, requirements: Iterable[str], folder: Path, uv: dict[str, Any]) -> str:
         """Each requirement is pinned to the version that ran. `folder` is the file's, and `uv` is its [tool.uv]."""
-        optional = self._experiment.spec.optional
+        optional = self._experiment.spec.listing.optional
         installed = [
             line for line in requirements if name_of(line) in environment.packages or name_of(line) not in optional
         ]
@@ -176,11 +176,11 @@ def _environment_keys(
     application = experiment.own_code.application
     names = set(map(name_of, requirements))
     without_dependencies = [name for name in experiment.spec.no_deps if name in names]
-    built = [name for name in experiment.spec.build if name in environment.packages]
+    built = [name for name in experiment.spec.allowance.builds if name in environment.packages]
     preloads = [os.path.relpath(experiment.repro.path.parent / name, folder) for name in setup.preload]
     return {
         "package": setup.package if setup.package in environment.packages else None,
-        "platform": experiment.overrides.platform_of(experiment.repro),
+        "platform": experiment.overrides.platform_in(setup),
         "no-deps": without_dependencies,
         "build": built,
         "preload": preloads,

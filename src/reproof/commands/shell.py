@@ -53,6 +53,7 @@ def shell(
     target: Target,
     command: Sequence[str] = (),
     overrides: Overrides | None = None,
+    *,
     progress: Progress = quiet,
     ready: Callable[[Environment], None] = lambda _: None,
 ) -> int:

@@ -136,7 +136,7 @@ def _with_package_from(tree: Path, recipe: Recipe, own: OwnCode, kept: contextli
         return _with_files_of(tree, recipe, package, own.build_command)
 
     compiles = trees.needs_compiling(tree)
-    if compiles and package not in spec.build:
+    if compiles and package not in spec.allowance.builds:
         raise Untestable(f"the checkout needs compiling; add --build {package}, or --build-command")
     try:
         wheel = kept.enter_context(building.wheel_of(tree, spec.python, recipe.context))
@@ -152,7 +152,6 @@ def _with_files_of(
 ) -> Recipe:
     """The release is installed for its dependencies, and its files are swapped in a private copy."""
     from reproof.environments.checkout import building, trees
-    from reproof.repro.origins import replaced_by_own_code
 
     def change(copy: "Copy") -> tuple[str, ...]:
         if build_command:
@@ -161,7 +160,7 @@ def _with_files_of(
             building.lay_over(tree, copy, package)
         return notes
 
-    spec = replaced_by_own_code(recipe.spec, package)
+    spec = recipe.spec.with_own_code_for(package)
     identity = [package, build_command, trees.fingerprint(tree)]
     return replace(recipe, spec=spec, change=change, change_identity=identity, package=package)
 
@@ -173,12 +172,12 @@ def _with_wheel(wheel: Path, recipe: Recipe, wanted: str | None) -> Recipe:
     if wanted and name != wanted:
         raise Untestable(f"the checkout builds {name}, not {wanted}; give {wanted}'s tree, or add --package {name}")
     requirement = requirements.retarget(spec.requirements, name, f" @ {wheel.as_uri()}")
+    other_builds = tuple(other for other in spec.allowance.builds if other != name)
     spec = replace(
         spec,
         requirements=requirements.replace(spec.requirements, (requirement,)),
-        build=tuple(other for other in spec.build if other != name),
-        pins=tuple((other, version) for other, version in spec.pins if other != name),
-        pins_give_way=True,
+        allowance=replace(spec.allowance, builds=other_builds),
+        pins=spec.pins.loosened(without=[name]),
     )
     return replace(recipe, spec=spec, package=name)
 
@@ -187,5 +186,4 @@ def _only_requirement(spec: EnvironmentSpec) -> str | None:
     """The one package that is asked for, or else the one that is pinned."""
     if len(spec.requirements) == 1:
         return requirements.name_of(spec.requirements[0])
-    pinned = [requirement for requirement in spec.requirements if requirements.is_exact(requirement)]
-    return requirements.name_of(pinned[0]) if len(pinned) == 1 else None
+    return spec.exact_names[0] if len(spec.exact_names) == 1 else None

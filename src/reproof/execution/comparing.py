@@ -144,9 +144,6 @@ class FurtherRuns(contextlib.ExitStack):
             self.notes.append(f"{reference} ran on another Python, {python}")
 
 
-Sides = FurtherRuns  # the name under which `running.sides_of` still calls it
-
-
 def measuring(mode: Mode) -> Mode:
     """Every kind watches, as for a comparison with no signature."""
     return replace(mode, extras=mode.extras._replace(measure_all=True))

@@ -6,14 +6,12 @@ from pathlib import Path
 
 from reproof.errors import WeakConfinement
 from reproof.execution.confinement.access import Access, Lessons
-from reproof.execution.confinement.folders import Workspace, run_folder, users_folders_in
+from reproof.execution.confinement.folders import Workspace, users_folders_in
 from reproof.execution.confinement.isolated_view import IsolatedView
 from reproof.execution.confinement.mirror_views import CopyView, MirrorView
 from reproof.execution.confinement.overlay_view import OverlayView
 from reproof.execution.confinement.view import View
 from reproof.processes.host import this_host
-
-__all__ = ["View", "keep_files", "run_folder", "view_of", "watched_folders"]
 
 _MOST_WATCHED = 3000  # folders
 

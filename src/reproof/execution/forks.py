@@ -17,8 +17,6 @@ from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import KernelRefused
 from reproof.protocol.confinement import Confinement, Serving
 
-__all__ = ["ForkFailed", "Forks", "forks_after"]
-
 
 @contextlib.contextmanager
 def forks_after(opening: str, launch: Launch, log: Log) -> Iterator[Forks]:

@@ -35,8 +35,6 @@ class Mode:
 
     extras: Extras = Extras()
     pytest: PytestSession | None = None
-    confined: bool = False  # unused
-    compiles: bool = False  # unused
     edited: bool = False  # the repro's `source` runs in the place of its file
     keep: Path | None = None  # gets the files that it writes
     forks: Forks | None = None  # to run in, in place of new processes

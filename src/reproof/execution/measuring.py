@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from reproof.execution.files import View
+from reproof.execution.confinement.view import View
 from reproof.execution.launch import Launch
 from reproof.execution.log import Log
 from reproof.execution.transcript import Transcript

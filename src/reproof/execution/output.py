@@ -119,7 +119,7 @@ def passages_of(pieces: Iterable[OutputPiece]) -> tuple[list[Passage], bool]:
 
 
 @dataclass
-class _Collected:
+class _GrowingText:
     """The text of one value. It goes to disk as it grows."""
 
     value: Value
@@ -130,7 +130,7 @@ class _Collected:
 
 def output_values(pieces: Iterable[OutputPiece], arguments: Sequence[Value], shelf: FileShelf) -> list[Value]:
     """A value for each statement that printed. `arguments` are the guest's values of those that called `print`."""
-    collected: dict[tuple[str, int], _Collected] = {}
+    collected: dict[tuple[str, int], _GrowingText] = {}
     with contextlib.ExitStack() as stack:
         for piece in pieces:
             if not piece.passage.is_result:
@@ -139,7 +139,7 @@ def output_values(pieces: Iterable[OutputPiece], arguments: Sequence[Value], she
             if key not in collected:
                 spool = stack.enter_context(tempfile.SpooledTemporaryFile(_CHUNK))
                 order = LineOrder.ANY if piece.writer else LineOrder.AS_WRITTEN
-                collected[key] = _Collected(Value(name, ValueOrigin.OUTPUT, None, line), spool, order)
+                collected[key] = _GrowingText(Value(name, ValueOrigin.OUTPUT, None, line), spool, order)
             collected[key].text.write(piece.passage.text.encode("utf-8", "surrogatepass"))
             if piece.passage.site:
                 collected[key].sites[piece.passage.site.key] = piece.passage.site
@@ -155,7 +155,7 @@ def _name_and_line(piece: OutputPiece) -> tuple[str, int]:
     return piece.passage.site.name, piece.passage.site.line
 
 
-def _finished(output: _Collected, arguments: Value | None, shelf: FileShelf) -> Value:
+def _finished(output: _GrowingText, arguments: Value | None, shelf: FileShelf) -> Value:
     output.text.seek(0)
     text = PrintedText(shelf.put(iter(lambda: output.text.read(_CHUNK), b"")), output.order)
     value = arguments or output.value._replace(content=StatementOutput(text, [], is_only_arguments=False))

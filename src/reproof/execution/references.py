@@ -7,9 +7,10 @@ from dataclasses import replace
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
 from reproof.repro import requirements
-from reproof.repro.environment import Environment, OwnCode
-from reproof.repro.experiment import Experiment, read_requirements
+from reproof.repro.environment import Dating, Environment, LockPins, OwnCode
+from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import minor_of, name_of, public, python_range
+from reproof.repro.typed_requirements import read_requirements
 
 
 def ways_to_run(
@@ -31,8 +32,9 @@ def _with_release(reference: str, experiment: Experiment, here: Environment) -> 
     """With this side's Python and packages where the release allows them, and otherwise with those of its own date."""
     (wanted,) = read_requirements((reference,), "the signature")
     name = name_of(wanted)
-    spec = replace(experiment.spec, constraints=(), pins_give_way=True, subject=None)
-    other_pins = tuple((other, public(version)) for other, version in here.packages.items() if other != name)
+    spec = replace(experiment.spec, constraints=(), dating=replace(experiment.spec.dating, subject=None))
+    other_versions = tuple((other, public(version)) for other, version in here.packages.items() if other != name)
+    other_pins = LockPins(other_versions, give_way=True)
     if name == "python":
         python = python_range(wanted.partition("==")[2])
         yield replace(experiment, spec=replace(spec, python=python, pins=other_pins))
@@ -41,15 +43,16 @@ def _with_release(reference: str, experiment: Experiment, here: Environment) -> 
         raise Untestable(f"{reference} is to be compared with, but the repro's environment has no {name}")
     if not requirements.url_of(wanted):
         wanted = requirements.retarget(spec.requirements, name, wanted[len(name) :])
-    spec = replace(spec, requirements=requirements.replace(spec.requirements, (wanted,)), exclude_newer=None)
+    spec = replace(spec, requirements=requirements.replace(spec.requirements, (wanted,)))
     if here.replaced == name and not here.tree:
         experiment = replace(experiment, own_code=OwnCode())
     same_python = python_range(here.python)
     if experiment.spec.python != same_python:
         same_python = python_range(minor_of(here.python))
+    of_its_date = replace(spec.dating, until=None, by_newest_of=(wanted,))
     for python in (same_python, ""):
-        yield replace(experiment, spec=replace(spec, python=python, pins=other_pins, dated_by=()))
-        yield replace(experiment, spec=replace(spec, python=python, pins=(), dated_by=(wanted,)))
+        yield replace(experiment, spec=replace(spec, python=python, pins=other_pins, dating=Dating()))
+        yield replace(experiment, spec=replace(spec, python=python, pins=LockPins(give_way=True), dating=of_its_date))
 
 
 def _at_revision(

@@ -68,7 +68,7 @@ class RunResult:
         failure = self.judgement.failure
         if failure is None or not self.bug_test_failed or self.judgement.lacked:
             return None
-        offered = signature_for(failure, self.packages.get(self.experiment.spec.subject or "", ""))
+        offered = signature_for(failure, self.packages.get(self.experiment.spec.dating.subject or "", ""))
         if offered is None:
             return None
         from reproof.repro.redaction.signatures import safe_signature  # most runs offer nothing

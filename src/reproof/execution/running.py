@@ -31,7 +31,7 @@ from reproof.verdict.missing_inputs import fails_in_an_import
 from reproof.verdict.observation import Observation
 
 if TYPE_CHECKING:
-    from reproof.execution.comparing import Sides
+    from reproof.execution.comparing import FurtherRuns
 
 
 def run_experiment(experiment: Experiment, context: Context, mode: Mode = Mode()) -> RunResult:
@@ -72,8 +72,8 @@ def run_in(environment: Environment, experiment: Experiment, context: Context, m
         signatures = criteria.signatures
         seen = with_caught_failures(seen, signatures, criteria.evidence)
         if any(signature.kind.concludes for signature in signatures) and not judge(seen, criteria).failure:
-            with sides_of(environment, experiment, context, replace(mode, log=log), seed) as sides:
-                seen = concluded(seen, signatures, sides)
+            with further_runs_for(environment, experiment, context, replace(mode, log=log), seed) as runs:
+                seen = concluded(seen, signatures, runs)
         return Repeat(seen, judge(seen, criteria))
 
     repeats = Repeater(experiment, launch, mode, log, judge_repeat).run()
@@ -113,10 +113,10 @@ def _result_of_repeats(experiment: Experiment, repeats: list[Repeat], criteria: 
     )
 
 
-def sides_of(
+def further_runs_for(
     environment: Environment, experiment: Experiment, context: Context, mode: Mode, repeat: int = 0
-) -> "Sides":
-    from reproof.execution.comparing import Sides
+) -> "FurtherRuns":
+    from reproof.execution.comparing import FurtherRuns  # most signatures need no further runs
 
     log = mode.log or Log(context.cache.folder("logs"), experiment.repro.name)
 
@@ -125,7 +125,7 @@ def sides_of(
         launch = launch_for(environment, side, context, replace(mode, forks=None, extras=extras))
         return observe(launch, side.repro.outline, repeat, log)
 
-    return Sides(environment, experiment, context, once, environment_for, mode.extras, repeat)
+    return FurtherRuns(environment, experiment, context, once, environment_for, mode.extras, repeat)
 
 
 def untestable(experiment: Experiment, reason: Untestable) -> RunResult:
@@ -136,7 +136,8 @@ def untestable(experiment: Experiment, reason: Untestable) -> RunResult:
 def check_machine(experiment: Experiment, context: Context) -> None:
     """Find out that the repro cannot run here before anything large is downloaded."""
     check_isolation(experiment)
-    overrides, platform = experiment.overrides, experiment.platform
+    overrides = experiment.overrides
+    platform = experiment.platform
     if overrides.platform not in (None, platform):
         raise Untestable(f"--platform {overrides.platform}: this machine is {HOST}, and cannot run that")
     if platform != HOST and overrides.interpreter:
@@ -155,8 +156,9 @@ def check_machine(experiment: Experiment, context: Context) -> None:
 
 
 def _advice(result: RunResult) -> tuple[str, ...]:
-    experiment, failure = result.experiment, result.judgement.failure
-    if experiment.deps or experiment.spec.exclude_newer or experiment.overrides.interpreter:
+    experiment = result.experiment
+    failure = result.judgement.failure
+    if experiment.deps or experiment.spec.dating.until or experiment.overrides.interpreter:
         return ()  # the user has chosen the dependencies
     if result.verdict == Verdict.DIFFERENT and failure and fails_in_an_import(failure):
         return ("an import failed; if the pinned release is older than its dependencies, add --deps dated",)

@@ -13,7 +13,7 @@ from typing import IO
 
 from reproof.execution.confinement.access import is_inside
 from reproof.execution.confinement.folders import files_in
-from reproof.execution.files import View
+from reproof.execution.confinement.view import View
 from reproof.guest.values.shelf import FileShelf
 from reproof.protocol.measures import Value, ValueOrigin
 from reproof.protocol.snapshots import FileBytes, Keyed, NumberArray, PrintedText, Snapshot

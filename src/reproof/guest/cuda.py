@@ -27,8 +27,11 @@ def card_in_use() -> Optional[str]:
         return None
 
     driver = _driver()
-    for device in _devices(driver) if driver else ():
-        flags, active = ctypes.c_uint(), ctypes.c_int()
+    if driver is None:
+        return None
+    for device in _devices(driver):
+        flags = ctypes.c_uint()
+        active = ctypes.c_int()
         driver.cuDevicePrimaryCtxGetState(device, ctypes.byref(flags), ctypes.byref(active))
         if active.value:
             return cards()[device]

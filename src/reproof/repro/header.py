@@ -13,6 +13,7 @@ from reproof.errors import UsageError
 from reproof.guest.kinds.keys import HeaderError, read_positive, refuse_unknown, suggest
 from reproof.repro import header_table as header
 from reproof.repro import requirements
+from reproof.repro.header_sources import read_sources
 from reproof.repro.outline import outline
 from reproof.repro.values import DEFAULT_ENV, DEPS, PLATFORMS, Application, Repro, Setup
 
@@ -81,9 +82,8 @@ def _uv_setup(table: dict[str, Any]) -> tuple[Setup, list[str]]:
         if not any(entry.get("requires-dist") for entry in table["dependency-metadata"]):
             names = [entry["name"] for entry in ignored.pop("dependency-metadata")]
             setup = replace(setup, no_deps=_names(names, "name"))
-    sources = _table(table.get("sources", {}), "tool.uv.sources")
-    elsewhere = [requirements.normalise(name) for name, source in sources.items() if "'index':" not in str(source)]
-    return replace(setup, from_elsewhere=tuple(elsewhere)), sorted(ignored)
+    origins, elsewhere = read_sources(_table(table.get("sources", {}), "tool.uv.sources"), table.get("index"))
+    return replace(setup, origins=origins, from_elsewhere=elsewhere), sorted(ignored)
 
 
 def _setup(inherited: Setup, table: dict[str, Any], prefix: str) -> Setup:

@@ -81,12 +81,11 @@ class ListReader:
         except (UnicodeError, LookupError) as error:
             raise ValueError(f"{path}: its text cannot be decoded ({error}); save it as UTF-8") from None
         try:
-            self.read_text(text, path.parent, into)
+            self._read_text(text, path.parent, into)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 
-    def read_text(self, text: str, folder: Path | None, into: list[str]) -> None:
-        """`folder` is the file's own. It is None for pasted text, which can name no file of this machine."""
+    def _read_text(self, text: str, folder: Path, into: list[str]) -> None:
         text = re.sub(r"(?m)^```.*|\ufeff", "", text).replace("\xa0", " ")  # as copied from a web page
         lines = [" ".join(line.split()) for line in text.splitlines()]
         if lock_lists.is_lock(lines):
@@ -101,7 +100,7 @@ class ListReader:
             lines = [self._from_table(line, is_from_pip) for line in lines]
         self._read_requirements(lines, folder, into)
 
-    def read_lock(self, lock: lock_lists.LockedList, folder: Path | None, into: list[str]) -> None:
+    def read_lock(self, lock: lock_lists.LockedList, folder: Path, into: list[str]) -> None:
         self.python = lock.python or self.python
         if lock.uv_lock:
             self.uv_locks.append(lock.uv_lock)
@@ -117,8 +116,8 @@ class ListReader:
         if self._main_index is None:
             return self.origins
         indexes = (self._main_index, *self._other_indexes)
-        if requirements.names_a_device(self._main_index.rstrip("/").rpartition("/")[2]):
-            return self.origins  # as in /whl/cu121, which has builds of public releases
+        if requirements.is_index_for_a_device(self._main_index):
+            return self.origins
         hashes = {origin.requirement: origin.hashes for origin in self.origins}
         on_index = [wanted for wanted in self.wanted if not requirements.url_of(wanted)]
         return [Origin(wanted, indexes, hashes.get(wanted, ())) for wanted in on_index]
@@ -150,7 +149,7 @@ class ListReader:
             self.left_out[re.split(r"[=<>! ]", entry)[0]] = WhyLeftOut.CONDAS_OWN
         return requirement or ""
 
-    def _read_requirements(self, lines: list[str], folder: Path | None, into: list[str]) -> None:
+    def _read_requirements(self, lines: list[str], folder: Path, into: list[str]) -> None:
         with tempfile.TemporaryDirectory(prefix="reproof-") as scratch:
             copy = Path(scratch, "requirements.txt")
             copy.write_text("\n".join(lines), encoding="utf-8-sig")
@@ -167,7 +166,7 @@ class ListReader:
         for option in parsed.options:
             self._read_option(option, folder, into)
 
-    def _read_option(self, option: Any, folder: Path | None, into: list[str]) -> None:
+    def _read_option(self, option: Any, folder: Path, into: list[str]) -> None:
         settings = option.options
         self._main_index = settings.get("index_url") or self._main_index
         self._other_indexes += [*settings.get("extra_index_urls", []), *settings.get("find_links", [])]
@@ -175,7 +174,7 @@ class ListReader:
         nested += [(name, self.constraints) for name in settings.get("constraints", [])]
         if has_variable(option.line):
             self.left_out[redact(option.line)] = WhyLeftOut.VARIABLE
-        elif not nested or folder is None or "://" in option.line:
+        elif not nested or "://" in option.line:
             self.left_out[redact(option.line, keep_path=True)] = WhyLeftOut.OPTION
         else:
             for name, destination in nested:
@@ -191,7 +190,7 @@ class ListReader:
                 return path
         raise ValueError(f"it includes {name}, which is no .txt or .in file near it; if you trust that, add -r {path}")
 
-    def _read_entry(self, entry: Any, folder: Path | None, into: list[str]) -> None:
+    def _read_entry(self, entry: Any, folder: Path, into: list[str]) -> None:
         name = normalise(entry.name or "")
         if has_variable(entry.line):
             self.left_out[name or redact(entry.line)] = WhyLeftOut.VARIABLE
@@ -212,7 +211,7 @@ class ListReader:
         if hashes and not is_device_build(limits):
             self.origins.append(Origin(requirement, hashes=hashes))
 
-    def _read_link(self, entry: Any, folder: Path | None, into: list[str]) -> None:
+    def _read_link(self, entry: Any, folder: Path, into: list[str]) -> None:
         link = entry.link
         name = normalise(entry.name or "")
         is_remote = re.fullmatch(r"(git\+\w+|https?)://\S+", link.url)
@@ -262,9 +261,7 @@ def _without_device(text: str) -> str:
     return re.sub(r"\+[\w.]+", "", text) if is_device_build(text) else text
 
 
-def _local_file(path: str, folder: Path | None) -> Path | None:
-    if folder is None:
-        return None
+def _local_file(path: str, folder: Path) -> Path | None:
     for base in (Path.cwd(), folder):
         if (base / path).is_file():
             return (base / path).resolve()

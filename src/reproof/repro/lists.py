@@ -1,7 +1,6 @@
 """Lists of packages, as reporters send them: requirements files, pip's and conda's output, and lock files."""
 
 import contextlib
-import dataclasses
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -13,14 +12,13 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from reproof.errors import UsageError
 from reproof.repro import requirements
 from reproof.repro.credentials import redact
-from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.environment import EnvironmentSpec, Listing
 from reproof.repro.files import imports_in
 from reproof.repro.list_reader import ListReader, WhyLeftOut
 from reproof.repro.lock_lists import LockedList
-from reproof.repro.origins import ListedSpec, Origin, Unavailable
-from reproof.repro.overrides import Overrides
+from reproof.repro.origins import Origin, Unavailable
 from reproof.repro.requirements import name_of, normalise
-from reproof.repro.values import Repro
+from reproof.repro.values import Repro, Setup
 
 if TYPE_CHECKING:
     from reproof.repro.uv_locks import UvLock
@@ -82,16 +80,6 @@ def read_list(*paths: Path | str, flag: str = "-r") -> PackageList:
     return _collected(reader)
 
 
-def read_list_text(text: str) -> PackageList:
-    """A pasted list, which can name no file of this machine. Raises `UsageError` where it is no list."""
-    reader = ListReader()
-    try:
-        reader.read_text(text, None, reader.wanted)
-    except ValueError as error:
-        raise UsageError(redact(str(error))) from None
-    return _collected(reader)
-
-
 def with_list(spec: EnvironmentSpec, listed: PackageList, needed: Collection[str] = ()) -> EnvironmentSpec:
     """The list in place of the spec's own versions. The `needed` names are never left out for want of a release."""
     names = set(map(name_of, listed.requirements))
@@ -99,29 +87,32 @@ def with_list(spec: EnvironmentSpec, listed: PackageList, needed: Collection[str
     # A bare name in the list takes nothing from the header's pin.
     kept_pins = tuple(requirement for requirement in spec.requirements if name_of(requirement) in listed.requirements)
     kept_constraints = tuple(constraint for constraint in spec.constraints if name_of(constraint) not in names)
-    settings = {setting.name: getattr(spec, setting.name) for setting in dataclasses.fields(spec)}
     # The repro needs an ambiguous package, so its absence must not pass for an answer.
     asked = set(map(name_of, spec.requirements))
     from_list += tuple(package.name for package in listed.ambiguous if package.name not in asked)
+    listed_origins = [origin for origin in listed.origins if origin.name in names]
+    listing = Listing(
+        names=tuple(sorted(names)),
+        optional=tuple(sorted(names - set(needed))),
+        origins=(*spec.listing.without_origins_of(names).origins, *listed_origins),
+        unavailable=(*listed.ambiguous, *_unavailable(listed, needed)),
+    )
     return replace(
-        ListedSpec(**settings),
+        spec,
         python=listed.python or spec.python,
         requirements=requirements.replace(spec.requirements, requirements.replace(from_list, kept_pins)),
         constraints=requirements.replace(kept_constraints, listed.constraints),
-        undated=tuple(sorted({*spec.undated, *names})) if spec.exclude_newer else spec.undated,
-        listed=tuple(sorted(names)),
-        optional=tuple(sorted(names - set(needed))),
-        origins=listed.origins,
-        unavailable=(*listed.ambiguous, *_unavailable(listed, needed)),
+        dating=spec.dating.exempting(names) if spec.dating.until else spec.dating,
+        listing=listing,
     )
 
 
-def needed_by(repro: Repro, overrides: Overrides) -> set[str]:
+def needed_by(repro: Repro, setup: Setup, package: str | None) -> set[str]:
     """The packages that the repro names. With another release of one, a verdict would not be about the list."""
     modules = {name.partition(".")[0] for name in imports_in(repro.source)} - {""}
     imported = {normalise(module) for module in modules if not Path(module).is_dir()}
-    in_header = set(map(name_of, repro.setup(overrides.env).dependencies))
-    return imported | in_header | {overrides.package_of(repro) or ""}
+    in_header = set(map(name_of, setup.dependencies))
+    return imported | in_header | {package or ""}
 
 
 def _collected(reader: ListReader) -> PackageList:

@@ -37,7 +37,7 @@ def is_lock(lines: Iterable[str]) -> bool:
     return any(re.match(r"\[\[packages?\]\]|lock-version ?=", line) for line in lines)
 
 
-def read_lock(text: str, folder: Path | None) -> LockedList:
+def read_lock(text: str, folder: Path) -> LockedList:
     """`folder` is the lock's own, where it is a file. Raises ValueError."""
     try:
         data = tomllib.loads(text)
@@ -56,7 +56,7 @@ def read_lock(text: str, folder: Path | None) -> LockedList:
         raise ValueError(f"it is not a valid uv.lock, pylock.toml or poetry.lock ({error!r})") from None
 
 
-def _uv_lock(data: Table, folder: Path | None) -> LockedList:
+def _uv_lock(data: Table, folder: Path) -> LockedList:
     from reproof.repro.uv_locks import UvLock
 
     lock = UvLock(data, folder)

@@ -28,23 +28,23 @@ _ONLY_LOOKS = re.compile(
 )
 
 
-class Effect(enum.Enum):
+class MagicEffect(enum.Enum):
     NONE = enum.auto()
     INSTALLS = enum.auto()  # and nothing else. Reproof installs the packages itself
     UNKNOWN = enum.auto()
 
 
-def effect_of(line: str) -> Effect:
+def effect_of(line: str) -> MagicEffect:
     if _HARMLESS_MAGIC.fullmatch(line):
-        return Effect.NONE
+        return MagicEffect.NONE
     command_line = line.lstrip("!%").strip()
     if command_line.startswith("#"):
-        return Effect.NONE
+        return MagicEffect.NONE
     if re.search(r"`|[$<]\(", command_line):  # it runs another command for its output
-        return Effect.UNKNOWN
+        return MagicEffect.UNKNOWN
     command_line = re.sub(r"\d?>&\d|[\d&]?> */dev/null", "", command_line)
     commands = filter(None, map(str.strip, re.split(r"[;|&]", command_line)))
     others = [command for command in commands if not _ONLY_LOOKS.fullmatch(command)]
     if not others:
-        return Effect.NONE
-    return Effect.INSTALLS if all(map(_INSTALLS.fullmatch, others)) else Effect.UNKNOWN
+        return MagicEffect.NONE
+    return MagicEffect.INSTALLS if all(map(_INSTALLS.fullmatch, others)) else MagicEffect.UNKNOWN

@@ -124,9 +124,9 @@ class _NotebookScript:
     def _leave_out(self, line: str) -> None:
         shown = textwrap.shorten(redact(line), 80, placeholder=" ...")
         effect = magics.effect_of(line)
-        if effect == magics.Effect.INSTALLS:
+        if effect == magics.MagicEffect.INSTALLS:
             self.installs.append(shown)
-        elif effect == magics.Effect.UNKNOWN:
+        elif effect == magics.MagicEffect.UNKNOWN:
             self.left_out.append(shown)
 
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from reproof.errors import UsageError
 from reproof.guest.kinds.keys import HeaderError, read_positive
 from reproof.guest.kinds.signature import Signature, read_signature
-from reproof.repro.environment import OwnCode
 from reproof.repro.requirements import normalise
-from reproof.repro.values import DEPS, PLATFORMS, Application, Repro
+from reproof.repro.values import DEPS, PLATFORMS, Repro, Setup
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -41,30 +40,9 @@ class Overrides:
     isolated: bool | None = None  # in place of the header's
 
     def __post_init__(self) -> None:
-        if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
-            raise UsageError(f"--python: {self.python!r} is not a version; write X.Y, or use --interpreter for a path")
-        changes: dict[str, object] = {
-            "with": self.requirements,
-            "python": self.python,
-            "build": self.build,
-            "deps": self.deps,
-        }
-        changes |= {"requirement": self.requirement_files}
-        for flag, value in (changes | {"checkout": self.checkout, "patch": self.patch}).items():
-            if value and self.interpreter is not None:
-                raise UsageError(f"--interpreter: uses an environment as it is; leave out --{flag}")
-        if self.deps not in (None, *DEPS):
-            raise UsageError(f"--deps: {self.deps!r} is not known; choose from {', '.join(DEPS)}")
-        if self.max_download is not None and not self.max_download >= 0:
-            raise UsageError(f"--max-download: {self.max_download} is not a size; give gigabytes, such as 10")
-        if self.device not in DEVICES:
-            raise UsageError(f"--device: {self.device!r} is not known; choose from {', '.join(DEVICES)}")
-        if self.platform not in (None, *PLATFORMS):
-            raise UsageError(f"--platform: {self.platform!r} is not known; choose from {', '.join(PLATFORMS)}")
-        if self.repeat is not None and self.repeat < 1:
-            raise UsageError(f"--repeat: {self.repeat} is too few; give 1 or more")
-        if any(not re.fullmatch(r"\w+", name) for name in self.pass_env):
-            raise UsageError("--pass-env: takes a variable's name alone; set its value in your shell")
+        if self.interpreter is not None:
+            self._refuse_changes_to_the_environment()
+        self._check_choices()
         try:
             if self.timeout is not None:
                 read_positive(self.timeout, "--timeout", "seconds")
@@ -78,22 +56,41 @@ class Overrides:
     def signatures_of(self, repro: Repro) -> tuple[Signature, ...]:
         return (self.signature,) if self.signature else repro.signatures
 
-    def package_of(self, repro: Repro) -> str | None:
-        return normalise(self.package) if self.package else repro.setup(self.env).package
+    def package_in(self, setup: Setup) -> str | None:
+        return normalise(self.package) if self.package else setup.package
 
-    def platform_of(self, repro: Repro) -> str | None:
+    def platform_in(self, setup: Setup) -> str | None:
         """An existing environment is this machine's, whatever the header says."""
-        return self.platform or (None if self.interpreter else repro.setup(self.env).platform)
+        if self.platform or self.interpreter:
+            return self.platform
+        return setup.platform
 
-    def application_of(self, repro: Repro) -> Application | None:
-        """What the checkout is, unless it takes a package's place."""
-        application = repro.setup(self.env).checkout if self.checkout else None
-        return (
-            application
-            if application and normalise(self.package or application.name) == normalise(application.name)
-            else None
-        )
+    def _refuse_changes_to_the_environment(self) -> None:
+        changes = {
+            "with": self.requirements,
+            "python": self.python,
+            "build": self.build,
+            "deps": self.deps,
+            "requirement": self.requirement_files,
+            "checkout": self.checkout,
+            "patch": self.patch,
+        }
+        for flag, value in changes.items():
+            if value:
+                raise UsageError(f"--interpreter: uses an environment as it is; leave out --{flag}")
 
-    def own_code(self, repro: Repro) -> OwnCode:
-        checkout, patch = (Path(path).expanduser() if path else None for path in (self.checkout, self.patch))
-        return OwnCode(self.package_of(repro), checkout, patch, self.build_command, self.application_of(repro))
+    def _check_choices(self) -> None:
+        if self.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
+            raise UsageError(f"--python: {self.python!r} is not a version; write X.Y, or use --interpreter for a path")
+        if self.deps not in (None, *DEPS):
+            raise UsageError(f"--deps: {self.deps!r} is not known; choose from {', '.join(DEPS)}")
+        if self.max_download is not None and not self.max_download >= 0:
+            raise UsageError(f"--max-download: {self.max_download} is not a size; give gigabytes, such as 10")
+        if self.device not in DEVICES:
+            raise UsageError(f"--device: {self.device!r} is not known; choose from {', '.join(DEVICES)}")
+        if self.platform not in (None, *PLATFORMS):
+            raise UsageError(f"--platform: {self.platform!r} is not known; choose from {', '.join(PLATFORMS)}")
+        if self.repeat is not None and self.repeat < 1:
+            raise UsageError(f"--repeat: {self.repeat} is too few; give 1 or more")
+        if any(not re.fullmatch(r"\w+", name) for name in self.pass_env):
+            raise UsageError("--pass-env: takes a variable's name alone; set its value in your shell")

@@ -100,6 +100,11 @@ def names_a_device(label: str) -> bool:
     return _DEVICE.search(label) is not None
 
 
+def is_index_for_a_device(url: str) -> bool:
+    """Such an index, as in /whl/cu121, has builds of public releases."""
+    return names_a_device(url.rstrip("/").rpartition("/")[2])
+
+
 def is_device_build(version: str) -> bool:
     """Whether it is a public release as built for one device, such as 2.1.0+cu121. Other labels mean other code."""
     return names_a_device(version.partition("+")[2])

@@ -20,7 +20,7 @@ _SEALED = ("--offline", "--no-config", "--no-cache", "--no-python-downloads", "-
 
 
 @dataclass(frozen=True)
-class Selection:
+class ExtraOrGroup:
     """One of a project's extras or dependency groups."""
 
     kind: str  # "extra" or "group"
@@ -33,9 +33,9 @@ class Selection:
 @dataclass(frozen=True)
 class UvLock:
     data: Table
-    folder: Path | None  # the lock's own, where it is a file
+    folder: Path  # the lock's own
 
-    def lines(self, selection: Selection | None = None) -> list[str]:
+    def lines(self, selection: ExtraOrGroup | None = None) -> list[str]:
         """What `uv sync` installs, with that too. Raises ValueError."""
         options = [f"--{selection.kind}={selection.name}"] if selection else []
         with tempfile.TemporaryDirectory(prefix="reproof-") as scratch:
@@ -48,11 +48,11 @@ class UvLock:
             raise ValueError(f"uv cannot read it as a uv.lock ({' '.join(export.stderr.split())[:300]})")
         return [*export.stdout.splitlines(), *self._local_lines()]
 
-    def selections(self) -> list[Selection]:
+    def selections(self) -> list[ExtraOrGroup]:
         selections = []
         for project in self._projects():
-            selections += [Selection("extra", name) for name in project.get("optional-dependencies", {})]
-            selections += [Selection("group", name) for name in project.get("dev-dependencies", {})]
+            selections += [ExtraOrGroup("extra", name) for name in project.get("optional-dependencies", {})]
+            selections += [ExtraOrGroup("group", name) for name in project.get("dev-dependencies", {})]
         return list(dict.fromkeys(selections))
 
     def count_of(self, name: str) -> int:
@@ -77,7 +77,7 @@ class UvLock:
 
     def _location(self, registry: str) -> str:
         """A folder of wheels is recorded by its path from the lock."""
-        if "://" in registry or self.folder is None:
+        if "://" in registry:
             return registry
         return os.path.normpath(self.folder.absolute() / registry)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from reproof.errors import UsageError
 from reproof.guest.kinds.keys import suggest
 from reproof.guest.kinds.signature import Signature
+from reproof.repro.origins import Origin
 
 DEFAULT_ENV = "default"
 REPROS_FOLDER = "repros"
@@ -43,6 +44,7 @@ class Setup:
     args: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()  # from [tool.uv]
     from_elsewhere: tuple[str, ...] = ()  # packages that [tool.uv.sources] takes from a repository or a path
+    origins: tuple[Origin, ...] = ()  # of those that it takes from another index
     deps: str | None = None
 
 

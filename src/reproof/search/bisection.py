@@ -11,8 +11,6 @@ from reproof.search.problems import NextStep
 from reproof.search.windows import Window, windows_in
 from reproof.verdict.judge import JUDGED, Verdict
 
-__all__ = ["Bisection", "Blame", "Watcher", "unwatched", "windows_in"]
-
 
 @dataclass(frozen=True)
 class Blame:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from reproof.errors import Untestable
 from reproof.execution.comparing import FurtherRuns, measuring
 from reproof.execution.launch import Mode
-from reproof.execution.running import run_in, sides_of
+from reproof.execution.running import further_runs_for, run_in
 from reproof.guest.kinds.kind import Contrast
 from reproof.guest.kinds.signature import KINDS, Signature
 from reproof.protocol.job import Extras
@@ -116,7 +116,7 @@ class _GoodAndBad:
                     yield None
                     return
                 context.progress(f"comparing {axis.name(self.bad)} with {axis.name(self.good)}")
-                runs = stack.enter_context(sides_of(environment, experiment, context, mode))
+                runs = stack.enter_context(further_runs_for(environment, experiment, context, mode))
                 runs.start(result.observation)
                 yield runs
                 return

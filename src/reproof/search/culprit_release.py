@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from reproof.environments.recipes import Recipe
 from reproof.repro.bug import KnownBug
-from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.environment import EnvironmentSpec, Listing, LockPins
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import name_of, public
 from reproof.search.axes.mixtures import EnvironmentMixtures
@@ -64,14 +64,20 @@ class CulpritsReleases:
         moving = [name for name in self.taken if name in spec.no_deps]
         fixed_pins = [pin for pin in spec.requirements if name_of(pin) not in moving]
         on_both_sides = [name for name in moving if name in self.mixtures.good.versions]
+        bad_versions = tuple((name, public(bad.versions[name])) for name in moving)
+        # These are looked up on the index again, so what the list says of their origin must be checked again.
+        of_the_list = bad.recipe.spec.listing
+        listing = Listing(
+            names=tuple(name for name in of_the_list.names if name in on_both_sides),
+            origins=tuple(origin for origin in of_the_list.origins if origin.name in on_both_sides),
+            unavailable=spec.listing.unavailable,
+        )
         return replace(
             spec,
             requirements=(*fixed_pins, *on_both_sides),
             no_deps=tuple(map(name_of, fixed_pins)),
-            pins=tuple((name, public(bad.versions[name])) for name in moving),
-            pins_give_way=True,
-            # These are looked up on the index again, so what the list says of their origin must be checked again.
-            listed=tuple(name for name in bad.recipe.spec.listed if name in on_both_sides),
+            pins=LockPins(bad_versions, give_way=True),
+            listing=listing,
         )
 
 

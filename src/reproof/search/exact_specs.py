@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from reproof.environments.install.resolution import Resolution
-from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.environment import EnvironmentSpec, Listing
 
 
 def mixed(base: Resolution, other: Resolution, taken: Collection[str]) -> Resolution:
@@ -21,22 +21,13 @@ def mixed(base: Resolution, other: Resolution, taken: Collection[str]) -> Resolu
 
 
 def exact_spec(model: EnvironmentSpec, resolution: Resolution) -> EnvironmentSpec:
-    """Just these pins, whatever their metadata asks for. The model's Python, platform, limits and checks stay."""
-    return replace(
-        model,
+    """Just these pins, whatever their metadata asks for. The model's Python, platform, limits and refusals stay."""
+    return EnvironmentSpec(
+        python=model.python,
+        platform=model.platform,
+        cuda=model.cuda,
         requirements=tuple(resolution.pins.values()),
         no_deps=tuple(resolution.pins),
-        build=resolution.build,
-        # The rest says how to choose versions, and they are all chosen.
-        constraints=(),
-        tools=(),
-        exclude_newer=None,
-        undated=(),
-        subject=None,
-        companions=(),
-        dated_by=(),
-        pins=(),
-        pins_give_way=False,
-        listed=(),
-        optional=(),
+        listing=Listing(unavailable=model.listing.unavailable),
+        allowance=replace(model.allowance, builds=resolution.build),
     )

@@ -144,7 +144,7 @@ def _is_said_to_fail(experiment: Experiment) -> bool:
 def _blamed(experiment: Experiment, imported: set[str] | None = None) -> list[str]:
     """The header's requirements that hold back a package which may have the bug."""
     setup = experiment.setup
-    locked = dict(_pinned_side(experiment, experiment.overrides.env).spec.pins) if setup.dependencies else {}
+    locked = dict(_pinned_side(experiment, experiment.overrides.env).spec.pins.versions) if setup.dependencies else {}
     limited = []
     for requirement in setup.dependencies:
         name = name_of(requirement)

@@ -107,7 +107,7 @@ class Lookahead:
 
     def _may_download(self) -> bool:
         """A guess is silent, so it must not spend the user's limit, nor be the download that they are to be told of."""
-        if self._prober.experiment.spec.max_download is not None:
+        if self._prober.experiment.spec.allowance.max_download is not None:
             return False
         downloads = self._prober.context.downloads
         has_been_accepted = downloads.announced > 0 and not downloads.declined

@@ -17,10 +17,10 @@ from reproof.environments.install.remembered import resolution_of
 from reproof.environments.install.resolution import Resolution
 from reproof.environments.recipes import Recipe, recipe_for
 from reproof.errors import IndexUnreachable, Untestable, UsageError
-from reproof.repro.environment import Environment, EnvironmentSpec
+from reproof.repro.environment import Dating, Environment, EnvironmentSpec
 from reproof.repro.experiment import Experiment
 from reproof.repro.lists import read_list
-from reproof.repro.requirements import is_exact, minor_of, name_of, normalise, public, python_range, url_of
+from reproof.repro.requirements import minor_of, name_of, normalise, public, python_range, url_of
 from reproof.search.markers import applies
 
 ListOrDay = Path | str | date
@@ -118,9 +118,9 @@ class TwoEnvironments(contextlib.ExitStack):
 
     def _as_of(self, day: date) -> EnvironmentSpec:
         spec = self._experiment.spec
-        exact = sorted(name_of(requirement) for requirement in spec.requirements if is_exact(requirement))
         end_of_day = datetime.combine(day, time(23, 59, 59), UTC).isoformat()
-        return replace(spec, exclude_newer=end_of_day, pins=(), dated_by=(), undated=tuple(exact))
+        dating = Dating(until=end_of_day, exempt=spec.exact_names)
+        return replace(spec, dating=dating, pins=replace(spec.pins, versions=()))
 
     def _build(self, side: str, other: BuiltSide | None) -> BuiltSide:
         spec = self._specs[side]
@@ -139,7 +139,8 @@ class TwoEnvironments(contextlib.ExitStack):
         if resolution.interpreter.minor == minor_of(other.environment.python):
             return spec
         installed = tuple(requirement for requirement in spec.requirements if name_of(requirement) in resolution.pins)
-        moved = replace(spec, python=python_range(other.environment.python), requirements=installed, optional=())
+        all_needed = replace(spec.listing, optional=())
+        moved = replace(spec, python=python_range(other.environment.python), requirements=installed, listing=all_needed)
         try:
             resolution_of(moved, self._context)
         except Untestable:

@@ -31,7 +31,7 @@ def evidence_of(
 ) -> Evidence:
     """From a run in which the bug showed, in that test. `raised` is the exception that matched."""
     calls = seen.calls.of_tests([test])
-    side = _FailingSide(calls, failure, raised)
+    side = _FailedRun(calls, failure, raised)
     needed = {call.key: call for call in side.failing_calls()}
     if side.is_a_wrong_result or not needed:
         needed = {call.key: call for call in side.earlier_calls()} | needed
@@ -106,7 +106,7 @@ def _lack(call: NeededCall, record: TestRecord, tolerated: Sequence[str]) -> str
     return None
 
 
-class _FailingSide:
+class _FailedRun:
     def __init__(self, calls: Calls, failure: Failure, raised: Raised | None) -> None:
         self._calls = calls
         self._failure = failure

@@ -7,7 +7,7 @@ from reproof.environments.index.release import Release
 from reproof.environments.install import dating
 from reproof.environments.python.interpreters import Interpreter
 from reproof.errors import Untestable
-from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.environment import Dating, EnvironmentSpec
 from tests.packages import PROJECT, commit
 
 
@@ -81,7 +81,7 @@ def test_a_python_of_the_pins_time_comes_first(monkeypatch, tmp_path):
     pythons = [Interpreter(f"3.{minor}.1", tmp_path) for minor in (12, 11, 13, 10, 9, 8)]
     release = Release("1.0", {python.minor: "2021-06-01T00:00:00+00:00" for python in pythons})
     monkeypatch.setattr(dating, "releases_of", lambda *_, **__: [release])
-    spec = EnvironmentSpec(requirements=("lib==1.0",), dated_by=("lib==1.0",))
+    spec = EnvironmentSpec(requirements=("lib==1.0",), dating=Dating(by_newest_of=("lib==1.0",)))
     order = [attempt.interpreter.minor for attempt in dating.attempts(spec, pythons, Context.default())]
     assert order[:3] == ["3.9", "3.8", "3.10"]
 

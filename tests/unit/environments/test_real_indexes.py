@@ -7,7 +7,8 @@ from packaging.tags import parse_tag
 
 from reproof.environments.index import listing
 from reproof.environments.index.wheel_tags import fits
-from reproof.environments.install.installing import provide, resolution_of
+from reproof.environments.install.installing import provide
+from reproof.environments.install.remembered import resolution_of
 from reproof.errors import IndexUnreachable, Untestable
 from reproof.repro.environment import EnvironmentSpec
 from tests.packages import PROJECT, commit

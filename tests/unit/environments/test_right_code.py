@@ -66,3 +66,21 @@ def test_a_headers_uv_table_is_honoured_or_named(user, index, setting):
 def test_a_package_from_a_repository_is_not_taken_from_the_index(user):
     user.write("bug.py", "import lib", 'dependencies = ["lib"]\n[tool.uv.sources]\nlib = { path = "../lib" }')
     assert "[tool.uv.sources] takes lib" in user.run("bug.py")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("url", "verdict"),
+    [
+        ("https://private.example/simple", "untestable"),
+        ("https://builds.example/whl/cpu", "reproduced"),
+        (None, "reproduced"),
+    ],
+    ids=["another index", "an index of builds for a device", "the user's index"],
+)
+def test_a_package_from_another_index_is_not_replaced_by_a_namesake(user, index, url, verdict):
+    index.add("lib", "1.0", BAD)
+    source = (
+        f'[tool.uv.sources]\nlib = {{ index = "own" }}\n[[tool.uv.index]]\nname = "own"\nurl = "{url or index.url}"'
+    )
+    user.write("bug.py", "import lib\nlib.work()", f'dependencies = ["lib==1.0"]\n{source}')
+    assert user.run("bug.py", *SIGNATURE)["verdict"] == verdict

@@ -3,7 +3,7 @@
 import pytest
 
 from reproof.errors import UsageError
-from reproof.repro.lists import read_list, read_list_text
+from reproof.repro.lists import read_list
 
 CONDA_LIST = """\
 (base) me@box:~$ conda list
@@ -57,15 +57,14 @@ def test_each_format(tmp_path, name, encoding):
     listed = read_list(path)
     assert list(listed.requirements) == requirements
     assert list(dict(listed.left_out)) == left_out
-    assert read_list_text(text) == listed
 
 
 @pytest.mark.parametrize(
     ("text", "python"),
     [(CONDA_LIST, "==3.11.*"), (ENVIRONMENT, "==3.10.*"), ("python=3.9.1=h1_0", "==3.9.*"), ("lib==1.2", "")],
 )
-def test_a_lists_python_stands_for_its_minor_version(text, python):
-    assert read_list_text(text).python == python
+def test_a_lists_python_stands_for_its_minor_version(list_from, text, python):
+    assert list_from(text).python == python
 
 
 @pytest.mark.parametrize(
@@ -84,8 +83,8 @@ def test_a_lists_python_stands_for_its_minor_version(text, python):
         ("_openmp_mutex", []),
     ],
 )
-def test_condas_names_become_pypis(entry, requirements):
-    assert list(read_list_text(f"dependencies:\n- {entry}").requirements) == requirements
+def test_condas_names_become_pypis(list_from, entry, requirements):
+    assert list(list_from(f"dependencies:\n- {entry}").requirements) == requirements
 
 
 def test_text_in_another_encoding_is_refused_unless_it_says_which(tmp_path):
@@ -118,7 +117,6 @@ def test_nested_files_are_read_once_and_pasted_text_reads_none(tmp_path):
     listed = read_list(tmp_path / "all.txt")
     assert listed.requirements == ("lib==1.2", "base")
     assert listed.constraints == ("base<2",)
-    assert read_list_text(f"-r {tmp_path / 'all.txt'}\nother").requirements == ("other",)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from reproof.errors import UsageError
-from reproof.repro.lists import read_list, read_list_text
+from reproof.repro.lists import read_list
 
 PROJECT = """
 [project]
@@ -25,7 +25,7 @@ conflicts = [[{ extra = "cpu" }, { extra = "gpu" }]]
 
 
 @pytest.fixture
-def uv_lock(user, index):
+def uv_lock(list_from, user, index):
     """Has uv lock a project, and reads the lock alone, as a reporter would send it."""
     for name in ("base", "colour", "driver", "tester", "writer"):
         index.add(name, "1.0")
@@ -39,7 +39,7 @@ def uv_lock(user, index):
         subprocess.run(command, cwd=user.folder, env=variables, check=True)
         lines = (user.folder / "uv.lock").read_text().splitlines()
         index.requests.clear()
-        return read_list_text("\n".join(line for line in lines if not (old and line.startswith("revision"))))
+        return list_from("\n".join(line for line in lines if not (old and line.startswith("revision"))))
 
     return lock
 
@@ -91,8 +91,8 @@ PYLOCK = "".join(
 )
 
 
-def test_a_pylock_installs_its_default_groups():
-    listed = read_list_text(PYLOCK)
+def test_a_pylock_installs_its_default_groups(list_from):
+    listed = list_from(PYLOCK)
     always, on_old_pythons = map(Requirement, listed.requirements)
     assert str(always) == "lib==1.2"
     assert on_old_pythons.marker.evaluate({"python_version": "3.8"})
@@ -148,6 +148,6 @@ def test_a_poetry_lock_installs_all_but_its_extras(tmp_path, encoding):
         ("version: 6\npackages:\n- conda: https://example.invalid/a.conda\n", "pixi lock"),
     ],
 )
-def test_a_lock_that_cannot_be_read_is_refused_by_name(text, cause):
+def test_a_lock_that_cannot_be_read_is_refused_by_name(list_from, text, cause):
     with pytest.raises(UsageError, match=cause):
-        read_list_text(text)
+        list_from(text)

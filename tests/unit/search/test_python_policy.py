@@ -21,7 +21,7 @@ def test_a_python_that_hides_the_bug_makes_no_false_edge(before, bad, after, dat
     assert edges(history.scan(str(blamed))) == true_edges(marks)
 
 
-def test_both_sides_of_an_edge_end_up_on_one_python_with_all_their_repeats():
+def test_both_further_runs_for_an_edge_end_up_on_one_python_with_all_their_repeats():
     search = History("oX", [["3.8"], ["3.11", "3.8"]]).bisect("1", BY_DEFAULT)
     assert edges(search) == [("0", "1", "1", None)]
     assert [probe.minor for probe in search.probes.values()] == ["3.8", "3.8"]

@@ -28,7 +28,7 @@ def test_three_runs_of_each_side_would_not_be_enough(monkeypatch):
     assert share_of_wrong_answers("XXXXXXXX", "7", BY_DEFAULT) > 0.01
 
 
-def test_only_the_sides_of_an_edge_are_repeated():
+def test_only_the_further_runs_for_an_edge_are_repeated():
     history = History("oooooooXXXXXXXX")
     history.bisect("14", BY_DEFAULT)
     assert {point: runs for point, runs in history.runs.items() if runs > 1} == {"6": 5, "7": 5}

@@ -50,7 +50,7 @@ class CellCommands:
         package = self._row.package
         experiment = self._row.experiment or resolve(self._row.repro, self._overrides)
         from_urls = {name_of(requirement) for requirement in experiment.spec.requirements if url_of(requirement)}
-        locked = dict(experiment.spec.pins)
+        locked = dict(experiment.spec.pins.versions)
         requirements: list[str] = []
         for name in sorted(probe.packages):
             version = public(probe.packages[name])

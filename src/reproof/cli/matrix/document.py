@@ -12,9 +12,9 @@ from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
 from reproof.repro.values import DEFAULT_ENV
-from reproof.search.bisection import windows_in
 from reproof.search.probe import Probe
 from reproof.search.scope import Scope
+from reproof.search.windows import windows_in
 from reproof.verdict.judge import JUDGED
 
 
@@ -36,8 +36,8 @@ def _row_document(row: Row, overrides: Overrides, scope: Scope) -> Document:
     secrets.collect_from_index(scope.index or "")
     commands = CellCommands(row, overrides, scope, secrets)
     signatures = (row.learned,) if row.learned else overrides.signatures_of(repro)
-    has_the_env = overrides.env in (None, *repro.setups)
-    platform = overrides.platform_of(repro) if has_the_env else overrides.platform
+    setup = repro.setups.get(overrides.env or DEFAULT_ENV)
+    platform = overrides.platform_in(setup) if setup else overrides.platform
     last_judged = {cell.version: cell.verdict if cell.verdict in JUDGED else None for cell in row.cells}
     cells = [_cell_document(cell) | {"command": commands.repeating(cell)} for cell in row.cells]
     document = {

@@ -175,7 +175,7 @@ class ExportDraft:
         spec = self._experiment.spec
         versions = {name: public(version) for name, version in self._environment.packages.items()}
         if versions != self._environment.packages:  # others get the index's own build, which needs more than a +cpu one
-            versions = dict(spec.pins) | versions
+            versions = dict(spec.pins.versions) | versions
         indirect = sorted(versions.keys() - set(map(name_of, requirements)))
         without_dependencies = [name for name in spec.no_deps if name in versions]
         return {

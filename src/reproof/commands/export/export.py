@@ -11,7 +11,7 @@ from reproof.commands.output_file import check_destination
 from reproof.environments.cache.store import write_atomically
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
-from reproof.execution.files import run_folder
+from reproof.execution.confinement.folders import run_folder
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for, run_in, untestable

@@ -67,15 +67,15 @@ def keep_for_replay(finding: Finding, repro: Repro) -> None:
 
 def _header(record: Record, experiment: Experiment, environment: Environment, secrets: Secrets) -> str:
     setup = experiment.setup
-    installed_as = environment.spec or setup
+    spec = environment.spec
     application = setup.checkout if environment.tree else None
     variables = {name: value for name, value in setup.variables if "NUM_THREADS" not in name}
     settings: dict[str, Any] = {
         "package": None if application else environment.replaced or setup.package,
         "platform": environment.platform,
         "checkout": {"name": application.name, "files": application.files} if application else None,
-        "no-deps": installed_as.no_deps,
-        "build": installed_as.build,
+        "no-deps": spec.no_deps if spec else setup.no_deps,
+        "build": spec.allowance.builds if spec else setup.build,
         "preload": [str(experiment.repro.path.parent / name) for name in setup.preload],
         "variables": secrets.hide_in(variables),
         "signature": _signatures(record),

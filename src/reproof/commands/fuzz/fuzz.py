@@ -35,7 +35,7 @@ class _CampaignReport:
 
 
 def fuzz(
-    target: Target, effort: Effort | None = None, overrides: Overrides | None = None, progress: Progress = quiet
+    target: Target, effort: Effort | None = None, overrides: Overrides | None = None, *, progress: Progress = quiet
 ) -> Fuzzing:
     """Run the repro's campaign. Each finding's script is confirmed in a new process before it counts."""
     started = time.monotonic()

@@ -84,7 +84,8 @@ class LocalExecutor:
             eviction.make_room(self._context)
 
     def _probe(self, job: CellJob) -> tuple[Probe, set[Path]]:
-        spec = replace(job.experiment.spec, max_download=self._settings.max_download)
+        allowance = replace(job.experiment.spec.allowance, max_download=self._settings.max_download)
+        spec = replace(job.experiment.spec, allowance=allowance)
         experiment = replace(job.experiment, spec=spec)
         bug = experiment.bug
         prober = Prober(experiment, self._context, self._settings.fresh, self._settings.crowded)

@@ -20,7 +20,7 @@ from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.targets import Target, list_repros, load, own_paths
-from reproof.repro.values import Repro
+from reproof.repro.values import DEFAULT_ENV, Repro
 from reproof.search.axes.releases import Releases
 from reproof.search.scope import Scope
 from reproof.search.survey import Task
@@ -96,8 +96,8 @@ def _load_repros(targets: Sequence[Target] | Target) -> list[Repro]:
 
 
 def _failed_row(repro: Repro, error: ReproofError, overrides: Overrides) -> Row:
-    has_the_env = overrides.env in (None, *repro.setups)
-    row = Row(repro=repro, package=overrides.package_of(repro) if has_the_env else None)
+    setup = repro.setups.get(overrides.env or DEFAULT_ENV)
+    row = Row(repro=repro, package=overrides.package_in(setup) if setup else None)
     reason = public_text(str(error), repro.root, Secrets(overrides, repro))
     return replace(row, error=reason) if isinstance(error, IndexUnreachable) else replace(row, problem=reason)
 

@@ -9,10 +9,10 @@ from reproof.commands.new.reports import names
 from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.commands.new.reports.setting.pins import Dependency
 from reproof.errors import UsageError
-from reproof.repro.experiment import read_requirements
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.requirements import minor_of, name_of, version_of
+from reproof.repro.typed_requirements import read_requirements
 from reproof.repro.values import HOST
 
 _PACKAGE_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from reproof.environments.context import Context
-from reproof.execution.forks import Forks, forks_after
+from reproof.execution.forking import Forks
+from reproof.execution.forks import forks_after
 from reproof.execution.launch import Mode, launch_for
 from reproof.execution.log import Log
 from reproof.execution.result import RunResult
@@ -31,7 +32,7 @@ class TrialEnvironment:
 
     def run_original(self, bug: KnownBug) -> RunResult:
         """The file is unedited, so this run may leave bytecode in the environment, which speeds up the tries."""
-        mode = Mode(extras=Extras(checked_values=True), confined=True, compiles=True, log=self.log)
+        mode = Mode(extras=Extras(checked_values=True), log=self.log)
         return run_in(self.environment, replace(self.experiment, bug=bug), self.context, mode)
 
     def run(self, text: str, bug: KnownBug) -> RunResult:
@@ -62,7 +63,6 @@ class TrialEnvironment:
     def _mode(self) -> Mode:
         return Mode(
             extras=Extras(checked_values=True),
-            confined=True,
             edited=True,
             forks=self.forks,
             timeout=self.limit,

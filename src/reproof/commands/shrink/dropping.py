@@ -20,7 +20,8 @@ def fewest_requirements(text: str, trials: Trials) -> tuple[str, ...]:
         return experiment.spec.requirements
     spare = [line for line in spec.requirements if not _is_needed(name_of(line), text, environment)]
     pins = {name: public(version) for name, version in environment.packages.items() if name != environment.replaced}
-    same_versions = replace(spec, python=python_range(minor_of(environment.python)), pins=tuple(pins.items()))
+    same_pins = replace(spec.pins, versions=tuple(pins.items()))
+    same_versions = replace(spec, python=python_range(minor_of(environment.python)), pins=same_pins)
     fewest = spec.requirements
 
     def suffice(kept: list[str]) -> bool:

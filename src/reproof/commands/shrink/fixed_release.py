@@ -12,7 +12,7 @@ from reproof.environments.index.releases import releases_of
 from reproof.errors import IndexUnreachable
 from reproof.execution.result import RunResult
 from reproof.repro import requirements
-from reproof.repro.environment import Environment
+from reproof.repro.environment import Dating, Environment, LockPins
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import minor_of, name_of, public
 
@@ -60,10 +60,8 @@ def _with_release(experiment: Experiment, environment: Environment, package: str
         python=requirements.python_range(minor_of(environment.python)),
         requirements=requirements.replace(spec.requirements, (requirement,)),
         constraints=(),
-        exclude_newer=None,
-        dated_by=(),
-        pins=tuple(others.items()),
-        pins_give_way=False,
+        dating=Dating(subject=spec.dating.subject),
+        pins=LockPins(tuple(others.items())),
     )
     return replace(experiment, spec=spec)
 

@@ -14,7 +14,7 @@ from reproof.commands.source_text import SourceText
 from reproof.environments.cache.store import write_atomically
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
-from reproof.execution.forks import ForkFailed
+from reproof.execution.forking import ForkFailed
 from reproof.execution.result import RunResult
 from reproof.guest.kinds.signature import Signature
 from reproof.progress import Progress, quiet

@@ -11,8 +11,9 @@ from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.checkout import git
 from reproof.environments.context import Context
 from reproof.errors import UsageError
-from reproof.repro.experiment import Experiment, read_requirements
+from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import name_of
+from reproof.repro.typed_requirements import read_requirements
 
 
 class Comparison(NamedTuple):

@@ -10,6 +10,7 @@ from reproof.execution.result import RunResult
 from reproof.execution.running import judged_again, run_experiment
 from reproof.progress import Progress, quiet
 from reproof.repro.bug import KnownBug
+from reproof.repro.environment import LockPins
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of, public, python_range
@@ -18,8 +19,6 @@ from reproof.search.baseline import Baseline
 from reproof.search.failing_side import without_a_failing_side
 from reproof.verdict.judge import Verdict
 from reproof.verdict.learning import TOO_RARE, against_luck, confirming, establish
-
-__all__ = ["Verification", "verify"]
 
 # With four runs of the baseline and three of the candidate, an unfixed bug of any rate fails all of the first and
 # passes all of the second less than 1% of the time.
@@ -129,7 +128,7 @@ def _run_like(other: RunResult, side: Experiment, context: Context) -> RunResult
         return run_experiment(side, context)
     asked_for_here = {name_of(requirement) for requirement in side.added if requirement not in other.experiment.added}
     pins = tuple((name, public(version)) for name, version in other.packages.items() if name not in asked_for_here)
-    spec = replace(side.spec, pins=pins, pins_give_way=True)
+    spec = replace(side.spec, pins=LockPins(pins, give_way=True))
     if side.overrides.python:
         return run_experiment(replace(side, spec=spec), context)
 

@@ -26,37 +26,36 @@ def choose_versions(
     """`overrides` are requirements that hold whatever other packages ask for. Raises `NoSolution`."""
     exact_constraints = [constraint for constraint in spec.constraints if is_exact(constraint)]
     strict = spec
-    if spec.subject:  # a version that is named needs no date
-        strict = replace(spec, undated=(*spec.undated, *map(name_of, exact_constraints)))
+    if spec.dating.subject:  # a version that is named needs no date
+        strict = replace(spec, dating=spec.dating.exempting([name_of(constraint) for constraint in exact_constraints]))
     try:
         return _choose(strict, overrides, interpreter, context)
     except NoSolution:
-        if not exact_constraints or not spec.pins_give_way:
+        if not exact_constraints or not spec.pins.give_way:
             raise
     # The release under test may not allow the header's exact constraints. Then they give way, as a lock's pins do.
     return _choose(_as_pins(spec, exact_constraints), overrides, interpreter, context)
 
 
 def _as_pins(spec: EnvironmentSpec, constraints: list[str]) -> EnvironmentSpec:
-    pins = list(spec.pins)
+    pins = list(spec.pins.versions)
     for constraint in constraints:
         if version := version_of(constraint):
             pins.append((name_of(constraint), version))
     remaining = tuple(constraint for constraint in spec.constraints if constraint not in constraints)
-    return replace(spec, constraints=remaining, pins=tuple(pins))
+    return replace(spec, constraints=remaining, pins=replace(spec.pins, versions=tuple(pins)))
 
 
 def _choose(spec: EnvironmentSpec, overrides: Sequence[str], interpreter: Interpreter, context: Context) -> Resolution:
     solver = Solver(spec, interpreter, overrides, context)
     chooser = _Chooser(spec, solver)
     notes: tuple[str, ...] = ()
-    is_locked = spec.pins and not spec.pins_give_way
-    if spec.exclude_newer and not is_locked:
-        dated = chooser.of_the_subjects_date(spec.subject) if spec.subject else chooser.of_the_date()
+    if spec.dating.until and not spec.pins.are_binding:
+        dated = chooser.of_the_subjects_date(spec.dating.subject) if spec.dating.subject else chooser.of_the_date()
         notes = _notes_on_dates(dated, spec, solver, context)
         pins = chooser.completing(dated)
     else:
-        pins = chooser.keeping(dict(spec.pins))
+        pins = chooser.keeping(dict(spec.pins.versions))
     if spec.cuda:
         pins = chooser.for_cuda(pins)
     _check_not_overridden(spec, pins)
@@ -70,7 +69,7 @@ class _Chooser:
     solver: Solver
 
     def of_the_date(self) -> Pins:
-        exempt = dict.fromkeys(self.spec.undated, NO_DATE)
+        exempt = dict.fromkeys(self.spec.dating.exempt, NO_DATE)
         try:
             return self.solver.solve(Query(self.spec.requirements, dates=exempt))
         except NoSolution:
@@ -81,10 +80,10 @@ class _Chooser:
 
     def of_the_subjects_date(self, subject: str) -> Pins:
         """A dependency that had no usable wheel on the day comes from as soon after as has one."""
-        day = datetime.fromisoformat(self.spec.exclude_newer or "")
+        day = datetime.fromisoformat(self.spec.dating.until or "")
         later_dates = [(day + timedelta(days=days)).isoformat() for days in _DELAYS] + [NO_DATE]
-        dates = dict.fromkeys(self.spec.companions, later_dates[0])
-        dates |= dict.fromkeys([subject, *self.spec.undated], NO_DATE)
+        dates = dict.fromkeys(self.spec.dating.companions, later_dates[0])
+        dates |= dict.fromkeys([subject, *self.spec.dating.exempt], NO_DATE)
         while True:
             try:
                 return self.solver.solve(Query(self._held_to_the_date(), dates=dates))
@@ -100,12 +99,12 @@ class _Chooser:
     def completing(self, dated: Pins) -> Pins:
         """The dated pins, with what the date does not apply to: the tools, the exempt packages and the lock's pins."""
         spec = self.spec
-        lock_outranks_date = bool(spec.dated_by) or not spec.subject
-        has_more = spec.tools or spec.undated or (spec.pins and lock_outranks_date)
-        if spec.subject and not has_more:
+        lock_outranks_date = bool(spec.dating.by_newest_of) or not spec.dating.subject
+        has_more = spec.tools or spec.dating.exempt or (spec.pins.versions and lock_outranks_date)
+        if spec.dating.subject and not has_more:
             return dated
-        by_date = {name: version for name, version in versions(dated).items() if name not in spec.undated}
-        by_lock = dict(spec.pins)
+        by_date = {name: version for name, version in versions(dated).items() if name not in spec.dating.exempt}
+        by_lock = dict(spec.pins.versions)
         return self.keeping(by_date | by_lock if lock_outranks_date else by_lock | by_date)
 
     def keeping(self, kept: dict[str, str]) -> Pins:
@@ -117,8 +116,7 @@ class _Chooser:
         others = [wanted for wanted in spec.requirements if wanted not in open_ones]
         query = Query([*open_ones, *others, *spec.tools])
 
-        is_locked = spec.pins and not spec.pins_give_way
-        if is_locked or not kept:
+        if spec.pins.are_binding or not kept:
             return self.solver.solve(replace(query, constraints=kept))
         if not open_ones:
             with contextlib.suppress(NoSolution):
@@ -133,7 +131,7 @@ class _Chooser:
         if not plain_builds:
             return pins
         requirements = [*self.spec.requirements, *self.spec.tools, *plain_builds]
-        query = Query(requirements, constraints=versions(pins), preferences=dict(self.spec.pins))
+        query = Query(requirements, constraints=versions(pins), preferences=dict(self.spec.pins.versions))
         try:
             return self.solver.past_the_first_index().solve(query)
         except NoSolution as refusal:
@@ -162,19 +160,18 @@ class _Chooser:
                     del constraints[name]
 
     def _held_to_the_date(self) -> list[str]:
-        return [wanted for wanted in self.spec.requirements if name_of(wanted) not in self.spec.undated]
+        return [wanted for wanted in self.spec.requirements if name_of(wanted) not in self.spec.dating.exempt]
 
 
 def _notes_on_dates(dated: Pins, spec: EnvironmentSpec, solver: Solver, context: Context) -> tuple[str, ...]:
     """Name the packages whose version the date could not decide."""
-    exact = [name_of(wanted) for wanted in spec.requirements if is_exact(wanted)]
-    not_by_date = {spec.subject, *spec.undated, *exact}
+    not_by_date = {spec.dating.subject, *spec.dating.exempt, *spec.exact_names}
     in_folders = context.sources.local_pins()
 
     def has_no_date(name: str) -> bool:
         if dated[name] in in_folders:
             return True
-        return name in solver.dateless and not solver.newest_by(name, spec.exclude_newer)
+        return name in solver.dateless and not solver.newest_by(name, spec.dating.until)
 
     names = [name for name in dated if name not in not_by_date and has_no_date(name)]
     if not names:

@@ -20,7 +20,7 @@ _UPLOADING_TAKES = timedelta(hours=1)  # for the rest of a release's files, and 
 
 
 @dataclass(frozen=True)
-class Attempt:
+class PythonAttempt:
     """One Python to try, with the spec for it and the notes for the result."""
 
     interpreter: Interpreter
@@ -28,19 +28,20 @@ class Attempt:
     notes: tuple[str, ...] = ()
 
 
-def attempts(spec: EnvironmentSpec, candidates: list[Interpreter], context: Context) -> Iterator[Attempt]:
+def attempts(spec: EnvironmentSpec, candidates: list[Interpreter], context: Context) -> Iterator[PythonAttempt]:
     """The best comes first."""
-    is_locked = spec.pins and not spec.pins_give_way
-    if not spec.dated_by or spec.subject or spec.exclude_newer or is_locked:
+    dating = spec.dating
+    if not dating.by_newest_of or dating.subject or dating.until or spec.pins.are_binding:
+        as_it_is = replace(spec, dating=replace(dating, by_newest_of=()))
         for interpreter in candidates:
-            yield Attempt(interpreter, replace(spec, dated_by=()))
+            yield PythonAttempt(interpreter, as_it_is)
         return
 
     releases = _dated_releases(spec, context)
     if not releases:
-        note = f"the index gives no date for {name_of(spec.dated_by[0])}, so the dependencies are today's"
+        note = f"the index gives no date for {name_of(dating.by_newest_of[0])}, so the dependencies are today's"
         for interpreter in candidates:
-            yield Attempt(interpreter, spec, (note,))
+            yield PythonAttempt(interpreter, spec, (note,))
         return
 
     newest = max(releases, key=lambda name: _first_upload(releases[name]))
@@ -63,7 +64,7 @@ def newest_by(name: str, moment: str, spec: EnvironmentSpec, context: Context) -
 
 def newest_fitting(requirement: str, spec: EnvironmentSpec, context: Context) -> Release | None:
     name = name_of(requirement)
-    may_build = name in spec.build
+    may_build = name in spec.allowance.builds
     offered = releases_of(name, context.sources, context, build=may_build, refresh=False, platform=spec.platform)
     if is_exact(requirement):
         requirement = public(requirement)
@@ -76,7 +77,7 @@ def newest_fitting(requirement: str, spec: EnvironmentSpec, context: Context) ->
 
 def _dated_releases(spec: EnvironmentSpec, context: Context) -> dict[str, Release]:
     releases = {}
-    for requirement in spec.dated_by:
+    for requirement in spec.dating.by_newest_of:
         release = newest_fitting(requirement, spec, context)
         if release and _first_upload(release):
             releases[name_of(requirement)] = release
@@ -85,10 +86,9 @@ def _dated_releases(spec: EnvironmentSpec, context: Context) -> dict[str, Releas
 
 def _attempts_of_its_time(
     subject: str, release: Release, spec: EnvironmentSpec, candidates: list[Interpreter], context: Context
-) -> Iterator[Attempt]:
+) -> Iterator[PythonAttempt]:
     ranks = {python: rank for rank, python in enumerate(pythons_for(release, candidates[0].minor))}
-    other_pins = {name_of(wanted) for wanted in spec.requirements if is_exact(wanted)} - {subject}
-    undated = tuple(sorted({*spec.undated, *other_pins}))
+    dating = spec.dating.exempting(set(spec.exact_names) - {subject})
     has_fallback = any(candidate.path for candidate in candidates)
     missed: list[str] = []
     for interpreter in sorted(candidates, key=lambda candidate: ranks.get(candidate.minor, len(ranks))):
@@ -97,9 +97,9 @@ def _attempts_of_its_time(
             continue
         uploaded = datetime.fromisoformat(release.pythons.get(interpreter.minor) or _first_upload(release))
         until = (uploaded + _UPLOADING_TAKES).isoformat()
-        dated_spec = replace(spec, exclude_newer=until, subject=subject, undated=undated)
+        dated_spec = replace(spec, dating=replace(dating, until=until, subject=subject))
         note = f"the dependencies are those of {uploaded.date()}, when {subject} {release.version} came out"
-        yield Attempt(interpreter, dated_spec, (note, *missed[:1]))
+        yield PythonAttempt(interpreter, dated_spec, (note, *missed[:1]))
 
 
 def _can_be_had(interpreter: Interpreter, context: Context) -> bool:

@@ -50,7 +50,7 @@ def approve(
     """
     so_far = context.downloads
     sizes = _sizes(spec, resolution, context)
-    threshold = GB if spec.max_download is None else min(GB, GB * spec.max_download)
+    threshold = GB if spec.allowance.max_download is None else min(GB, GB * spec.allowance.max_download)
     if sum((so_far.paid | sizes).values()) > threshold:
         names = to_download()
         sizes = {pin: size for pin, size in sizes.items() if name_of(pin) in names}
@@ -58,9 +58,9 @@ def approve(
         unpaid = {pin: size for pin, size in sizes.items() if pin not in so_far.paid}
         has_cuda_build = any(pin in unpaid for pin in cuda_builds(resolution.pins, spec))
         advice = _CPU_ADVICE if has_cuda_build and not spec.cuda else ""
-        if spec.max_download is not None:
-            _hold_to_limit(unpaid, spec.max_download, advice, context)
-        _announce(unpaid, spec.max_download is None, advice, context)
+        if spec.allowance.max_download is not None:
+            _hold_to_limit(unpaid, spec.allowance.max_download, advice, context)
+        _announce(unpaid, spec.allowance.max_download is None, advice, context)
         so_far.paid |= unpaid
     return sum(sizes.values())
 
@@ -115,7 +115,7 @@ def _sizes(spec: EnvironmentSpec, resolution: Resolution, context: Context) -> d
     new_pins = [pin for pin in resolution.pins.values() if pin not in on_this_machine and "@ file:" not in pin]
     guessed = _guessed_sizes(new_pins, present)
     to_look_up = new_pins
-    if spec.max_download is None:
+    if spec.allowance.max_download is None:
         to_look_up = [pin for pin in new_pins if pin not in guessed]
     if not to_look_up:
         return guessed

@@ -54,9 +54,9 @@ def fill(entry: Entry, spec: EnvironmentSpec, resolution: Resolution, context: C
 def _install(spec: EnvironmentSpec, resolution: Resolution, destination: list[str | Path], context: Context) -> None:
     """`destination` has the options that tell uv where to install."""
     builds = AllowedBuilds(
-        isolated=spec.isolates_builds,
-        asked=tuple(name for name in resolution.build if name in spec.build),
-        pure=tuple(name for name in resolution.build if name not in spec.build),
+        isolated=spec.allowance.isolates_builds,
+        asked=tuple(name for name in resolution.build if name in spec.allowance.builds),
+        pure=tuple(name for name in resolution.build if name not in spec.allowance.builds),
     )
     store = PackageStore(context.cache)
     versions = {name: "" if url_of(pin) else version_in(pin) for name, pin in resolution.pins.items()}

@@ -12,8 +12,6 @@ from reproof.environments.python.platforms import platform_named
 from reproof.errors import IndexUnreachable, ReproofError
 from reproof.repro.environment import Environment, EnvironmentSpec
 
-__all__ = ["identify", "provide", "resolution_of"]
-
 _TRIES = 3  # another command may remove an environment just before we claim it
 
 

@@ -10,7 +10,7 @@ from reproof.environments.context import Context
 from reproof.environments.index.releases import releases_of
 from reproof.environments.install.resolution import Pins, Resolution, version_in
 from reproof.environments.install.uv_messages import NoSolution
-from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.environment import EnvironmentSpec, LockPins
 from reproof.repro.requirements import name_of, public, retarget, url_of, version_of
 
 # It gets a spec, and the requirements that are to hold whatever other packages ask for.
@@ -31,11 +31,13 @@ class ListResolver:
             return self._without_the_missing(spec, (), choose)
         except NoSolution as refusal:
             conflict = refusal
-        pinned = [wanted for wanted in self._present(spec) if name_of(wanted) in spec.listed and version_of(wanted)]
+        pinned = [
+            wanted for wanted in self._present(spec) if name_of(wanted) in spec.listing.names and version_of(wanted)
+        ]
         if not any(name_of(wanted) in conflict.named for wanted in pinned):
             raise conflict
         try:
-            if spec.pins_give_way:  # to the release or the Python that a flag asks for
+            if spec.pins.give_way:  # to the release or the Python that a flag asks for
                 return self._without_the_missing(self._giving_way(spec, pinned), (), choose)
             resolution = self._without_the_missing(spec, pinned, choose)
         except NoSolution:
@@ -66,7 +68,7 @@ class ListResolver:
             return False
         if requirement not in self._is_missing:
             spec, context = self._spec, self._context
-            may_build = name in spec.build
+            may_build = name in spec.allowance.builds
             offered = releases_of(name, context.sources, context, may_build, refresh=False, platform=spec.platform)
             allowed = Requirement(requirement).specifier
             fitting = [release for release in offered if allowed.contains(public(release.version), prereleases=True)]
@@ -75,18 +77,18 @@ class ListResolver:
 
     def _is_optional(self, name: str) -> bool:
         """The release under test is not, and neither is one that the repro names."""
-        return name in self._spec.optional and name != self._spec.subject
+        return name in self._spec.listing.optional and name != self._spec.dating.subject
 
     def _giving_way(self, spec: EnvironmentSpec, pinned: list[str]) -> EnvironmentSpec:
         """The list's optional pins become a lock's, which are kept only where they can be."""
         requirements = []
-        pins = dict(spec.pins)
+        pins = dict(spec.pins.versions)
         for wanted in self._present(spec):
             if wanted in pinned:
                 pins[name_of(wanted)] = version_of(wanted) or ""
             is_loosened = wanted in pinned and self._is_optional(name_of(wanted))
             requirements.append(_unpinned(wanted) if is_loosened else wanted)
-        return replace(spec, requirements=tuple(requirements), pins=tuple(pins.items()))
+        return replace(spec, requirements=tuple(requirements), pins=LockPins(tuple(pins.items()), give_way=True))
 
     def _notes(self, pins: Pins) -> list[str]:
         notes = []
@@ -102,7 +104,7 @@ class ListResolver:
         unconditional = [wanted for wanted in self._spec.requirements if ";" not in wanted]
         listed_versions = {name_of(wanted): version_of(wanted) for wanted in unconditional}
         moved = []
-        for name in self._spec.listed:
+        for name in self._spec.listing.names:
             listed_version = listed_versions.get(name)
             if not listed_version or name not in pins or url_of(pins[name]):
                 continue

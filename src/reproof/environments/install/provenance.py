@@ -21,18 +21,19 @@ from reproof.environments.python.platforms import platform_named
 from reproof.errors import Untestable
 from reproof.repro import requirements
 from reproof.repro.credentials import redact
-from reproof.repro.origins import ListedSpec, Origin, Unavailable
+from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.origins import Origin, Unavailable
 from reproof.repro.requirements import is_device_build, name_of, url_of
 
 _WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt", "platform_machine": "AMD64"}
 
 
-def with_meant_files(spec: ListedSpec, interpreter: Interpreter, context: Context) -> ListedSpec:
+def with_meant_files(spec: EnvironmentSpec, interpreter: Interpreter, context: Context) -> EnvironmentSpec:
     """Where the user's indexes have both the meant package and a namesake, the spec names the meant file.
 
     Raises `Untestable` where they have only the namesake.
     """
-    origins = [origin for origin in spec.origins if _applies(origin, spec, interpreter)]
+    origins = [origin for origin in spec.listing.origins if _applies(origin, spec, interpreter)]
     context.progress("checking that your indexes have the list's own files")
     with listing.connect(context.sources) as client:
         check = _Check(client, context.sources, interpreter.minor, platform_named(spec.platform).wheel_tags())
@@ -55,12 +56,13 @@ class _Check:
         files = listing.files_through(self.client, origin.name, self.sources)
         return [file for file in files if allowed.contains(file.version, prereleases=True)]
 
-    def settle(self, origin: Origin, offered: list[File], spec: ListedSpec) -> ListedSpec:
+    def settle(self, origin: Origin, offered: list[File], spec: EnvironmentSpec) -> EnvironmentSpec:
         if not offered and self._is_from_known_index(origin):
             return spec  # the release is only missing, as any pin may be
         if not offered:
             absent = Unavailable(origin.name, _not_there(origin), a_pin_will_do=False)
-            return replace(spec, unavailable=(*spec.unavailable, absent))
+            unavailable = (*spec.listing.unavailable, absent)
+            return replace(spec, listing=replace(spec.listing, unavailable=unavailable))
         if any(is_device_build(file.spelling) for file in offered):
             return spec  # the user has chosen a CPU or CUDA build of this release
 
@@ -101,10 +103,8 @@ class _Check:
         return _is_public(origin) or any(is_same_place(index, other) for index in origin.indexes for other in known)
 
 
-def _applies(origin: Origin, spec: ListedSpec, interpreter: Interpreter) -> bool:
-    """A flag may have replaced the package, and a marker may keep it off this Python or platform."""
-    if origin.name not in spec.listed:
-        return False
+def _applies(origin: Origin, spec: EnvironmentSpec, interpreter: Interpreter) -> bool:
+    """A URL may have replaced the package, and a marker may keep it off this Python or platform."""
     if any(url_of(wanted) for wanted in spec.requirements if name_of(wanted) == origin.name):
         return False
     marker = Requirement(origin.requirement).marker
@@ -119,16 +119,17 @@ def _is_public(origin: Origin) -> bool:
     return not origin.indexes or any(is_same_place(index, listing.default_index()) for index in origin.indexes)
 
 
-def _naming(file: File, origin: Origin, spec: ListedSpec) -> ListedSpec:
+def _naming(file: File, origin: Origin, spec: EnvironmentSpec) -> EnvironmentSpec:
     """The spec with that very file, unless a bisect has moved the package to another release."""
     asked = [Requirement(wanted) for wanted in spec.requirements if name_of(wanted) == origin.name]
     if not any(wanted.specifier.contains(file.version, prereleases=True) for wanted in asked):
         return spec
     by_file = requirements.retarget(spec.requirements, origin.name, f" @ {file.url}")
+    giving_dates = tuple(wanted for wanted in spec.dating.by_newest_of if name_of(wanted) != origin.name)
     return replace(
         spec,
         requirements=requirements.replace(spec.requirements, (by_file,)),
-        dated_by=tuple(wanted for wanted in spec.dated_by if name_of(wanted) != origin.name),
+        dating=replace(spec.dating, by_newest_of=giving_dates),
     )
 
 
@@ -140,8 +141,8 @@ def _not_there(origin: Origin) -> str:
     index = redact(origin.indexes[0], keep_path=True)
     if not origin.hashes:
         return (
-            f"the list takes {release} from {index}, which is not among your indexes, or lacks it;"
-            f" add it with PIP_EXTRA_INDEX_URL or, if it is a mirror, take it out of the list"
+            f"{origin.named_in} takes {release} from {index}, which is not among your indexes, or lacks it;"
+            f" add it with PIP_EXTRA_INDEX_URL or, if it is a mirror, take it out of {origin.named_in}"
         )
     return (
         f"the list takes {release} from {index}, and none of your indexes has those files;"

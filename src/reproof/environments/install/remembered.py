@@ -74,5 +74,6 @@ def _wheel_stamps(spec: EnvironmentSpec) -> list[tuple[int, int] | None]:
 
 
 def _record(spec: EnvironmentSpec, context: Context, kind: str) -> Path:
-    facts = dataclasses.asdict(spec) | {"max_download": None}
+    facts = dataclasses.asdict(spec)
+    del facts["allowance"]["max_download"]  # it changes no version
     return context.cache.folder("specs") / f"{digest(_FORMAT, facts, _wheel_stamps(spec))}.{kind}.json"

@@ -18,17 +18,14 @@ from reproof.environments.index.release import pythons_for
 from reproof.environments.install import dating
 from reproof.environments.install.choosing import choose_versions
 from reproof.environments.install.listed import ListResolver
-from reproof.environments.install.resolution import HAVE_CPU_BUILDS, Resolution, cuda_builds, versions
+from reproof.environments.install.resolution import HAVE_CPU_BUILDS, Resolution, cuda_builds
 from reproof.environments.install.uv_messages import NoSolution
 from reproof.environments.python import interpreters
 from reproof.environments.python.interpreters import Interpreter
 from reproof.environments.python.platforms import platform_named
 from reproof.errors import Untestable
 from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.origins import ListedSpec, without_stand_in
 from reproof.repro.requirements import name_of, url_of
-
-__all__ = ["Resolution", "resolve", "versions"]
 
 
 def resolve(spec: EnvironmentSpec, context: Context) -> Resolution:
@@ -77,8 +74,8 @@ def _on_first_python(spec: EnvironmentSpec, context: Context) -> Resolution:
     raise Untestable(f"{reasons[0]} The other {len(reasons) - 1} Pythons did no better.")
 
 
-def _with_meant_files(attempt: dating.Attempt, context: Context) -> EnvironmentSpec:
-    if not isinstance(attempt.spec, ListedSpec) or not attempt.spec.origins:
+def _with_meant_files(attempt: dating.PythonAttempt, context: Context) -> EnvironmentSpec:
+    if not attempt.spec.listing.origins:
         return attempt.spec
     from reproof.environments.install.provenance import with_meant_files  # other specs do without the HTTP client
 
@@ -87,13 +84,13 @@ def _with_meant_files(attempt: dating.Attempt, context: Context) -> EnvironmentS
 
 def _refuse_stand_ins(spec: EnvironmentSpec, resolution: Resolution) -> None:
     """A package that was left out of a list can come back from the index, as another's dependency."""
-    for name, reason in without_stand_in(spec).items():
+    for name, reason in spec.without_stand_in().items():
         if name in resolution.pins and not url_of(resolution.pins[name]):
             raise Untestable(reason)
 
 
 def _reason(refusal: NoSolution, spec: EnvironmentSpec, interpreter: Interpreter) -> str:
-    for name, reason in without_stand_in(spec).items():
+    for name, reason in spec.without_stand_in().items():
         if name in refusal.named:
             return reason
     reason = f"cannot be installed on Python {interpreter.minor}: {refusal}"

@@ -17,7 +17,6 @@ from reproof.environments.python import interpreters
 from reproof.environments.python.interpreters import Interpreter
 from reproof.environments.python.platforms import platform_named
 from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.origins import without_stand_in
 from reproof.repro.requirements import name_of
 
 NO_DATE = "false"  # as uv spells it
@@ -47,7 +46,9 @@ class Solver:
 
     @property
     def builds(self) -> AllowedBuilds:
-        return AllowedBuilds(asked=self._spec.build, pure=tuple(self._pure), isolated=self._spec.isolates_builds)
+        return AllowedBuilds(
+            asked=self._spec.allowance.builds, pure=tuple(self._pure), isolated=self._spec.allowance.isolates_builds
+        )
 
     def past_the_first_index(self) -> "Solver":
         """A solver that looks in more indexes, and shares what this one has learned."""
@@ -91,7 +92,7 @@ class Solver:
         """Whether it is a pure-Python package whose source has not been tried."""
         from reproof.environments.install.source_releases import is_pure  # few resolutions need the HTTP client
 
-        if name in self.builds.names or name in self._dead_ends or name in without_stand_in(self._spec):
+        if name in self.builds.names or name in self._dead_ends or name in self._spec.without_stand_in():
             return False
         if name in query.constraints:
             requirement = f"{name}=={query.constraints[name]}"
@@ -134,7 +135,7 @@ class Solver:
         if query.dates is not None:
             # uv passes over a file with no date. So such a package is held to the versions that another index had then.
             for name in sorted(self.dateless):
-                if version := self.newest_by(name, query.dates.get(name, self._spec.exclude_newer)):
+                if version := self.newest_by(name, query.dates.get(name, self._spec.dating.until)):
                     constraints.append(f"{name}<={version}")
         return [*constraints, *self._spec.constraints]
 
@@ -143,7 +144,7 @@ class Solver:
             return []
         dates = {**query.dates, **dict.fromkeys(sorted(self.dateless), NO_DATE)}
         options = [f"--exclude-newer-package={name}={date}" for name, date in dates.items()]
-        return [f"--exclude-newer={self._spec.exclude_newer}", *options]
+        return [f"--exclude-newer={self._spec.dating.until}", *options]
 
     def _python_options(self) -> list[str]:
         """A Python that is not installed yet is only pretended, unless a build needs it."""

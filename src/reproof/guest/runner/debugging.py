@@ -28,19 +28,13 @@ def prepare(job: Job) -> None:
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401
 
-    if job.target.is_script and any(signature.kind.reads_output for signature in failures.signatures):
-        # With a debugger, the output goes past the log.
-        from reproof.guest.values.value_watch import watch_values
-
-        watch_values(job.target.path, False)
-
     @around(pdb.Pdb, "stop_here")
-    def _(would_stop: Any, debugger: Any, frame: Any) -> bool:
+    def skip_marks(would_stop: Any, debugger: Any, frame: Any) -> bool:
         """Stepping goes past the calls that the marks make."""
         return not _is_in_a_mark(frame) and bool(would_stop(debugger, frame))
 
     @around(pdb.Pdb, "interaction")
-    def _(interact: Any, debugger: Any, *arguments: Any) -> None:
+    def interact_off_the_clock(interact: Any, debugger: Any, *arguments: Any) -> None:
         global _has_quit
         report.send(events.Clock(is_running=False))
         if any(each.kind.quiet_machine for each in failures.signatures):
@@ -53,7 +47,7 @@ def prepare(job: Job) -> None:
             raise
 
     @around(pdb.Pdb, "set_quit")
-    def _(leave: Any, debugger: Any) -> None:
+    def note_quitting(leave: Any, debugger: Any) -> None:
         global _has_quit
         _has_quit = True
         leave(debugger)

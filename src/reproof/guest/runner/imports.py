@@ -23,7 +23,7 @@ def keep_bytecode_for_installed_code() -> None:
     keeps a file's size and second."""
 
     @around(importlib.machinery.SourceFileLoader, "get_code")
-    def _(load: Any, loader: Any, fullname: str) -> Any:
+    def load_with_or_without_bytecode(load: Any, loader: Any, fullname: str) -> Any:
         sys.dont_write_bytecode = not is_installed(loader.path)
         try:
             return load(loader, fullname)
@@ -48,7 +48,7 @@ class RightCode:
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), self)
 
         @around(importlib.machinery.SourceFileLoader, "get_code")
-        def _(load: Any, loader: Any, fullname: str) -> Any:
+        def check_and_load(load: Any, loader: Any, fullname: str) -> Any:
             self._check_loaded(loader.path)
             return load(loader, fullname)
 

@@ -55,13 +55,13 @@ def _mark_on_import() -> None:
         return loading.is_the_users(os.path.splitext(os.path.basename(path))[0], str(path))
 
     @around(rewrite, "rewrite_asserts")
-    def _(rewrite_asserts: Any, module: Any, source: bytes, path: str, *rest: Any) -> None:
+    def mark_and_rewrite(rewrite_asserts: Any, module: Any, source: bytes, path: str, *rest: Any) -> None:
         if is_the_users(path):
             loading.mark(module, source, path, is_script=False, under_pytest=True)
         rewrite_asserts(module, source, path, *rest)
 
     @around(rewrite, "_read_pyc")
-    def _(read: Any, path: Any, *rest: Any) -> Any:
+    def skip_unmarked_bytecode(read: Any, path: Any, *rest: Any) -> Any:
         return None if is_the_users(path) else read(path, *rest)  # what the user's own pytest left has no marks
 
 
@@ -146,7 +146,8 @@ class Recorder:
         send(events.Began(name_of(item), is_bug(item)))
 
         @around(item, "addExpectedFailure")
-        def _(add: Any, test: Any, error: Any, *rest: Any) -> None:  # of which pytest would keep only the reason
+        def report_expected_failure(add: Any, test: Any, error: Any, *rest: Any) -> None:
+            """pytest would keep only its reason."""
             failures.fail(error[1])
             add(test, error, *rest)
 

@@ -31,7 +31,7 @@ class _Seeds:
         self._seeders[name](self._first_seed)
 
         @around(module, GENERATORS[name])
-        def _(seed: Any, *arguments: Any, **options: Any) -> Any:
+        def note_who_seeds(seed: Any, *arguments: Any, **options: Any) -> Any:
             if not (watcher().is_importing and called_by_library()):
                 self._seeded_by_user.add(name)
             return seed(*arguments, **options)
@@ -40,7 +40,7 @@ class _Seeds:
         seeds = itertools.count(self._first_seed)
 
         @around(numpy_random, "default_rng")
-        def _(make: Any, seed: Any = None) -> Any:
+        def make_seeded(make: Any, seed: Any = None) -> Any:
             if seed is None and not watcher().is_importing:
                 seed = next(seeds)
             return make(seed)

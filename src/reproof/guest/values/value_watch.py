@@ -93,10 +93,6 @@ def watch_all_values(job: Job) -> None:
         _watch.install()
 
 
-def watch_values(path: str, step_by_step: bool) -> None:
-    """The debugger calls this. The journal already has a run's output, also under a debugger."""
-
-
 def _folders_of_the_run(job: Job) -> Tuple[str, ...]:
     """Each is another folder on the other side. The longest comes first, as one may be inside another."""
     folders = {sys.prefix, sys.base_prefix, os.path.dirname(job.folder), job.code.checkout, job.code.application}

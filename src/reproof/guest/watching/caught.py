@@ -28,7 +28,9 @@ def watch() -> None:
     after_import("asyncio.tasks", _watch_gathering)
 
     @around(traceback.TracebackException, "__init__")
-    def _(start: Any, formatted: Any, error_class: Any, error: Any, *rest: Any, **options: Any) -> None:
+    def note_formatted_error(
+        start: Any, formatted: Any, error_class: Any, error: Any, *rest: Any, **options: Any
+    ) -> None:
         if isinstance(error, Exception) and error.__traceback__ and _may_match(error):
             catcher = error.__traceback__.tb_frame.f_code.co_filename
             note(error, has_left_the_package=not user_files.is_the_packages(catcher))
@@ -120,7 +122,7 @@ def _watch_gathering(module: Any) -> None:
                 note(result)
 
     @around(module, "gather")
-    def _(gather: Any, *tasks: Any, **options: Any) -> Any:
+    def gather_and_look_through(gather: Any, *tasks: Any, **options: Any) -> Any:
         future = gather(*tasks, **options)
         if options.get("return_exceptions") and not called_by_library():
             future.add_done_callback(look_through)

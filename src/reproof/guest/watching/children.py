@@ -25,7 +25,8 @@ def follow(job_path: str) -> None:
         after_import("multiprocessing.connection", _look_for_cuda_before_answers)
 
     @around(os, "_exit")
-    def _(leave: Any, code: int) -> None:  # a forked child's usual end, in a `finally` that hides its error
+    def report_hidden_error(leave: Any, code: int) -> None:
+        """A forked child usually ends so, in a `finally` that hides its error."""
         error = sys.exc_info()[1]
         if isinstance(error, Exception) and not is_installed(sys._getframe(2).f_code.co_filename):
             failures.fail(error)
@@ -44,9 +45,9 @@ def report_cuda() -> None:
 
 def _follow_processes(module: Any) -> None:
     @around(module.BaseProcess, "_bootstrap")
-    def _(bootstrap: Any, process: Any, *arguments: Any, **options: Any) -> Any:
+    def watch_process(bootstrap: Any, process: Any, *arguments: Any, **options: Any) -> Any:
         @around(process, "run")
-        def _(run: Any) -> None:
+        def run_process(run: Any) -> None:
             try:
                 run()
             except SystemExit as leaving:
@@ -72,7 +73,7 @@ def _is_the_users(error: BaseException) -> bool:
 
 def _follow_commands(module: Any, job_path: str) -> None:
     @around(module.Popen, "__init__")
-    def _(start: Any, child: Any, *arguments: Any, **options: Any) -> None:
+    def start_child(start: Any, child: Any, *arguments: Any, **options: Any) -> None:
         child._of_the_script = not called_by_library()
         # A library that keeps a child's errors to itself is probing something, and says so if that matters.
         muted = not child._of_the_script and options.get("stderr") is not None
@@ -82,7 +83,7 @@ def _follow_commands(module: Any, job_path: str) -> None:
         start(child, *arguments, **options)
 
     @around(module.Popen, "_handle_exitstatus")
-    def _(handle: Any, child: Any, *arguments: Any, **options: Any) -> None:
+    def report_crash(handle: Any, child: Any, *arguments: Any, **options: Any) -> None:
         handle(child, *arguments, **options)
         code = child.returncode if getattr(child, "_of_the_script", False) and not failures.muted else 0
         if code < 0 and signal_of(code) in _CRASHES:
@@ -106,7 +107,7 @@ def _look_for_cuda_before_answers(module: Any) -> None:
     """A pool ends its workers with a signal, so they cannot say it as they leave."""
 
     @around(module._ConnectionBase, "send_bytes")
-    def _(send: Any, *arguments: Any, **options: Any) -> None:
+    def report_before_sending(send: Any, *arguments: Any, **options: Any) -> None:
         if sys.modules["multiprocessing.process"].current_process().name != "MainProcess":
             report_cuda()
         send(*arguments, **options)

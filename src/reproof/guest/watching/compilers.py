@@ -103,7 +103,7 @@ def _note_compiler() -> None:
 
 def _give_plain_code_under(owner: Optional[str], function: str, module: Any) -> None:
     @around(getattr(module, owner) if owner else module, function)
-    def _(work: Any, *arguments: Any, **options: Any) -> Any:
+    def compile_without_marks(work: Any, *arguments: Any, **options: Any) -> Any:
         with PlainCode()():
             return work(*arguments, **options)
 
@@ -112,13 +112,15 @@ def _watch_torch(module: Any) -> None:
     """A backend may ask for a context around each call of what it has compiled."""
 
     @around(module.OptimizeContext, "__init__")
-    def _(start: Any, context: Any, callback: Any, backend_ctx_ctor: Any, *arguments: Any, **options: Any) -> None:
+    def start_without_marks(
+        start: Any, context: Any, callback: Any, backend_ctx_ctor: Any, *arguments: Any, **options: Any
+    ) -> None:
         start(context, callback, PlainCode(backend_ctx_ctor), *arguments, **options)
 
 
 def _watch_source_readers(module: Any) -> None:
     @around(module, "findsource")
-    def _(find: Any, subject: Any, *arguments: Any, **options: Any) -> Any:
+    def find_source(find: Any, subject: Any, *arguments: Any, **options: Any) -> Any:
         function = subject.__func__ if type(subject) is MethodType else subject
         if type(function) is FunctionType and function in _functions and not _is_pytest_asking():
             _note_compiler()

@@ -62,7 +62,7 @@ def start(folder: str) -> None:
         return
 
     @around(os, "fork")
-    def _(fork: Any) -> Any:
+    def count_anew_in_the_child(fork: Any) -> Any:
         child = fork()
         if child == 0:
             _start_anew()

@@ -55,13 +55,13 @@ def watch(declared: Sequence[Signature], is_script: bool) -> None:
         after_import("doctest", _watch_doctests)
 
     @around(sys, "excepthook")
-    def _(show: Any, error_class: Any, error: BaseException, trace: Any) -> None:
+    def report_uncaught(show: Any, error_class: Any, error: BaseException, trace: Any) -> None:
         if isinstance(error, Exception):
             fail(error)
         show(error_class, error, trace)
 
     @around(warnings, "_warn_unawaited_coroutine")
-    def _(warn: Any, coroutine: Any) -> None:
+    def report_unawaited(warn: Any, coroutine: Any) -> None:
         if not is_installed(coroutine.cr_code.co_filename) or not called_by_library():
             doubt(f"{coroutine.__qualname__} was never awaited, so its code did not run", settled_by_evidence=False)
         warn(coroutine)
@@ -74,9 +74,9 @@ def _forget_for_a_new_test(event: object) -> None:
 
 def _watch_threads() -> None:
     @around(threading.Thread, "_bootstrap_inner")
-    def _(bootstrap: Any, thread: Any) -> None:
+    def watch_thread(bootstrap: Any, thread: Any) -> None:
         @around(thread, "run")
-        def _(run: Any) -> None:
+        def run_thread(run: Any) -> None:
             try:
                 run()
             except Exception as error:
@@ -90,7 +90,7 @@ def _watch_threads() -> None:
 
 def _watch_finalizers() -> None:
     @around(sys, "unraisablehook")
-    def _(show: Any, failure: Any) -> None:
+    def report_unraisable(show: Any, failure: Any) -> None:
         error = failure.exc_value
         if isinstance(error, Exception):
             # As Python ends it clears each module's names, on which many a harmless finalizer trips.
@@ -101,7 +101,7 @@ def _watch_finalizers() -> None:
     if sys.version_info < (3, 10):  # an exit handler's error does not reach that hook
 
         @around(atexit, "register")
-        def _(register: Any, function: Any, *arguments: Any, **options: Any) -> Any:
+        def register_watched(register: Any, function: Any, *arguments: Any, **options: Any) -> Any:
             register(_ExitHandler(function), *arguments, **options)
             return function
 
@@ -123,12 +123,12 @@ class _ExitHandler:
 
 def _watch_doctests(module: Any) -> None:
     @around(module.DocTestRunner, "report_unexpected_exception")
-    def _(show: Any, runner: Any, *arguments: Any) -> None:
+    def report_doctest_exception(show: Any, runner: Any, *arguments: Any) -> None:
         fail(arguments[-1][1])
         show(runner, *arguments)
 
     @around(module.DocTestRunner, "report_failure")
-    def _(show: Any, runner: Any, *arguments: Any) -> None:
+    def doubt_wrong_output(show: Any, runner: Any, *arguments: Any) -> None:
         doubt("a doctest's output was wrong; check it with an assert", settled_by_evidence=False)
         show(runner, *arguments)
 
@@ -145,7 +145,7 @@ def _watch_test_results(module: Any) -> None:
         around(module.TestResult, name)(failing)
 
     @around(module.TestResult, "stopTestRun")
-    def _(stop: Any, result: Any) -> None:
+    def doubt_unrun_tests(stop: Any, result: Any) -> None:
         if result.skipped:
             doubt(f"unittest skipped {result.skipped[0][0]}")
         elif not result.testsRun:

@@ -77,7 +77,7 @@ class _Waiting:
             return spec
 
         @around(spec.loader, "exec_module")
-        def _(execute: Any, module: Any) -> None:
+        def execute_and_tell(execute: Any, module: Any) -> None:
             execute(module)
             if module.__name__ != name:
                 return

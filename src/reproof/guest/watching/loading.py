@@ -36,7 +36,7 @@ def prepare(job: Job) -> None:
     _mark_what_runpy_runs()
 
     @around(importlib.machinery.SourceFileLoader, "get_code")
-    def _(load: Any, loader: Any, fullname: str) -> Any:
+    def load_with_marks(load: Any, loader: Any, fullname: str) -> Any:
         if owners.note_loaded(fullname, loader.path) is not Owner.USER:
             return load(loader, fullname)
         code = load(loader, fullname)  # others watch this call too, and it raises what Python would

@@ -24,12 +24,12 @@ def report_loads(trees: Sequence[str]) -> None:
                     report.send(FileUsed(Use.LOAD, path[len(top) :].replace(os.sep, "/")))
 
     @around(importlib.machinery.SourceFileLoader, "get_code")
-    def _(load: Any, loader: Any, fullname: str) -> Any:
+    def note_source(load: Any, loader: Any, fullname: str) -> Any:
         note("read", loader.path)
         return load(loader, fullname)
 
     @around(importlib.machinery.ExtensionFileLoader, "create_module")
-    def _(load: Any, loader: Any, spec: Any) -> Any:
+    def note_extension(load: Any, loader: Any, spec: Any) -> Any:
         note("read", loader.path)
         return load(loader, spec)
 

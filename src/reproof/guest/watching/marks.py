@@ -10,7 +10,6 @@ Tracing would need no marks, but before Python 3.12 it makes a loop of small cal
 import ast
 import copy
 import enum
-import re
 from typing import Any, Callable, Dict, FrozenSet, List
 
 from reproof.guest.watching import syntax
@@ -18,9 +17,9 @@ from reproof.guest.watching.flow import FUNCTIONS
 from reproof.guest.watching.sites import Sites
 
 # Both are builtins, so that a function which is sent to a worker finds them there too.
-CALLS, HOT = "__reproof__", "__reproof_hot__"
+CALLS = "__reproof__"
+HOT = "__reproof_hot__"
 
-COMPILED = re.compile(r"jit|compile|vectorize")
 also_for_scripts: List[Callable[[ast.Module], None]] = []  # each adds the marks that a signature needs
 _package_lines: Dict[str, FrozenSet[int]] = {}
 
@@ -36,7 +35,7 @@ def add_marks(module: ast.Module, path: str, sites: Sites, is_the_script: bool) 
         for mark in also_for_scripts:
             mark(module)
         add_clock(module)
-    module.body = _Marker(sites).guarded_body(module, module.body)
+    module.body = _SiteMarker(sites).guarded_body(module, module.body)
     ast.fix_missing_locations(module)
 
 
@@ -59,7 +58,7 @@ def placed(code: str, place: ast.AST) -> Any:
     return statement
 
 
-class _Copy(enum.Enum):
+class _WhichCopy(enum.Enum):
     """A site's expression is written twice. The sites inside it are counted in the first copy alone."""
 
     NEITHER = "neither"
@@ -67,7 +66,7 @@ class _Copy(enum.Enum):
     HOT = "hot"
 
 
-class _Marker:
+class _SiteMarker:
     def __init__(self, sites: Sites) -> None:
         self._sites = sites
 
@@ -86,7 +85,7 @@ class _Marker:
         return [marked for statement in block for marked in self._statement(statement)]
 
     def _statement(self, original: Any) -> List[ast.stmt]:
-        statement = self._with_marked_parts(original, _Copy.NEITHER)
+        statement = self._with_marked_parts(original, _WhichCopy.NEITHER)
         result = [statement]
         if isinstance(original, FUNCTIONS):
             statement.decorator_list.append(placed(f"{CALLS}.defined", original).value)
@@ -101,7 +100,7 @@ class _Marker:
             result = [entering, *result, leaving]
         return result
 
-    def _with_marked_parts(self, original: ast.AST, which: _Copy) -> Any:
+    def _with_marked_parts(self, original: ast.AST, which: _WhichCopy) -> Any:
         node = copy.copy(original)
         for field, value in ast.iter_fields(original):
             if isinstance(value, list):
@@ -110,7 +109,7 @@ class _Marker:
         for child in syntax.children_of(original):
             if isinstance(child.node, ast.stmt):
                 continue
-            marked = self._expression(child.node, _Copy.NEITHER if child.is_conditional else which)
+            marked = self._expression(child.node, _WhichCopy.NEITHER if child.is_conditional else which)
             if child.place is None:
                 setattr(node, child.field, marked)
             else:
@@ -124,21 +123,21 @@ class _Marker:
         may_swallow = field == "body" and (hasattr(owner, "handlers") or hasattr(owner, "items"))
         return _guarded(self._block(block)) if may_swallow else self._block(block)
 
-    def _expression(self, original: Any, which: _Copy) -> Any:
+    def _expression(self, original: Any, which: _WhichCopy) -> Any:
         site = self._sites.of_node.get(original)
-        if site and which is _Copy.NEITHER:
+        if site and which is _WhichCopy.NEITHER:
             choice = placed(f"0 if {site.key!r} in {HOT} else 0", original).value
-            choice.body = self._expression(original, _Copy.HOT)
-            choice.orelse = self._expression(original, _Copy.COUNTED)
+            choice.body = self._expression(original, _WhichCopy.HOT)
+            choice.orelse = self._expression(original, _WhichCopy.COUNTED)
             return choice
         node = self._with_marked_parts(original, which)
         if original in self._sites.code_strings:
             node = _call("unmarked_code(0)", original, node)
         if isinstance(original, ast.Lambda):
             return _call("defined_lambda(0, 0)", original, node, _without_defaults(original))
-        if which is _Copy.COUNTED and site:
+        if which is _WhichCopy.COUNTED and site:
             return _call(f"leave({CALLS}.enter({site.key!r}), 0)", original, node)
-        if which is _Copy.COUNTED and original in self._sites.handed_over:
+        if which is _WhichCopy.COUNTED and original in self._sites.handed_over:
             return _call(f"handed_over({self._sites.handed_over[original].key!r}, 0)", original, node)
         return node
 

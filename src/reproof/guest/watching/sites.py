@@ -14,7 +14,7 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _STORES = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Delete)
 
 
-class _Place(NamedTuple):
+class _Surroundings(NamedTuple):
     """Where in the file a node stands."""
 
     site: Site  # the fields that a site there would have
@@ -37,12 +37,12 @@ class Sites:
         self._under_pytest = under_pytest
         self._failing_functions = syntax.failing_functions_in(module)
         self._numbers = itertools.count()
-        self._visit(module, _Place(Site("", Role.CALL, 0, 0)))
+        self._visit(module, _Surroundings(Site("", Role.CALL, 0, 0)))
 
     def all(self) -> Tuple[Site, ...]:
         return (*self.of_node.values(), *self.entry_of.values())
 
-    def _visit(self, node: ast.AST, place: _Place) -> None:
+    def _visit(self, node: ast.AST, place: _Surroundings) -> None:
         key = f"{self._digest}:{next(self._numbers)}" if isinstance(node, _NUMBERED) else ""
         if isinstance(node, ast.stmt):
             place = self._enter_statement(node, key, place)
@@ -57,7 +57,7 @@ class Sites:
         for child in syntax.children_of(node):
             self._visit(child.node, self._place_of(child, node, key, place))
 
-    def _enter_statement(self, statement: ast.stmt, key: str, place: _Place) -> _Place:
+    def _enter_statement(self, statement: ast.stmt, key: str, place: _Surroundings) -> _Surroundings:
         head = list(_head_of(statement))
         lines = [statement.lineno, *(line for part in head for line in _lines_of(part))]
         if not hasattr(statement, "body"):
@@ -82,7 +82,7 @@ class Sites:
             return Role.CHECK
         return Role.USE if isinstance(subject, ast.Name) and self._flow.uses_the_package(subject) else None
 
-    def _role_of(self, node: ast.AST, place: _Place) -> Optional[Role]:
+    def _role_of(self, node: ast.AST, place: _Surroundings) -> Optional[Role]:
         flow = self._flow
         if isinstance(node, ast.Call):
             return self._role_of_call(node)
@@ -122,7 +122,7 @@ class Sites:
             if isinstance(argument, (ast.Name, ast.Attribute)) and self._flow.uses_the_package(argument):
                 self.handed_over[argument] = self.of_node[node]
 
-    def _place_of(self, child: syntax.ChildNode, parent: ast.AST, key: str, place: _Place) -> _Place:
+    def _place_of(self, child: syntax.ChildNode, parent: ast.AST, key: str, place: _Surroundings) -> _Surroundings:
         site = place.site
         place = place._replace(is_taken_apart=syntax.takes_apart(parent, child.field))
         if child.is_conditional:

@@ -33,7 +33,7 @@ def report_silent_ones() -> None:
 
 def _watch_event_loops(module: Any) -> None:
     @around(module.BaseEventLoop, "default_exception_handler")
-    def _(log: Any, loop: Any, context: Dict[str, Any]) -> None:
+    def report_logged_error(log: Any, loop: Any, context: Dict[str, Any]) -> None:
         failures.fail(context.get("exception"))
         log(loop, context)
 
@@ -60,7 +60,7 @@ def _watch_pools(module: Any) -> None:
 
 def _watch_start(task_class: Any, is_over: Callable[[Any], bool]) -> None:
     @around(task_class, "__init__")
-    def _(start: Any, task: Any, *arguments: Any, **options: Any) -> None:
+    def note_task(start: Any, task: Any, *arguments: Any, **options: Any) -> None:
         task._is_the_users = not called_by_library()
         if task._is_the_users:
             _waiting[id(task)] = task, is_over
@@ -69,7 +69,7 @@ def _watch_start(task_class: Any, is_over: Callable[[Any], bool]) -> None:
 
 def _watch_end(task_class: Any, method: str, error_in: ErrorIn) -> None:
     @around(task_class, method)
-    def _(finish: Any, task: Any, *arguments: Any, **options: Any) -> None:
+    def note_uncollected_error(finish: Any, task: Any, *arguments: Any, **options: Any) -> None:
         error = error_in(*arguments, *options.values()) if getattr(task, "_is_the_users", False) else None
         if isinstance(error, Exception):
             _uncollected[id(task)] = task, error

@@ -56,7 +56,7 @@ def report_the_rest(is_main: bool) -> None:
 
 def _watch_threads() -> None:
     @around(threading.Thread, "start")
-    def _(start: Any, thread: threading.Thread) -> None:
+    def note_thread(start: Any, thread: threading.Thread) -> None:
         if thread.daemon and not called_by_library() and not _is_started_by_a_pool():
             _threads[:] = [*(other for other in _threads if other.is_alive()), thread]
         start(thread)
@@ -83,7 +83,7 @@ def _is_at_work(thread: threading.Thread) -> bool:
 
 def _watch_processes(module: Any) -> None:
     @around(module.BaseProcess, "start")
-    def _(start: Any, process: Any) -> None:
+    def note_process(start: Any, process: Any) -> None:
         handed_over.may_run_elsewhere()
         work = process._target or process.run
         is_pythons = getattr(work, "__module__", None) in sys.builtin_module_names
@@ -94,7 +94,7 @@ def _watch_processes(module: Any) -> None:
 
 def _watch_commands(module: Any) -> None:
     @around(module.Popen, "__init__")
-    def _(start: Any, child: Any, *arguments: Any, **options: Any) -> None:
+    def note_child(start: Any, child: Any, *arguments: Any, **options: Any) -> None:
         handed_over.may_run_elsewhere()
         if called_by_library():
             start(child, *arguments, **options)
@@ -112,7 +112,7 @@ def _watch_commands(module: Any) -> None:
         _commands[:] = [*(other for other in _commands if other.returncode is None), child]
 
     @around(module.Popen, "_handle_exitstatus")
-    def _(handle: Any, child: Any, *arguments: Any, **options: Any) -> None:
+    def note_its_exit(handle: Any, child: Any, *arguments: Any, **options: Any) -> None:
         handle(child, *arguments, **options)
         if getattr(child, "_is_the_users", False):
             _note_exit(child.args, child.returncode)
@@ -120,7 +120,7 @@ def _watch_commands(module: Any) -> None:
 
 def _watch_the_shell() -> None:
     @around(os, "system")
-    def _(run: Any, command: Any) -> Any:
+    def note_command(run: Any, command: Any) -> Any:
         if called_by_library():
             return run(command)
         _note_code_in(command)

@@ -75,12 +75,12 @@ def watch(listener: Callable[[Raised], None]) -> None:
         around(warnings, name)(stay_first)
 
     @around(warnings.catch_warnings, "__enter__")
-    def _(enter: Any, block: Any) -> Any:
+    def note_block(enter: Any, block: Any) -> Any:
         _blocks[id(block)] = _Block(_users_call(), block._record, list(warnings.filters))
         return enter(block)
 
     @around(warnings.catch_warnings, "__exit__")
-    def _(leave: Any, block: Any, *arguments: Any) -> Any:
+    def forget_block(leave: Any, block: Any, *arguments: Any) -> Any:
         _blocks.pop(id(block), None)
         return leave(block, *arguments)
 

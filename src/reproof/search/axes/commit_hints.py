@@ -61,7 +61,7 @@ class CommitHints(Hints):
         path = PurePosixPath(name)
         if not own_code.application and path.parent == self._project and _BUILD_FILE.fullmatch(path.name):
             return True
-        is_compiled = bool(own_code.build_command) or self.package in self._experiment.spec.build
+        is_compiled = bool(own_code.build_command) or self.package in self._experiment.spec.allowance.builds
         return is_compiled and trees.is_native(name)
 
 

@@ -11,9 +11,8 @@ from reproof.environments.checkout.git import Commit
 from reproof.environments.context import Context
 from reproof.environments.recipes import Recipe, recipe_for
 from reproof.errors import Untestable
-from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.environment import Dating, EnvironmentSpec
 from reproof.repro.experiment import Experiment
-from reproof.repro.requirements import is_exact, name_of
 from reproof.search.axes.commit_hints import CommitHints
 from reproof.search.axes.commit_range import CommitRange
 from reproof.search.axis import Axis, Conditions
@@ -80,11 +79,10 @@ class Commits(Axis):
         spec = self._experiment.spec
         if deps == "pinned":
             return spec
-        unlocked = replace(spec, pins=(), dated_by=(), exclude_newer=None, undated=())
+        unlocked = replace(spec, pins=replace(spec.pins, versions=()))
         if deps == "latest":
-            return unlocked
-        exact = tuple(name_of(requirement) for requirement in spec.requirements if is_exact(requirement))
-        return replace(unlocked, exclude_newer=self._commits[point].date, undated=exact)
+            return replace(unlocked, dating=Dating())
+        return replace(unlocked, dating=Dating(until=self._commits[point].date, exempt=spec.exact_names))
 
     def _open_a_merge(self, probes: Mapping[str, Probe], judge: Callable[[str], Probe]) -> bool:
         """Where an edge is a merge that only brought the change in, the search goes on along the merged branch."""

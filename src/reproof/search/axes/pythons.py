@@ -15,7 +15,7 @@ from reproof.environments.python.offered import offered
 from reproof.environments.python.platforms import platform_named
 from reproof.environments.recipes import Recipe, recipe_for
 from reproof.errors import IndexUnreachable, Untestable, UsageError
-from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.environment import EnvironmentSpec, LockPins
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import minor_of, public, python_range
 from reproof.search.axes.release_pythons import minors_in
@@ -49,8 +49,8 @@ class Pythons(Axis):
     @contextlib.contextmanager
     def recipe(self, point: str, conditions: Conditions) -> Iterator[Recipe]:
         experiment = self._experiment
-        pins = self._pins_by_point.setdefault(point, self._pins_of_the_first_probe() or experiment.spec.pins)
-        spec = replace(experiment.spec, python=python_range(point), pins=pins, pins_give_way=True)
+        pins = self._pins_by_point.setdefault(point, self._pins_of_the_first_probe() or experiment.spec.pins.versions)
+        spec = replace(experiment.spec, python=python_range(point), pins=LockPins(pins, give_way=True))
         with recipe_for(spec, experiment.own_code, self.context, experiment.overrides.refresh) as recipe:
             try:
                 yield recipe

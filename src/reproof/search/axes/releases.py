@@ -16,9 +16,9 @@ from reproof.environments.install.downloads import is_heavy
 from reproof.environments.recipes import Recipe
 from reproof.errors import UsageError
 from reproof.repro import requirements
-from reproof.repro.environment import EnvironmentSpec
+from reproof.repro.environment import Dating, EnvironmentSpec
 from reproof.repro.experiment import Experiment
-from reproof.repro.requirements import is_exact, minor_of, name_of, normalise
+from reproof.repro.requirements import minor_of, name_of, normalise
 from reproof.search.axes.release_pythons import ReleasePythons
 from reproof.search.axis import Axis, Conditions, Hints
 from reproof.search.probe import Probe
@@ -60,18 +60,18 @@ class Releases(Axis):
         moving = (self.package, *self._companions)
         spec = self._moved_to(point, self.python_choice.spec_on(conditions.python))
         if conditions.deps == "pinned":  # as `run --with` has it
-            return replace(spec, undated=(*spec.undated, *moving))
+            return replace(spec, dating=spec.dating.exempting(moving))
 
-        exact = [name_of(requirement) for requirement in spec.requirements if is_exact(requirement)]
-        undated = [name for name in exact if name not in moving]
+        exempt = [name for name in spec.exact_names if name not in moving]
         if Version(point).is_prerelease:  # nightly indexes often give no dates
-            undated += self._companions
-        spec = replace(spec, undated=tuple(undated), subject=self.package, dated_by=())
+            exempt += self._companions
+        dating = Dating(exempt=tuple(exempt), subject=self.package, companions=self._companions)
         uploaded = self.releases[point].pythons[minor_of(conditions.python)] if conditions.deps == "dated" else None
         if not uploaded:
-            return replace(spec, exclude_newer=None, pins=())
+            return replace(spec, dating=dating, pins=replace(spec.pins, versions=()))
         # The lock's pins stay for what no date decides: pytest, and what the user's own pins need.
-        return replace(spec, exclude_newer=(datetime.fromisoformat(uploaded) + _AFTER_THE_UPLOAD).isoformat())
+        until = datetime.fromisoformat(uploaded) + _AFTER_THE_UPLOAD
+        return replace(spec, dating=replace(dating, until=until.isoformat()))
 
     def find(self, typed: str, flag: str) -> str:
         """The release as the index spells it."""
@@ -108,9 +108,8 @@ class Releases(Axis):
             spec,
             requirements=requirements.replace(spec.requirements, tuple(moved)),
             constraints=tuple(constraint for constraint in spec.constraints if name_of(constraint) not in moving),
-            companions=self._companions,
-            pins=tuple((name, version) for name, version in spec.pins if name not in moving),
-            pins_give_way=True,
+            dating=replace(spec.dating, companions=self._companions),
+            pins=spec.pins.loosened(without=moving),
         )
 
     def _is_heavy(self, point: str, conditions: Conditions) -> bool:
@@ -195,7 +194,7 @@ def _kinds_of_dependencies(experiment: Experiment, scope: Scope) -> tuple[str, .
 
 def _listed_releases(package: str, experiment: Experiment, scope: Scope, context: Context) -> dict[str, Release]:
     sources = context.sources.only_index(scope.index) if scope.index else context.sources
-    is_built = package in experiment.spec.build
+    is_built = package in experiment.spec.allowance.builds
     refresh = experiment.overrides.refresh or scope.fresh
     releases = releases_of(package, sources, context, is_built, refresh, experiment.spec.platform)
     if not releases:

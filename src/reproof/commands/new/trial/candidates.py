@@ -6,9 +6,9 @@ from dataclasses import replace
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.guest.kinds.signature import hang_limit
-from reproof.repro.experiment import read_requirements
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of
+from reproof.repro.typed_requirements import read_requirements
 
 _MOST_PROGRAMS = 8
 

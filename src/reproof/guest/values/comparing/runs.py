@@ -42,7 +42,7 @@ class Compared(NamedTuple):
     ledger: Ledger
 
 
-class _Pair(NamedTuple):
+class _ValuePair(NamedTuple):
     got: Value
     expected: Value
 
@@ -94,7 +94,7 @@ class RunComparison:
             return gravest._replace(gravity=max(gravest.gravity, Gravity.INTERMEDIATE))
         return gravest
 
-    def _ledger(self, key: Key, pair: _Pair, got: Measures) -> Ledger:
+    def _ledger(self, key: Key, pair: _ValuePair, got: Measures) -> Ledger:
         expected = self._expected
         names = got.versions.keys() & expected.versions.keys()
         versions = frozenset((release_of(got.versions[name]), release_of(expected.versions[name])) for name in names)
@@ -107,13 +107,13 @@ class RunComparison:
             ledger.left_out.add(LeftOut.OPAQUE)
         return ledger
 
-    def _pairs(self, got: Measures, keys: Optional[Set[Key]]) -> Dict[Key, _Pair]:
+    def _pairs(self, got: Measures, keys: Optional[Set[Key]]) -> Dict[Key, _ValuePair]:
         expected_values = _by_key(self._expected)
         got_values = _with_renamed_files(_by_key(got), expected_values)
         pairs = {}
         for key in {**got_values, **expected_values}:
             present = got_values.get(key) or expected_values[key]
-            pair = _Pair(got_values.get(key) or _missing(present), expected_values.get(key) or _missing(present))
+            pair = _ValuePair(got_values.get(key) or _missing(present), expected_values.get(key) or _missing(present))
             is_on_both_sides = key in got_values and key in expected_values
             is_on_the_way = present.origin in (ValueOrigin.STEP, ValueOrigin.INTERMEDIATE)
             is_wanted = self._only in (None, pair.got.name, pair.expected.name) and (keys is None or key in keys)
@@ -122,7 +122,7 @@ class RunComparison:
         return dict(sorted(pairs.items(), key=lambda item: _rank(item[1].got)))
 
 
-def _differences(pair: _Pair, ledger: Ledger) -> Iterator[Difference]:
+def _differences(pair: _ValuePair, ledger: Ledger) -> Iterator[Difference]:
     got, expected = pair
     place = Place(got.layer or got.name, "")
     comparison = SnapshotComparison(ledger)
@@ -135,7 +135,7 @@ def _differences(pair: _Pair, ledger: Ledger) -> Iterator[Difference]:
         yield from comparison.differences(got.content, expected.content, place)
 
 
-def _file_differences(pair: _Pair, comparison: SnapshotComparison, place: Place) -> Iterator[Difference]:
+def _file_differences(pair: _ValuePair, comparison: SnapshotComparison, place: Place) -> Iterator[Difference]:
     """That a release writes one more file, such as a cache, weighs less than other values in a file."""
     is_on_one_side = _NOT_WRITTEN in (pair.got.content, pair.expected.content)
     for difference in comparison.differences(pair.got.content, pair.expected.content, place):

@@ -43,7 +43,7 @@ class StepRecorder:
 
     def _watch_layers_of(self, base_class: str, listing: str, package: Any) -> None:
         @around(getattr(package.nn, base_class), "__call__")
-        def _(call: Any, layer: Any, *arguments: Any, **options: Any) -> Any:
+        def record_layer(call: Any, layer: Any, *arguments: Any, **options: Any) -> Any:
             if self.is_full or not self._journal.is_main_thread():
                 return call(layer, *arguments, **options)
             if self._layer_names:
