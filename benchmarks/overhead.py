@@ -13,7 +13,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import textwrap
 import time
 from pathlib import Path
 
@@ -22,20 +21,6 @@ FILES = {
     "script": HEADER + "import numpy\nassert numpy.ones(3).sum() == 3\n",
     "module": HEADER + "import numpy, pytest\n@pytest.mark.bug\ndef test_sum():\n    assert numpy.ones(3).sum() == 3\n",
 }
-WORK = {
-    "calls": "def f(x): return x + 1\nfor n in range(500_000): f(n)",
-    "copies": "for _ in range(50): copy.deepcopy([{'a': [n]} for n in range(200)])",
-    "handled errors": "for n in range(100_000):\n    try: {}[n]\n    except KeyError: str(n)",
-    "numpy": "for _ in range(5000): numpy.ones((30, 30)) @ numpy.ones((30, 30))",
-    "small files": "for _ in range(3000):\n    with open('script.py') as file: file.read()",
-}
-TIMED = """
-import copy, numpy, time, timeit
-def work():
-{work}
-with open({path!r}, "a") as file:
-    print(min(timeit.repeat(work, number=1, repeat=7)), file=file)
-"""
 FLOOD = "import sys\nfor _ in range(1000):\n    sys.stdout.write('x' * 10**6)\n"
 # The harness's own peak. wait4 would report its largest descendant, which is the repro.
 PEAK = (
@@ -76,41 +61,18 @@ def measure(kind, folder, rounds, variables):
     }
 
 
-def watching(folder, rounds, variables):
-    """The time that a repro's own work takes, as it measures it, under each command and without one."""
-    options = {"cwd": folder, "env": variables | {"REPROOF_CACHE_DIR": str(folder / "script")}}
-    python, reproof = next(folder.glob("script/*/environments/*/bin/python")), [sys.executable, "-m", "reproof"]
-    bisect = ["numpy", "--from", "2.3.5", "--to", "2.3.5"]
-    for name, work in WORK.items():
-        with tempfile.NamedTemporaryFile("r") as times:
-            (folder / "work.py").write_text(HEADER + TIMED.format(work=textwrap.indent(work, "    "), path=times.name))
-            signature = ["--raises", "KeyError", "--match", "never"]
-            ways = {
-                "direct": [python, "work.py"],
-                "run": [*reproof, "run", "work.py", *signature],
-                "bisect": [*reproof, "bisect", "work.py", *bisect, *signature, "--deps", "latest", "--fresh"],
-            }
-            taken = {way: [] for way in ways}
-            for way, command in list(ways.items()) * rounds:
-                subprocess.run(command, capture_output=True, **options)
-                taken[way].append(float(times.read()))
-        best = {way: min(each) for way, each in taken.items()}
-        print(json.dumps({"work": name, "direct_s": round(best["direct"], 3)} | ratios(best)))
-
-
-def ratios(best):
-    return {f"{way}_ratio": round(each / best["direct"], 3) for way, each in best.items() if way != "direct"}
-
-
 def in_a_large_folder(folder, rounds, variables):
     """A warm run beside 100,000 files and a sparse file of 100 GB, against one in an empty folder."""
-    (large := folder / "large/data").mkdir(parents=True)
+    large = folder / "large/data"
+    large.mkdir(parents=True)
     for number in range(100_000):
         (large / str(number)).touch()
     with (large.parent / "weights").open("wb") as weights:
         weights.truncate(100 * 2**30)
-    (small := folder / "small").mkdir()
-    command, figures = [sys.executable, "-m", "reproof", "run", "script.py", "--expect", "absent"], {}
+    small = folder / "small"
+    small.mkdir()
+    command = [sys.executable, "-m", "reproof", "run", "script.py", "--expect", "absent"]
+    figures = {}
     for place in (small, large.parent):
         shutil.copy(folder / "script.py", place)
     for host, without in (("overlays", ""), ("no_overlays", "overlay")):
@@ -145,7 +107,6 @@ def main():
         for kind in FILES:
             print(json.dumps(measure(kind, folder, rounds, variables)))
         print(json.dumps(in_a_large_folder(folder, rounds // 2, variables)))
-        watching(folder, rounds // 4, variables)
         if shutil.which("wine"):
             print(json.dumps(under_wine(folder, rounds, variables)))
         (folder / "flood.py").write_text(FLOOD)

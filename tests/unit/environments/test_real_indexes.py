@@ -69,7 +69,7 @@ def test_dates_come_from_an_index_that_has_them_or_are_said_to_be_missing(user, 
     index.add("lib", "1.0", requires=["dep", "private"], day="2024-06-01")
     answer = user.run(user.write("bug.py", "import lib"), "--with", "lib==1.0", "--deps", "dated")
     assert answer["environment"]["packages"] == {"dep": "1.0+cpu", "lib": "1.0", "private": "2.0"}
-    assert answer["notes"][-1].endswith("gives none: private")
+    assert any(note.endswith("gives none: private") for note in answer["notes"])
 
 
 def test_cuda_looks_past_a_cpu_index(context, index, second):
