@@ -27,6 +27,7 @@ class LockResult:
     repro: Repro
     written: bool = False
     problems: tuple[str, ...] = ()
+    has_stale_record: bool = False  # the repro has changed since its failing call was recorded
 
 
 def check_lock(target: Target) -> LockResult:
@@ -35,10 +36,10 @@ def check_lock(target: Target) -> LockResult:
     locks = read_locks(repro)
     problems = [f"{env}: {problem}" for env in repro.setups if (problem := _problem(repro, env, locks.get(env)))]
     problems += [f"{env}: is locked, but no longer in the header" for env in locks if env not in repro.setups]
-    record = read_record(repro)
-    if record and record.repro != record_digest(repro):
-        problems.append("the repro has changed since its failing call was recorded (--record)")
-    return LockResult(repro, problems=tuple(problems))
+    is_stale = _is_stale(read_record(repro), repro)
+    if is_stale:
+        problems.append("the repro has changed since its failing call was recorded")
+    return LockResult(repro, problems=tuple(problems), has_stale_record=is_stale)
 
 
 def lock(target: Target, refresh: bool = False, *, record: bool = False, progress: Progress = quiet) -> LockResult:
@@ -56,7 +57,12 @@ def lock(target: Target, refresh: bool = False, *, record: bool = False, progres
     new_record = _record(repro, context) if record else old_record
     if new_record != old_record:
         write_atomically(repro.lock_path, render_locks(locks, new_record))
-    return LockResult(repro, written=locks != old_locks or new_record != old_record)
+    is_written = locks != old_locks or new_record != old_record
+    return LockResult(repro, written=is_written, has_stale_record=_is_stale(new_record, repro))
+
+
+def _is_stale(record: Record | None, repro: Repro) -> bool:
+    return record is not None and record.repro != record_digest(repro)
 
 
 def _current(repro: Repro, env: str, old: Lock | None, context: Context) -> Lock:

@@ -21,6 +21,7 @@ def criteria_for(environment: Environment, experiment: Experiment, launch: Launc
         variables=frozenset({*launch.variables, "HOME", "TMPDIR", "PYTHONHASHSEED", "REPROOF_SEED"}),
         unproven=_unproven(experiment),
         is_draft=experiment.repro.draft,
+        added_lines=experiment.repro.outline.added_lines,
     )
 
 

@@ -116,12 +116,16 @@ def displaying(cells: list[str]) -> list[str]:
     if draws:
         parts.append(_DRAW_FIGURES)
     for number, cell in enumerate(cells, start=1):
-        parts.append(f"\n# cell {number}\n{cell}\n")
+        parts.append(f"{heading_of_cell(number)}{cell}\n")
         if draws:
             parts.append("_draw_figures()\n")
     if displays:
         parts.append(_END)
     return parts
+
+
+def heading_of_cell(number: int) -> str:
+    return f"\n# cell {number}\n"
 
 
 def _displaying_its_result(cell: str) -> str:

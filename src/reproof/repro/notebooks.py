@@ -13,7 +13,7 @@ from reproof.errors import UsageError
 from reproof.repro import notebook_magics as magics
 from reproof.repro.credentials import redact
 from reproof.repro.header import parse_repro
-from reproof.repro.notebook_display import displaying
+from reproof.repro.notebook_display import displaying, heading_of_cell
 from reproof.repro.outline import outline
 from reproof.repro.values import Repro
 
@@ -31,7 +31,10 @@ def read_notebook(path: Path) -> Repro:
     if script.left_out:
         notes.append(f"the notebook's shell lines and magics were not run: {'; '.join(script.left_out[:3])}")
         left_out = f"the notebook's `{script.left_out[0]}` was not run; write it in Python"
-    script_outline = replace(outline(text, is_script=True), has_campaign=False, left_out=left_out)
+    added_lines = text.partition(heading_of_cell(1))[0].count("\n")
+    script_outline = replace(
+        outline(text, is_script=True), has_campaign=False, left_out=left_out, added_lines=added_lines
+    )
     return replace(repro, outline=script_outline, notes=(*repro.notes, *notes))
 
 

@@ -55,6 +55,7 @@ class Outline:
     summary: str = ""
     is_script: bool = True
     left_out: str | None = None  # what of a notebook cannot be run, so that its pass proves nothing
+    added_lines: int = 0  # at the top of a notebook's script, which display values and are not the user's
     cannot_fail: str | None = None  # why it is no experiment at all
     controls: tuple[str, ...] = ()
     bug_tests: tuple[str, ...] = ()

@@ -74,6 +74,7 @@ class Criteria:
     variables: frozenset[str] = frozenset()  # the names of those that the run has
     unproven: str | None = None  # why a pass says nothing while the failing side is not known
     is_draft: bool = False  # written from a report, so it may lack the step that fails
+    added_lines: int = 0  # at the top of a notebook's script. They need not all run
 
 
 def judge(observation: Observation, criteria: Criteria) -> Judgement:
@@ -187,7 +188,7 @@ def _lack_of_evidence(observation: Observation, passed: list[str], criteria: Cri
         return criteria.unproven
     if criteria.is_draft:
         return "it passed, but it is a draft that was never seen to fail; it may lack a step of the report"
-    return unrun_use(observation.calls.of_tests(passed))
+    return unrun_use(observation.calls.of_tests(passed), criteria.added_lines)
 
 
 def _tests_not_run(observation: Observation) -> str | None:

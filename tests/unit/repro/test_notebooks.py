@@ -97,6 +97,13 @@ def test_a_run_installs_nothing_and_leaves_the_notebook_alone(user, index):
     assert not [each for each in index.requests if "other" in str(each)]
 
 
+@pytest.mark.parametrize(("cell", "verdict"), [("lib.f()", "absent"), ("if not lib.f():\n    lib.f()", "untestable")])
+def test_only_the_notebooks_own_lines_must_run(user, index, cell, verdict):
+    index.add("lib", "1.0", "def f(): return 1")
+    path = notebook(user.folder / "bug.ipynb", "import lib\nlib.f()", cell)
+    assert user.run(path, "--with", "lib==1.0")["verdict"] == verdict
+
+
 def test_a_pass_proves_nothing_where_work_was_left_out(user):
     cell = "%%bash\npip install a\npython train.py"
     answer = user.run(notebook(user.folder / "bug.ipynb", "import json\njson.dumps(1)", cell), *HERE)

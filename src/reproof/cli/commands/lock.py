@@ -43,5 +43,9 @@ def execute(options: Namespace) -> int:
 
 def _state_of(result: LockResult) -> str:
     if result.problems:
-        return "; ".join([*result.problems, "run `reproof lock`"])
-    return "locked" if result.written else "up to date"
+        command = "reproof lock --record" if result.has_stale_record else "reproof lock"
+        return "; ".join([*result.problems, f"run `{command}`"])
+    state = "locked" if result.written else "up to date"
+    if result.has_stale_record:
+        return f"the pins are {state}, but the record of the failing call is not; add --record"
+    return state

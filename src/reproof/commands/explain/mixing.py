@@ -159,7 +159,7 @@ class MendSearch:
 
     def _mends_with_hunks(self, chosen: Sequence[FileHunk], whole_files: Sequence[str] = ()) -> bool | None:
         self.mixer.apply(Mend(whole_files, chosen))
-        return self.mends(f"{len(chosen)} hunks")
+        return self.mends("1 hunk" if len(chosen) == 1 else f"{len(chosen)} hunks")
 
 
 def _changed_files(package: str, bad: Installed, good: Installed) -> list[str]:
