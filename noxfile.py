@@ -15,7 +15,7 @@ from reproof import add_sessions  # noqa: E402
 
 def python_with(session, extra=None):
     """A Python that has this checkout installed: nox's own, or else one environment that all sessions share."""
-    tools = ["distributed", "hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "selenium"]
+    tools = ["distributed", "hypothesis", "mypy", "pytest", "pytest-cov", "pytest-xdist", "ruff", "selenium"]
     needed = {"reproof", *(tools if extra else [])}
     installed = {package.name.lower(): package for package in importlib.metadata.distributions()}
     if needed <= installed.keys() and f'"{ROOT.as_uri()}"' in (installed["reproof"].read_text("direct_url.json") or ""):

@@ -14,10 +14,14 @@ def chromium():
     from selenium import webdriver
 
     browser, driver = programs()
-    assert browser and driver, "put chromium and chromedriver on the path"
+    assert browser, "put chromium and chromedriver on the path"
+    assert driver, "put chromium and chromedriver on the path"
     options = webdriver.ChromeOptions()
     options.binary_location = browser
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in [*FLAGS.split(), "disable-sync", *["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)]:
+    flags = [*FLAGS.split(), "disable-sync"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("no-sandbox")
+    for flag in flags:
         options.add_argument(f"--{flag}")
     return webdriver.Chrome(options, webdriver.ChromeService(driver))

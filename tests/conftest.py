@@ -82,10 +82,18 @@ def index(tmp_path):
     served.close()
 
 
+@pytest.fixture(scope="session")
+def bytecode(tmp_path_factory):
+    """Shared by the tests of one pytest process, which would each compile the guest anew."""
+    return tmp_path_factory.mktemp("bytecode")
+
+
 @pytest.fixture
-def user(tmp_path, index, tool_wheels):
+def user(tmp_path, index, tool_wheels, bytecode):
     """Someone whose only index is the test's own, and who has never run Reproof."""
     (tmp_path / "work").mkdir()
+    (tmp_path / "cache/v1").mkdir(parents=True)
+    (tmp_path / "cache/v1/bytecode").symlink_to(bytecode)
     own = ("PIP_", "UV_", "PYTEST_", "PYTHONDONTWRITEBYTECODE", "XDG_")
     variables = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     variables |= {"REPROOF_CACHE_DIR": str(tmp_path / "cache"), "UV_CACHE_DIR": str(tmp_path / "uv")}

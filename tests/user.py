@@ -50,7 +50,9 @@ class Answer:
     def is_refusal(self, *words):
         """Exit 2 and one line, which has all these words."""
         lines = [line for line in self.err.splitlines() if not line.startswith("[")]
-        assert (self.code, self.out, len(lines)) == (2, "", 1), self
+        assert self.code == 2, self
+        assert self.out == "", self
+        assert len(lines) == 1, self
         assert all(word in lines[0] for word in words), lines[0]
         return True
 

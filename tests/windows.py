@@ -23,14 +23,17 @@ class WindowsUser(User):
     def start(self, *words, module="reproof", **options):
         # Windows's Python does not start with a file as one of its streams.
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-        command = [*self.python, *["-m", module] * bool(module), *map(str, words)]
+        program = ["-m", module] if module else []
+        command = [*self.python, *program, *map(str, words)]
         return subprocess.Popen(command, env=self.variables, **({"cwd": self.folder} | pipes | options))
 
 
 @contextlib.contextmanager
 def windows_machine(folder):
     """Gives the command that starts its Python, and the variables for it."""
-    wine, context, root = Wine(), Context.default(), folder / "Program Files/Python"
+    wine = Wine()
+    context = Context.default()
+    root = folder / "Program Files/Python"
     base, version = obtain(candidates("==3.11.*", context.cache, wine.conda_subdir)[0], context)
     run_uv(["pip", "install", *wine.create(base, version, root, context)[1], ROOT], context)
     (folder / "random.def").write_text(RANDOM_BYTES)
@@ -40,7 +43,8 @@ def windows_machine(folder):
     own = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "LANG": "C.UTF-8"}
     python, variables = wine.command(wine.python_in(root), own, folder, context)
     variables = {name: value for name, value in variables.items() if name != "PYTHONPATH"}
-    server, silent = shutil.which("wineserver"), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = shutil.which("wineserver")
+    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     subprocess.run([server, "--persistent=120"], env=variables, check=True, **silent)
     try:
         # Wine's services keep the first command's output open, so nobody could read a pipe to its end.

@@ -26,6 +26,8 @@ def test_the_same_answer(user, words, code):
 
     user.write("bug.py", r"raise ValueError('形状\ud800')")
     user.variables["COLUMNS"] = "100"
-    outside, inside = finish(user.start(*words)), user(*words)
-    assert (outside.code, inside.code) == (code, code)
+    outside = finish(user.start(*words))
+    inside = user(*words)
+    assert outside.code == code
+    assert inside.code == code
     assert lines(outside) == lines(inside) != []

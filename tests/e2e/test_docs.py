@@ -19,7 +19,8 @@ def test_the_tutorials_commands_do_what_it_says(online_user):
     for said in ("image_dtype: reproduced", "8.3.1", "+    def __array__(self, dtype=None)", "image_dtype: verified"):
         assert said in ran.stdout
     small = (online_user.folder / "small.py").read_text()
-    assert "(1, 1)" in small and "resize" not in small
+    assert "(1, 1)" in small
+    assert "resize" not in small
     assert 'pillow==8.3.0"' in (online_user.folder / "bug.py").read_text()
 
 
@@ -28,7 +29,8 @@ def test_the_campaign_of_the_fuzzing_page_finds_what_it_says(online_user):
     page = (ROOT / "docs/fuzzing.md").read_text("utf-8")
     code, finding = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("python", "text"))
     answer = online_user("fuzz", online_user.write("table.py", code), "--out", "found")
-    assert (answer.code, finding in answer.out) == (1, True), answer
+    assert answer.code == 1, answer
+    assert finding in answer.out, answer
 
 
 def anchors_in(page):

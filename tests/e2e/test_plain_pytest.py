@@ -73,12 +73,14 @@ def test_without_reproof_the_other_tests_run(user, own):
     user.write("conftest.py", own)
     user.write("conftest.py", own + user("init", "--json")["advice"][0]["lines"])
     user.write("repros/bug.py", "int('x')", VALUE)
-    user.write("tests/test_own.py", f"def test_own({'pytester' * bool(own)}): pass")
+    user.write("tests/test_own.py", f"def test_own({'pytester' if own else ''}): pass")
     assert "1 passed, 1 xfailed" in user("-q", module="pytest").out
     user.write("../hiding/sitecustomize.py", "import sys\nsys.modules['reproof'] = None")
     user.variables["PYTHONPATH"] = str(user.folder.with_name("hiding"))
     answer = user("-q", "--doctest-modules", "-W", "error", module="pytest")
-    assert (answer.code, answer.out.count("repros/ was left out"), "ours" in answer.out) == (0, 1, bool(own)), answer
+    assert answer.code == 0, answer
+    assert answer.out.count("repros/ was left out") == 1, answer
+    assert ("ours" in answer.out) == bool(own), answer
     assert "1 passed in" in answer.out
 
 

@@ -49,7 +49,8 @@ def test_old_and_new_pythons_run_modules(online_user, python):
 def test_python_3_6_runs_scripts(online_user):
     script = online_user.write("bug.py", "import threading\nthreading.Thread(target=int, args='x').start()")
     answer = online_user.run(script, "--python", "3.6", "--raises", "ValueError")
-    assert (answer["verdict"], answer["environment"]["packages"]) == ("reproduced", {})
+    assert answer["verdict"] == "reproduced"
+    assert answer["environment"]["packages"] == {}
     assert answer["environment"]["python"].startswith("3.6.")
 
 
@@ -82,5 +83,6 @@ def test_a_pass_on_a_python_that_hides_the_bug_does_not_count(user, index):
     index.add("lib", "1.1", code, day="2020-06-01", python=">=3.8")
     index.add("lib", "1.2", code, day="2040-01-01", python=">=3.8")
     write_repro(user, "lib==1.2")
-    assert (matrix(user).code, grid(user)) == (0, {"bug": "-XX"})
+    assert matrix(user).code == 0
+    assert grid(user) == {"bug": "-XX"}
     assert "no pass on Python 3.8 counts" in rows(user)["bug"]["notes"][0]

@@ -100,14 +100,16 @@ def test_a_file_as_windows_saves_it(user, index, kind):
     path.parent.mkdir()
     path.write_text(f"{header}import my_lib\n{test}my_lib.fail()\n", "utf-8-sig", newline="\r\n")
     answer = user.run(path)
-    assert (answer["verdict"], answer["repro"]) == ("reproduced", "bug 报告 (1)")
+    assert answer["verdict"] == "reproduced"
+    assert answer["repro"] == "bug 报告 (1)"
     assert answer["environment"]["packages"]["my-lib"] == "1.0"
 
 
 def test_a_header_is_read_whole(user):
     header = f"""requires-python = "==3.8"\n{OWN}package = "My.Lib"\n{SIGNATURE}signal = "abrt"\n{SIGNATURE}hang = 5"""
     repro = load(user.write("bug.py", '"""First line.\n\nMore."""', header))
-    assert (repro.setup().requires_python, repro.setup().package) == ("==3.8.*", "my-lib")
+    assert repro.setup().requires_python == "==3.8.*"
+    assert repro.setup().package == "my-lib"
     assert repro.signatures == (Signature(signal="SIGABRT"), Signature(hang=5))
     assert repro.outline.summary == "First line."
 

@@ -89,7 +89,8 @@ def test_format_1_opens_as_windows_saves_it(user, bug):
     python = user.run("bug")["environment"]["python"].rpartition(".")[0]
     user.write("repros/bug.py", "import other", 'dependencies = ["Other"]')
     bug.with_suffix(".lock").write_text(FORMAT_1.format(python=python), "utf-8-sig", newline="\r\n")
-    assert (packages(user), user("lock", "--check").code) == ({"other": "1.0"}, 0)
+    assert packages(user) == {"other": "1.0"}
+    assert user("lock", "--check").code == 0
 
 
 @pytest.mark.parametrize(

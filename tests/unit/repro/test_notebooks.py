@@ -89,7 +89,8 @@ def test_a_run_installs_nothing_and_leaves_the_notebook_alone(user, index):
     index.add("lib", "1.0", "def f(): raise ValueError('no')")
     header = '# /// script\n# dependencies = ["lib"]\n# ///'
     path = notebook(user.folder / "my bug.ipynb", header, "!pip install other\nimport lib", "def test_x(): 1\nlib.f()")
-    before, answer = path.read_bytes(), user.run(path, "--raises", "ValueError")
+    before = path.read_bytes()
+    answer = user.run(path, "--raises", "ValueError")
     assert answer["verdict"] == "reproduced"
     assert path.read_bytes() == before
     assert "lib.f()" in answer["failure"]["frames"][0]

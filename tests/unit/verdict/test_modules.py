@@ -91,7 +91,8 @@ def test_only_a_bug_test_can_hang(user, an_hour_passes, place):
 def test_a_control_that_times_out_blocks_a_match(user, an_hour_passes):
     body = module(f"bug: {MATCH}", f"control: {an_hour_passes}; time.sleep(600)")
     answer = user.judge(body, "--timeout", "600", header=RAISES)
-    assert (answer["verdict"], answer["reason"]) == ("different", "the control test_1 failed")
+    assert answer["verdict"] == "different"
+    assert answer["reason"] == "the control test_1 failed"
 
 
 def test_installed_pytest_plugins_change_no_verdict(user):

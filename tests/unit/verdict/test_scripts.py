@@ -71,7 +71,8 @@ def test_verdict(user, case):
 @pytest.mark.parametrize("flags", ["--signal SIGKILL", "--signal SIGUSR2", "--hang 9000"])
 def test_a_time_out_is_neither_a_signal_nor_a_hang(user, an_hour_passes, flags):
     answer = user.judge(f"{an_hour_passes}\nwhile True: pass", *flags.split(), "--timeout", "600")
-    assert (answer["verdict"], answer.code) == ("different", 125), answer
+    assert answer["verdict"] == "different", answer
+    assert answer.code == 125, answer
 
 
 @pytest.mark.parametrize("statement", ["import slow", "try:\n  import slow\nexcept ImportError: pass"])
@@ -83,7 +84,8 @@ def test_a_slow_import_is_no_hang(user, an_hour_passes, statement):
 
 def test_crashes_and_hangs_say_where(user, an_hour_passes):
     crash = user.judge(CRASH, "--signal", "SIGSEGV")["failure"]
-    assert (crash["signal"], crash["type"]) == ("SIGSEGV", None)
+    assert crash["signal"] == "SIGSEGV"
+    assert crash["type"] is None
     assert crash["frames"][0].endswith("bug.py:<module>: ctypes.string_at(0)")
     waiting = f"while True: time.sleep(0.1); {an_hour_passes}"
     hang = user.judge(f"import time\ndef wait():\n  {waiting}\nwait()", "--hang", "600", "--timeout", "1e9")["failure"]
