@@ -123,8 +123,8 @@ def test_processes_start_at_fixed_addresses_where_the_host_allows_it(online_user
         online_user.variables["PATH"] = f"{online_user.outside}/bin:{online_user.variables['PATH']}"
     allowed = subprocess.run(["setarch", "x86_64", "-R", "true"], env=online_user.variables).returncode == 0
     online_user.variables["MARK"] = mark = os.urandom(8).hex()
-    child = waiting_in(online_user.outside)
-    script = online_user.write("bug.py", f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {child!r}])")
+    online_user.write("child.py", waiting_in(online_user.outside))
+    script = online_user.write("bug.py", "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'])")
     run = online_user.start("run", script, *WINDOWS, "--pass-env", "MARK", "--json")
     assert eventually((online_user.outside / "began").exists, 300)
     pythons = [process.pid for process in processes_with(mark) if process.name() == "python.exe"]

@@ -119,9 +119,6 @@ class Axis(abc.ABC):
                     specs.append((name, recipe.spec))
         return tuple(specs)
 
-    def why_no_python(self, point: str) -> str:
-        return self.python_choice.why_none(point)
-
 
 def with_references(axis: Axis, conditions: Conditions) -> Conditions:
     """Adds the environment of each point that the bug's signatures compare with."""

@@ -97,7 +97,7 @@ class _GoodAndBad:
         axis = self.search.axis
         context = self.prober.context
         mode = measuring(Mode(extras=extras))
-        problem = axis.why_no_python(self.bad)
+        problem = None
         pythons_of_good = self.search.pythons(self.good)
         for python in sorted(self.search.pythons(self.bad), key=lambda python: python not in pythons_of_good):
             on_this_python = replace(conditions, python=python)
@@ -120,7 +120,7 @@ class _GoodAndBad:
                 runs.start(result.observation)
                 yield runs
                 return
-        raise Untestable(f"{axis.name(self.bad)}: {problem}")
+        raise Untestable(f"{axis.name(self.bad)}: {problem or axis.python_choice.why_none(self.bad)}")
 
 
 def _real(contrasts: Sequence[Contrast]) -> list[Contrast]:
