@@ -3,15 +3,15 @@
 import contextlib
 import itertools
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from reproof.guest.confinement.rules import is_tool_folder_name
+
 _MOST_ENTRIES = 200_000  # of one folder, among which we look for its subfolders
-_OF_TOOLS = re.compile(r"\.(git|hg|nox|tox|\w*cache|hypothesis)|__pycache__|node_modules|reproof-\w{8}")
 
 
 class Workspace(NamedTuple):
@@ -63,7 +63,7 @@ def empty(folder: Path, keeping: Collection[Path]) -> None:
 
 def is_the_users(folder: Path) -> bool:
     """False for the folders of tools, such as .git or a virtual environment."""
-    return not _OF_TOOLS.fullmatch(folder.name) and not os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110
+    return not is_tool_folder_name(folder.name) and not os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110
 
 
 def first_entries(folder: Path, most: int) -> list[os.DirEntry[str]]:

@@ -13,13 +13,14 @@ import sys
 import threading
 from typing import Any, Callable, Iterator, Optional, Tuple
 
-from reproof.guest.confinement import links, rules
+from reproof.guest.confinement import rules
 from reproof.guest.confinement.incidents import IncidentLog
+from reproof.guest.confinement.plain_files import PlainFiles
 from reproof.guest.confinement.resolving import Resolver
 from reproof.guest.confinement.rules import Change, Effect
 from reproof.guest.watching import file_calls
 from reproof.guest.watching.file_calls import Action, FileCall
-from reproof.guest.watching.hooks import called_by_library
+from reproof.guest.watching.hooks import after_import, around, called_by_library
 from reproof.protocol.confinement import Attempt, Guard
 
 _EFFECTS = {
@@ -31,7 +32,7 @@ _EFFECTS = {
     Action.ATTRIBUTES: Effect.ATTRIBUTES,
     Action.ENTER: Effect.ENTER,
 }
-_COPIED_FOR_A_LOOK = 200 * 2**20  # bytes, by one process
+_CHILDS_FOLDER = 4  # the place of `cwd` after the command, among the arguments of `Popen._execute_child`
 _HARMLESS = re.compile(r"/proc/\d+/.*|/dev/fd/\d+|(.*\\)?(nul|con|conout\$)|\\\\[.?]\\pipe\\.*", re.IGNORECASE)
 
 
@@ -44,6 +45,8 @@ def stand_guard(guard: Guard) -> None:
     file_calls.listen_closely(watch.before_call)
     if not guard.is_supervised:
         _close_the_side_doors(watch)
+    elif guard.places.mirror:
+        _watch_what_python_hands_over(watch)
     if guard.refuses_programs:
         from reproof.guest.confinement.programs import refuse_other_programs
 
@@ -60,6 +63,28 @@ def _close_the_side_doors(watch: "_Watch") -> None:
         sys.addaudithook(watch.before_event)
     if os.name == "nt":
         vars(__import__("_winapi")).pop("CopyFile2", None)  # without it, shutil copies through `open`
+
+
+def _watch_what_python_hands_over(watch: "_Watch") -> None:
+    """Other programs and SQLite look at files without Python's functions."""
+
+    def start_child(start: Any, child: Any, command: Any, *rest: Any) -> Any:
+        watch.before_program(command, rest[_CHILDS_FOLDER])
+        return start(child, command, *rest)
+
+    def start_shell(system: Any, command: Any) -> Any:
+        watch.before_program(command, None)
+        return system(command)
+
+    def open_database(connect: Any, *arguments: Any, **options: Any) -> Any:
+        database = arguments[0] if arguments else options.get("database")
+        if isinstance(database, (str, bytes, os.PathLike)):
+            watch.before_database(os.fsdecode(database))
+        return connect(*arguments, **options)
+
+    around(os, "system")(start_shell)
+    after_import("subprocess", lambda module: around(module.Popen, "_execute_child")(start_child))
+    after_import("sqlite3.dbapi2", lambda module: around(module, "connect")(open_database))
 
 
 def _repeat_interrupted_calls() -> None:
@@ -86,13 +111,13 @@ class _Watch:
         self._places = guard.places
         self._resolver = Resolver(guard.places)
         self._state = threading.local()
-        self._bytes_to_copy = _COPIED_FOR_A_LOOK
+        self._plain_files = PlainFiles(guard) if guard.has_links and os.name == "posix" else None
 
     def before_call(self, call: FileCall) -> None:
         if getattr(self._state, "is_busy", False):
             return
         with self._busy():
-            if call.action in (Action.SCAN, Action.LOOK_AT_LINK) and self._guard.has_links:
+            if call.action in (Action.SCAN, Action.LOOK_AT_LINK):
                 self._hide_links(call)
             if call.action in (Action.READ, Action.LOOK) and self._places.mirror:
                 self._note_if_outdated(call.path, self._places.mirror)
@@ -112,6 +137,19 @@ class _Watch:
         if path:
             self.before_call(FileCall(Action.WRITE, os.path.join(os.getcwd(), path), may_create=True))
 
+    def before_program(self, command: Any, folder: Any) -> None:
+        with self._busy(), contextlib.suppress(OSError, TypeError):  # Python itself reports a wrong argument
+            is_one_word = isinstance(command, (str, bytes, os.PathLike))
+            if self._plain_files and (is_one_word or isinstance(command, (list, tuple))):
+                line = os.fsdecode(command) if is_one_word else " ".join(map(os.fsdecode, command))
+                self._plain_files.before_a_program(line, os.path.abspath(os.fsdecode(folder or ".")))
+
+    def before_database(self, name: str) -> None:
+        path = _database_file(name)
+        with self._busy(), contextlib.suppress(OSError):
+            if self._plain_files and path:
+                self._plain_files.before_a_database(os.path.join(os.getcwd(), path))
+
     @contextlib.contextmanager
     def _busy(self) -> Iterator[None]:
         """The guard's own calls are not to be watched."""
@@ -122,41 +160,13 @@ class _Watch:
             self._state.is_busy = False
 
     def _hide_links(self, call: FileCall) -> None:
-        """os.walk, rmtree and realpath treat a link otherwise than the folder or the file that it stands for."""
-        if not hasattr(os, "chown") or not rules.is_under(call.path, self._places.scratch):
+        if self._plain_files is None or not rules.is_under(call.path, self._places.scratch):
             return
         with contextlib.suppress(OSError):
             if call.action == Action.LOOK_AT_LINK:
-                self._hide_link(call.path)
+                self._plain_files.before_a_look(call.path)
             elif os.path.isdir(call.path):
-                self._make_private(call.path)
-                for entry in os.scandir(call.path):
-                    if entry.is_symlink() and entry.is_dir():
-                        self._hide_link(entry.path)
-
-    def _hide_link(self, path: str) -> None:
-        original = links.original_of(path)
-        if original is None:
-            return
-        if os.path.isdir(original):
-            self._make_private(path)
-        elif self._places.mirror and rules.is_under(path, self._places.mirror):  # a model's files are links anyway
-            size = os.path.getsize(original)
-            if size <= self._bytes_to_copy:
-                self._bytes_to_copy -= size
-                self._make_private(path)
-
-    def _make_private(self, path: str) -> None:
-        """We make a call that changes nothing, before which the keeper replaces the links.
-
-        Where there is a keeper it alone does that, so that no two processes race.
-        """
-        if not self._guard.is_supervised:
-            self._resolver.real_path(Change(Effect.ENTER, path))
-        elif os.path.isdir(path):
-            os.close(os.open(path, os.O_PATH | os.O_DIRECTORY))
-        else:
-            os.chown(path, -1, -1)
+                self._plain_files.before_a_scan(call.path)
 
     def _note_if_outdated(self, path: str, mirror: str) -> None:
         """An absolute path names the user's file, even after the run has changed its own by a relative path."""

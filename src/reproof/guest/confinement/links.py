@@ -33,6 +33,8 @@ def fill(folder: str, original: str, mirror: Optional[str]) -> None:
             link = os.path.join(folder, entry.name)
             if entry.is_symlink():
                 os.symlink(mirrored_target(os.readlink(entry.path), mirror), link)
+            elif entry.name == "HEAD" and entry.is_file() and os.access(entry.path, os.R_OK):
+                _copy(entry.path, link, with_content=True)  # with a link there, git sees no repository
             else:
                 link_to(entry.path, link)
 

@@ -9,6 +9,7 @@ from typing import Iterable, NamedTuple, Optional
 from reproof.protocol.confinement import Places
 
 _OPTIONAL = re.compile(r"[/\\]__pycache__\b|^/var/cache/fontconfig\b|^/usr/.*/fonts/(.*/)?\.uuid")
+_OF_TOOLS = re.compile(r"\.(git|hg|nox|tox|\w*cache|hypothesis)|__pycache__|node_modules|reproof-\w{8}")
 
 
 class Effect(enum.Enum):
@@ -61,6 +62,10 @@ def host_path(places: Places, path: str) -> str:
 def is_optional(path: str) -> bool:
     """Whoever writes to a cache of bytecode, or to the system's cache of fonts, does without if it is read-only."""
     return _OPTIONAL.search(path) is not None
+
+
+def is_tool_folder_name(folder_name: str) -> bool:
+    return _OF_TOOLS.fullmatch(folder_name) is not None
 
 
 def natural_error(change: Change, path: str) -> Optional[int]:
