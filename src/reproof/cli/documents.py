@@ -4,11 +4,11 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from reproof.execution.result import RunResult
+from reproof.repro.redaction.secrets import Secrets
 from reproof.verdict.judge import Judgement
 
 if TYPE_CHECKING:
     from reproof.commands.fuzz.results import Finding
-    from reproof.repro.redaction.secrets import Secrets
 
 SCHEMA = 1
 Document = dict[str, Any]
@@ -16,21 +16,22 @@ Document = dict[str, Any]
 _NAMES_AND_VERSIONS = frozenset(
     ("repro", "package", "packages", "python", "version", "pinned", "windows", "not_run", "env", "platform", "log")
 )
+_ALREADY_SAFE = frozenset(("offered_signature",))  # it has wildcards for secrets, where a name would match nothing
 
 
 def emit(document: Document) -> None:
     print(json.dumps({"schema": SCHEMA} | document, default=str), flush=True)
 
 
-def public_document(document: Document, secrets: "Secrets") -> Document:
-    hidden: Document = secrets.hide_in(document, keep=_NAMES_AND_VERSIONS)
+def public_document(document: Document, secrets: Secrets) -> Document:
+    hidden: Document = secrets.hide_in(document, keep=_NAMES_AND_VERSIONS | _ALREADY_SAFE)
     return hidden
 
 
 def run_document(result: RunResult) -> Document:
-    """The failure is as the repro gave it, like the log, since a program may have to match it."""
+    """It ends up in CI's logs and in issues, so it holds no secret. The run's log has the failure as it was."""
     offered = None if result.signatures else result.offered
-    return {
+    document = {
         "schema": SCHEMA,
         "repro": result.repro.name,
         "verdict": result.verdict,
@@ -47,6 +48,7 @@ def run_document(result: RunResult) -> Document:
         "notes": result.notes,
         "log": result.log,
     }
+    return public_document(document, Secrets.of(result.experiment))
 
 
 def _failure_document(judgement: Judgement) -> Document | None:

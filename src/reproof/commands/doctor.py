@@ -16,6 +16,7 @@ from reproof.environments.python import interpreters
 from reproof.errors import IndexUnreachable
 from reproof.execution.process import default_memory
 from reproof.guest import cuda
+from reproof.processes.host import HostKind, this_host
 from reproof.repro.credentials import redact
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.values import HOST
@@ -36,6 +37,9 @@ class Diagnosis:
     cache: Path
     free_bytes: int
     memory_limit: float
+    confinement: HostKind
+    can_isolate: bool
+    confinement_weakness: str | None
     wine: str | None = None
 
 
@@ -68,6 +72,9 @@ def doctor() -> Diagnosis:
         cache=context.cache.root,
         free_bytes=_free_bytes(context.cache.root),
         memory_limit=default_memory(),
+        confinement=this_host().kind,
+        can_isolate=this_host(for_isolation=True).can_isolate,
+        confinement_weakness=this_host().weakness,
         wine=shutil.which("wine") or shutil.which("wine64"),
     )
 
