@@ -49,7 +49,8 @@ def for_a_stranger() -> dict[str, str]:
         readable = [entry for entry in entries if is_under_any(entry, system)]
         if readable:
             variables[name] = os.pathsep.join(readable)
-    return variables | {"REPROOF_ISOLATED": "1"}
+    # Under Landlock, git would find /etc/gitconfig, and give up because it cannot read it.
+    return variables | {"REPROOF_ISOLATED": "1", "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 def variables_for(

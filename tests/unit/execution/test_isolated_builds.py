@@ -1,7 +1,9 @@
 """A source package that a stranger chose is built with no network, and none of the user's files or variables."""
 
 import io
+import os
 import select
+import signal
 import socket
 import tarfile
 from pathlib import Path
@@ -12,7 +14,7 @@ from reproof.environments.cache.package_store import PackageStore
 from reproof.environments.cache.store import Cache
 from tests.packages import BACKEND, PROJECT, commit, contents, wheel_bytes
 from tests.unit.execution.hosts import WALLED, command_on
-from tests.user import OWN
+from tests.user import INTERRUPTED, OWN, eventually, finish
 
 SECRET = "a-made-up-secret"
 HOSTS = ["overlays", "landlock"]
@@ -249,3 +251,46 @@ def test_a_package_that_is_not_from_an_index_is_built_in_a_copy(user, tmp_path, 
     before = contents(project / "python")
     assert found_by(run("overlays", user, "--build", "lib", dependencies=[f"lib @ {urls[kind]}"])) == "['True']"
     assert contents(project / "python") == before
+
+
+@pytest.mark.parametrize("requirement", ["uv_build", "uv_build>=0.9,<1"])
+def test_uvs_own_backend_is_refused_since_it_would_run_outside(user, index, home, requirement):
+    project = f"""
+[project]
+name = "lib"
+version = "9.0"
+license = {{ file = "{home}/token" }}
+[build-system]
+requires = ["{requirement}"]
+build-backend = "uv_build"
+"""
+    index.add("uv-build", "0.9.0")
+    publish_source(index, {"pyproject.toml": project, "src/lib/__init__.py": "FOUND = 'built'"})
+    assert "uv_build, cannot be isolated" in run("overlays", user)["reason"]
+    assert found_by(run("overlays", user, "--no-isolated")) == "built"
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_build_can_use_git(user, index, host):
+    publish_source(index, trying("subprocess.call('git init -q && git status', shell=True)"))
+    assert found_by(run(host, user)) == "['0']"
+
+
+def test_the_users_search_path_does_not_load_a_library_from_the_source(user, index):
+    """An empty entry stands for the working directory, and uv starts a build in the package's source."""
+    user.variables["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "/usr/lib") + ":"
+    publish_source(index, trying(IS_ISOLATED) | {"libc.so.6": "loading this fails"})
+    assert found_by(run("overlays", user, "--build", "lib")) == "['True']"
+
+
+def test_an_interrupted_build_leaves_nothing(user, index, tmp_path):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    user.variables["TMPDIR"] = str(temporary)
+    index.add_source("lib", "9.0", on_build="import time; (pathlib.Path.home() / 'began').touch(); time.sleep(600)")
+    script = user.write("bug.py", "import lib", f'dependencies = ["lib"]\n{ISOLATED}')
+    process = user.start("run", script, "--python", OWN)
+    assert eventually(lambda: any("began" in names for _, _, names in os.walk(temporary)))
+    process.send_signal(signal.SIGINT)
+    assert finish(process).code == INTERRUPTED
+    assert list(temporary.iterdir()) == []

@@ -2,13 +2,15 @@
 
 import hashlib
 import http.server
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
 import pytest
 
 from reproof.execution.models.settings import hub_folders
-from tests.unit.execution.hosts import judge_on
+from tests.unit.execution.hosts import WITHOUT, judge_on, state_of
 from tests.user import HERE
 
 COMMIT = "1" * 40
@@ -144,3 +146,33 @@ def test_a_repro_that_sets_a_cache_keeps_it(text, is_shared):
 )
 def test_only_old_releases_get_the_variable_that_new_ones_warn_about(release, is_set):
     assert ("TRANSFORMERS_CACHE" in hub_folders({"transformers": release}, "")) == is_set
+
+
+# It gives a downloaded file to the blob store as huggingface_hub does after a download through Xet.
+WITH_THE_LIBRARY = """
+import os, pathlib
+from huggingface_hub import constants, hf_hub_download, scan_cache_dir
+from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
+def download(name):
+    file = pathlib.Path(hf_hub_download(name, "model.bin"))
+    blob = os.path.normpath(file.parent / file.readlink())
+    store = {"cache_dir": constants.HF_HUB_CACHE, "expected_size": 7}
+    assert publish_blob_to_shared_store(blob_path=blob, xet_hash="a" * 64, **store)
+def read(name):
+    return open(hf_hub_download(name, "model.bin", local_files_only=True)).read()
+"""
+
+
+@pytest.mark.parametrize("host", WITHOUT)
+def test_the_librarys_own_blob_store_leaves_no_dangling_links(user, hub, host):
+    theirs = user.folder.with_name("hub")
+    user.variables["HF_HUB_CACHE"] = str(theirs)
+    subprocess.run([sys.executable, "-c", f"{WITH_THE_LIBRARY}download('org/mine')"], env=user.variables, check=True)
+    before = state_of(theirs)
+    first = judge_on(host, user, f"{WITH_THE_LIBRARY}download('org/new')\nraise ValueError(read('org/mine'))")
+    assert first["failure"]["message"] == "weights"
+    delete = f"scan_cache_dir().delete_revisions('{COMMIT}').execute()\nraise ValueError('deleted')"
+    assert judge_on(host, user, WITH_THE_LIBRARY + delete)["failure"]["message"] == "deleted"
+    second = judge_on(host, user, f"{WITH_THE_LIBRARY}raise ValueError(read('org/' + 'new') + read('org/' + 'mine'))")
+    assert second["failure"]["message"] == "weightsweights"
+    assert state_of(theirs) == before

@@ -14,6 +14,7 @@ from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.cache.package_store import PackageStore
 from reproof.environments.cache.store import Cache
 from reproof.environments.index.settings_files import Table
+from reproof.environments.install.uv_messages import NO_UV_BUILD
 
 # It confines a build as a run is confined, which is the work of a higher layer. So it is started, and not imported.
 _PROGRAM = "reproof.execution.confinement.stand_in"
@@ -42,7 +43,8 @@ def settings_for(names: Sequence[str], settings: Table) -> Table:
     marks = {"extra-build-variables": {name: {"REPROOF_ISOLATED": "1"} for name in names}}
     general = {key: value for key, value in settings.items() if key not in _UNSAFE_SETTINGS}
     for_pip = {key: value for key, value in settings["pip"].items() if key not in _UNSAFE_SETTINGS}
-    return general | marks | {"pip": for_pip | marks}
+    constraints = [*general.get("build-constraint-dependencies", []), NO_UV_BUILD]
+    return general | marks | {"build-constraint-dependencies": constraints} | {"pip": for_pip | marks}
 
 
 def safe_variables(variables: Mapping[str, str]) -> dict[str, str]:

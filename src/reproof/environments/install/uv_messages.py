@@ -9,6 +9,9 @@ from reproof.repro.requirements import normalise
 
 LONGEST = 700  # characters of a reason
 ISOLATED_BUILD = "the build is isolated"  # starts the last line of such a build's output, if it fails
+# uv runs its own backend inside itself, where a project's `readme` can name any of the user's files. Only a pin of
+# another release stops that, and this release does not exist.
+NO_UV_BUILD = "uv-build==0"
 
 # uv reports some of these as a package that was "not found", with the truth in a hint.
 _UNREACHABLE = re.compile(
@@ -69,6 +72,9 @@ def classify(output: str, returncode: int) -> ReproofError:
         return ReproofError(f"cannot install: {summary}; free some disk space, for example with `reproof cache prune`")
     if _UNREACHABLE.search(uvs_words):
         return IndexUnreachable(f"cannot reach the package index: {summary}; check the network and index settings")
+    if re.search(rf"{NO_UV_BUILD}(?![.\d])", uvs_words):
+        failed = summary.partition(";")[0]
+        return BuildFailed(f"{failed}: its backend, uv_build, cannot be isolated; if you trust it, add --no-isolated")
     if returncode == 1 and "No solution found" in uvs_words.strip().partition("\n")[0]:
         return _no_solution(message, undated_in(output))
     if too_new := _FILTERED_BY_DATE.findall(uvs_words):  # what a source release needs for its build

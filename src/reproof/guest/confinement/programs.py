@@ -17,7 +17,7 @@ _STARTERS = ("system", "posix_spawn", "posix_spawnp", "spawnv", "spawnve", "star
 # Libraries run these as they are imported, to learn about the machine. None of them writes a file.
 _ONLY_REPORTS = re.compile(
     r"(\S*[/\\])?(uname( -\w+)*|lscpu|nproc|ver|sw_vers( -+\w+)*|sysctl( -[an])?( [\w.]+)*|ldconfig -p|file -b \S+"
-    r"|(cc|gcc|g\+\+|clang|clang\+\+|nvcc|git) (--version|-V))"
+    r"|(cc|gcc|g\+\+|clang|clang\+\+|nvcc|rustc|git) (--version|-V)|lsb_release( -\w+)*)"
 )
 _VARIABLES = 4  # the place of `env` among the rest of the arguments of `Popen._execute_child`
 _IGNORES_THE_GUARD = re.compile(r"-[a-zA-Z]*[IES][a-zA-Z]*")
