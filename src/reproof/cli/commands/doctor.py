@@ -36,6 +36,7 @@ def _facts(diagnosis: Diagnosis) -> list[tuple[str, str]]:
     compiler = diagnosis.compiler or "none: repros that preload C source are untestable"
     cuda = ", ".join(diagnosis.cuda) or "none: --device cuda is untestable"
     confinement = [_CONFINEMENT[diagnosis.confinement], diagnosis.confinement_weakness]
+    isolation = _CAN_ISOLATE if diagnosis.can_isolate else _CANNOT_ISOLATE
     return [
         ("reproof", f"{diagnosis.reproof}, with uv {diagnosis.uv}, on {diagnosis.platform} {diagnosis.machine}"),
         ("pythons", f"{', '.join(diagnosis.pythons)}; others are installed from conda-forge when needed"),
@@ -43,7 +44,7 @@ def _facts(diagnosis: Diagnosis) -> list[tuple[str, str]]:
         ("cuda", cuda),
         ("wine", diagnosis.wine or without_wine),
         ("confined", "; ".join(filter(None, confinement))),
-        ("isolation", _CAN_ISOLATE if diagnosis.can_isolate else _CANNOT_ISOLATE),
+        ("isolation", isolation),
         ("indexes", ", ".join(diagnosis.indexes) or "none"),
         ("find-links", ", ".join(diagnosis.find_links)),
         ("network", diagnosis.index_problem or "every index answers"),
