@@ -204,3 +204,9 @@ def test_it_is_shrunk_with_a_new_folder_for_each_try(user, host):
     answer = command_on(host, user, "shrink", script, "-o", "small.py", "--json", *HERE)
     assert answer.code == 0, answer
     assert "unused" not in (user.folder / "small.py").read_text()
+
+
+def test_without_namespaces_a_socket_can_be_made_but_not_moved_to_a_real_interface(user):
+    """An ordinary user's keeper has fewer rights than root's, so this needs running as both."""
+    attempts = ["socket.socket().fileno() > 0", "socket.socket().setsockopt(1, socket.SO_BINDTODEVICE, b'lo')"]
+    assert "True\n<class 'PermissionError'>\n" in output_of("landlock", user, attempts)

@@ -5,7 +5,6 @@ import errno
 import os
 import socket
 import struct
-from array import array
 from typing import NamedTuple
 
 from reproof.guest.confinement import rules
@@ -20,8 +19,8 @@ from reproof.protocol.confinement import Attempt, Confinement
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 _LONGEST_ADDRESS = 128
 _SOCKET_TYPE = 0xF
-_SO_ATTACH_FILTER = 26
-_SO_LOCK_FILTER = 44
+_SO_BINDTOIFINDEX = 62
+_NO_INTERFACE = 2**31 - 1
 _NAME_SERVICE = 53
 _LISTENING = "0A"  # in /proc/net/tcp
 _PATIENCE = 2  # seconds for a socket of the run's own to take a connection
@@ -153,13 +152,13 @@ class SocketRequests:
 
 
 def _deaf_socket(request: Request) -> int:
-    """A TCP socket that drops every packet, so that nothing reaches it even if the run gets it to listen."""
-    drop_all = array("B", struct.pack("HBBI", 0x06, 0, 0, 0))
-    program = struct.pack("HP", 1, drop_all.buffer_info()[0])
+    """A TCP socket on an interface that does not exist, so that nothing reaches it even if the run gets it to listen.
+
+    Choosing another takes a privilege that the run lacks. A packet filter would take one of us, on recent kernels.
+    """
     kind = request.integer("type")
     with socket.socket(request.integer("family")) as deaf:
-        deaf.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
-        deaf.setsockopt(socket.SOL_SOCKET, _SO_LOCK_FILTER, 1)
+        deaf.setsockopt(socket.SOL_SOCKET, _SO_BINDTOIFINDEX, _NO_INTERFACE)
         deaf.setblocking(not kind & socket.SOCK_NONBLOCK)
         return request.listener.hand_over(request.notice, deaf.fileno(), kind)
 
