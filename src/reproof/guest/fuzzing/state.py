@@ -18,8 +18,6 @@ _NAMING_DEPTH = 8  # of attributes that get a name of their own
 _WATCHING_DEPTH = 3
 _MOST_WATCHED_MODULES = 20
 _GLIMPSE = Reach(depth=4, private_depth=2, items=500, gradients=False)
-# The objects in a module's table often fill private fields on first use, which says nothing about the subject.
-_GLIMPSE_OF_A_GLOBAL = _GLIMPSE._replace(private_depth=1)
 _UNNAMED_INSIDE = (list, tuple, dict, set, frozenset, str, collections.deque, type, types.ModuleType)
 
 
@@ -101,14 +99,14 @@ def _variables_of(owner: Any, path: str) -> Fingerprints:
         if type(value).__name__ == "_lru_cache_wrapper":
             fingerprints[f"{value.__module__}.{value.__qualname__} (lru_cache)"] = value.cache_info().currsize
         elif not callable(value):
-            fingerprints[f"{path}.{name}"] = _fingerprint(value, _GLIMPSE_OF_A_GLOBAL)
+            fingerprints[f"{path}.{name}"] = _fingerprint(value)
     return fingerprints
 
 
 def _note_attributes(value: Any, path: str, fingerprints: Fingerprints, visited: Set[int], depth: int) -> None:
     is_array = hasattr(type(value), "tolist")
     if isinstance(value, _UNNAMED_INSIDE) or is_array or not hasattr(value, "__dict__"):
-        fingerprints[path] = _fingerprint(value, _GLIMPSE)
+        fingerprints[path] = _fingerprint(value)
         return
     if id(value) in visited or not depth:
         return
@@ -119,9 +117,9 @@ def _note_attributes(value: Any, path: str, fingerprints: Fingerprints, visited:
             _note_attributes(member, f"{path}.{member_name}", fingerprints, visited, depth - 1)
 
 
-def _fingerprint(value: Any, reach: Reach) -> int:
+def _fingerprint(value: Any) -> int:
     if value is None or type(value) in (bool, int, float):
         return zlib.crc32(repr(value).encode())
-    glimpse = Walker(DigestShelf(), reach).snapshot(value)
+    glimpse = Walker(DigestShelf(), _GLIMPSE).snapshot(value)
     length = len(value) if type(value) in (list, dict, set) else None  # a glimpse has only the first items
     return zlib.crc32(repr((glimpse, length)).encode(errors="replace"))
