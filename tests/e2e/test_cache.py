@@ -23,14 +23,14 @@ def test_a_kill_in_mid_install_leaves_nothing_that_is_trusted(user, index):
     wait = f"if not pathlib.Path({str(started)!r}).exists(): open({str(started)!r}, 'w'); import time; time.sleep(600)"
     index.add_source("lib", "1.0", "VERSION = '1.0'", on_build=wait)
     bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
-    process = user.start("run", bug)
+    process = user.start("run", bug, "--no-isolated")
     assert eventually(started.exists)
     family = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     finish(process)
     assert eventually(lambda: all(is_gone(member.pid) for member in family))
     assert environments(user) == 0
-    assert user.run(bug)["verdict"] == "reproduced"
+    assert user.run(bug, "--no-isolated")["verdict"] == "reproduced"
 
 
 def test_a_full_disk_is_an_error_and_leaves_nothing_that_is_trusted(user, index):

@@ -215,10 +215,9 @@ def test_a_wheel_that_overwrites_another_package_does_so_only_in_its_own_environ
 
 
 def test_the_wheel_of_an_isolated_build_is_not_taken_for_an_ordinary_one(user, index):
-    index.add("other", "1.0")
     publish_source(index, trying(IS_ISOLATED))
     assert found_by(run("overlays", user)) == "['True']"
-    assert found_by(run("overlays", user, "--no-isolated", "--with", "other")) == "['False']"
+    assert found_by(run("overlays", user, "--no-isolated")) == "['False']"
 
 
 @pytest.mark.parametrize("result", ["a path", "a link"])

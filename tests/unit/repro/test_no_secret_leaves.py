@@ -93,10 +93,7 @@ def test_a_finding_has_none(user, repro, form):
     assert leaks(user, answer) == []
 
 
-NOT_YET = pytest.mark.xfail(strict=True, reason="the keys of verify's own, beside its two runs, are not redacted")
-
-
-@pytest.mark.parametrize("form", [[], pytest.param(["--json"], marks=NOT_YET)], ids=["text", "json"])
+@IN_BOTH_FORMS
 def test_the_changed_output_of_a_fix_has_none(user, index, repro, form):
     index.add("lib", "2.0", "def f(*facts): print('wrong', *facts)")
     index.add("lib", "2.1", "def f(*facts): print('other', *facts)")

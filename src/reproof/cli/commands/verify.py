@@ -11,7 +11,7 @@ from reproof.cli.arguments import (
     shell_line,
     signature_words,
 )
-from reproof.cli.documents import Document, emit, finding_document, run_document
+from reproof.cli.documents import Document, emit, finding_document, public_document, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, finding_lines, target_word
 from reproof.cli.text import coloured, one_line, rows, short_path
@@ -38,24 +38,24 @@ def execute(options: Namespace) -> int:
     overrides = read_overrides(options)
     with showing_progress() as progress:
         result = verify(options.target, overrides, options.base, progress=progress, fresh=options.fresh)
-    if options.json:
-        emit(_document(result))
-        return codes.for_answer(result.answer)
-
     repro = result.before.repro
     secrets = Secrets(overrides, repro)
+    if options.json:
+        emit(public_document(_document(result, secrets), secrets))
+        return codes.for_answer(result.answer)
+
     base = flag_words([("base", options.base and redact(options.base))])
     command = ["reproof", "verify", target_word(repro), *base, *override_words(overrides, secrets)]
     print(*_summary(result, shell_line(command), secrets), sep="\n")
     return codes.for_answer(result.answer)
 
 
-def _document(result: Verification) -> Document:
+def _document(result: Verification, secrets: Secrets) -> Document:
     return {
         "repro": result.before.repro.name,
         "verified": result.verified,
-        "reason": _reason(result, result.output),
-        "learned": result.learned and result.learned.table,
+        "reason": _reason(result, _public_output(result, secrets)),
+        "learned": result.learned and hide_in_signature(result.learned, secrets).table,
         "before": run_document(result.before) | {"cached": result.cached},
         "after": run_document(result.after),
         "changed": result.changed,
@@ -71,8 +71,7 @@ def _output_document(output: ChangedOutput) -> Document:
 
 def _summary(result: Verification, command: str, secrets: Secrets) -> list[str]:
     """People paste it into issues, so it holds no secret."""
-    # The output is redacted before it is quoted for a shell, since that could leave a secret unrecognisable.
-    output = result.output and ChangedOutput(secrets.hide(result.output.before), secrets.hide(result.output.after))
+    output = _public_output(result, secrets)
     learned = signature_words(hide_in_signature(result.learned, secrets)) if result.learned else []
     facts = [("why", secrets.hide(_reason(result, output)))]
     if output:
@@ -87,6 +86,11 @@ def _summary(result: Verification, command: str, secrets: Secrets) -> list[str]:
     for finding in result.findings:
         lines += map(secrets.hide, finding_lines(finding))
     return lines + _side("before", result.before, result.cached, secrets) + _side("after", result.after, False, secrets)
+
+
+def _public_output(result: Verification, secrets: Secrets) -> ChangedOutput | None:
+    """It is redacted before it is quoted for a shell, since that could leave a secret unrecognisable."""
+    return result.output and ChangedOutput(secrets.hide(result.output.before), secrets.hide(result.output.after))
 
 
 def _reason(result: Verification, output: ChangedOutput | None) -> str:

@@ -39,7 +39,10 @@ def name_anew(spec: EnvironmentSpec, context: Context) -> str:
     resolution = resolution_of(spec, context)
     sources = context.sources.fingerprint()
     python = obtain(resolution.interpreter, context)
-    name = digest(_FORMAT, python, resolution.pins, resolution.build, sources, _wheel_stamps(spec))
+    facts: list[object] = [python, resolution.pins, resolution.build, sources, _wheel_stamps(spec)]
+    if resolution.build:  # a build that is isolated may come out otherwise
+        facts.append(spec.allowance.isolates_builds)
+    name = digest(_FORMAT, *facts)
     notes_record = _record(spec, context, "notes")
     if resolution.notes or notes_record.exists():
         update_record(notes_record, {name: resolution.notes})
