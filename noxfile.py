@@ -35,7 +35,7 @@ def python_with(session, extra=None):
 
 @nox.session(python=False)
 def tests(session):
-    """The quick tests. `-- --slow` adds the index, Wine, a browser and Dask; `-- --frameworks`, torch and Paddle."""
+    """The quick tests. `-- --slow` adds the long ones, the index and Wine; `-- --frameworks`, torch and Paddle."""
     session.run(python_with(session, "dev"), "-m", "pytest", "-n", "auto", *session.posargs, external=True)
 
 

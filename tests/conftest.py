@@ -29,7 +29,7 @@ NEEDS = {
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help=f"also run the tests that need: {', '.join(NEEDS)}")
+    parser.addoption("--slow", action="store_true", help=f"also run the long tests, and those for: {', '.join(NEEDS)}")
     parser.addoption("--frameworks", action="store_true", help="also run the repros on real torch and Paddle")
 
 

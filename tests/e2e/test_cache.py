@@ -18,6 +18,7 @@ def bug(user, index):
     return user.write("bug.py", CHECK, 'dependencies = ["lib==1.0"]' + SIGNATURE)
 
 
+@pytest.mark.slow
 def test_a_kill_in_mid_install_leaves_nothing_that_is_trusted(user, index):
     started = user.outside / "started"
     wait = f"if not pathlib.Path({str(started)!r}).exists(): open({str(started)!r}, 'w'); import time; time.sleep(600)"
@@ -43,6 +44,7 @@ def test_a_full_disk_is_an_error_and_leaves_nothing_that_is_trusted(user, index)
     assert user.run(bug)["verdict"] == "reproduced"
 
 
+@pytest.mark.slow
 def test_runs_at_once_share_one_environment(user, index, bug):
     index.before_download = lambda _: eventually(lambda: index.requests.count("/simple/lib/") >= 3)  # all have begun
     processes = [user.start("run", "--json", bug) for _ in range(3)]

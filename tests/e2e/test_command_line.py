@@ -7,6 +7,7 @@ import pytest
 from tests.user import HERE, finish
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "code"),
     [

@@ -31,6 +31,7 @@ def test_shown_output_stays_out_of_the_json(user):
     assert "wrong\n" in answer.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "keys", "verdict"),
     [
@@ -54,6 +55,7 @@ def test_without_the_flag_a_breakpoint_is_no_failure(user):
     assert "bug.py:1" in answer["notes"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("without", ["", "overlay"])
 def test_a_shell_edits_the_users_files_but_not_the_shared_packages(user, index, without):
     index.add("lib", "1.0", "x = 1\n")
@@ -67,6 +69,7 @@ def test_a_shell_edits_the_users_files_but_not_the_shared_packages(user, index, 
     assert typing(user, "", "shell", "bug", "--", "python", "-c", "import lib; print(lib.x)").out == "1\n"
 
 
+@pytest.mark.slow
 def test_a_shell_says_what_is_missing(user):
     user.write("bug.py", SCRIPT)
     assert user("shell", "bug.py", *HERE, "--", "nowhere").is_refusal("nowhere", "no such program")

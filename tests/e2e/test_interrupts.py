@@ -11,6 +11,7 @@ from tests.unit.execution.test_containment import all_gone, family
 from tests.user import HERE, eventually, finish, is_gone
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
 def test_the_whole_tree_ends_with_the_harness(user, sent, code):
     script, pids = family(user, "time.sleep(600)")
@@ -24,6 +25,7 @@ def test_the_whole_tree_ends_with_the_harness(user, sent, code):
     assert eventually(lambda: all_gone(pids))
 
 
+@pytest.mark.slow
 def test_after_ctrl_c_the_same_command_resumes(user, index):
     stuck = user.outside / "stuck"
     go = user.outside / "go"
@@ -40,6 +42,7 @@ def test_after_ctrl_c_the_same_command_resumes(user, index):
     assert [probe["cached"] for probe in user(*words)["probes"]] == [False, True]
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_repro_writes_what_is_known_and_resumes(user, index):
     index.add("lib", "1.0", waiting(user.outside) + CODE["o"], day="2040-01-01")
     publish(index, "Xo", start=1)

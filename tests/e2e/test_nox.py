@@ -18,6 +18,7 @@ def project(user):
     return user
 
 
+@pytest.mark.slow
 def test_nox_sessions_pass_arguments_on_and_are_green_only_after_a_run(project):
     project.write("noxfile.py", NOXFILE)
     project.write("repros/run.py", "import no_such_framework", "broken header")

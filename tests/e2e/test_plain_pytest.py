@@ -26,6 +26,7 @@ OPEN_BUGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("header", "tests", "counts"),
     [
@@ -57,6 +58,7 @@ def test_plain_pytest(user, header, tests, counts):
     assert answer.out.splitlines()[-1].startswith(f"{counts} in "), answer
 
 
+@pytest.mark.slow
 def test_open_bugs_of_every_shape_leave_the_suite_green(user):
     user("init")
     for name, (header, body) in OPEN_BUGS.items():
@@ -68,6 +70,7 @@ def test_open_bugs_of_every_shape_leave_the_suite_green(user):
     assert "needs a second environment" in answer.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own", ["", 'pytest_plugins = ["pytester"]\ndef pytest_terminal_summary(): print("ours")\n'])
 def test_without_reproof_the_other_tests_run(user, own):
     user.write("conftest.py", own)
@@ -84,6 +87,7 @@ def test_without_reproof_the_other_tests_run(user, own):
     assert "1 passed in" in answer.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", BODIES)
 def test_a_fixed_repro_guards_the_projects_own_tree(user, index, kind):
     index.add("lib", "1.0", BROKEN)

@@ -3,10 +3,13 @@
 import socket
 import time
 
+import pytest
+
 from tests.unit.commands.test_new_failures import PLAIN
 from tests.user import TIME_LIMIT, finish
 
 
+@pytest.mark.slow
 def test_a_silent_index_is_not_waited_for(user):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         user.variables["PIP_INDEX_URL"] = f"http://127.0.0.1:{silent.getsockname()[1]}/simple"

@@ -53,6 +53,7 @@ def test_a_possessive_group_is_recognised(pattern, refused):
     assert repeats_a_group_possessively(_parser.parse(pattern)) == refused
 
 
+@pytest.mark.slow
 def test_no_regex_repeats_a_group_possessively():
     """On Python 3.11.2, `(?:ab?c)*+a` does not match "aca". `(?>(?:ab?c)*)a` means the same, and does."""
     found = []

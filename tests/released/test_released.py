@@ -57,6 +57,7 @@ def restore(user, name, path=None):
     )
 
 
+@pytest.mark.slow
 def test_a_lock_is_current_and_its_pins_are_used(user, index):
     project.set_up(user, index)
     index.add("base", "2.0", "ZERO = 1")  # would hide the bug
@@ -88,6 +89,7 @@ def test_a_findings_record_is_replayed_before_any_new_example(user):
     assert [(each["property"], each["steps"]) for each in answer["findings"]] == [("history", steps)]
 
 
+@pytest.mark.slow
 def test_an_export_is_still_a_repro(user, index):
     project.publish(index)
     restore(user, "exported.py")
@@ -97,6 +99,7 @@ def test_an_export_is_still_a_repro(user, index):
     assert user.run("exported.py", "--with", "lib==1.1")["verdict"] == "absent"
 
 
+@pytest.mark.slow
 def test_a_results_file_is_compared_with_and_its_keys_are_still_written(user, index):
     project.set_up(user, index)
     index.add("lib", "1.2", project.BROKEN, requires=["base"])
@@ -115,6 +118,7 @@ def test_a_results_file_is_compared_with_and_its_keys_are_still_written(user, in
         assert was.keys() <= now.keys()
 
 
+@pytest.mark.slow
 def test_what_init_made_still_gives_sessions_and_bug_tests(user, index):
     project.set_up(user, index)
     for name in ("conftest.py", "noxfile.py"):

@@ -18,6 +18,7 @@ def project(user):
     return user
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "code"),
     [
@@ -129,6 +130,7 @@ def test_a_command_names_its_secrets_and_the_shell_expands_only_those():
     assert shell_line(override_words(overrides)) == """-- --token="$TOKEN" '$HOME' --max-new-tokens 3"""
 
 
+@pytest.mark.slow
 def test_a_bisection_holds_no_secret(user, index):
     index.add("lib", "1.0", "def work(key): raise ValueError(f'invalid key {key}')")
     index.add("lib", "1.1", "def work(key): pass")

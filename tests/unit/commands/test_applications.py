@@ -56,6 +56,7 @@ def test_a_repro_that_ignores_the_checkout_is_untestable(user, tree):
     assert "never asked" in answer["reason"]
 
 
+@pytest.mark.slow
 def test_the_stand_in_is_never_the_baseline(user, tree):
     def verify(*words):
         return user("verify", "bug.py", "--checkout", tree, "--repeat", "1", *words)
@@ -69,6 +70,7 @@ def test_the_stand_in_is_never_the_baseline(user, tree):
     assert verify("--base", "extra==1").code == 125
 
 
+@pytest.mark.slow
 def test_bisect_finds_the_fixing_commit(user, tree):
     commit(tree, "other", {"README": ""})
     fix = commit(tree, "fix", GOOD)

@@ -37,6 +37,7 @@ def verdicts(answer):
     return {probe["version"]: probe["verdict"] for probe in answer["probes"]}
 
 
+@pytest.mark.slow
 def test_both_edges_in_version_order(user, index):
     publish(index, "ooooooo-XXX?o")
     answer = bisect(user, "--bad", "1.9", "--from", "1.6", "--to", "1.12.0")
@@ -54,6 +55,7 @@ def test_no_bad_release_is_an_answer_where_nothing_is_blamed(user, index):
     assert "No failing side was seen" in answer["markdown"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("history", "code", "verdict"), [("Xo", 1, "absent"), ("oo", 125, "untestable")])
 def test_a_pin_outside_the_range_is_the_failing_side(user, index, history, code, verdict):
     publish(index, history)
@@ -63,6 +65,7 @@ def test_a_pin_outside_the_range_is_the_failing_side(user, index, history, code,
     assert verdicts(answer) == {"1.1": verdict}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "words", "advice"),
     [
@@ -97,6 +100,7 @@ def test_mistakes_and_an_index_in_trouble(user, index):
     assert window(bisect(user, "--bad", "1.1"))[0] == "1.0"
 
 
+@pytest.mark.slow
 def test_a_release_that_cannot_be_built_is_stepped_around(user, index):
     index.add("lib", "1.0", CODE["o"], day="2040-01-01")
     index.add_source("lib", "1.1", on_build="1 / 0", day="2040-01-01")
@@ -104,6 +108,7 @@ def test_a_release_that_cannot_be_built_is_stepped_around(user, index):
     assert window(bisect(user, "--bad", "1.2")) == ["1.0", "1.2", "1.2", None, ["1.1"]]
 
 
+@pytest.mark.slow
 def test_a_late_wheel_is_waited_for_where_an_old_source_release_would_not_build(user, index):
     publish(index, "oX", requires=["middle"])
     index.add_source("middle", "0.1", extra_files=["PKG-INFO"], on_build="1 / 0", day="2010-01-01")
@@ -166,6 +171,7 @@ def test_a_repro_starts_from_its_pin_and_its_report_can_be_pasted(user, index):
     assert user(*shlex.split(answer.out.splitlines()[-2])[1:]).out == answer.out
 
 
+@pytest.mark.slow
 def test_dependencies_are_of_the_releases_date_but_for_pins_and_tools(user, index):
     for number, day in enumerate(["2030-01-01", "2031-01-01", "2032-01-01"]):
         index.add("lib", f"1.{number}", CODE["oXX"[number]], day=day, requires=["base", "late"])
@@ -220,6 +226,7 @@ def test_a_bad_release_whose_first_run_passes_is_found_to_be_flaky(user, index):
     assert all(probe["cached"] for probe in again["probes"])
 
 
+@pytest.mark.slow
 def test_a_verdict_is_reused_only_while_nothing_has_changed(user, index, tmp_path):
     publish(index, "X")
     far = user.write(tmp_path / "far away.txt", "1")

@@ -14,6 +14,7 @@ def bisect(user, good, bad, *words, body="import lib\nlib.work()", repeats=ONCE)
     return user("bisect", "bug.py", "--good-env", "good list.txt", "--bad-env", "bad.txt", "--json", *repeats, *words)
 
 
+@pytest.mark.slow
 def test_one_culprit_among_many_and_then_its_release(user, index):
     others = [f"other{number}" for number in range(12)]
     for name in others:
@@ -33,6 +34,7 @@ def test_one_culprit_among_many_and_then_its_release(user, index):
     assert all(probe["cached"] for probe in again["mixtures"] + again["probes"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["lib", "base"])
 def test_what_a_package_demands_comes_along_and_is_not_blamed(user, index, cause):
     works = "import base, new\ndef work(): assert {}.VERSION == '1'"
@@ -56,6 +58,7 @@ def test_an_entry_that_is_left_out_is_named_once_with_its_side(user, index):
     assert note.startswith("- In the good environment, left out")
 
 
+@pytest.mark.slow
 def test_an_added_and_a_removed_package_together(user, index):
     for name in ("fast", "slow", "idle"):
         index.add(name, "1")
@@ -68,6 +71,7 @@ def test_an_added_and_a_removed_package_together(user, index):
     assert "**`fast` `1` added**, **`slow` `1` removed**" in answer["markdown"]
 
 
+@pytest.mark.slow
 def test_a_wrong_value_between_two_dates(user, index):
     index.add("lib", "1.0", "from base import SCALE", requires=["base", "idle"])
     for month in range(1, 4):
@@ -80,6 +84,7 @@ def test_a_wrong_value_between_two_dates(user, index):
     assert answer["signature"][0]["differs-from"] == "base==1.1"
 
 
+@pytest.mark.slow
 def test_a_mixture_that_passes_by_luck_gets_no_other_package_blamed(user, index):
     for name in ("idle", "lib"):
         index.add(name, "1")
@@ -102,6 +107,7 @@ def test_a_bad_environment_that_passes_is_not_called_absent(user, index):
     assert [probe["verdict"] for probe in answer["mixtures"]] == ["untestable"]
 
 
+@pytest.mark.slow
 def test_cannot_tell_and_mistakes(user, index):
     for version, mark in (("1", "X"), ("2", "X")):
         index.add("lib", version, CODE[mark])

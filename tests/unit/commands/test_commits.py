@@ -23,6 +23,7 @@ def bisect(user, tree, *words):
     return answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("files", [{}, PROJECT], ids=["bare", "built"])
 def test_it_finds_the_commit_and_leaves_the_repository_alone(user, tree, files):
     shas = history(tree, "ooo?XXX", **files)
@@ -37,6 +38,7 @@ def test_it_finds_the_commit_and_leaves_the_repository_alone(user, tree, files):
     assert all(probe["cached"] for probe in bisect(user, tree, "--from", shas[0], "--to", "main")["probes"])
 
 
+@pytest.mark.slow
 def test_a_commit_that_passes_once_by_luck_is_no_edge(user, tree):
     (start,) = history(tree, "o")
     flaky = "import os\ndef work(): os.environ['REPROOF_SEED'] == '0' or int('bug')"
@@ -46,6 +48,7 @@ def test_a_commit_that_passes_once_by_luck_is_no_edge(user, tree):
     assert answer["windows"][0]["first_bad"] == first_bad
 
 
+@pytest.mark.slow
 def test_a_failed_build_is_untestable(user, tree):
     shas = history(tree, "oX?oo", module="source.in")
     command = "python -m py_compile source.in && mkdir lib && cp source.in lib/__init__.py"
@@ -84,6 +87,7 @@ def test_mistakes(user, tree):
     assert user(*words[:-1], "missing", "--from", "main").is_refusal("missing")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("marks", ["XXX", "ooX"])
 def test_commits_that_change_what_the_repro_loads_come_first(user, tree, marks):
     shas = history(tree, "o", "src/lib/__init__.py")

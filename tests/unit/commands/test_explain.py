@@ -31,6 +31,7 @@ def changes(answer):
     return [line for line in answer["diff"].splitlines() if line[0] in "+-" and line[:3] not in ("+++", "---")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [("1.0", "2.0"), ("2.0", "1.0")], ids=["a fix", "a regression"])
 def test_one_hunk_among_many_in_few_runs(user, explain, order):
     answer = explain(OLD, NEW, order=order)
@@ -44,6 +45,7 @@ def test_one_hunk_among_many_in_few_runs(user, explain, order):
     assert user("verify", "bug.py", *words).code == 0
 
 
+@pytest.mark.slow
 def test_hunks_that_need_each_other_and_a_new_file(explain):
     work = "from .new import ONE\n" + NEW["lib/work.py"].replace("'1'", "ONE")
     answer = explain(OLD, NEW | {"lib/work.py": work, "lib/new.py": "ONE = 1\n"})
@@ -51,6 +53,7 @@ def test_hunks_that_need_each_other_and_a_new_file(explain):
     assert changes(answer) == ["+ONE = 1", "+from .new import ONE", "-    return 'bug'", "+    return ONE"]
 
 
+@pytest.mark.slow
 def test_a_dependency(explain, index):
     for version, code in (("1.0", "def work(): pass"), ("2.0", "def work(): int('bug')")):
         index.add("base", version, code)
@@ -61,6 +64,7 @@ def test_a_dependency(explain, index):
     assert answer["files"] == []
 
 
+@pytest.mark.slow
 def test_a_fix_that_brings_a_new_dependency(explain, index):
     index.add("helper", "1.0", "def work(): pass")
     answer = explain(OLD, NEW | {"lib/work.py": "from helper import work\n"}, good_requires=["helper"])
@@ -68,6 +72,7 @@ def test_a_fix_that_brings_a_new_dependency(explain, index):
     assert answer["files"] == ["lib/work.py"]
 
 
+@pytest.mark.slow
 def test_it_stops_at_compiled_code(explain):
     reader = {"lib/__init__.py": "def work(): int(open(__path__[0] + '/fast.so').read())\n"}
     answer = explain(OLD | reader | {"lib/fast.so": "bug"}, NEW | reader | {"lib/fast.so": "1"})
@@ -75,6 +80,7 @@ def test_it_stops_at_compiled_code(explain):
     assert answer["diff"] == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bad", "good", "problem"), [(NEW, NEW, "nothing differs"), (OLD, OLD, "was to be good")])
 def test_releases_that_are_not_as_claimed(explain, bad, good, problem):
     answer = explain(bad, good)
@@ -89,6 +95,7 @@ def test_a_good_release_that_passes_once_by_luck_is_not_good(explain):
     assert "lib 2.0 was to be good, but it is reproduced" in answer["problem"]
 
 
+@pytest.mark.slow
 def test_a_hunk_that_mends_only_under_the_first_seed_is_no_answer(explain):
     code = "import os\nFIRST = 'bug'\n\n\n\nLATER = 'bug'\n\n\ndef work():\n"
     code += "    int(FIRST if os.environ['REPROOF_SEED'] == '0' else LATER)\n"

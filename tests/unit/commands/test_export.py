@@ -56,6 +56,7 @@ def uv_run(user, file):
     return user("run", "-q", "--python", sys.executable, *sources, file, module="uv", cwd=elsewhere)
 
 
+@pytest.mark.slow
 def test_a_module_takes_its_fixtures_and_its_pins_along(project, index):
     project.write("conftest.py", CONFTEST)
     project.write("fixtures/batches.py", 'from .sizes import NONE\n"""\n#> x.py\n噪"""\nEMPTY = [1] * NONE\n')
@@ -75,6 +76,7 @@ def test_a_module_takes_its_fixtures_and_its_pins_along(project, index):
     assert "1 failed, 1 passed" in ran.out
 
 
+@pytest.mark.slow
 def test_the_conftest_of_init_stays_behind(project):
     project("init")
     project.write("repros/empty.py", "import lib, pytest\n@pytest.mark.bug\ndef test_bug(): lib.mean([])", HEADER)
@@ -203,6 +205,7 @@ def test_what_cannot_travel_is_refused(user):
     assert user("export", "bug.py", "-o", "shim.c").is_refusal("--force")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [

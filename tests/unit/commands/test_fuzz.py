@@ -49,6 +49,7 @@ def fuzz(user, body, *words, **campaign):
     return user("fuzz", "my bug.py", *HERE, "--json", *words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "broken", "steps", "stale"),
     [
@@ -94,6 +95,7 @@ def test_a_planted_bug_is_found_shrunk_named_and_saved(user, body, broken, steps
     assert finding["attributes"] == ([stale] if stale else [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [
@@ -110,6 +112,7 @@ def test_a_right_object_raises_no_false_alarm(user, body):
     assert answer["examples"] == 60
 
 
+@pytest.mark.slow
 def test_five_calls_and_a_cache_in_the_module(user):
     user.write("bug.py", PLANTED + "\ndef campaign():\n    return shared_store()\n")
     (finding,) = user("fuzz", "bug.py", *HERE, "--json")["findings"]
@@ -146,6 +149,7 @@ def test_nothing_found_says_what_was_covered_and_shared_forks_raise_no_alarm(use
     assert "  covered    every order of read, place up to length 3\n" in answer.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "words", "problem"),
     [
@@ -162,6 +166,7 @@ def test_cannot_tell_is_never_clean(user, body, words, problem):
     assert problem in answer["problem"]
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_finding_and_a_saved_one_comes_first(user):
     body = "return [x + (len(xs) > 2 and xs[0] > 0) for x in xs]"
     first, second = (fuzz(user, body, "--seed", "5", "--fresh", "--out", "found") for _ in range(2))
@@ -176,6 +181,7 @@ def test_the_same_seed_gives_the_same_finding_and_a_saved_one_comes_first(user):
     assert user.run(first["findings"][0]["script"], *HERE)["verdict"] == "absent"
 
 
+@pytest.mark.slow
 def test_a_stored_finding_survives_a_move_of_its_fixtures(user):
     body = "return [x - max(xs) for x in xs]"
     (finding,) = fuzz(user, body, "--out", "found")["findings"]
@@ -203,6 +209,7 @@ def campaign(plain=campaign):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["time.sleep(99)", "os.kill(os.getppid(), 9)"], ids=["time-out", "crash"])
 def test_the_best_finding_so_far_survives(user, then):
     # Once the campaign's parent process has reported a finding, the next call stops it.

@@ -23,6 +23,7 @@ def matrix(user, *words):
     return user("matrix", "--out", "out", *ONCE, *words)
 
 
+@pytest.mark.slow
 def test_every_verdict_both_windows_and_a_command_for_each_cell(user, index):
     publish(index, "oX?-oX")
     write_repro(user, "lib==1.1")
@@ -57,6 +58,7 @@ def test_the_newest_and_the_pin_are_run_and_nothing_between_is_inferred(user, in
     assert not any("lib-1.2" in request for request in index.requests)
 
 
+@pytest.mark.slow
 def test_a_bug_that_needs_other_dependencies_is_never_absent(user, index):
     for version, mark, year in (("1.0", "o", 2030), ("2.0", "X", 2035)):
         index.add("base", version, CODE[mark], day=f"{year}-01-01")
@@ -194,6 +196,7 @@ def test_nothing_large_is_downloaded_unasked(user, index):
     assert grid(user) == {"bug": "Xoo"}
 
 
+@pytest.mark.slow
 def test_disk_use_stays_under_the_cap(user, index):
     for minor, mark in enumerate("oXXXo"):
         index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")
@@ -205,6 +208,7 @@ def test_disk_use_stays_under_the_cap(user, index):
     assert len({path.stat().st_ino for path in installed}) <= 2
 
 
+@pytest.mark.slow
 def test_the_nightly_comparison(user, index):
     publish(index, "X")
     write_repro(user, "lib==1.0")
@@ -230,6 +234,7 @@ def test_the_nightly_comparison(user, index):
     assert (user.folder / "out/results.json").read_text() == before
 
 
+@pytest.mark.slow
 def test_what_was_not_compared_is_never_an_all_clear(user, index):
     def night(*words):
         code = matrix(user, "--compare", "old.json", *words).code
@@ -258,6 +263,7 @@ def test_what_was_not_compared_is_never_an_all_clear(user, index):
     assert "cannot reach" in items
 
 
+@pytest.mark.slow
 def test_a_bug_that_comes_back_after_unjudged_releases_is_a_regression(user, index):
     def night_after(release):
         publish(index, release, start=len(index.facts["lib"]))
@@ -275,6 +281,7 @@ def test_a_bug_that_comes_back_after_unjudged_releases_is_a_regression(user, ind
     assert "revived: `1.4` is reproduced, and `1.1` is absent" in revived.out
 
 
+@pytest.mark.slow
 def test_a_package_that_the_index_lacks_spoils_only_its_row(user, index):
     publish(index, "Xo")
     write_repro(user, "lib==1.0")
@@ -298,6 +305,7 @@ def test_a_cell_names_its_own_file_and_dependencies(user, index):
     assert user(*shlex.split(cells[1]["command"])[1:], "--json", cwd=there)["verdict"] == "reproduced"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("own", "good", "bad"),
     [

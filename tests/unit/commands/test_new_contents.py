@@ -237,6 +237,7 @@ UNITS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [*UNITS, PLAIN, " ".join(PLAIN.split()), "segfault ", "[rank0]: ", "a.py:1"])
 def test_repetitive_text_is_read_in_linear_time(unit):
     with at_most_the_work_of(additions=75_000_000):  # a quadratic pass over this much takes minutes

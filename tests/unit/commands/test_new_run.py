@@ -21,6 +21,7 @@ def verdict_when_fixed(user):
     return user.run("bug", "--with", "tiler==1.5.0")["verdict"]
 
 
+@pytest.mark.slow
 def test_it_finds_the_block_and_the_names_and_learns_the_exception(user, tiler):
     blocks = "```python\ncut(30, 6)\n```\nand\n```python\nopen('left', 'w').close()\ncut(30, u.inch)\n```\n"
     answer = new(user, f"Cutting crashes\n{blocks}OS: Windows 10\nPython 2.7", *TILER)
@@ -37,6 +38,7 @@ def test_it_finds_the_block_and_the_names_and_learns_the_exception(user, tiler):
     assert verdict_when_fixed(user) == "absent"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", ["import tqdm\ndef cut(): int('x')", "def cut():\n    import tqdm\n    int('x')"])
 def test_a_well_known_package_that_is_missing_is_added(user, index, code):
     index.add("tiler", "1.4.0", code)
@@ -47,6 +49,7 @@ def test_a_well_known_package_that_is_missing_is_added(user, index, code):
     assert not any("unpinned" in note for note in answer["notes"])
 
 
+@pytest.mark.slow
 def test_a_wrong_value_is_not_found_in_another_line_or_inside_the_right_one(user, tiler):
     assert new(user, "```\n>>> abs(-1)\n1\n>>> rest(7)\n1  # wrong\n```", *TILER)["verdict"] == "reproduced"
     assert verdict_when_fixed(user) == "absent"

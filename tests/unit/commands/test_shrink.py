@@ -24,6 +24,7 @@ def shrink(user, body, *words, header=None, where=HERE):
     return answer, small.read_text("utf-8").rpartition("# ///\n")[2] if small.exists() else None
 
 
+@pytest.mark.slow
 def test_statements_blocks_and_shapes_go(user):
     user.write("vae.py", ENCODER)
     body = (
@@ -36,6 +37,7 @@ def test_statements_blocks_and_shapes_go(user):
     assert user.run("small.py", *HERE)["verdict"] == "reproduced"
 
 
+@pytest.mark.slow
 def test_a_loader_between_the_value_and_the_failure_goes(user):
     user.write("vae.py", ENCODER)
     body = """
@@ -69,6 +71,7 @@ def test_a_wrong_result_keeps_its_cause(user):
     assert text == "import lib\n\nbag = []\nlib.add(bag, 7)\nassert bag == [7]\n"
 
 
+@pytest.mark.slow
 def test_with_a_good_release_a_wrong_result_shrinks_further(user, index):
     index.add("lib", "1.0", "def same(n): return n + (n > 2)")
     index.add("lib", "2.0", "def same(n): return n")
@@ -76,6 +79,7 @@ def test_with_a_good_release_a_wrong_result_shrinks_further(user, index):
     assert "n = 3\n" in shrink(user, body, "--good", "lib==2.0", header=header, where=())[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "words"), [("os.abort()", ["--signal", "SIGABRT"]), ("os.read(os.pipe()[0], 1)", ["--hang", "0.5"])]
 )
@@ -106,6 +110,7 @@ def test_a_result_that_holds_only_in_a_fork_is_not_given(user):
     assert "lib.f(True)" in text
 
 
+@pytest.mark.slow
 def test_a_module_keeps_its_bug_test(user):
     body = f"import pytest\n{NOISE}def test_control():\n    assert 1\n@pytest.mark.bug\ndef test_bug():\n    int('x')\n"
     answer, text = shrink(user, body)
@@ -151,6 +156,7 @@ def test_no_file_is_overwritten_unasked(user):
     assert user("shrink", "small.py", "-o", "small.py", "--force").is_refusal("original")
 
 
+@pytest.mark.slow
 def test_a_windows_file_gives_the_same_result(user):
     body = f"import json\n{NOISE}json.loads('噪')\n"
     (user.folder / "crlf.py").write_bytes(body.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -158,6 +164,7 @@ def test_a_windows_file_gives_the_same_result(user):
     assert (user.folder / "other.py").read_text("utf-8").endswith(shrink(user, body)[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", ["ok = lib.total(xs) == 15\nassert ok", "if lib.total(xs) != 15:\n    sys.exit(1)"])
 def test_with_no_fixed_release_all_that_leads_to_a_wrong_value_stays(user, check):
     user.write("lib.py", "def total(xs): return sum(xs[1:])\ndef prepare(): pass")
@@ -165,6 +172,7 @@ def test_with_no_fixed_release_all_that_leads_to_a_wrong_value_stays(user, check
     assert text.endswith(f"\n\nxs = [4, 5, 6]\nlib.prepare()\n{check}\n")
 
 
+@pytest.mark.slow
 def test_a_later_release_without_the_bug_keeps_a_cut_from_becoming_a_mistake(user, index):
     for version, least in (("1.0", 99), ("2.0", 4)):
         index.add("lib", version, f"def f(n):\n    if n < {least}: raise ValueError('too small')")

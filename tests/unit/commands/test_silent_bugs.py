@@ -39,6 +39,7 @@ def verify(user, script, *words):
     return user("verify", "bug.py", "--base", "lib==1.1", "--with", "lib==1.0", "--repeat", "1", "--json", *words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("codes", "flags"),
     [
@@ -58,6 +59,7 @@ def test_a_good_and_a_bad_release_are_enough(user, index, codes, flags):
     assert flags in answer["markdown"]
 
 
+@pytest.mark.slow
 def test_a_learned_value_is_about_that_value_alone(user, index):
     pairs = [(1, 1), (1, 2), (2, 3), (7, 3), (1, 4)]
     publish(index, *(f"a, b = {pair}" for pair in pairs))
@@ -68,6 +70,7 @@ def test_a_learned_value_is_about_that_value_alone(user, index):
     assert "This differs too: output of print(lib.b) has '3', not '1'" in answer["markdown"]
 
 
+@pytest.mark.slow
 def test_a_changed_option_is_learned_only_where_nothing_else_differs(user, index):
     model = "class Model:\n    def __init__(self): self.solver = {!r}\n"
     bad = model.format("new") + WARNS[1]
@@ -95,6 +98,7 @@ def test_noise_is_left_out_and_named(user, index):
         assert words in answer["problem"]
 
 
+@pytest.mark.slow
 def test_what_a_bug_test_prints_counts_and_leaves_no_file_behind(user, index):
     publish(index, *VALUE)
     script = "import lib, pytest\n@pytest.mark.bug\ndef test_it(): print(lib.f())"
@@ -117,6 +121,7 @@ def test_the_scripts_own_constants_are_nothing_to_compare(user, index):
     assert "nothing was compared that came from the package" in answer["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reference", "reason"), [("lib==1.2", "AttributeError"), ("other==1.0", "has no other")])
 def test_a_reference_that_cannot_run_gives_no_verdict(user, index, reference, reason):
     publish(index, *VALUE, "")
@@ -131,6 +136,7 @@ def test_rtol_reaches_the_comparison(user, index):
     assert against(user, "import lib\nx = lib.f()", "--rtol", "0.3")["verdict"] == "absent"
 
 
+@pytest.mark.slow
 def test_a_slowdown_is_learned_between_commits(user):
     tree = user.folder / "project"
     good = commit(tree, "quick", {"lib/__init__.py": TIMED.format(importing=0, working=1000)})
@@ -221,6 +227,7 @@ def test_a_verdict_in_words_is_placed_at_its_condition(user, index):
     assert verify(user, script, "--prints", "WRONG", "--instead", "right").code == 0
 
 
+@pytest.mark.slow
 def test_explain_names_the_first_value_that_differs(user, index):
     publish(index, "def f(x): x.append(2)", "def f(x): x.append(3)")
     user.write("bug.py", "import lib\nitems = [1]\nlib.f(items)\ntotal = sum(items)\nitems = None")
@@ -229,6 +236,7 @@ def test_explain_names_the_first_value_that_differs(user, index):
     assert "+def f(x): x.append(2)" in answer["diff"]
 
 
+@pytest.mark.slow
 def test_explain_names_the_first_layer_that_differs(user, index):
     framework = """
 def manual_seed(seed): pass
@@ -266,6 +274,7 @@ def test_values_are_compared_across_pythons(online_user, name, verdict):
     assert answer["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_a_shrunk_script_still_differs(user, index):
     publish(index, *VALUE)
     user.write("bug.py", "import lib\nother = 3\nprint(lib.f())  # wrong")
@@ -284,6 +293,7 @@ def test_an_export_says_that_it_does_not_fail_by_itself(user, index):
     assert user.run("out.py")["verdict"] == "reproduced"
 
 
+@pytest.mark.slow
 def test_the_time_of_the_run_is_no_value(user, index):
     """Each run of 1.1 prints a second of its own, while two quick runs of 1.0 would share theirs."""
     now = "import time\nx = 1\ndef now(): return time.strftime('run_%Y%m%d_%H%M%S')\n"
@@ -292,6 +302,7 @@ def test_the_time_of_the_run_is_no_value(user, index):
     assert against(user, "import lib\nprint(lib.x, 'at', lib.f())")["verdict"] == "absent"
 
 
+@pytest.mark.slow
 def test_a_minute_that_passes_during_a_search_is_no_value(user, index, monkeypatch):
     minutes = user.outside / "minutes"
     minutes.touch()

@@ -79,6 +79,7 @@ def verify(user, *words):
     return user("verify", "bug", "--json", "--repeat", "1", *words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "code", "reason"),
     [
@@ -97,6 +98,7 @@ def test_only_a_real_fix_is_verified(user, words, code, reason):
     assert reason in answer["reason"]
 
 
+@pytest.mark.slow
 def test_other_pins_stay_equal_and_what_differs_is_listed(user, own_index):
     user.run("bug")
     own_index.add("other", "2.0")
@@ -117,6 +119,7 @@ def test_beside_a_patch_with_applies_to_both_sides(user):
     assert answer["before"]["environment"]["packages"]["lib"] == "1.1"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("own_index")
 def test_a_patch_is_verified_and_leaks_nowhere(user):
     (user.folder / "my fix.diff").write_text((DIFF + TEST_DIFF).replace("\n", "  \n"), "utf-8-sig", newline="\r\n")
@@ -160,6 +163,7 @@ def test_a_patch_to_compiled_code_is_not_half_applied(user):
     assert verify(user, "--patch", "fix.diff").code == 125
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["src/lib", "project"])
 def test_a_checkout_is_never_written_to_and_an_edit_is_seen(user, layout):
     tree = user.folder / "my tree"
@@ -220,6 +224,7 @@ def test_a_checkout_that_cannot_stand_in_never_falls_back_to_the_release(user, f
     assert reason in answer["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["cp made.py lib/__init__.py", "cp made.py lib/__init__.py && uv pip install ."])
 def test_a_build_command_runs_in_private(user, command):
     tree = user.folder / "tree"

@@ -86,6 +86,7 @@ def test_a_python_of_the_pins_time_comes_first(monkeypatch, tmp_path):
     assert order[:3] == ["3.9", "3.8", "3.10"]
 
 
+@pytest.mark.slow
 def test_a_repository_in_a_list_is_built_when_asked_and_never_replaced_by_a_release(user, index):
     index.add("lib", "1.0")
     commit(user.folder / "tree", "first", PROJECT | {"lib/__init__.py": ""})

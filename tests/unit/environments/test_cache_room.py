@@ -99,6 +99,7 @@ def test_a_package_that_an_install_needs_stays(install, context, cache, releases
     assert [path.name for path in store.path.rglob("lib-*.dist-info")] == ["lib-1.0.dist-info"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["wheel", "source"])
 def test_a_removed_package_can_be_installed_again(install, cache, index, kind):
     publish = index.add if kind == "wheel" else index.add_source

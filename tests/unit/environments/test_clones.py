@@ -40,6 +40,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("in_worktree", [False, True], ids=["main tree", "worktree"])
 def test_a_commit_that_only_a_remote_branch_has_is_checked_out(remote, tmp_path, shape, in_worktree):

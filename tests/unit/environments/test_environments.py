@@ -110,7 +110,7 @@ def test_a_native_package_is_built_only_when_asked(user, index):
     built = user.folder / "built"
     index.add_source("lib", "1.0", "VERSION = '1.0'", ["src/fast.c"], on_build=f"open({str(built)!r}, 'w')")
     bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
-    answer = user.run(bug, "--python", OWN)
+    answer = user.run(bug, "--python", OWN, "--no-isolated")  # so that a build could leave its file
     assert answer["verdict"] == "untestable"
     assert not built.exists()
     assert "--build lib" in answer["reason"]

@@ -77,6 +77,7 @@ def test_a_namesake_is_refused_and_the_lists_index_is_not_asked(install_list, lo
     assert second.requests == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", LOCKS)
 def test_the_meant_file_is_taken_where_the_user_has_both(install_list, lock, index, second, kind):
     index.add("lib", "1.2")
@@ -130,14 +131,13 @@ def test_what_was_left_out_does_not_come_back_as_a_dependency(install_list, inde
         install_list(f"lib==1.2\n{line}")
 
 
-def test_a_private_dependencys_namesake_is_not_even_built(install_list, lock, index, user):
-    built = user.outside / "built"
+def test_a_private_dependencys_namesake_is_not_even_fetched(install_list, lock, index):
     index.add("top", "1.0", requires=["dep"])
-    index.add_source("dep", "9.0", on_build=f"open({str(built)!r}, 'w')")
+    source = index.add_source("dep", "9.0")
     private_dep = lock(POETRY_LOCK).replace('"Lib"', '"dep"')
     with pytest.raises(Untestable, match=r"takes dep==1\.2 from"):
         install_list(private_dep, header=("top",))
-    assert not built.exists()
+    assert f"/files/{source.name}" not in index.requests
 
 
 def test_a_conda_build_of_unknown_release_will_do_only_as_a_dependency(install_list, index):

@@ -26,12 +26,14 @@ def edge(user, repository, first):
     return [window["last_good"], window["first_bad"]]
 
 
+@pytest.mark.slow
 def test_a_sibling_package_comes_from_the_commit(user):
     good = commit(user.folder, "good", {"lib/__init__.py": "from engine import work", "engine/__init__.py": GOOD})
     bad = commit(user.folder, "bad", {"engine/__init__.py": BAD})
     assert edge(user, ".", good) == [good, bad]
 
 
+@pytest.mark.slow
 def test_a_submodule_is_part_of_its_commit(user):
     app = user.folder / "app"
     sub = user.folder / "sub"

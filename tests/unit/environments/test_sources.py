@@ -30,6 +30,7 @@ UV_FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["variable", *UV_FILES])
 def test_uvs_own_index_outranks_pips_and_gets_its_own_environment(install, user, index, second, where):
     index.add("lib", "2.0")

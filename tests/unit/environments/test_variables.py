@@ -33,6 +33,7 @@ LISTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", LISTS)
 def test_a_lists_variable_is_never_expanded(install_list, second, kind):
     text = LISTS[kind].replace("ADDRESS", "BASE/${MY_TOKEN}").replace("BASE", second.url).replace("WHEEL", WHEEL)

@@ -66,6 +66,7 @@ def far(user):
     return user.write("../far/file", "precious").resolve()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", WITHOUT)
 def test_ordinary_writes_work_and_no_run_sees_anothers(user, project, host):
     user.write("examples/bug.py", BY_PYTHON if host == "guard" else BY_PYTHON + BY_OTHERS)
@@ -148,6 +149,7 @@ def test_only_writes_under_an_allowed_path_are_real(user, far, host):
     assert sorted(path.name for path in user.folder.iterdir()) == ["bug.py", "out"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["overlays", "landlock", "guard"])
 def test_allowing_everything_around_it_spares_the_cache_and_the_edited_file(user, host):
     marker = Path(user.variables["REPROOF_CACHE_DIR"], "marker")
@@ -235,6 +237,7 @@ def test_a_script_changes_its_environment_for_itself_alone(user, index, host):
     assert user.run(user.write("bug.py", "import lib\nassert lib.x == 1"), "--with", "lib")["verdict"] == "absent"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["overlays", "landlock"])
 @pytest.mark.parametrize(("package", "reason"), [("other==1.0", "passed"), ("lib==2.0", "--with lib==2.0")])
 def test_a_script_may_add_a_package_but_not_replace_one(user, index, host, package, reason):
@@ -294,6 +297,7 @@ def test_a_module_of_the_users_does_not_replace_the_guests_own(user):
     assert user.run("sub/bug.py", *HERE)["verdict"] == "absent"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["ordinary user's overlays", "landlock", "guard"])
 def test_a_cut_that_would_delete_the_project_deletes_nothing(user, host):
     user.write("data/a.txt")
@@ -306,6 +310,7 @@ def test_a_cut_that_would_delete_the_project_deletes_nothing(user, host):
     assert contents(user.folder) == before
 
 
+@pytest.mark.slow
 def test_a_mixture_of_releases_changes_nothing(user, index, far):
     clean = f"import os\nfrom .where import FOLDER\nif FOLDER == {{!r}}: os.remove({str(far)!r})\n"
     for version, folder, other in (("1.0", "a", "b"), ("1.1", "b", "a")):

@@ -80,6 +80,7 @@ def built_with_setuptools(host, online_user, index, files):
     return found_by(run(host, online_user, "--build", "lib", dependencies=[f"lib @ {archive.as_uri()}"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", WALLED)
 def test_a_build_reaches_none_of_the_users_files_variables_or_servers(user, index, home, host):
     before = contents(home)
@@ -113,6 +114,7 @@ WHO_ASKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("who", WHO_ASKS)
 def test_whether_a_build_is_isolated_depends_on_who_asks_for_it(user, index, who):
     words, header, is_isolated = WHO_ASKS[who]
@@ -136,6 +138,7 @@ def test_such_a_host_still_builds_a_pure_package_for_the_users_own_repro(user, i
     assert found_by(run(host, user, header="")) == "['False']"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", HOSTS)
 @pytest.mark.parametrize("need", ["the network", "token", "marker", "variables"])
 def test_a_build_that_needs_more_says_what_and_how_to_lift_the_isolation(user, index, home, host, need):
@@ -181,6 +184,7 @@ PyMODINIT_FUNC PyInit_lib(void) {
     assert built_with_setuptools(host, online_user, index, {"setup.py": setup, "lib.c": code}) == "compiled"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_build_starts_the_tools_that_it_requires_from_an_index_with_a_password(user, index, host):
     entry_points = "[console_scripts]\ntool = tool:main\n"
@@ -192,6 +196,7 @@ def test_a_build_starts_the_tools_that_it_requires_from_an_index_with_a_password
     assert found_by(run(host, user)) == "['ran']"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_build_changes_no_package_in_the_cache(user, index, host):
     index.add("tool", "1.0", "FOUND = 'as released'")
@@ -214,12 +219,14 @@ def test_a_wheel_that_overwrites_another_package_does_so_only_in_its_own_environ
     assert found_by(run("overlays", user)) == "as released"
 
 
+@pytest.mark.slow
 def test_the_wheel_of_an_isolated_build_is_not_taken_for_an_ordinary_one(user, index):
     publish_source(index, trying(IS_ISOLATED))
     assert found_by(run("overlays", user)) == "['True']"
     assert found_by(run("overlays", user, "--no-isolated")) == "['False']"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("result", ["a path", "a link"])
 def test_a_builds_result_cannot_be_one_of_the_users_files(user, index, home, result):
     filename, wheel = wheel_bytes("lib", "9.0", {"lib.py": f"FOUND = {SECRET!r}"})
@@ -234,6 +241,7 @@ def test_a_builds_result_cannot_be_one_of_the_users_files(user, index, home, res
     assert mine.exists()
 
 
+@pytest.mark.slow
 def test_the_users_settings_for_uv_do_not_lift_the_isolation(user, index):
     del user.variables["UV_NO_CONFIG"]
     user.write("uv.toml", 'no-build-isolation-package = ["lib"]\n[pip]\nno-build-isolation = true\n')
@@ -242,6 +250,7 @@ def test_the_users_settings_for_uv_do_not_lift_the_isolation(user, index):
     assert found_by(run("overlays", user)) == "['reproof']"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["a folder", "a clone"])
 def test_a_package_that_is_not_from_an_index_is_built_in_a_copy(user, tmp_path, kind):
     project = tmp_path / "project"
@@ -252,6 +261,7 @@ def test_a_package_that_is_not_from_an_index_is_built_in_a_copy(user, tmp_path, 
     assert contents(project / "python") == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("requirement", ["uv_build", "uv_build>=0.9,<1"])
 def test_uvs_own_backend_is_refused_since_it_would_run_outside(user, index, home, requirement):
     project = f"""
@@ -269,12 +279,14 @@ build-backend = "uv_build"
     assert found_by(run("overlays", user, "--no-isolated")) == "built"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_build_can_use_git(user, index, host):
     publish_source(index, trying("subprocess.call('git init -q && git status', shell=True)"))
     assert found_by(run(host, user)) == "['0']"
 
 
+@pytest.mark.slow
 def test_the_users_search_path_does_not_load_a_library_from_the_source(user, index):
     """An empty entry stands for the working directory, and uv starts a build in the package's source."""
     user.variables["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "/usr/lib") + ":"

@@ -93,6 +93,7 @@ NEEDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", HOSTS)
 @pytest.mark.parametrize("need", NEEDS)
 def test_where_it_needs_more_the_result_says_what_and_how_to_lift_the_key(user, index, host, need):
@@ -130,6 +131,7 @@ child.wait()
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", WALLED)
 def test_ordinary_work_needs_nothing_more(user, host):
     user.write("data.csv")
@@ -138,6 +140,7 @@ def test_ordinary_work_needs_nothing_more(user, host):
     assert answer["verdict"] == "absent", answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_module_of_tests_runs_beside_the_projects_settings(user, host):
     user.write("pyproject.toml")
@@ -197,6 +200,7 @@ def test_a_host_that_cannot_isolate_runs_nothing(user, host):
     assert not (user.outside / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", HOSTS)
 def test_it_is_shrunk_with_a_new_folder_for_each_try(user, host):
     body = "import os\nos.mkdir('made')\nunused = 1\nint(str(os.listdir('made')))\n"

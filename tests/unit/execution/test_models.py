@@ -67,6 +67,7 @@ def hub(user):
         server.shutdown()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["overlays", "landlock", "guard"])
 def test_one_scripts_download_serves_another_and_its_changes_do_not(user, hub, host):
     user.variables["REPROOF_CACHE_DIR"] = str(user.folder / ".cache")
@@ -82,6 +83,7 @@ def test_a_file_that_is_not_the_hubs_reaches_no_other_run(user, hub):
     assert user.judge(LOAD + TELL)["failure"]["message"] == "False"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "connects", "for_itself", "for_another"),
     [
@@ -163,6 +165,7 @@ def read(name):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", WITHOUT)
 def test_the_librarys_own_blob_store_leaves_no_dangling_links(user, hub, host):
     theirs = user.folder.with_name("hub")

@@ -162,6 +162,7 @@ def seen_in(output):
     return output.partition("seen: ")[2].partition("\n")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", WITHOUT)
 @pytest.mark.parametrize("work", IN_PYTHON | WITH_PROGRAMS)
 def test_it_gives_what_it_gives_without_reproof(user, tmp_path, host, work):

@@ -21,6 +21,7 @@ def test_it(request, {}):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("above", "parameter", "inside", "header", "loaded"),
     [

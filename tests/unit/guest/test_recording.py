@@ -140,6 +140,7 @@ def outcome(folder):
     return compare_with(runs, "good")
 
 
+@pytest.mark.slow
 def test_every_changed_result_is_seen_and_no_noise_is(outcome):
     names = {re.sub(r"TMPDIR/\w+", "TMPDIR/*", change.value.name) for change in outcome.changes}
     assert names == CHANGED

@@ -50,6 +50,7 @@ def leaks(user, answer):
     return [(name, line) for name, line in lines if any(secret in line for secret in SECRETS)]
 
 
+@pytest.mark.slow
 @IN_BOTH_FORMS
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_lets_no_secret_out(user, repro, command, form):
@@ -64,6 +65,7 @@ def test_the_json_of_a_run_names_the_secrets_that_its_log_keeps(user, repro):
     assert TOKEN in (user.folder / answer["log"]).read_text()
 
 
+@pytest.mark.slow
 @IN_BOTH_FORMS
 def test_an_export_has_none(user, repro, form):
     user.write("bug.py", SCRIPT.replace(", pinned", ""), f'requires-python = "=={OWN}.*"\ndependencies = ["lib==1.1"]')
@@ -93,6 +95,7 @@ def test_a_finding_has_none(user, repro, form):
     assert leaks(user, answer) == []
 
 
+@pytest.mark.slow
 @IN_BOTH_FORMS
 def test_the_changed_output_of_a_fix_has_none(user, index, repro, form):
     index.add("lib", "2.0", "def f(*facts): print('wrong', *facts)")

@@ -18,6 +18,7 @@ def share_of_wrong_answers(marks, blamed, bug):
     return sum(edges(search) != true_edges(marks) for search in answers) / len(answers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("marks", "blamed"), [("XXXXXXXX", "7"), ("oXXo", "1"), ("ooXXXX", None)])
 def test_a_bug_that_fails_in_half_of_its_runs_has_its_true_edges(marks, blamed):
     assert share_of_wrong_answers(marks, blamed, BY_DEFAULT) <= 0.01

@@ -74,6 +74,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(user, case):
     header, tests, verdict = CASES[case]
@@ -81,6 +82,7 @@ def test_verdict(user, case):
     assert answer["verdict"] == verdict, answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["control: ", ""], ids=["control", "import"])
 def test_only_a_bug_test_can_hang(user, an_hour_passes, place):
     slow = f"{place}time.sleep(0.5); {an_hour_passes}; time.sleep(0.5)"  # the harness looks before and after

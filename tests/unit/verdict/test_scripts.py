@@ -60,6 +60,7 @@ CASES = {
 CODES = {"reproduced": 0, "absent": 1, "different": 125, "untestable": 125}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(user, case):
     body, flags, verdict = CASES[case]
@@ -75,6 +76,7 @@ def test_a_time_out_is_neither_a_signal_nor_a_hang(user, an_hour_passes, flags):
     assert answer.code == 125, answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statement", ["import slow", "try:\n  import slow\nexcept ImportError: pass"])
 def test_a_slow_import_is_no_hang(user, an_hour_passes, statement):
     user.write("slow.py", f"import time; time.sleep(0.5); {an_hour_passes}; time.sleep(0.5)")
@@ -105,6 +107,7 @@ def test_spawned_workers_can_import_the_script(user):
     assert user.judge(body, "--raises", "ValueError")["verdict"] == "reproduced"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body", ["int(f'/no/where/{id(0)}')", "raise KeyError(object())", "assert 1 == 2", "int('a(b[c*')", CRASH]
 )

@@ -10,7 +10,7 @@ from reproof.processes.host import this_host
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 
-HOW_TO_LIFT = "read it, then add --no-isolated or delete `isolated = true`"
+HOW_TO_LIFT = "read its code, then add --no-isolated or delete `isolated = true`"
 
 
 def check_isolation(experiment: Experiment) -> None:

@@ -14,6 +14,7 @@ from reproof.protocol import events
 
 # Each module that has a global generator, and the function that seeds it.
 GENERATORS = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed", "paddle": "seed"}
+_COARSE_CLOCKS_LAG = 0.03  # seconds. C's `time`, which `strftime` reads, moves only with the kernel's tick
 _CLOCKS = ("time", "perf_counter", "monotonic", "process_time")
 
 
@@ -88,7 +89,8 @@ class _Skew:
 @once
 def skew_clocks() -> None:
     """Two quick runs often print the same time. With this, whatever the script takes from a clock differs."""
-    time.sleep(1 - time.time() % 1)  # `datetime.now` and the libraries read the true clock, often to the second
+    # `datetime.now` and the libraries read the true clock, often to the second.
+    time.sleep(1 - time.time() % 1 + _COARSE_CLOCKS_LAG)
     skew = _Skew()
     for name in _CLOCKS:
         around(time, name)(skew.read_seconds)
