@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,6 +40,7 @@ class Mode:
     forks: Forks | None = None  # to run in, in place of new processes
     timeout: float | None = None
     log: Log | None = None
+    next_step: Callable[[Experiment, Context], object] | None = None  # after a pass. It may start on a spare core
 
     @property
     def debug(self) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from reproof.environments.context import Context
 from reproof.execution.launch import Launch, Mode
 from reproof.execution.log import Log
 from reproof.execution.observing import observe
@@ -36,6 +37,10 @@ def is_strained(failure: Failure | None) -> bool:
     return failure.limit is Limit.TIME or failure.signal == "SIGKILL" or any(map(_OF_A_CROWDED_MACHINE.search, texts))
 
 
+def _may_have_been_disturbed(repeat: Repeat) -> bool:
+    return repeat.judgement.verdict == Verdict.DIFFERENT or is_strained(repeat.judgement.failure)
+
+
 @dataclass
 class Repeater:
     experiment: Experiment
@@ -51,6 +56,8 @@ class Repeater:
         while not (self.done and is_enough([repeat.judgement.verdict for repeat in self.done], bug)):
             if may_share and bug.repeats - len(self.done) >= _AT_ONCE:
                 may_share = self._run_together()
+            elif may_share and self.done and self.mode.next_step:
+                self.done.append(self._run_beside(self.mode.next_step, len(self.done)))
             else:
                 self.done.append(self._run_alone(len(self.done)))
         return self.done
@@ -72,11 +79,26 @@ class Repeater:
         were_undisturbed = True
         for number, seen in zip(numbers, observations, strict=True):
             repeat = self.judge(seen, self._seed(number))
-            if repeat.judgement.verdict == Verdict.DIFFERENT or is_strained(repeat.judgement.failure):
+            if _may_have_been_disturbed(repeat):
                 were_undisturbed = False
                 repeat = self._run_alone(number)
             self.done.append(repeat)
         return were_undisturbed
+
+    def _run_beside(self, next_step: Callable[[Experiment, Context], object], number: int) -> Repeat:
+        """The last repeat leaves a core free. The step is called off unless that repeat passes."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        called_off = threading.Event()
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                step = thread.submit(next_step, self.experiment, replace(self.launch.context, cancelled=called_off))
+                repeat = self._run_alone(number)
+                if repeat.judgement.verdict == Verdict.ABSENT:
+                    step.result()
+            finally:
+                called_off.set()
+        return self._run_alone(number) if _may_have_been_disturbed(repeat) else repeat
 
     def _observe_together(self, numbers: range, logs: list[Log]) -> list[Observation]:
         """The first runs in this thread, which Ctrl-C reaches, and which then calls the others off."""

@@ -11,18 +11,32 @@ from reproof.execution.running import environment_for
 from reproof.guest.kinds.signature import first_match
 from reproof.protocol.events import Replayed
 from reproof.protocol.failure import Failure
+from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.experiment import Experiment
 
 EFFORT = Effort(seed=0, examples=60, seconds=600, keep_going=True, fresh=True, finish_orders=True)
 WITHOUT_FORK = replace(EFFORT, examples=8, seconds=1800)  # every sequence pays for the imports
 
 
-def with_campaign(verification: Verification, context: Context) -> Verification:
+class CandidateCampaigns:
+    """Runs the campaign once in each environment of the candidate."""
+
+    def __init__(self) -> None:
+        self._finished: dict[EnvironmentSpec, Fuzzing] = {}
+
+    def on(self, candidate: Experiment, context: Context) -> Fuzzing:
+        if candidate.spec in self._finished:
+            return self._finished[candidate.spec]
+        with environment_for(candidate, context) as environment:
+            fuzzing = fuzz_in(environment, candidate, _effort_for(candidate), context)
+        if not context.cancelled.is_set():
+            self._finished[candidate.spec] = fuzzing
+        return fuzzing
+
+
+def with_campaign(verification: Verification, fuzzing: Fuzzing, context: Context) -> Verification:
     """For a candidate that has passed the repro's tests."""
     before = verification.before
-    candidate = verification.after.experiment
-    with environment_for(candidate, context) as environment:
-        fuzzing = fuzz_in(environment, candidate, _effort_for(candidate), context)
     replays = _replayed_on(before.experiment, fuzzing.findings, context)
 
     doubt = fuzzing.problem or ("the campaign ran out of time" if fuzzing.out_of_time else None)

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from reproof.commands.verify.campaign_check import with_campaign
+from reproof.commands.verify.campaign_check import CandidateCampaigns, with_campaign
 from reproof.commands.verify.sides import Comparison, comparison_for
 from reproof.commands.verify.verification import Verification, compared, python_of
 from reproof.environments.context import Context
+from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import judged_again, run_experiment
 from reproof.progress import Progress, quiet
@@ -44,6 +45,7 @@ class _Verifier:
         self._stored = stored
         self._context = context
         self._usual_repeats = against_luck(comparison.candidate.bug).repeats
+        self._campaigns = CandidateCampaigns()
 
     def verify(self) -> Verification:
         bug, before = establish(self._run_baseline, self._bug_for_the_baseline())
@@ -52,7 +54,8 @@ class _Verifier:
             before, after = self._on_the_candidates_python(before, after, bug)
         verification = replace(self._compared(before, after, bug), learned=bug.learned)
         if verification.answer and after.repro.outline.has_campaign:
-            verification = with_campaign(verification, self._context)
+            fuzzing = self._campaigns.on(after.experiment, self._context)
+            verification = with_campaign(verification, fuzzing, self._context)
         if _is_flaky(after) and not _is_flaky(before):
             self._stored.forget()  # that it always failed may be luck, which the next candidate must not profit from
         return self._with_the_baselines_origin(verification)
@@ -77,7 +80,9 @@ class _Verifier:
 
     def _run_candidate(self, before: RunResult, bug: KnownBug) -> RunResult:
         bug = self._bug_for_a_pass(before, bug) or replace(bug, until_match=True)
-        return _run_like(before, replace(self._comparison.candidate, bug=bug), self._context)
+        may_need_the_campaign = before.verdict == Verdict.REPRODUCED and before.repro.outline.has_campaign
+        mode = Mode(next_step=self._campaigns.on if may_need_the_campaign else None)
+        return _run_like(before, replace(self._comparison.candidate, bug=bug), self._context, mode)
 
     def _on_the_candidates_python(
         self, before: RunResult, after: RunResult, bug: KnownBug
@@ -122,20 +127,19 @@ def _is_flaky(result: RunResult) -> bool:
     return Verdict.REPRODUCED in result.repeats and Verdict.ABSENT in result.repeats
 
 
-def _run_like(other: RunResult, side: Experiment, context: Context) -> RunResult:
+def _run_like(other: RunResult, side: Experiment, context: Context, mode: Mode = Mode()) -> RunResult:
     """Run with the other side's Python and versions, wherever this side's requirements allow them."""
     if other.environment is None:
-        return run_experiment(side, context)
+        return run_experiment(side, context, mode)
     asked_for_here = {name_of(requirement) for requirement in side.added if requirement not in other.experiment.added}
     pins = tuple((name, public(version)) for name, version in other.packages.items() if name not in asked_for_here)
     spec = replace(side.spec, pins=LockPins(pins, give_way=True))
     if side.overrides.python:
-        return run_experiment(replace(side, spec=spec), context)
+        return run_experiment(replace(side, spec=spec), context, mode)
 
-    on_the_same_python = run_experiment(
-        replace(side, spec=replace(spec, python=python_range(python_of(other)))), context
-    )
+    same_python = python_range(python_of(other))
+    on_the_same_python = run_experiment(replace(side, spec=replace(spec, python=same_python)), context, mode)
     if on_the_same_python.environment:
         return on_the_same_python
-    on_any_python = run_experiment(replace(side, spec=replace(spec, python="")), context)
+    on_any_python = run_experiment(replace(side, spec=replace(spec, python="")), context, mode)
     return on_any_python if on_any_python.environment else on_the_same_python
