@@ -28,8 +28,7 @@ def refuse_other_programs(log: IncidentLog) -> None:
         log.note(Attempt.PROGRAM, str(program))
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(program))
 
-    @around(subprocess.Popen, "_execute_child")
-    def _(start: Any, child: Any, command: Any, executable: Any, *rest: Any) -> Any:
+    def starting_a_child(start: Any, child: Any, command: Any, executable: Any, *rest: Any) -> Any:
         is_one_word = isinstance(command, (str, bytes, os.PathLike))
         words = [os.fsdecode(command)] if is_one_word else [os.fsdecode(word) for word in command]
         program = os.fsdecode(executable) if executable else words[0]
@@ -45,6 +44,7 @@ def refuse_other_programs(log: IncidentLog) -> None:
             refuse(program)
         return replace(program, words, *variables)
 
+    around(subprocess.Popen, "_execute_child")(starting_a_child)
     around(os, "execv")(replacing_itself)
     around(os, "execve")(replacing_itself)
     vars(subprocess)["_USE_POSIX_SPAWN"] = False
