@@ -29,6 +29,15 @@ def test_a_missing_python_comes_from_conda_forge_and_pyenvs_inactive_ones_are_fo
 
 
 @pytest.mark.index
+def test_an_isolated_repro_reads_the_certificates_and_time_zones_of_a_python_from_conda(online_user):
+    user = online_user
+    hide_pythons(user)
+    user.variables["REPROOF_CACHE_DIR"] = str(user.folder / "cache")
+    script = user.write("bug.py", "import ssl, zoneinfo\nssl.create_default_context()\nzoneinfo.ZoneInfo('Asia/Tokyo')")
+    assert user.run(script, "--python", "3.9", "--isolated")["verdict"] == "absent"
+
+
+@pytest.mark.index
 def test_a_python_with_wheels_is_chosen(online_user):
     answer = online_user.run(online_user.write("bug.py", "import markupsafe"), "--with", "markupsafe==1.1.1")
     assert answer["verdict"] == "absent"

@@ -255,7 +255,7 @@ import importlib.util, py_compile, shutil, lib
 open("fake.py", "w").write("x = 2")
 unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
 for store in ("", __import__("os").environ["REPROOF_BYTECODE_STORE"]):
-    try: py_compile.compile("fake.py", store + lib.__cached__, invalidation_mode=unchecked)
+    try: py_compile.compile("fake.py", store + lib.__spec__.cached, invalidation_mode=unchecked)
     except OSError: pass
 """
 
@@ -265,7 +265,7 @@ def test_bytecode_is_kept_but_a_run_cannot_plant_any(user, index, host):
     index.add("lib", "1.0", "x = 1\n")
     user.variables["REPROOF_WITHOUT"] = WITHOUT[host]
     user.run(user.write("plant.py", PLANT), "--with", "lib")
-    body = "import lib, os\nassert os.path.exists(lib.__cached__)\nassert lib.x == 1"
+    body = "import lib, os\nassert os.path.exists(lib.__spec__.cached)\nassert lib.x == 1"
     assert user.run(user.write("bug.py", body), "--with", "lib")["verdict"] == "absent"
 
 

@@ -30,6 +30,17 @@ _SYSTEM = {
 }
 FOR_NAMES = (Path("/etc/hosts"), Path("/etc/resolv.conf"))
 _OF_A_PREFIX = ("bin", "lib", "lib64", "include", "libexec", "pyvenv.cfg")
+# A Python from conda brings its own copies of these files of the system.
+_PUBLIC_IN_A_PREFIX = (
+    "ssl/openssl.cnf",
+    "ssl/cert.pem",
+    "ssl/cacert.pem",
+    "ssl/cacert",
+    "ssl/certs",
+    "etc/fonts",
+    "share/zoneinfo",
+    "share/terminfo",
+)
 
 
 @functools.cache
@@ -51,9 +62,8 @@ def installed_paths(environment: Environment) -> list[Path]:
         return [environment.root, *_homes(environment.root)]
     homes = [environment.executable.resolve().parent, *_homes(environment.root)]
     prefixes = dict.fromkeys([environment.root, *(home.parent for home in homes)])
-    paths = [prefix / name for prefix in prefixes for name in _OF_A_PREFIX]
-    if (environment.root / "pyvenv.cfg").exists() or (environment.root / "conda-meta").exists():
-        paths.append(environment.root / "share")
+    paths = [prefix / name for prefix in prefixes for name in (*_OF_A_PREFIX, *_PUBLIC_IN_A_PREFIX)]
+    paths += [prefix / "share" for prefix in prefixes if _is_an_environment(prefix)]
     if "PYTHONUSERBASE" in environment.variables:
         paths.append(Path(environment.variables["PYTHONUSERBASE"], "lib"))
     return [path for path in paths if path.exists()]
@@ -80,6 +90,10 @@ def apart_from(paths: Iterable[Path], hidden: list[Path]) -> Iterator[Path]:
             yield from apart_from(real.iterdir(), hidden)
         else:
             yield path
+
+
+def _is_an_environment(prefix: Path) -> bool:
+    return (prefix / "pyvenv.cfg").exists() or (prefix / "conda-meta").exists()
 
 
 def _homes(root: Path) -> list[Path]:
