@@ -224,5 +224,4 @@ def test_mistakes_in_a_campaign(user):
     assert fuzz(user, RIGHT, options='batch="ys"').is_refusal("campaign", "ys")
     user.write("bug.py", CAMPAIGN.format(body=" " * 8 + RIGHT, options="").replace("(Model,", "(lambda: Model(),"))
     assert user("fuzz", "bug.py", *HERE).is_refusal("top-level def")
-    assert user("fuzz", "bug.py", *HERE, "--", "--epochs", "1").is_refusal("no arguments")
     assert user("fuzz", user.write("none.py", "import os")).is_refusal("def campaign")

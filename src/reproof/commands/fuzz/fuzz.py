@@ -128,8 +128,6 @@ def _check_usage(experiment: Experiment) -> None:
         raise UsageError(
             "fuzz: runs once, on the CPU, with its own properties; leave out --device, --repeat and signatures"
         )
-    if overrides.arguments:
-        raise UsageError("fuzz: a campaign gets no arguments; leave out what follows --")
 
 
 def _report_of(ran: RunResult) -> _CampaignReport:
