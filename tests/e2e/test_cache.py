@@ -34,6 +34,7 @@ def test_a_kill_in_mid_install_leaves_nothing_that_is_trusted(user, index):
     assert user.run(bug, "--no-isolated")["verdict"] == "reproduced"
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_an_error_and_leaves_nothing_that_is_trusted(user, index):
     index.add("lib", "1.0", "#" * 3_000_000)
     bug = user.write("bug.py", CHECK, 'dependencies = ["lib"]' + SIGNATURE)
@@ -52,6 +53,7 @@ def test_runs_at_once_share_one_environment(user, index, bug):
     assert environments(user) == 1
 
 
+@pytest.mark.slow
 def test_prune_spares_what_is_recent_or_in_use(user, bug):
     user.run(bug)
     user.run(bug, "--with", "lib==2.0")

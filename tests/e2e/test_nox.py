@@ -63,6 +63,7 @@ def test_a_bare_nox_runs_no_repro(user):
     assert {path.stem for path in ROOT.glob("repros/*.py")} <= {line.split()[1] for line in listing if line[:2] == "- "}
 
 
+@pytest.mark.slow
 def test_tags_select_by_framework_and_by_weight(user):
     user("init")
     for name, needs in {"a": '"Torch==2.0"', "b": '"paddlepaddle-gpu", "numpy"', "c": '"numpy"'}.items():

@@ -105,6 +105,7 @@ def test_a_fixed_repro_guards_the_projects_own_tree(user, index, kind):
     assert codes(BROKEN, 'expect = "absent"') == (1, 1)
 
 
+@pytest.mark.slow
 def test_plain_pytest_gives_a_script_the_same_package_as_a_module(user):
     user("init")
     user.write("installed/lib.py", BROKEN)

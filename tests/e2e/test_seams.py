@@ -4,6 +4,8 @@ import contextlib
 import shutil
 from dataclasses import replace
 
+import pytest
+
 from reproof import Overrides
 from reproof.environments.context import Context
 from reproof.environments.recipes import Recipe
@@ -28,6 +30,7 @@ class Imports(Kind):
 """
 
 
+@pytest.mark.slow
 def test_a_kind_is_a_flag_a_header_key_and_a_verdict(user):
     shutil.copytree(ROOT / "src", user.outside / "src")
     kinds = user.outside / "src/reproof/guest/kinds"
@@ -57,6 +60,7 @@ class Days(Axis):
         )
 
 
+@pytest.mark.slow
 def test_an_axis_gets_learning_and_the_search(user, index, monkeypatch):
     index.add("lib", "1.0", day="2020-01-01")
     index.add("lib", "2.0", "int('x')", day="2020-01-03")

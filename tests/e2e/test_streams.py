@@ -27,6 +27,7 @@ def seen_by_repro(user, *words, header=None):
     return json.loads(out.read_text())
 
 
+@pytest.mark.slow
 def test_tokens_stay_out_and_the_setting_is_fixed(user):
     user.variables |= {"HF_TOKEN": "s3cret", "PYTHONPATH": "s3cret", "TZ": "Asia/Tokyo", "CUDA_VISIBLE_DEVICES": "3"}
     user.variables |= {"PYTHONOPTIMIZE": "1", "OMP_NUM_THREADS": "8"}

@@ -32,6 +32,7 @@ def tree(user, index):
     return user.folder / "my tree"
 
 
+@pytest.mark.slow
 def test_the_result_says_whose_code_ran(user, tree):
     before = contents(tree)
     stand_in = user.run("bug.py")["environment"]

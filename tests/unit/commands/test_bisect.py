@@ -83,6 +83,7 @@ def test_a_bad_release_that_does_not_show_the_bug(user, index, an_hour_passes, b
     assert verdicts(answer)["1.0"] != "absent"
 
 
+@pytest.mark.slow
 def test_mistakes_and_an_index_in_trouble(user, index):
     publish(index, "oX")
     assert bisect(user).is_refusal("--bad")
@@ -121,6 +122,7 @@ def test_a_late_wheel_is_waited_for_where_an_old_source_release_would_not_build(
     assert {probe["packages"]["native"] for probe in answer["probes"]} == {"2.0"}
 
 
+@pytest.mark.slow
 def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):
     publish(index, "oX", requires=["base"])
     for version, day in (("1.0", "2030-01-01"), ("2.0", "2050-01-01")):
@@ -138,6 +140,7 @@ def test_markers_choose_the_pin_and_an_exact_python_holds(user, index):
     assert bisect(user).code != 0  # no other patch release takes its place
 
 
+@pytest.mark.slow
 def test_the_python_with_a_cpu_build_is_preferred_to_that_of_the_time(user, index):
     index.add("nvidia-cublas", "1.0")
     index.add("frame", "1.0", requires=["nvidia-cublas"])
@@ -155,6 +158,7 @@ def test_releases_past_the_limit_on_downloads_are_named(user, index):
     assert "--max-download" in answer["probes"][-1]["reason"]
 
 
+@pytest.mark.slow
 def test_a_repro_starts_from_its_pin_and_its_report_can_be_pasted(user, index):
     publish(index, "o?")
     index.add("lib", "1.2", "def work(): raise ValueError('<b> ``` @you | ' + VERSION)", day="2040-01-01", yanked=True)
@@ -197,6 +201,7 @@ def test_a_bug_that_needs_todays_dependencies_is_found_out(user, index):
     assert bisect(user, *SIGNATURE, "--deps", "dated")["windows"] == []
 
 
+@pytest.mark.slow
 def test_nightlies_from_their_own_index_with_a_companion(user, index, tmp_path):
     publish(index, "o")
     index.add("vision", "1.0", requires=["lib==1.0"])
@@ -215,6 +220,7 @@ def test_nightlies_from_their_own_index_with_a_companion(user, index, tmp_path):
     assert all(probe["packages"]["vision"] == probe["version"] for probe in answer["probes"])
 
 
+@pytest.mark.slow
 def test_a_bad_release_whose_first_run_passes_is_found_to_be_flaky(user, index):
     index.add("lib", "1.0", CODE["o"], day="2040-01-01")
     index.add("lib", "1.1", "import os\ndef work(): assert os.environ['REPROOF_SEED'] == '0'", day="2040-01-01")
@@ -259,6 +265,7 @@ def test_a_verdict_is_reused_only_while_nothing_has_changed(user, index, tmp_pat
     assert not is_reused()
 
 
+@pytest.mark.slow
 def test_disk_use_stays_under_the_cap(user, index):
     for minor, mark in enumerate("oXXo"):
         index.add("lib", f"1.{minor}", CODE[mark] + "\n" + "#" * 2**20, day="2040-01-01")

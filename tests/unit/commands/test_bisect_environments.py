@@ -49,6 +49,7 @@ def test_what_a_package_demands_comes_along_and_is_not_blamed(user, index, cause
     assert {cause, *answer["changed_with_them"]} == {"lib", "base", "new"}
 
 
+@pytest.mark.slow
 def test_an_entry_that_is_left_out_is_named_once_with_its_side(user, index):
     for version, mark in (("1", "o"), ("2", "X"), ("3", "X")):
         index.add("lib", version, CODE[mark])

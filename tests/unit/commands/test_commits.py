@@ -57,6 +57,7 @@ def test_a_failed_build_is_untestable(user, tree):
     assert {probe["version"]: probe["verdict"] for probe in answer["probes"]}[shas[2]] == "untestable"
 
 
+@pytest.mark.slow
 def test_it_follows_a_merge_into_its_branch(user, tree):
     (start,) = history(tree, "o")
     git(tree, "checkout", "-b", "feature")
@@ -69,6 +70,7 @@ def test_it_follows_a_merge_into_its_branch(user, tree):
     assert window["first_bad"] == branch[2]
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_is_searched_up_to_its_remote_branch(user, tree):
     shas = history(tree, "ooo")
     git(user.folder, "clone", "--depth=2", tree.as_uri(), "shallow")
@@ -100,6 +102,7 @@ def test_commits_that_change_what_the_repro_loads_come_first(user, tree, marks):
     assert len(answer["probes"]) <= 6
 
 
+@pytest.mark.slow
 def test_a_cause_in_a_file_that_is_never_loaded_is_still_found(user, tree):
     code = {"lib/__init__.py": "import os\ndef work(): assert not os.path.exists(__path__[0] + '/switch')"}
     changes = [code, {"a": ""}, {"lib/switch": ""}, {"b": ""}, {"lib/__init__.py": code["lib/__init__.py"] + "\n"}]

@@ -88,6 +88,7 @@ def test_releases_that_are_not_as_claimed(explain, bad, good, problem):
     assert problem in answer["problem"]
 
 
+@pytest.mark.slow
 def test_a_good_release_that_passes_once_by_luck_is_not_good(explain):
     flaky = "import os\ndef work(): os.environ['REPROOF_SEED'] == '0' or int('bug')\n"
     answer = explain(OLD, {"lib/__init__.py": flaky}, words=("--raises", "ValueError"))

@@ -83,6 +83,7 @@ def test_the_conftest_of_init_stays_behind(project):
     assert project("export", "empty", "-o", "out.py", "--json")["files"] == []
 
 
+@pytest.mark.slow
 def test_a_script_keeps_its_variables_and_its_packages_without_dependencies(project, index):
     index.add("big", "1.0", "import os\nSIZE = int(os.environ['SIZE'])", requires=["nowhere"])
     header = 'dependencies = ["big"]\n[tool.reproof]\nno-deps = ["big"]\nvariables = {SIZE = "0"}'
@@ -138,6 +139,7 @@ def test_a_path_that_the_script_computes_or_hands_to_a_program_is_noticed(user, 
     assert user("export", "bug.py", "-o", "out.py", "--json")["needs"] == [str(tmp_path / "size.txt")]
 
 
+@pytest.mark.slow
 def test_a_module_finds_an_embedded_file_beside_itself(user):
     user.write("size.txt", "0")
     test = "def test_bug(): 1 / int(pathlib.Path(__file__).with_name('size.txt').read_text())"
@@ -151,6 +153,7 @@ def test_too_much_to_embed_is_refused(user):
     assert user("export", user.write("bug.py", "1 / 0"), "-o", "out.py", "--embed", "big.txt").is_refusal("500 KB")
 
 
+@pytest.mark.slow
 def test_a_module_that_git_ignores_goes_in_only_when_named(user):
     subprocess.run(["git", "init", "-q", user.folder], check=True)
     user.write(".gitignore", "settings.py")
@@ -190,6 +193,7 @@ def test_the_kit_goes_in_like_a_local_file(user):
     assert "JSONDecodeError" in uv_run(user, "out.py").err
 
 
+@pytest.mark.slow
 def test_an_isolated_repro_stays_isolated(user):
     user.write("bug.py", "1 / 0", "[tool.reproof]\nisolated = true")
     for command in ("export", "shrink"):

@@ -38,6 +38,7 @@ def test_pins_that_are_meant_to_pass_blame_nothing(user):
     assert "no failing side was seen" in answer["notes"][-1]
 
 
+@pytest.mark.slow
 def test_the_locks_record_stands_in_for_the_failing_side(user):
     user.write("bug.py", BODY, HEADER.format("1.0", ""))
     assert user("lock", "bug.py", "--record").code == 0
@@ -49,6 +50,7 @@ def test_the_locks_record_stands_in_for_the_failing_side(user):
     assert user.run("bug.py")["verdict"] == "untestable"  # the line for the card has not run
 
 
+@pytest.mark.slow
 def test_an_error_that_the_repro_demands_before_the_bug_is_not_the_bug(user, index):
     stale = "seen = []\ndef f(x):\n    seen.append(x)\n    return int(seen[{}])"
     index.add("lib", "2.0", stale.format(0))
@@ -58,6 +60,7 @@ def test_an_error_that_the_repro_demands_before_the_bug_is_not_the_bug(user, ind
     assert user.run("bug.py", "--with", "lib==2.1")["verdict"] == "absent"
 
 
+@pytest.mark.slow
 def test_a_flaky_bug_is_not_verified_by_luck(user, index):
     flaky = "import os\ndef f():\n    if int(os.environ['REPROOF_SEED']) % 2 == {}: int('x')"
     index.add("lib", "2.0", flaky.format(0))

@@ -143,6 +143,7 @@ def campaign():
 """
 
 
+@pytest.mark.slow
 def test_nothing_found_says_what_was_covered_and_shared_forks_raise_no_alarm(user):
     answer = user("fuzz", user.write("reader.py", READER), *HERE, "--examples", "40")
     assert answer.code == 0, answer

@@ -82,6 +82,7 @@ def test_a_bug_that_needs_other_dependencies_is_never_absent(user, index):
     assert grid(user) == {"pinned": "--"}
 
 
+@pytest.mark.slow
 def test_a_guard_is_held_against_the_locks_record(user, index):
     for minor, (is_fast, mark) in enumerate([(True, "X"), (True, "o"), (False, "X")]):
         index.add("lib", f"1.{minor}", f"FAST = {is_fast}\n{CODE[mark]}", day="2040-01-01")
@@ -115,6 +116,7 @@ def test_a_pass_says_nothing_about_a_bug_of_another_platform(user, index):
     assert grid(user) == {"bug": "--"}
 
 
+@pytest.mark.slow
 def test_a_broken_cell_is_an_error_and_the_others_still_run(user, index):
     publish(index, "oXo")
     write_repro(user, "lib==1.1")
@@ -180,6 +182,7 @@ def test_a_kill_beside_other_cells_is_tried_again_alone(user, index):
     assert Path(once).exists()
 
 
+@pytest.mark.slow
 def test_nothing_large_is_downloaded_unasked(user, index):
     index.add("heavy", "1.0")
     publish(index, "Xo")

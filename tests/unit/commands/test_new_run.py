@@ -55,6 +55,7 @@ def test_a_wrong_value_is_not_found_in_another_line_or_inside_the_right_one(user
     assert verdict_when_fixed(user) == "absent"
 
 
+@pytest.mark.slow
 def test_an_output_that_needs_no_package_is_not_the_packages_bug(user, tiler):
     answer = new(user, "tiler rounds like this\n```\n>>> round(2.5)\n2\n```", *TILER)
     assert answer["verdict"] == "untestable"
@@ -67,6 +68,7 @@ def test_an_exception_that_the_code_catches_is_the_bug(user, tiler):
     assert answer["verdict"] == "reproduced"
 
 
+@pytest.mark.slow
 def test_code_that_passes_on_the_blamed_release_stays_a_draft_and_proves_nothing(user, tiler):
     answer = new(user, "A click gives a KeyError\n```python\nimport tiler\ntiler.cut(30, 6)\n```", *TILER)
     assert answer.code == 125

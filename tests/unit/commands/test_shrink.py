@@ -63,6 +63,7 @@ def test_it_does_not_drift_to_another_bug_that_the_signature_lets_through(user):
     assert "not json" not in text
 
 
+@pytest.mark.slow
 def test_a_wrong_result_keeps_its_cause(user):
     """Without the call to add(), the assertion fails too, and for no bug."""
     user.write("lib.py", "def add(bag, n):\n    bag.append(n + (n > 2))\n")
@@ -103,6 +104,7 @@ def test_an_import_that_the_bug_needs_stays_although_its_name_is_unused(user):
     ]
 
 
+@pytest.mark.slow
 def test_a_result_that_holds_only_in_a_fork_is_not_given(user):
     user.write("lib.py", "import os\nPID = os.getpid()\ndef f(bad=False):\n    1 / (not bad and PID == os.getpid())\n")
     answer, text = shrink(user, "import lib\nlib.f(True)\n")
@@ -119,6 +121,7 @@ def test_a_module_keeps_its_bug_test(user):
     assert "int('x')" in text
 
 
+@pytest.mark.slow
 def test_requirements_are_dropped_unless_they_matter(user, index):
     index.add("inner", "1.0", "SIZE = 0")
     index.add("inner", "2.0", "SIZE = 1")
@@ -139,6 +142,7 @@ def test_nothing_is_written_where_the_original_is_not_the_bug(user, body, words,
     assert text is None
 
 
+@pytest.mark.slow
 def test_the_result_reads_its_secrets_from_the_environment(user):
     user.write("hub.py", "def log_in(a, b):\n    if len(a) == len(b) == 9: raise ValueError(f'{a} is not {b}')")
     body = "import hub, sys\npassword = 'swordfish'\nhub.log_in(password, sys.argv[2])\n"

@@ -81,6 +81,7 @@ def test_a_changed_option_is_learned_only_where_nothing_else_differs(user, index
     assert "This differs too: model.solver" in answer["markdown"]
 
 
+@pytest.mark.slow
 def test_noise_is_left_out_and_named(user, index):
     box = "import random; random.random()\nclass Box:\n  def __init__(s): s.a = 1\n  def __repr__(s): return "
     publish(index, f"{box}'Box(1)'\nx = 0.3", "", f"{box}'Box(a=1)'\nx = 0.1 + 0.2")
@@ -147,6 +148,7 @@ def test_a_slowdown_is_learned_between_commits(user):
     assert f"--slower-than @{good[:12]}" in answer["markdown"]
 
 
+@pytest.mark.slow
 def test_imports_are_neither_time_nor_memory(user, index):
     heavy_import = TIMED.format(importing=9000, working=1000) + "kept = b'x' * 150_000_000"
     publish(index, TIMED.format(importing=0, working=1000), heavy_import)
@@ -206,6 +208,7 @@ def test_standard_error_does_not_break_up_standard_output(user):
     assert user.judge(script, "--prints", "one two three four")["verdict"] == "reproduced"
 
 
+@pytest.mark.slow
 def test_a_changed_output_is_verified_only_with_the_right_text(user, index):
     publish(index, *VALUE)
     script = "import lib\nprint(lib.f())"

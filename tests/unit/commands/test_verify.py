@@ -112,6 +112,7 @@ def test_other_pins_stay_equal_and_what_differs_is_listed(user, own_index):
     assert "other: 1.0 -> 2.0" in summary
 
 
+@pytest.mark.slow
 def test_beside_a_patch_with_applies_to_both_sides(user):
     user.write("idle.diff", DIFF.replace("x / 2  # 一半", "x / int('two')  # tidy").replace("int('two')", "2"))
     answer = verify(user, "--patch", "idle.diff", "--with", "lib==1.1")
@@ -132,6 +133,7 @@ def test_a_patch_is_verified_and_leaks_nowhere(user):
     assert {path.read_text() for path in installed} == {BROKEN}
 
 
+@pytest.mark.slow
 def test_a_patch_adds_renames_and_deletes_files(user):
     tree = user.folder / "tree"
     commit(tree, "release", {"lib/__init__.py": BROKEN, "lib/old.py": ""})
@@ -199,6 +201,7 @@ def test_a_patch_on_a_checkout_is_held_against_that_checkout(user):
     assert (tree / "src/lib/__init__.py").read_text() == BROKEN
 
 
+@pytest.mark.slow
 def test_a_checkouts_own_dependencies_count(user, own_index):
     own_index.add("extra", "1.0")
     files = {"lib/__init__.py": "import extra\n" + FIXED, "requires.txt": "extra"}
@@ -254,6 +257,7 @@ def test_the_signature_is_learned_from_the_baseline(user, call, code, learned):
     assert (answer["learned"] or {}).get("raises") == learned
 
 
+@pytest.mark.slow
 def test_an_unchanged_baseline_runs_once(user):
     user.write("size.txt", "4")
     user.write("repros/bug.py", "import lib\nlib.halve(int(open('size.txt').read()))", HEADER)
@@ -297,11 +301,13 @@ def test_both_sides_are_repeated_by_default(user):
     assert answer["after"]["repeats"] == ["absent"] * 3
 
 
+@pytest.mark.slow
 def test_a_baseline_whose_first_run_passes_asks_more_of_the_candidate(user):
     write_flaky_repro(user, (1, 2, 3), (4,))
     assert user("verify", "bug", "--with", "lib==0.9").code == 1
 
 
+@pytest.mark.slow
 def test_a_steady_baseline_is_not_reused_once_the_bug_is_seen_to_be_flaky(user):
     write_flaky_repro(user, range(99), (1,))
     assert user("verify", "bug", "--with", "lib==0.9").code == 1

@@ -15,6 +15,7 @@ def installed(answer):
     return answer["environment"]["packages"]
 
 
+@pytest.mark.slow
 def test_what_cannot_exist_here_is_left_out_and_named(user, index):
     index.add("lib", "1.0")
     index.add("lib", "2.0")
@@ -63,6 +64,7 @@ def old_pin(user, index):
     return lambda more="": user.write("bug.py", "import lib", f'dependencies = ["lib==1.0"]\n[tool.reproof]\n{more}')
 
 
+@pytest.mark.slow
 def test_dated_dependencies_are_suggested_when_an_import_fails(user, old_pin):
     assert user("lock", old_pin()).code == 0
     assert "--deps dated" in user.run("bug.py")["notes"][0]

@@ -84,6 +84,7 @@ def test_an_index_that_is_down_or_switched_off_is_an_error(user, index, bug):
 
 
 @pytest.mark.parametrize(("wanted", "cause"), [("lib==9", "no version of lib==9"), ("nothing", "not found")])
+@pytest.mark.slow
 def test_a_missing_release_is_untestable(user, bug, wanted, cause):
     answer = user.run(bug, "--with", wanted)
     assert answer["verdict"] == "untestable"
@@ -97,6 +98,7 @@ def test_a_build_that_fills_the_disk_is_no_fact_about_the_package():
     assert not isinstance(classify(output.format("[Errno 28] No space left on device"), 1), Untestable)
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_rebuilt(user, bug):
     cache = Path(user.variables["REPROOF_CACHE_DIR"])
     for pattern, damage in (("**/bin/python", Path.unlink), ("**/*.json", lambda path: path.write_text("{"))):
@@ -134,6 +136,7 @@ def test_no_deps_and_named_environments(user, index):
     assert user.run(bug, "--env", "recnt").is_refusal("bug.py", "did you mean recent?")
 
 
+@pytest.mark.slow
 def test_the_date_binds_all_but_the_users_own_requirements(user, index):
     for version, day in (("1.0", "2020-01-01"), ("2.0", "2022-01-01")):
         index.add("lib", version, day=day, requires=[f"base>={version}"])

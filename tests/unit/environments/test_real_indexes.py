@@ -90,6 +90,7 @@ def test_only_the_projects_index_settings_reach_a_repro(user, second):
     assert user("run", "--json", bug, "--with", "lib==1.0", cwd=bug.parent)["verdict"] == "absent"
 
 
+@pytest.mark.slow
 def test_a_failed_build_is_untestable_in_its_own_words(user, index):
     noise = "[print('compiling', n) for n in range(200)]"
     index.add_source(

@@ -90,6 +90,7 @@ def test_a_named_index_gets_its_credentials(install, second):
     assert set(second.logins) == {"Basic " + base64.b64encode(b"user:p@ss/word").decode()}
 
 
+@pytest.mark.slow
 def test_a_build_that_nobody_asked_for_gets_no_variables(install, index):
     index.add_source("lib", "1.0", on_build="import os; exit('it saw ' + os.environ.get('MY_TOKEN', 'nothing'))")
     with pytest.raises(Untestable, match="it saw nothing"):

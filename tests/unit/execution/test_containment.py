@@ -45,6 +45,7 @@ def test_a_flood_is_cut_and_still_judged(user):
         assert part in log
 
 
+@pytest.mark.slow
 def test_a_huge_message_is_cut_and_still_judged(user):
     answer = user.judge("raise ValueError('x' * 10**8 + 'needle')", "--match", "needle")
     assert answer["verdict"] == "reproduced"

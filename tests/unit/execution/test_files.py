@@ -331,6 +331,7 @@ def test_the_check_of_an_export_changes_nothing(user, far, host):
     assert "far/file" in answer.out + answer.err
 
 
+@pytest.mark.slow
 def test_a_stored_verdict_goes_with_what_was_read_listed_or_looked_for(user, index):
     index.add("lib", "1.0", day="2040-01-01")
     body = """

@@ -209,6 +209,7 @@ def test_a_build_changes_no_package_in_the_cache(user, index, host):
     assert not list(store.glob("sdists-*/**/litter"))
 
 
+@pytest.mark.slow
 def test_a_wheel_that_overwrites_another_package_does_so_only_in_its_own_environment(user, index):
     index.add("lib", "1.0", "FOUND = 'as released'")
     filename, wheel = wheel_bytes("other", "9.0", {"lib/__init__.py": "FOUND = 'replaced'"})
@@ -294,6 +295,7 @@ def test_the_users_search_path_does_not_load_a_library_from_the_source(user, ind
     assert found_by(run("overlays", user, "--build", "lib")) == "['True']"
 
 
+@pytest.mark.slow
 def test_an_interrupted_build_leaves_nothing(user, index, tmp_path):
     temporary = tmp_path / "temporary"
     temporary.mkdir()

@@ -41,11 +41,13 @@ def test_a_lock_holds_every_version_and_no_address(user, bug):
     assert not any(word in bug.with_suffix(".lock").read_text() for word in ("/", "127.0.0.1"))
 
 
+@pytest.mark.slow
 def test_pins_give_way_only_where_they_must(user, bug):
     assert packages(user, "--with", "lib==2.0") == {"base": "1.0", "lib": "2.0", "other": "1.0"}
     assert packages(user, "--with", "lib") == {"base": "2.0", "lib": "3.0", "other": "1.0"}
 
 
+@pytest.mark.slow
 def test_a_changed_header_is_noticed_offline_and_relocked_in_place(user, index, bug):
     index.status = 503
     assert user("lock", "--check").code == 0

@@ -59,6 +59,7 @@ def test_the_smallest_extra_that_has_a_needed_package_is_added(uv_lock):
     assert listed.chosen_extras == ("the extra cpu", "the group docs")
 
 
+@pytest.mark.slow
 def test_extras_that_disagree_on_a_needed_release_are_not_guessed_between(uv_lock, user):
     (ambiguous,) = uv_lock(gpu="1.3").building({"lib"}).ambiguous
     assert "lib==1.2 with the extra cpu, and lib==1.3 with the extra gpu" in ambiguous.reason

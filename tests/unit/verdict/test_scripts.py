@@ -127,6 +127,7 @@ def test_the_offered_signature_needs_a_full_stop_only_after_a_word(user, seen, l
     assert user.judge(f"raise ValueError({later!r})", *shlex.split(offer.partition(", add ")[2]))["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_repeats_vary_the_hash_seed_and_any_match_counts(user):
     body = "import os\nseed = os.environ['PYTHONHASHSEED']\nassert seed != '2'\nint('x' if seed == '1' else 0)"
     assert user.judge(body, "--raises", "AssertionError")["verdict"] == "absent"
