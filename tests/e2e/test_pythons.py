@@ -7,6 +7,7 @@ import pytest
 from tests.matrices import grid, matrix, rows, write_repro
 from tests.unit.commands.test_bisect import bisect, window
 from tests.unit.environments.test_interpreters import SHOW, hide_pythons
+from tests.unit.execution.hosts import WALLED, command_on
 from tests.unit.verdict.test_modules import CRASH, SEGV, module
 from tests.user import OWN, ROOT
 
@@ -35,6 +36,17 @@ def test_an_isolated_repro_reads_the_certificates_and_time_zones_of_a_python_fro
     user.variables["REPROOF_CACHE_DIR"] = str(user.folder / "cache")
     script = user.write("bug.py", "import ssl, zoneinfo\nssl.create_default_context()\nzoneinfo.ZoneInfo('Asia/Tokyo')")
     assert user.run(script, "--python", "3.9", "--isolated")["verdict"] == "absent"
+
+
+@pytest.mark.index
+def test_a_python_that_was_built_for_old_kernels_starts_programs_on_each_host(online_user):
+    user = online_user
+    hide_pythons(user)
+    user.variables["REPROOF_CACHE_DIR"] = str(user.folder.parent / "cache")
+    user.write("data/rows.csv", "1")
+    script = user.write("bug.py", "import subprocess\nsubprocess.check_call('/bin/cp data/rows.csv copy', shell=True)")
+    for host in WALLED:
+        assert command_on(host, user, "run", "--json", script, "--python", "3.7")["verdict"] == "absent", host
 
 
 @pytest.mark.index

@@ -1,6 +1,7 @@
 """The kinds of host that a test can stand on, and what it needs to see that a tree is unchanged."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -16,7 +17,7 @@ WITHOUT = {
 }
 WALLED = ["overlays", "ordinary user's overlays", "landlock"]
 # Root becomes user 1000 in a namespace. It keeps its files, and gets overlays only as an ordinary user does.
-AS_ORDINARY_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+AS_ORDINARY_USER = [shutil.which("unshare"), "--user", "--map-user=1000", "--map-group=1000"]
 
 
 def has_overlays(host):

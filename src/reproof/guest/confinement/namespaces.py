@@ -9,6 +9,7 @@ import struct
 from typing import List, NamedTuple, Optional, Sequence
 
 from reproof.guest.confinement.libc import AT_FDCWD, call
+from reproof.guest.confinement.rules import O_PATH
 from reproof.protocol.confinement import Layer, Mounts
 
 NEW_MOUNTS = 0x20000
@@ -160,7 +161,7 @@ def _copy_of(path: str) -> _Tree:
 
 def _overlay(layer: Layer) -> _Tree:
     # The folders are named by descriptor, because a comma or a colon in a path would end the option.
-    descriptors = [os.open(folder, os.O_PATH) for folder in layer]
+    descriptors = [os.open(folder, O_PATH) for folder in layer]
     folders = "lowerdir=/proc/self/fd/{},upperdir=/proc/self/fd/{},workdir=/proc/self/fd/{}".format(*descriptors)
     marks = "redirect_dir=on,metacopy=off" if is_real_root() else "userxattr"
     options = f"{folders},{marks},index=off,volatile"  # a volatile overlay never syncs the disk

@@ -117,7 +117,7 @@ class PlainFiles:
 
     def _make_folder(self, path: str) -> None:
         if self._guard.is_supervised:
-            os.close(self._open(path, os.O_PATH | os.O_DIRECTORY))
+            os.close(self._open(path, rules.O_PATH | os.O_DIRECTORY))
         else:
             Resolver(self._places).real_path(Change(Effect.ENTER, path))
 

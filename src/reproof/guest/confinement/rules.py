@@ -8,6 +8,8 @@ from typing import Iterable, NamedTuple, Optional
 
 from reproof.protocol.confinement import Places
 
+O_PATH = 0o10000000  # `os` lacks it in a Python that was built for old kernels, such as conda's 3.7
+
 _OPTIONAL = re.compile(r"[/\\]__pycache__\b|^/var/cache/fontconfig\b|^/usr/.*/fonts/(.*/)?\.uuid")
 _OF_TOOLS = re.compile(r"\.(git|hg|nox|tox|\w*cache|hypothesis)|__pycache__|node_modules|reproof-\w{8}")
 
