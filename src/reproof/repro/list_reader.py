@@ -79,7 +79,7 @@ class ListReader:
         try:
             text = auto_decode(path.read_bytes())
         except (UnicodeError, LookupError) as error:
-            raise ValueError(f"{path}: its text cannot be decoded ({error}); save it as UTF-8") from None
+            raise ValueError(f"{path}: its text cannot be decoded ({error}); save it as UTF-8 with a BOM") from None
         try:
             self._read_text(text, path.parent, into)
         except ValueError as error:
