@@ -95,7 +95,7 @@ class _Bisector:
         headers_side = partial(failing_side, experiment, prober.context)
         self._search = Search(axis, self._probe, experiment.bug, failing_side=headers_side)
         self._lookahead = Lookahead(self._search, prober)
-        self._run_point = replace(prober, beside=self._lookahead.beside).along(axis)
+        self._run_point = replace(prober, before_run=self._lookahead.start).along(axis)
         self._cheap = self._cheap_points()
 
     def run(self) -> Bisection:

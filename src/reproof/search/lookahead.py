@@ -3,23 +3,19 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from reproof import guest
 from reproof.environments.cache import eviction
-from reproof.environments.cache.copies import Installed
 from reproof.environments.install.downloads import GB
 from reproof.environments.install.remembered import resolution_of
 from reproof.environments.recipes import Recipe
 from reproof.errors import ReproofError
 from reproof.guest.kinds.signature import needs_quiet
-from reproof.processes.tree import ProcessTree
 from reproof.progress import quiet
 from reproof.repro.bug import KnownBug
-from reproof.repro.environment import Environment, EnvironmentSpec
+from reproof.repro.environment import EnvironmentSpec
 from reproof.search.axis import Conditions
 from reproof.search.prober import Prober
 from reproof.search.survey import Survey
@@ -31,21 +27,17 @@ _UNPACKED = 3  # about how many times its own size a wheel takes once it is inst
 class _BackgroundWork:
     """If it fails, nothing is lost: a probe that needs it meets the same error, and reports it."""
 
-    def __init__(self, work: Callable[["_BackgroundWork"], None]) -> None:
+    def __init__(self, work: Callable[[threading.Event], None]) -> None:
         self.called_off = threading.Event()
-        self.is_built = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
 
     def join(self) -> None:
         self._thread.join()
 
-    def _run(self, work: Callable[["_BackgroundWork"], None]) -> None:
-        try:
-            with contextlib.suppress(ReproofError, OSError):
-                work(self)
-        finally:
-            self.is_built.set()
+    def _run(self, work: Callable[[threading.Event], None]) -> None:
+        with contextlib.suppress(ReproofError, OSError):
+            work(self.called_off)
 
 
 class Lookahead:
@@ -53,13 +45,11 @@ class Lookahead:
         self._survey = survey
         self._prober = prober
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._has_a_spare_core = cores > 1
         self._slots = threading.Semaphore(max(1, cores - 1))
         self._guesses: dict[EnvironmentSpec, _BackgroundWork] = {}
         self._point = ""
         self._likely_next: Callable[[], Sequence[str]] = list
         self._conditions: Conditions | None = None  # None where nothing may run beside the probe
-        self._last_site: Path | None = None  # its bytecode tells what the repro imports
 
     def prepare(self, point: str, conditions: Conditions, likely_next: Callable[[], Sequence[str]]) -> None:
         """Before a probe: wait for any work on its own environment, and call off the rest."""
@@ -74,25 +64,17 @@ class Lookahead:
         right_guess = self._guesses.get(self._recipe(point, conditions).spec)
         if right_guess:
             self._call_off_all_but(right_guess)
-            right_guess.is_built.wait()
+            right_guess.join()
         self.close()
 
-    @contextlib.contextmanager
-    def beside(self, environment: Environment) -> Iterator[None]:
-        """Lasts while the probe runs. Until then, its own download has the link and the cores to itself."""
-        if self._conditions is None:
-            yield
+    def start(self) -> None:
+        """Once the probe's environment is there. Until then, its own download has the link and the cores to itself."""
+        if self._conditions is None or not self._may_download():
             return
-        donor = self._last_site
-        self._last_site = Installed(environment).site
-        compiling = _BackgroundWork(lambda work: self._compile(donor, environment, work.called_off))
-        if self._may_download():
-            self._start_guesses(self._conditions)
-        try:
-            yield
-        finally:
-            compiling.called_off.set()
-            compiling.join()
+        for point in self._likely_next():
+            recipe = self._recipe(point, replace(self._conditions, python=self._survey.pythons(point)[0]))
+            if recipe.spec not in self._guesses:
+                self._guesses[recipe.spec] = _BackgroundWork(partial(self._build, point, recipe, self._conditions.bug))
 
     def close(self) -> None:
         self._call_off_all_but(None)
@@ -113,39 +95,19 @@ class Lookahead:
         has_been_accepted = downloads.announced > 0 and not downloads.declined
         return has_been_accepted or sum(downloads.paid.copy().values()) + LARGEST < GB
 
-    def _start_guesses(self, conditions: Conditions) -> None:
-        for point in self._likely_next():
-            recipe = self._recipe(point, replace(conditions, python=self._survey.pythons(point)[0]))
-            if recipe.spec not in self._guesses:
-                self._guesses[recipe.spec] = _BackgroundWork(partial(self._build, point, recipe, conditions.bug))
-
     def _recipe(self, point: str, conditions: Conditions) -> Recipe:
         """An axis with `download_sizes` has recipes that stay valid after their block."""
         with self._survey.axis.recipe(point, conditions) as recipe:
             return recipe
 
-    def _build(self, point: str, recipe: Recipe, bug: KnownBug, work: _BackgroundWork) -> None:
-        recipe = replace(recipe, context=replace(recipe.context, progress=quiet, cancelled=work.called_off))
+    def _build(self, point: str, recipe: Recipe, bug: KnownBug, called_off: threading.Event) -> None:
+        recipe = replace(recipe, context=replace(recipe.context, progress=quiet, cancelled=called_off))
         if not self._is_worth_building(point, recipe, bug):
             return
-        with contextlib.ExitStack() as stack:
-            with self._slots:
-                if work.called_off.is_set():
-                    return
-                environment = stack.enter_context(recipe.opened())
-            work.is_built.set()
-            with self._slots:
-                self._compile(self._last_site, environment, work.called_off)
-
-    def _compile(self, donor: Path | None, environment: Environment, called_off: threading.Event) -> None:
-        site = Installed(environment).site
-        if donor in (None, site) or not self._has_a_spare_core or environment.platform or called_off.is_set():
-            return
-        script = Path(guest.__file__).with_name("precompile.py")
-        command = [str(word) for word in (environment.executable, "-I", "-S", script, donor, site)]
-        with ProcessTree(command, site, {}, lambda _: None) as tree:
-            while not tree.wait(0.01) and not called_off.is_set():
-                pass
+        with self._slots:
+            if not called_off.is_set():
+                with recipe.opened():
+                    pass  # the cache keeps it for the probe
 
     def _is_worth_building(self, point: str, recipe: Recipe, bug: KnownBug) -> bool:
         """Whether it is needed and light. A package's size is taken from its other versions, so a new one is heavy."""

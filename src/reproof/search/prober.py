@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,7 +27,7 @@ class Prober:
     context: Context
     fresh: bool = False
     crowded: bool = False  # other runs share the machine, so a time-out or a kill is not stored
-    beside: Callable[[Environment], AbstractContextManager[object]] = nullcontext  # lasts while a run does
+    before_run: Callable[[], None] = lambda: None  # once its environment is built
     tracks_loads: bool = False  # a probe says which files of the packages it loaded
     recent_probes: dict[str, Probe] | None = None  # of this command, reused even where they cannot be stored
 
@@ -57,7 +56,8 @@ class Prober:
 
         experiment = replace(self.experiment, spec=recipe.spec, bug=bug)
         mode = Mode(extras=Extras(track_files=True, track_loads=self.tracks_loads))
-        with recipe.opened() as environment, self.beside(environment):
+        with recipe.opened() as environment:
+            self.before_run()
             started = time.time_ns()
             result = run_in(environment, experiment, self.context, mode)
         probe = Probe.of(version, result)
