@@ -6,8 +6,6 @@ import re
 
 import pytest
 
-from reproof.environments.cache.package_store import PackageStore
-from reproof.environments.cache.store import Cache
 from tests.user import ROOT
 
 pytestmark = pytest.mark.frameworks
@@ -122,7 +120,6 @@ def test_on_windows_nothing_is_simulated(online_user, words, verdict):
 def test_the_export_fails_with_the_bug_under_uv_alone(online_user, words, message):
     assert online_user("export", *words.split(), "-o", "bug.py").code == 0
     links = os.environ.get("PIP_FIND_LINKS", "").split()  # for a CPU build of torch, where there is one
-    online_user.variables["UV_CACHE_DIR"] = str(PackageStore(Cache.default()).path)  # it has the wheels already
     answer = online_user("run", *(f"--find-links={link}" for link in links), "bug.py", module="uv")
     assert answer.code == 1, answer
     assert message in answer.out
