@@ -63,7 +63,8 @@ def installed_paths(environment: Environment) -> list[Path]:
     homes = [environment.executable.resolve().parent, *_homes(environment.root)]
     prefixes = dict.fromkeys([environment.root, *(home.parent for home in homes)])
     paths = [prefix / name for prefix in prefixes for name in (*_OF_A_PREFIX, *_PUBLIC_IN_A_PREFIX)]
-    paths += [prefix / "share" for prefix in prefixes if _is_an_environment(prefix)]
+    if (environment.root / "pyvenv.cfg").exists() or (environment.root / "conda-meta").exists():
+        paths.append(environment.root / "share")
     if "PYTHONUSERBASE" in environment.variables:
         paths.append(Path(environment.variables["PYTHONUSERBASE"], "lib"))
     return [path for path in paths if path.exists()]
@@ -90,10 +91,6 @@ def apart_from(paths: Iterable[Path], hidden: list[Path]) -> Iterator[Path]:
             yield from apart_from(real.iterdir(), hidden)
         else:
             yield path
-
-
-def _is_an_environment(prefix: Path) -> bool:
-    return (prefix / "pyvenv.cfg").exists() or (prefix / "conda-meta").exists()
 
 
 def _homes(root: Path) -> list[Path]:
