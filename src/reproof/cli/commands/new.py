@@ -13,6 +13,7 @@ from reproof.cli.progress import showing_progress
 from reproof.cli.summary import summary
 from reproof.cli.text import one_line, printable, rows, short_path
 from reproof.commands.new.flags import is_isolated
+from reproof.commands.new.needs import Need, capture_line
 from reproof.commands.new.new import NewRepro, PendingRepro, finish, prepare
 from reproof.commands.new.report_text import ReportSource
 from reproof.commands.new.reports.report import BugReport
@@ -24,6 +25,7 @@ from reproof.verdict.judge import Verdict
 _ISOLATED = (
     "it gets no network and none of your files; once you have read the code, delete `isolated = true` to lift that"
 )
+_ASK_TO_CAPTURE = "the reporter to run this around the command that fails; it writes a repro without their data"
 _QUESTION_IF_ISOLATED = "It gets no network and none of your files. Run it? [y/N] "
 _QUESTION_IF_NOT_ISOLATED = "Its writes stay private, but it can read your files and use the network. Run it? [y/N] "
 
@@ -114,6 +116,8 @@ def _document(result: NewRepro) -> dict[str, object]:
         "has_code": report.program.parses,
         "isolated": result.is_isolated,
         "notes": [note.text for note in report.notes],
+        "needs": list(result.needs),
+        "capture": _capture_line(result),
         **_trial_document(result.run),
         "next": _next_step(result),
     }
@@ -139,7 +143,17 @@ def _lines(result: NewRepro) -> list[str]:
         facts.append(("isolated", _ISOLATED))
     facts += [("note", one_line(note.text)) for note in report.notes]
     headline = f"{one_line(result.path.stem)}: wrote {one_line(short_path(result.path))}"
-    return [headline, *rows(facts), *_trial_lines(result), *rows([("next", _next_step(result))])]
+    lines = [headline, *rows(facts), *_trial_lines(result), *rows([("next", _next_step(result))])]
+    if capture := _capture_line(result):
+        lines += rows([("or ask", f"{_ASK_TO_CAPTURE}\n{capture}")])
+    return lines
+
+
+def _capture_line(result: NewRepro) -> str | None:
+    """For a report with no code. Without a report, there is no reporter to ask."""
+    if Need.CODE not in result.needs or not result.report.has_text:
+        return None
+    return capture_line(result.path.stem, result.report.package)
 
 
 def _trial_lines(result: NewRepro) -> list[str]:

@@ -12,9 +12,11 @@ from packaging.version import Version
 from reproof.commands.new.checking import checked
 from reproof.commands.new.drafting import source_of
 from reproof.commands.new.flags import beyond_the_header, check_flags, header_keys, is_isolated, with_flags
+from reproof.commands.new.needs import Need, needs_of
 from reproof.commands.new.project import read_for_this_project
 from reproof.commands.new.report_text import ReportSource, text_of
 from reproof.commands.new.reports.report import BugReport, Topic
+from reproof.environments.context import Context
 from reproof.environments.python.interpreters import OLDEST
 from reproof.errors import UsageError
 from reproof.execution.result import RunResult
@@ -42,6 +44,12 @@ class NewRepro:
     overrides: Overrides  # those that the header cannot hold, which each later command needs again
     is_isolated: bool
     run: RunResult | None = None  # of the file as it was written, where it was tried
+    ran_out_of_time: bool = False  # the deadline ended the trial
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        """What to ask the reporter for."""
+        return needs_of(self.report, self.run)
 
 
 def new(
@@ -51,14 +59,16 @@ def new(
     *,
     overrides: Overrides | None = None,
     run: bool = False,
+    deadline: float | None = None,
     progress: Progress = quiet,
 ) -> NewRepro:
     """Write repros/NAME.py. `report` is the report's text, its file, or a stream of it. `offline` asks no index.
 
     `run` tries the report's code without asking first. It is isolated, unless the overrides have `isolated=False`.
+    At `deadline`, a moment of `time.monotonic`, the trial ends and the best draft so far is kept.
     """
     pending = prepare(name, report, overrides or Overrides(), offline=offline, progress=progress)
-    return finish(pending, run=run, progress=progress)
+    return finish(pending, run=run, progress=progress, deadline=deadline)
 
 
 def prepare(name: str, source: ReportSource, flags: Overrides, *, offline: bool, progress: Progress) -> PendingRepro:
@@ -69,7 +79,7 @@ def prepare(name: str, source: ReportSource, flags: Overrides, *, offline: bool,
     if text.strip():
         report = read_for_this_project(text, flags.package)
     else:
-        report = BugReport().with_notes(Topic.TEXT, "there is no report, so the header is left open")
+        report = BugReport(has_text=False).with_notes(Topic.TEXT, "there is no report, so the header is left open")
     report = _with_a_note_on_unpinned(with_flags(report, flags))
     if report.python and not flags.python and Version(report.python) < Version(f"3.{OLDEST}"):
         report = report.without_python(f"Reproof runs repros on 3.{OLDEST} and up")
@@ -81,8 +91,18 @@ def prepare(name: str, source: ReportSource, flags: Overrides, *, offline: bool,
     return PendingRepro(path, report, flags)
 
 
-def finish(pending: PendingRepro, *, run: bool, progress: Progress) -> NewRepro:
-    """The file is written before it is tried, so that it is there after Ctrl-C too."""
+def finish(
+    pending: PendingRepro,
+    *,
+    run: bool,
+    progress: Progress,
+    deadline: float | None = None,
+    context: Context | None = None,
+) -> NewRepro:
+    """The file is written before it is tried, so that it is there after Ctrl-C too.
+
+    With the caller's `context`, the trial's downloads count towards one limit with the caller's own.
+    """
     flags = pending.flags
     untried = _as_untried(pending.report)
     source = source_of(untried, header_keys(flags))
@@ -93,10 +113,12 @@ def finish(pending: PendingRepro, *, run: bool, progress: Progress) -> NewRepro:
     if not run:
         return written
 
-    from reproof.commands.new.trial.settling import settle_file  # only a trial needs the runner
+    from reproof.commands.new.trial.runner import DraftRunner  # only a trial needs these
+    from reproof.commands.new.trial.settling import settle_file
 
-    tried = settle_file(pending.path, source, pending.report, flags, progress)
-    return replace(written, report=tried.report, run=tried.result)
+    runner = DraftRunner(pending.path, flags, context or Context.default(progress), deadline)
+    tried = settle_file(runner, source, pending.report)
+    return replace(written, report=tried.report, run=tried.result, ran_out_of_time=runner.ran_out_of_time)
 
 
 def _with_a_note_on_unpinned(report: BugReport) -> BugReport:

@@ -36,6 +36,7 @@ class ReportNote(NamedTuple):
 class BugReport:
     """A field is None or empty where the text does not say. The methods keep its secrets out of what they add."""
 
+    has_text: bool = True
     symptom: str = ""  # in one line
     stated_message: str = ""  # of the exception that it shows, without what varies between machines
     signatures: tuple[Signature, ...] = ()

@@ -1,6 +1,7 @@
 """Runs one version of a draft in the place of its file."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,10 +10,12 @@ from reproof.commands.new.drafting import source_of
 from reproof.commands.new.flags import beyond_the_header, header_keys
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.report import BugReport
+from reproof.commands.new.trial.deadline import until
 from reproof.environments.context import Context
+from reproof.errors import ReproofError, Untestable
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
-from reproof.execution.running import run_experiment
+from reproof.execution.running import run_experiment, untestable
 from reproof.protocol.failure import Raised
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.header import parse_repro
@@ -40,10 +43,11 @@ class TriedDraft(NamedTuple):
 class DraftRunner:
     """Every source that it runs has the header that the file gets, so each run is as isolated as the repro."""
 
-    def __init__(self, path: Path, flags: Overrides, context: Context) -> None:
+    def __init__(self, path: Path, flags: Overrides, context: Context, deadline: float | None = None) -> None:
         self.flags = flags
-        self._path = path
-        self._context = context
+        self.path = path
+        self.ran_out_of_time = False
+        self._context = until(deadline, context)
         self._keys = header_keys(flags)
         self._imports_by_source: dict[str, list[str] | None] = {}
 
@@ -57,7 +61,7 @@ class DraftRunner:
     def run_file(self, source: str) -> RunResult:
         """As `reproof run` does. The file must have this source by now."""
         experiment = self._experiment(source)
-        return run_and_compare(experiment, self._context, Mode(timeout=experiment.timeout or _TIMEOUT))
+        return self._in_time(run_and_compare, experiment, Mode(timeout=experiment.timeout or _TIMEOUT))
 
     def can_import(self, report: BugReport) -> bool:
         """Whether its environment can be built, and the packages that its code names can be imported there."""
@@ -79,10 +83,23 @@ class DraftRunner:
 
     def _run_source(self, source: str) -> RunResult:
         experiment = self._experiment(source)
-        return run_experiment(experiment, self._context, Mode(edited=True, timeout=experiment.timeout or _TIMEOUT))
+        return self._in_time(run_experiment, experiment, Mode(edited=True, timeout=experiment.timeout or _TIMEOUT))
+
+    def _in_time(
+        self, run: Callable[[Experiment, Context, Mode], RunResult], experiment: Experiment, mode: Mode
+    ) -> RunResult:
+        """Once the time is up, each run is untestable at once. So the trial ends with what it has."""
+        try:
+            if not self._context.cancelled.is_set():
+                return run(experiment, self._context, mode)
+        except ReproofError:
+            if not self._context.cancelled.is_set():
+                raise
+        self.ran_out_of_time = True
+        return untestable(experiment, Untestable("the time was up before the bug had shown"))
 
     def _experiment(self, source: str) -> Experiment:
-        return resolve(parse_repro(self._path, source), beyond_the_header(self.flags), locked=False)
+        return resolve(parse_repro(self.path, source), beyond_the_header(self.flags), locked=False)
 
 
 def _modules_to_import(report: BugReport, with_the_package: bool) -> list[str]:

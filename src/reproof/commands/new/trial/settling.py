@@ -10,16 +10,13 @@ from reproof.commands.new.trial.candidates import looser_settings, programs_to_t
 from reproof.commands.new.trial.learning import with_a_learned_signature
 from reproof.commands.new.trial.mending import importable, run_and_mend
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
-from reproof.environments.context import Context
 from reproof.errors import UsageError
-from reproof.progress import Progress
-from reproof.repro.overrides import Overrides
 from reproof.repro.values import HOST
 
 
-def settle_file(path: Path, written: str, report: BugReport, flags: Overrides, progress: Progress) -> TriedDraft:
+def settle_file(runner: DraftRunner, written: str, report: BugReport) -> TriedDraft:
     """Replace the file, which has the source `written`, with the best try. The result is that of the new file."""
-    runner = DraftRunner(path, flags, Context.default(progress))
+    path = runner.path
     best = _best_try(runner, report)
     report = best.report if best else report
     if best and best.has_reproduced:
