@@ -28,6 +28,8 @@ class Divergence:
     line: int
     layer: str | None  # of a torch or Paddle model
     detail: str
+    call: int | None = None  # of the layer, counted from 1
+    op: str | None = None  # the framework's operation
 
 
 def learn_difference(search: Search, prober: Prober, good: str, bad: str) -> None:

@@ -235,7 +235,8 @@ def test_explain_names_the_first_value_that_differs(user, index):
     publish(index, "def f(x): x.append(2)", "def f(x): x.append(3)")
     user.write("bug.py", "import lib\nitems = [1]\nlib.f(items)\ntotal = sum(items)\nitems = None")
     answer = user("explain", "bug.py", "lib", "1.1", "1.0", "--json")
-    assert answer["divergence"] == {"name": "items", "line": 3, "layer": None, "detail": "items[1] is 3, not 2"}
+    place = {"name": "items", "line": 3, "layer": None, "call": None, "op": None}
+    assert answer["divergence"] == place | {"detail": "items[1] is 3, not 2"}
     assert "+def f(x): x.append(2)" in answer["diff"]
 
 
@@ -256,7 +257,8 @@ class nn:
         index.add("lib", version, code, requires=["torch"], day="2040-01-01")
     user.write("bug.py", "import lib\nout = lib.model(1.0)")
     divergence = user("explain", "bug.py", "lib", "1.1", "1.0", "--json")["divergence"]
-    assert divergence == {"name": "out", "line": 2, "layer": "act", "detail": "act is 3.0, not 2.0"}
+    place = {"name": "out", "line": 2, "layer": "act", "call": None, "op": None}
+    assert divergence == place | {"detail": "act is 3.0, not 2.0"}
 
 
 @pytest.mark.index
