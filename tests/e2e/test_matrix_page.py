@@ -15,6 +15,16 @@ PHONE = {"width": 360, "height": 640, "deviceScaleFactor": 2, "mobile": True}
 MARKUP = "</script><script>document.title = 'taken'</script><img src=x onerror=\"document.title = 'taken'\">"
 
 
+def contrast(*colours):
+    """The ratio that WCAG defines."""
+    luminances = []
+    for colour in colours:
+        channels = [int(number) / 255 for number in re.findall(r"\d+", colour)[:3]]
+        red, green, blue = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels]
+        luminances.append(0.2126 * red + 0.7152 * green + 0.0722 * blue)
+    return (max(luminances) + 0.05) / (min(luminances) + 0.05)
+
+
 @pytest.fixture(scope="module")
 def started():
     with chromium() as opened:
@@ -81,6 +91,7 @@ def test_the_page(browser, page, user, index):
         ("✕", "markup, 1.0: reproduced, pinned"),
     ]
     assert "Seen in 1.5, fixed in 1.6, 1.7 or 1.8 (7 not judged). Came back in 1.9." in find("main").text
+    assert "Untestable in 1.7: " in find("main").text
     assert MARKUP in find("main").text
 
     find("input[value=different]").click()
@@ -103,11 +114,11 @@ def test_the_page(browser, page, user, index):
     assert browser.execute_script("return cell.scrollWidth <= cell.clientWidth && cell.offsetWidth <= 360")
     find("dialog form button").click()
     assert page.is_at("")
-    find("[data-name='1.0 to 1.4']").click()
+    find("[data-name='1.0 to 1.4']").send_keys("\n")
     assert find("#command").text == "reproof matrix bug --from 1.0 --to 1.4 --out cell"
     find("dialog form button").click()
     assert page.is_at("")
-    find("[data-name='1.9']").click()
+    find("[data-name='1.9']").send_keys("\n")
     assert "int('bug')" in find("#traceback").text
     find("dialog form button").click()
     assert page.is_at("")
@@ -156,6 +167,19 @@ def test_the_page_and_the_summary_list_the_same_changes_and_each_leads_to_its_ce
     page.find("#changes li:nth-child(3) a").click()
     assert browser.switch_to.active_element.text.startswith("added")
 
+    for scheme in ("light", "dark"):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        ink = page.find(".is-regression").value_of_css_property("color")
+        assert contrast(ink, page.find("#changes").value_of_css_property("background-color")) >= 4.5
+
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+    changes = page.find("#changes ul")
+    assert changes.get_property("scrollHeight") == changes.get_property("clientHeight")
+    page.find("#changes a").click()
+    targets = browser.find_elements("css selector", "a[href], button, select, .chip")
+    assert min(min(target.size.values()) for target in targets if target.is_displayed()) >= 44
+
 
 def test_the_address_holds_the_cell_and_the_filters(browser, page, user, index):
     from selenium.webdriver import ActionChains, Keys
@@ -170,16 +194,15 @@ def test_the_address_holds_the_cell_and_the_filters(browser, page, user, index):
     filters, cell = "package=lib&verdict=reproduced", "&repro=bug&release=1.1"
     assert page.shows("bug with lib 1.1")
     assert page.is_at(filters + cell)
-    for arrive in (browser.refresh, lambda: page.visit(f"#{filters}{cell}")):
-        arrive()
-        assert page.shows("bug with lib 1.1")
-        browser.back()
-        assert page.shows(None)
-        assert page.is_at(filters)
-        assert page.find("input[value=reproduced]").is_selected()
-        assert not page.find("[data-name='1.0']").is_enabled()
-        browser.forward()
-        assert page.shows("bug with lib 1.1")
+    browser.refresh()
+    assert page.shows("bug with lib 1.1")
+    browser.back()
+    assert page.shows(None)
+    assert page.is_at(filters)
+    assert page.find("input[value=reproduced]").is_selected()
+    assert not page.find("[data-name='1.0']").is_enabled()
+    browser.forward()
+    assert page.shows("bug with lib 1.1")
     ActionChains(browser).send_keys(Keys.ESCAPE).perform()
     assert page.shows(None)
     assert page.is_at(filters)
@@ -187,6 +210,15 @@ def test_the_address_holds_the_cell_and_the_filters(browser, page, user, index):
     ActionChains(browser).double_click(page.find("dialog form button")).perform()
     assert page.shows(None)
     assert page.is_at(filters)
+
+    page.visit(f"#{filters}{cell}")
+    assert page.shows("bug with lib 1.1")
+    page.find("dialog form button").click()
+    assert page.shows(None)
+    assert page.is_at(filters)
+    page.visit(f"#{filters}{cell}")
+    browser.back()
+    assert browser.current_url == "about:blank"
 
     page.visit("#package=gone&verdict=%22&repro=bug&release=<b>9")
     assert page.find("#missing").text == "This run has no bug with <b>9."

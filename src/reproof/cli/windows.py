@@ -55,12 +55,14 @@ def end_sentence(window: Window, points: Sequence[str], unit: str, quote: Quote)
 
 def ranges(chosen: Iterable[str], points: Sequence[str], quote: Quote) -> str:
     """Neighbours are joined, as in "1.0 to 1.3, 1.5"."""
+    return ", ".join(span(neighbours, quote) for neighbours in neighbours_among(chosen, points))
+
+
+def neighbours_among(chosen: Iterable[str], points: Sequence[str]) -> list[list[str]]:
+    """Each unbroken run of chosen points."""
     chosen_points = set(chosen)
-    texts = []
-    for is_chosen, neighbours in itertools.groupby(points, lambda point: point in chosen_points):
-        if is_chosen:
-            texts.append(span(list(neighbours), quote))
-    return ", ".join(texts)
+    runs = itertools.groupby(points, lambda point: point in chosen_points)
+    return [list(neighbours) for is_chosen, neighbours in runs if is_chosen]
 
 
 def span(neighbours: Sequence[str], quote: Quote = str) -> str:

@@ -54,7 +54,7 @@ def test_the_newest_and_the_pin_are_run_and_nothing_between_is_inferred(user, in
     assert matrix(user, "--newest", "1").code == 0
     assert grid(user) == {"bug": ".X..X"}
     assert rows(user)["bug"]["windows"][0]["untested"] == ["1.0", "1.2", "1.3"]
-    assert "Seen in `1.1`, also in `1.4`" in (user.folder / "out/summary.md").read_text()
+    assert "Seen in `1.1`, `1.4`" in (user.folder / "out/summary.md").read_text()
     assert not any("lib-1.2" in request for request in index.requests)
 
 

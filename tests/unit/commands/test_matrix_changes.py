@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from packaging.version import Version
 
-from reproof.cli.matrix.wording import findings
+from reproof.cli.matrix.wording import findings, untestable_reasons
 from reproof.commands.matrix.changes import RowHistory, changes
 from reproof.commands.publishing import public_text
 from reproof.repro.redaction.secrets import Secrets
@@ -74,6 +74,32 @@ POINTS = [f"1.{minor}" for minor in range(10)]
 def test_an_edge_names_every_release_where_it_may_lie(last_good, first_fixed, sentence):
     window = asdict(Window(last_good, "1.4", "1.4", first_fixed, ())) | {"came_back": False}
     assert findings({"windows": [window], "cells": [{"version": point} for point in POINTS]}) == [sentence]
+
+
+@pytest.mark.parametrize(
+    ("last_good", "untested", "sentence"),
+    [
+        ("1.0", (), "First bad 1.1, seen in 1.1 to 1.9."),
+        (None, (), "Seen in 1.1 to 1.9."),
+        (None, ("1.2", "1.3"), "Seen in 1.1, 1.4 to 1.9 (2 not judged)."),
+        (None, ("1.2", "1.4", "1.6"), "Seen in 6 releases from 1.1 to 1.9 (3 not judged)."),
+    ],
+)
+def test_a_run_of_bad_releases_is_given_as_a_range(last_good, untested, sentence):
+    window = asdict(Window(last_good, "1.1", "1.9", None, untested)) | {"came_back": False}
+    assert findings({"windows": [window], "cells": [{"version": point} for point in POINTS]}) == [sentence]
+
+
+def test_untestable_releases_with_one_reason_are_named_together():
+    reasons = ["lib 1.0 has no wheel", "lib 1.1 has no wheel", "", "it timed out\nin line 3"]
+    cells = [
+        {"version": version, "verdict": "untestable" if reason else "absent", "reason": reason}
+        for version, reason in zip(POINTS, reasons, strict=False)
+    ]
+    assert untestable_reasons({"cells": cells}) == [
+        ("1.0 to 1.1, as in 1.1", "lib 1.1 has no wheel"),
+        ("1.3", "it timed out"),
+    ]
 
 
 def test_a_bug_is_not_said_to_come_back_after_a_pass_that_is_in_doubt():

@@ -37,16 +37,11 @@ function follow() {
     if (line && !asked.release) line.focus();
     return;
   }
-  if (!history.state?.isCell) {
-    // The reader came by a link. Back should close the cell, so the grid is put before it in the history.
-    history.replaceState(null, "", addressOf());
-    history.pushState({ isCell: true }, "", addressOf({ repro: asked.repro, release: asked.release }));
-  }
   openCell(square);
 }
 
-function go(address, isCell) {
-  history.pushState({ isCell }, "", address);
+function go(address, isOverGrid) {
+  history.pushState({ isOverGrid }, "", address);
   follow();
 }
 
@@ -216,7 +211,14 @@ dialog.addEventListener("mousedown", (event) => {
   dialog.close();
 });
 dialog.addEventListener("close", () => {
-  if (opened && !dialog.open) history.back();
+  if (!opened || dialog.open) return;
+  if (history.state?.isOverGrid) {
+    history.back();
+    return;
+  }
+  // The reader came by a link, so the entry before this one may be another page.
+  history.replaceState(null, "", addressOf());
+  follow();
 });
 byId("copy").addEventListener("click", async () => {
   getSelection().selectAllChildren(byId("command"));

@@ -48,6 +48,8 @@ def _remarks(row: Document) -> list[str]:
     remarks += [f"Simulated: {prose(what)}." for what in simulated]
     if figures := [f"{code(cell['version'])} {prose(cell['figure'])}" for cell in cells if cell["figure"]]:
         remarks.append(f"Measured: {'; '.join(figures)}.")
+    for releases, reason in wording.untestable_reasons(row, code):
+        remarks.append(f"Untestable in {releases}: {sentence(reason)}")
     remarks += _errors(row)[:_MOST_ERRORS]
     if too_large := [cell for cell in cells if cell["not_run"] == Gap.TOO_LARGE]:
         remarks.append(f"Not run, to stay within `--max-download`: {_ranges_of(too_large, row)}.")

@@ -1,11 +1,12 @@
 """The phrases that the page, the Markdown and the XML share. `quote` marks up a version."""
 
 import re
-from collections import Counter
+import textwrap
+from collections import Counter, defaultdict
 
 from reproof.cli.documents import Document
 from reproof.cli.text import counted
-from reproof.cli.windows import Quote, one_of, possible_fixes, possible_starts
+from reproof.cli.windows import Quote, neighbours_among, one_of, possible_fixes, possible_starts, ranges, span
 from reproof.search.probe import Gap
 from reproof.search.windows import Window
 
@@ -18,6 +19,10 @@ MEANINGS = {
     "not-run": "nothing is known, and nothing is guessed",
     "error": "the run broke, which says nothing about the bug",
 }
+_MOST_RANGES = 3  # that are named one by one
+_MOST_REASONS = 3  # in one row. Those of the newest releases are given
+_LONGEST_REASON = 240
+_VERSION = re.compile(r"\d+(\.\w+)+")
 _CHANGES = {"revived": "revived", "unjudgeable": "no longer judgeable", "fixed": "fixed", "changed": "changed"}
 
 
@@ -62,24 +67,43 @@ def _window_sentence(window_document: Document, points: list[str], quote: Quote)
     window = window_of(window_document)
     starts = possible_starts(window, points)
     fixes = possible_fixes(window, points)
-    if starts and window_document["came_back"]:
-        parts = [f"Came back in {one_of(starts, quote)}"]
-    elif starts:
-        parts = [f"First bad {one_of(starts, quote)}"]
+    inside = points[points.index(window.first_bad) : points.index(window.last_bad) + 1]
+    bad = [point for point in inside if point not in window.untested]
+    seen_in = _few_ranges(bad, points, quote)
+    if not starts:
+        parts = [f"Seen in {seen_in}"]
     else:
-        parts = [f"Seen in {quote(window.first_bad)}"]
-
-    # The bug may have been fixed, and have come back, in releases that were not judged.
-    inside = points[points.index(window.first_bad) : points.index(window.last_bad)]
-    if set(inside) & set(window.untested):
-        parts.append(f"also in {quote(window.last_bad)}")
-    elif inside and len(fixes) != 1:
-        parts.append(f"still in {quote(window.last_bad)}")
-
+        opening = "Came back in" if window_document["came_back"] else "First bad"
+        parts = [f"{opening} {one_of(starts, quote)}"]
+        if len(bad) > 1:
+            parts.append(f"seen in {seen_in}")
     if fixes:
         parts.append(f"fixed in {one_of(fixes, quote)}")
     sentence = ", ".join(parts)
     return f"{sentence} ({len(window.untested)} not judged)." if window.untested else f"{sentence}."
+
+
+def _few_ranges(chosen: list[str], points: list[str], quote: Quote) -> str:
+    if len(neighbours_among(chosen, points)) > _MOST_RANGES:
+        return f"{len(chosen)} releases from {span(chosen, quote)}"
+    return ranges(chosen, points, quote)
+
+
+def untestable_reasons(row: Document, quote: Quote = str) -> list[tuple[str, str]]:
+    """The releases that are untestable, and why. Those whose reasons differ only in a version are taken together."""
+    groups = defaultdict(list)
+    for cell in row["cells"]:
+        if cell["verdict"] == "untestable":
+            groups[_VERSION.sub("", cell["reason"])].append(cell)
+    reasons = []
+    for cells in groups.values():
+        releases = _few_ranges([cell["version"] for cell in cells], versions_of(row), quote)
+        newest = cells[-1]
+        if any(cell["reason"] != newest["reason"] for cell in cells):
+            releases += f", as in {quote(newest['version'])}"
+        first_line = newest["reason"].partition("\n")[0]
+        reasons.append((releases, textwrap.shorten(first_line, _LONGEST_REASON, placeholder=" ...")))
+    return reasons[-_MOST_REASONS:]
 
 
 def window_of(window_document: Document) -> Window:
