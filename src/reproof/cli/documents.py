@@ -4,6 +4,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from reproof.execution.result import RunResult
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.redaction.secrets import Secrets
 from reproof.verdict.judge import Judgement
 
@@ -16,11 +17,17 @@ Document = dict[str, Any]
 _NAMES_AND_VERSIONS = frozenset(
     ("repro", "package", "packages", "python", "version", "pinned", "windows", "not_run", "env", "platform", "log")
 )
-_ALREADY_SAFE = frozenset(("offered_signature",))  # it has wildcards for secrets, where a name would match nothing
+# A signature has wildcards for secrets, where a name would match nothing. A cause is one of our own words.
+_ALREADY_SAFE = frozenset(("offered_signature", "cause"))
 
 
 def emit(document: Document) -> None:
     print(json.dumps({"schema": SCHEMA} | document, default=str), flush=True)
+
+
+def cause_keys(cause: Obstacle | None) -> Document:
+    """Every answer has them. Both are null unless it is "cannot tell"."""
+    return {"cause": cause.value if cause else None, "next": cause.next_step if cause else None}
 
 
 def public_document(document: Document, secrets: Secrets) -> Document:
@@ -36,6 +43,7 @@ def run_document(result: RunResult) -> Document:
         "repro": result.repro.name,
         "verdict": result.verdict,
         "reason": result.reason,
+        **cause_keys(result.cause),
         "failure": _failure_document(result.judgement),
         "environment": _environment_document(result),
         "seconds": round(result.seconds, 3),
