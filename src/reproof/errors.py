@@ -1,5 +1,7 @@
 """What can go wrong. Messages are one line, and end with the next step where there is one."""
 
+from reproof.protocol.obstacles import Obstacle
+
 
 class ReproofError(Exception):
     """The command could not do its work. This says nothing about the bug."""
@@ -19,3 +21,11 @@ class WeakConfinement(UserWarning):
 
 class Untestable(ReproofError):
     """The repro cannot run here: no wheel, no interpreter, no device. Workflows turn this into a verdict."""
+
+    def __init__(self, reason: str, cause: Obstacle) -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Dask's workers pickle it, and by default that would call `__init__` with the reason alone."""
+        return type(self).__new__, (type(self), *self.args), vars(self)

@@ -13,6 +13,7 @@ from reproof.environments.cache.store import digest
 from reproof.environments.context import Context
 from reproof.environments.install.installing import identify, provide
 from reproof.errors import IndexUnreachable, Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro import requirements
 from reproof.repro.environment import Environment, EnvironmentSpec, OwnCode
 from reproof.repro.values import Application
@@ -110,7 +111,7 @@ def _with_checkout(recipe: Recipe, checkout: Path, own: OwnCode, kept: contextli
 def _require_files(application: Application, tree: Path) -> None:
     for name in application.files:
         if not (tree / name).exists():
-            raise Untestable(f"the checkout is not {application.name}: it has no {name}")
+            raise Untestable(f"the checkout is not {application.name}: it has no {name}", Obstacle.BAD_CHECKOUT)
 
 
 @contextlib.contextmanager
@@ -131,13 +132,17 @@ def _with_package_from(tree: Path, recipe: Recipe, own: OwnCode, kept: contextli
     name = own.package or trees.declared_name(tree) or _only_requirement(spec) or tree.name
     package = requirements.normalise(name)
     if own.build_command and spec.platform:
-        raise Untestable("--build-command builds for this machine; give a Windows wheel with --with instead")
+        raise Untestable(
+            "--build-command builds for this machine; give a Windows wheel with --with instead", Obstacle.UNSUPPORTED
+        )
     if own.build_command or not trees.build_settings(tree):
         return _with_files_of(tree, recipe, package, own.build_command)
 
     compiles = trees.needs_compiling(tree)
     if compiles and package not in spec.allowance.builds:
-        raise Untestable(f"the checkout needs compiling; add --build {package}, or --build-command")
+        raise Untestable(
+            f"the checkout needs compiling; add --build {package}, or --build-command", Obstacle.NEEDS_BUILD
+        )
     try:
         wheel = kept.enter_context(building.wheel_of(tree, spec.python, recipe.context))
     except (Untestable, IndexUnreachable):
@@ -170,7 +175,10 @@ def _with_wheel(wheel: Path, recipe: Recipe, wanted: str | None) -> Recipe:
     spec = recipe.spec
     name = requirements.normalise(wheel.name.partition("-")[0])
     if wanted and name != wanted:
-        raise Untestable(f"the checkout builds {name}, not {wanted}; give {wanted}'s tree, or add --package {name}")
+        raise Untestable(
+            f"the checkout builds {name}, not {wanted}; give {wanted}'s tree, or add --package {name}",
+            Obstacle.BAD_CHECKOUT,
+        )
     requirement = requirements.retarget(spec.requirements, name, f" @ {wheel.as_uri()}")
     other_builds = tuple(other for other in spec.allowance.builds if other != name)
     spec = replace(

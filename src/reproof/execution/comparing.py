@@ -12,6 +12,7 @@ from reproof.execution.references import ways_to_run
 from reproof.protocol.failure import Frame
 from reproof.protocol.job import Extras
 from reproof.protocol.measures import Measures
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import minor_of, name_of, public, version_of
@@ -113,7 +114,7 @@ class FurtherRuns(contextlib.ExitStack):
                 self._note_other_python(reference, run.measures)
                 return run.measures
             problems.append(run.problem)
-        raise Untestable(f"under {reference}: {problems[0]}")
+        raise Untestable(f"under {reference}: {problems[0]}", Obstacle.INCONCLUSIVE)
 
     def _remembered_or_new(self, reference: str, way: Experiment, extras: Extras) -> _ReferenceRun:
         """One command runs a reference once, however many releases it compares with it."""
@@ -163,7 +164,7 @@ def _minute() -> float:
 def _measures_of(observation: Observation, environment: Environment, which_run: str) -> Measures:
     problem = observation.hindered or observation.wrong_code or observation.untestable
     if problem or observation.failures:
-        raise Untestable(f"{which_run} did not pass: {problem or observation.failures[0]}")
+        raise Untestable(f"{which_run} did not pass: {problem or observation.failures[0]}", Obstacle.INCONCLUSIVE)
     if not any(outcome.bug and outcome.status == "passed" for outcome in observation.outcomes):
-        raise Untestable(f"{which_run} was skipped")
+        raise Untestable(f"{which_run} was skipped", Obstacle.INCONCLUSIVE)
     return observation.measured._replace(versions={"python": environment.python, **environment.packages})

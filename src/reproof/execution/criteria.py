@@ -2,7 +2,9 @@
 
 import os
 
+from reproof.errors import Untestable
 from reproof.execution.launch import Launch
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.values import HOST
@@ -11,6 +13,7 @@ from reproof.verdict.missing_inputs import hidden_variables
 
 
 def criteria_for(environment: Environment, experiment: Experiment, launch: Launch) -> Criteria:
+    unproven = _unproven(experiment)
     return Criteria(
         experiment.bug.signatures,
         experiment.bug.evidence,
@@ -19,7 +22,8 @@ def criteria_for(environment: Environment, experiment: Experiment, launch: Launc
         wrong_platform=_wrong_platform(experiment),
         source=experiment.repro.source,
         variables=frozenset({*launch.variables, "HOME", "TMPDIR", "PYTHONHASHSEED", "REPROOF_SEED"}),
-        unproven=_unproven(experiment),
+        unproven=str(unproven) if unproven else None,
+        unproven_cause=unproven.cause if unproven else Obstacle.NEVER_FAILED,
         is_draft=experiment.repro.draft,
         added_lines=experiment.repro.outline.added_lines,
     )
@@ -40,14 +44,16 @@ def _wrong_platform(experiment: Experiment) -> str | None:
     return f"it passes on {experiment.platform}, but the header's platform is {wanted}; --platform {HOST} accepts that"
 
 
-def _unproven(experiment: Experiment) -> str | None:
+def _unproven(experiment: Experiment) -> Untestable | None:
     """Why a pass says nothing unless the user names a failing side."""
     repro, here = experiment.repro, experiment.platform
     if repro.draft and not experiment.bug.signatures:
-        return "it passed, but it is a draft with no signature; add one, or an assert and delete `draft = true`"
+        reason = "it passed, but it is a draft with no signature; add one, or an assert and delete `draft = true`"
+        return Untestable(reason, Obstacle.NO_SIGNATURE)
     if repro.reported_on not in (None, here) and not experiment.overrides.platform:
         advice = f"--platform {here} accepts that"
         if repro.reported_on == "windows":
             advice = f"try --platform windows, or {advice}"
-        return f"it passes on {here}, but was reported on {repro.reported_on}; {advice}"
+        reason = f"it passes on {here}, but was reported on {repro.reported_on}; {advice}"
+        return Untestable(reason, Obstacle.WRONG_PLATFORM)
     return None

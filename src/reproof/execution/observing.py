@@ -26,6 +26,7 @@ from reproof.guest.report import PATH_ENTRY
 from reproof.processes.tree import KernelRefused
 from reproof.protocol import codec
 from reproof.protocol.confinement import GUARD_VARIABLE, Attempt, Incident
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.values import Outline
 from reproof.verdict.observation import Observation
 
@@ -74,7 +75,7 @@ def run_unwatched(launch: Launch, script: Path, log: Log) -> int | None:
 
     with _last_try(launch, 0, log, run_script) as (stage, _, incidents):
         if incidents:
-            raise Untestable(hindrances.in_words(incidents[0], stage.view))
+            raise Untestable(hindrances.in_words(incidents[0], stage.view), Obstacle.CONFINED)
     return exit_codes[-1]
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro import requirements
 from reproof.repro.environment import Dating, Environment, LockPins, OwnCode
 from reproof.repro.experiment import Experiment
@@ -18,7 +19,10 @@ def ways_to_run(
 ) -> Iterator[Experiment]:
     """The best way comes first. `stack` removes what a way has put on the disk."""
     if experiment.overrides.interpreter:
-        raise Untestable(f"a run under {reference} needs a second environment; use `reproof run` without --interpreter")
+        raise Untestable(
+            f"a run under {reference} needs a second environment; use `reproof run` without --interpreter",
+            Obstacle.UNSUPPORTED,
+        )
     specs_of_the_search = [spec for name, spec in experiment.bug.references if name == reference]
     if specs_of_the_search:
         yield from (replace(experiment, spec=spec) for spec in specs_of_the_search)
@@ -40,7 +44,9 @@ def _with_release(reference: str, experiment: Experiment, here: Environment) -> 
         yield replace(experiment, spec=replace(spec, python=python, pins=other_pins))
         return
     if name not in here.packages:
-        raise Untestable(f"{reference} is to be compared with, but the repro's environment has no {name}")
+        raise Untestable(
+            f"{reference} is to be compared with, but the repro's environment has no {name}", Obstacle.CANNOT_INSTALL
+        )
     if not requirements.url_of(wanted):
         wanted = requirements.retarget(spec.requirements, name, wanted[len(name) :])
     spec = replace(spec, requirements=requirements.replace(spec.requirements, (wanted,)))

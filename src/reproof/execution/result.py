@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reproof.guest.kinds.signature import Signature, signature_for
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import Evidence
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
@@ -40,6 +41,10 @@ class RunResult:
     @property
     def reason(self) -> str:
         return self.judgement.reason
+
+    @property
+    def cause(self) -> Obstacle | None:
+        return self.judgement.cause
 
     @property
     def signatures(self) -> tuple[Signature, ...]:

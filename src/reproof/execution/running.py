@@ -20,6 +20,7 @@ from reproof.execution.repeats import Repeat, Repeater
 from reproof.execution.result import RunResult
 from reproof.guest import cuda
 from reproof.protocol.job import Extras
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import name_of
@@ -129,7 +130,7 @@ def further_runs_for(
 
 
 def untestable(experiment: Experiment, reason: Untestable) -> RunResult:
-    result = _result(experiment, Judgement(Verdict.UNTESTABLE, str(reason)))
+    result = _result(experiment, Judgement(Verdict.UNTESTABLE, str(reason), cause=reason.cause))
     return replace(result, platform=experiment.overrides.platform or result.platform)
 
 
@@ -139,20 +140,25 @@ def check_machine(experiment: Experiment, context: Context) -> None:
     overrides = experiment.overrides
     platform = experiment.platform
     if overrides.platform not in (None, platform):
-        raise Untestable(f"--platform {overrides.platform}: this machine is {HOST}, and cannot run that")
+        raise Untestable(
+            f"--platform {overrides.platform}: this machine is {HOST}, and cannot run that", Obstacle.WRONG_PLATFORM
+        )
     if platform != HOST and overrides.interpreter:
         raise UsageError(f"--interpreter: uses an environment of this machine; leave out --platform {platform}")
     if platform != HOST and overrides.device == "cuda":
-        raise Untestable("--device cuda: Wine gives Windows programs no CUDA")
+        raise Untestable("--device cuda: Wine gives Windows programs no CUDA", Obstacle.NO_DEVICE)
     if experiment.repro.outline.cannot_fail:
-        raise Untestable(experiment.repro.outline.cannot_fail)
+        raise Untestable(experiment.repro.outline.cannot_fail, Obstacle.CANNOT_FAIL)
     elsewhere = set(experiment.setup.from_elsewhere) - set(map(name_of, experiment.added))
     if elsewhere and not overrides.checkout and not overrides.interpreter:
-        raise Untestable(f"[tool.uv.sources] takes {min(elsewhere)} from outside the index; add --checkout or --with")
+        raise Untestable(
+            f"[tool.uv.sources] takes {min(elsewhere)} from outside the index; add --checkout or --with",
+            Obstacle.CANNOT_INSTALL,
+        )
     platform_named(platform).prepare(context)
     preload.libraries(experiment.repro, experiment.setup, platform, context)
     if overrides.device == "cuda" and not cuda.cards():
-        raise Untestable("--device cuda: this machine has no CUDA device")
+        raise Untestable("--device cuda: this machine has no CUDA device", Obstacle.NO_DEVICE)
 
 
 def _advice(result: RunResult) -> tuple[str, ...]:

@@ -92,6 +92,7 @@ class Doubt(NamedTuple):
     reason: str
     weak: bool = True  # it falls once the call that fails on the failing side is seen to give its result
     may_be_the_bug: bool = False  # then no other repeat's pass outweighs it
+    is_of_a_measure: bool = False  # the signature's kind could not conclude
 
 
 @portable

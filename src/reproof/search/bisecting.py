@@ -10,6 +10,7 @@ from reproof.environments.cache import eviction
 from reproof.environments.cache.store import digest, read_record, update_record
 from reproof.errors import Untestable
 from reproof.execution.running import check_machine
+from reproof.protocol.obstacles import Obstacle
 from reproof.search.axis import Axis, Conditions
 from reproof.search.bisection import Bisection, Watcher, unwatched
 from reproof.search.boundary import Answer, Halving
@@ -19,7 +20,7 @@ from reproof.search.failing_side import failing_side
 from reproof.search.lookahead import Lookahead
 from reproof.search.probe import Probe
 from reproof.search.prober import Prober
-from reproof.search.problems import NextStep, NoAnswer, advice_in, not_good
+from reproof.search.problems import NextStep, NoAnswer, advice_in, cause_in, not_good
 from reproof.search.scope import Scope
 from reproof.search.windows import answers_at
 from reproof.verdict.judge import Verdict
@@ -141,7 +142,7 @@ class _Bisector:
                 probe = self._first_that_runs(candidates, judge)
                 if probe and not probe.has_passed and probe.version != self._outset.good:
                     return probe.version
-        raise NoAnswer(_NO_SIGNATURE, NextStep.NAME_A_BAD_POINT)
+        raise NoAnswer(_NO_SIGNATURE, Obstacle.NO_SIGNATURE, NextStep.NAME_A_BAD_POINT)
 
     def _first_that_runs(self, points: Iterable[str], judge: Callable[[str], Probe]) -> Probe | None:
         for point in points:
@@ -160,7 +161,7 @@ class _Bisector:
             if probe.verdict != Verdict.ABSENT and self._outset.good:
                 raise not_good(self._axis.name(self._must_pass), probe)
             if probe.verdict != Verdict.ABSENT:
-                raise NoAnswer(_NO_SIGNATURE, NextStep.NAME_A_BAD_POINT)
+                raise NoAnswer(_NO_SIGNATURE, Obstacle.NO_SIGNATURE, NextStep.NAME_A_BAD_POINT)
         return next_points(self._search, self._outset, self._cheap)[:1]
 
     def _likely_after(self, point: str) -> list[str]:
@@ -192,6 +193,7 @@ class _Bisector:
             deps=search.conditions.deps,
             learned=search.bug.learned,
             problem=str(problem) if problem else None,
+            cause=cause_in(problem),
             advice=advice_in(problem),
             notes=tuple(search.notes),
             unit=axis.unit,

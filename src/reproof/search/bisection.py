@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from reproof.guest.kinds.signature import Signature
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro
 from reproof.search.probe import Probe
@@ -35,12 +36,16 @@ class Bisection:
     deps: str = "dated"
     learned: Signature | None = None
     problem: str | None = None  # why there is no answer
+    cause: Obstacle | None = None  # of the problem
     advice: NextStep | None = None  # what may get one
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
     unit: str = "release"
     stopped: bool = False  # by an error, so that the edges may not be the last word
     blame: Blame | None = None  # between two environments. The releases are then those of a single culprit
+
+    def __post_init__(self) -> None:
+        check_cause(bool(self.problem), self.cause)
 
     @property
     def culprits(self) -> tuple[str, ...]:
@@ -71,8 +76,8 @@ class Bisection:
         probes = self.probes
         if all(probe.verdict != Verdict.REPRODUCED for probe in probes.values()):
             reason = "it passes, but the search stopped before the bug was seen anywhere"
-            probes = {point: probe.without_its_pass(reason) for point, probe in probes.items()}
-        return replace(self, probes=probes, problem=problem, advice=None, stopped=True)
+            probes = {point: probe.without_its_pass(reason, Obstacle.NEVER_FAILED) for point, probe in probes.items()}
+        return replace(self, probes=probes, problem=problem, cause=Obstacle.STOPPED, advice=None, stopped=True)
 
 
 Watcher = Callable[[Bisection], None]

@@ -11,6 +11,7 @@ from reproof.execution.running import further_runs_for, run_in
 from reproof.guest.kinds.kind import Contrast
 from reproof.guest.kinds.signature import KINDS, Signature
 from reproof.protocol.job import Extras
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.requirements import minor_of
 from reproof.search.axis import Conditions
 from reproof.search.engine import Search
@@ -51,7 +52,9 @@ def learn_difference(search: Search, prober: Prober, good: str, bad: str) -> Non
     if not differences:
         nothing = f"nothing differs between {axis.name(good)} and {axis.name(bad)}"
         reasons = [remark.words for remark in remarks]
-        raise Untestable("; ".join([f"{nothing}: no failure, value, warning, memory or time", *reasons]))
+        raise Untestable(
+            "; ".join([f"{nothing}: no failure, value, warning, memory or time", *reasons]), Obstacle.NO_DIFFERENCE
+        )
     signature = safe_signature(Signature.of(differences[0].keys or {}), prober.experiment)
     python = minor_of(versions["python"])
     if not search.conditions.python or python not in search.pythons(bad):
@@ -122,7 +125,9 @@ class _GoodAndBad:
                 runs.start(result.observation)
                 yield runs
                 return
-        raise Untestable(f"{axis.name(self.bad)}: {problem or axis.python_choice.why_none(self.bad)}")
+        raise Untestable(
+            f"{axis.name(self.bad)}: {problem or axis.python_choice.why_none(self.bad)}", Obstacle.CANNOT_INSTALL
+        )
 
 
 def _real(contrasts: Sequence[Contrast]) -> list[Contrast]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from reproof.environments.cache import eviction
 from reproof.errors import Untestable, UsageError
 from reproof.execution.running import check_machine
+from reproof.protocol.obstacles import Obstacle
 from reproof.search.axes.mixtures import EnvironmentMixtures
 from reproof.search.axis import Conditions
 from reproof.search.bisecting import learn_between
@@ -34,7 +35,7 @@ def bisect_between(environments: TwoEnvironments, prober: Prober, scope: Scope, 
         result = hunt.run(scope)
     except Untestable as problem:
         so_far = hunt.so_far() if hunt else _nothing_yet(prober)
-        result = replace(so_far, problem=str(problem), advice=advice_in(problem))
+        result = replace(so_far, problem=str(problem), cause=problem.cause, advice=advice_in(problem))
     eviction.make_room(prober.context)
     notes = tuple(dict.fromkeys([*environments.notes, *result.notes]))
     return replace(result, overrides=prober.experiment.overrides, notes=notes, seconds=time.monotonic() - started)
@@ -84,7 +85,7 @@ class _Hunt:
     def _confirm_sides(self) -> None:
         search = self._search
         if not self._axis.changed:
-            raise NoAnswer("the two environments have the same Python and packages")
+            raise NoAnswer("the two environments have the same Python and packages", Obstacle.NO_DIFFERENCE)
         learn_between(search, self._prober, GOOD, BAD)
         search.establish(BAD)
         if search.problem:
@@ -96,7 +97,7 @@ class _Hunt:
         search = self._search
         have_stood = search.rule_out_luck(failing, [GOOD, *passing])
         if search.repeats.bug_for_a_pass() is None:
-            raise NoAnswer(TOO_RARE)
+            raise NoAnswer(TOO_RARE, Obstacle.FLAKY)
         if search.probes[GOOD].verdict != Verdict.ABSENT:
             raise not_good(self._axis.name(GOOD), search.probes[GOOD])
         return have_stood

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import KnownBug
 from reproof.search.axis import Axis, Conditions, ProbeFunction
 from reproof.search.failing_side import FailingSide
@@ -177,7 +178,7 @@ class Search(Survey):
         if side.evidence:
             self.hold_passes_to(side.evidence)
         elif side.lack:
-            self.problem = NoAnswer(side.lack)
+            self.problem = NoAnswer(side.lack, Obstacle.NEVER_FAILED)
             self.unproven = side.lack
         else:
             self.note(side.note)

@@ -11,6 +11,7 @@ from reproof.errors import ReproofError
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import judged_again, run_experiment
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.requirements import name_of, normalise, public, version_of
@@ -115,7 +116,7 @@ def _held_against(side: FailingSide, result: RunResult, context: Context, mode: 
     experiment = result.experiment
     bug = confirming(replace(experiment.bug, evidence=side.evidence), filter(None, [side.run]))
     if bug is None:
-        return judged_again(result, replace(result.criteria, unproven=TOO_RARE))
+        return judged_again(result, replace(result.criteria, unproven=TOO_RARE, unproven_cause=Obstacle.FLAKY))
     # A flaky bug needs more passes, and a wrong text is looked for in the line that printed it.
     must_run_again = bug.repeats > experiment.bug.repeats or bool(side.evidence.failed_at)
     if must_run_again:

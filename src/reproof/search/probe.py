@@ -11,11 +11,12 @@ from reproof.guest.kinds.signature import Signature
 from reproof.protocol.codec import portable
 from reproof.protocol.events import Use
 from reproof.protocol.failure import Limit
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.bug import Evidence
 from reproof.repro.requirements import minor_of
 from reproof.search.traceback_text import traceback_text
 from reproof.verdict.evidence import TestRecord, records_of, shortfall
-from reproof.verdict.judge import Judgement, Verdict
+from reproof.verdict.judge import JUDGED, Judgement, Verdict
 
 _LONGEST_FAILURE = 2000  # characters
 
@@ -65,6 +66,10 @@ class Probe:
     limit: Limit | None = None  # at which it was stopped
     strained: bool = False  # it failed in a way that other work on the machine could have caused
     is_unchecked: bool = False  # it passed on another Python than its bad neighbour, and no Python runs both
+    cause: Obstacle | None = None  # why it is `different` or `untestable`
+
+    def __post_init__(self) -> None:
+        check_cause(self.verdict not in JUDGED, self.cause)
 
     @classmethod
     def of(cls, version: str, result: RunResult) -> Self:
@@ -74,6 +79,7 @@ class Probe:
             version=version,
             verdict=result.verdict,
             reason=result.reason,
+            cause=result.cause,
             python=result.python,
             failure=_failure_text(result.judgement),
             matches=matches,
@@ -132,11 +138,11 @@ class Probe:
             cached=self.cached and later.cached,
         )
 
-    def without_its_pass(self, reason: str) -> "Probe":
+    def without_its_pass(self, reason: str, cause: Obstacle) -> "Probe":
         """`untestable` for that reason, if it was `absent`."""
         if self.verdict != Verdict.ABSENT:
             return self
-        return replace(self, verdict=Verdict.UNTESTABLE, reason=reason)
+        return replace(self, verdict=Verdict.UNTESTABLE, reason=reason, cause=cause)
 
 
 def differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:

@@ -11,6 +11,7 @@ from reproof.errors import ReproofError, Untestable
 from reproof.execution.launch import Mode, launch_for
 from reproof.execution.running import run_in
 from reproof.protocol.job import Extras
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import KnownBug
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
@@ -111,7 +112,7 @@ def _after_an_error(point: str, error: ReproofError) -> Probe:
     from reproof.environments.python.interpreters import PythonUnreachable
 
     if isinstance(error, TooLarge):
-        return Probe(point, Verdict.UNTESTABLE, str(error), gap=Gap.TOO_LARGE)
+        return Probe(point, Verdict.UNTESTABLE, str(error), gap=Gap.TOO_LARGE, cause=error.cause)
     if isinstance(error, PythonUnreachable):
-        raise Untestable(str(error)) from None
+        raise Untestable(str(error), Obstacle.NO_PYTHON) from None
     raise error

@@ -109,7 +109,7 @@ class PythonPolicy:
         again = failing if failing.minor == python else self._judge_bad_point(failing.version, python)
         if again.gap:
             reason = f"its pass on Python {passing.minor} could not be checked with {failing.version}: {again.reason}"
-            survey.record(Probe(passing.version, Verdict.UNTESTABLE, reason, gap=again.gap))
+            survey.record(Probe(passing.version, Verdict.UNTESTABLE, reason, gap=again.gap, cause=again.cause))
             return True
         if again.verdict == Verdict.ABSENT and python == passing.minor:
             self._distrust(python, failing)

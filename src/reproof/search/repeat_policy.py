@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import KnownBug
 from reproof.repro.requirements import minor_of
 from reproof.search.axis import Conditions
@@ -61,7 +62,8 @@ class RepeatPolicy:
         if survey.every_point:
             passes = survey.good()
         if needed is None:
-            return [Task(probe.version, partial(survey.record, probe.without_its_pass(TOO_RARE))) for probe in passes]
+            doubted = [probe.without_its_pass(TOO_RARE, Obstacle.FLAKY) for probe in passes]
+            return [Task(probe.version, partial(survey.record, probe)) for probe in doubted]
         if passes:
             which = "each pass" if survey.every_point else "each pass at an edge"
             survey.note(f"the bug is flaky, so {which} was repeated until luck is below 1%")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from reproof.environments.install.uv_messages import BuildFailed
 from reproof.errors import Untestable
 from reproof.guest.kinds.signature import Signature
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.search.axis import Axis, Conditions, ProbeFunction, with_references
 from reproof.search.probe import Probe
@@ -57,7 +58,7 @@ class Survey:
         has_a_bad_point = any(probe.verdict == Verdict.REPRODUCED for probe in probes.values())
         for point, probe in probes.items():
             if point == self.blamed or not has_a_bad_point:
-                probes[point] = probe.without_its_pass(self.unproven)
+                probes[point] = probe.without_its_pass(self.unproven, Obstacle.NEVER_FAILED)
         return probes
 
     @property
@@ -93,9 +94,11 @@ class Survey:
             return None
         candidates = self.axis.python_choice.candidates(point, self.conditions.python)
         if not candidates:
-            return Probe(point, Verdict.UNTESTABLE, self.axis.python_choice.why_none(point))
+            return Probe(
+                point, Verdict.UNTESTABLE, self.axis.python_choice.why_none(point), cause=Obstacle.CANNOT_INSTALL
+            )
         reason = f"it runs only on Python {', '.join(candidates)}, where a bad release passes too"
-        return Probe(point, Verdict.UNTESTABLE, reason)
+        return Probe(point, Verdict.UNTESTABLE, reason, cause=Obstacle.NO_COMMON_PYTHON)
 
     def judge(self, point: str, pythons: Sequence[str] = (), conditions: Conditions | None = None) -> Probe:
         """Run the point on the first of the Pythons where it can be installed. The verdict is not recorded."""
@@ -111,7 +114,7 @@ class Survey:
                 refusals.append(refusal)
             if sum(isinstance(refusal, BuildFailed) for refusal in refusals) == _MOST_FAILED_BUILDS:
                 break
-        return self.ruled_out(point) or Probe(point, Verdict.UNTESTABLE, str(refusals[0]))
+        return self.ruled_out(point) or Probe(point, Verdict.UNTESTABLE, str(refusals[0]), cause=refusals[0].cause)
 
     def record(self, probe: Probe, conditions: Conditions | None = None) -> Probe:
         self._recorded_under(conditions or self.conditions)[probe.version] = probe

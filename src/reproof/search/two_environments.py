@@ -129,7 +129,7 @@ class TwoEnvironments(contextlib.ExitStack):
                 spec = self._on_the_python_of(other, spec)
             built = self._on_its_patch_release(side, spec) or self._open(spec)
         except Untestable as reason:
-            raise Untestable(f"the {side} environment {reason}") from None
+            raise Untestable(f"the {side} environment {reason}", reason.cause) from None
         self.notes += [f"in the {side} environment, {note}" for note in built.resolution.notes]
         return built
 

@@ -44,7 +44,7 @@ def _conclusion(seen: Observation, signature: Signature, runs: "RunsBeside") -> 
 
 def _with_conclusion(seen: Observation, conclusion: Conclusion, notes_on_runs: Sequence[str]) -> Observation:
     if conclusion.doubt:
-        seen = replace(seen, doubts=(*seen.doubts, Doubt(conclusion.doubt, weak=False)))
+        seen = replace(seen, doubts=(*seen.doubts, Doubt(conclusion.doubt, weak=False, is_of_a_measure=True)))
     return replace(
         seen,
         notes=(*seen.notes, *conclusion.notes, *dict.fromkeys(notes_on_runs)),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from reproof.guest.kinds.signature import Signature, first_match
 from reproof.protocol.codec import portable
 from reproof.protocol.failure import Failure, Frame, Raised
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.verdict.evidence import records_of, shortfall
 from reproof.verdict.missing_inputs import is_full_disk, missing_input
@@ -36,6 +37,10 @@ class Judgement:
     lacked: str | None = None  # the input that was missing, where that is why it failed
     hides_the_bug: bool = False  # the script swallowed a failure that may be the bug, which no other pass outweighs
     rests_on_evidence: bool = False  # the bug tests passed, so it is the failing side that decides
+    cause: Obstacle | None = None  # why it is `different` or `untestable`
+
+    def __post_init__(self) -> None:
+        check_cause(self.verdict not in JUDGED, self.cause)
 
     @property
     def raised(self) -> Raised | None:
@@ -73,25 +78,35 @@ class Criteria:
     source: str = ""  # the repro's text
     variables: frozenset[str] = frozenset()  # the names of those that the run has
     unproven: str | None = None  # why a pass says nothing while the failing side is not known
+    unproven_cause: Obstacle = Obstacle.NEVER_FAILED
     is_draft: bool = False  # written from a report, so it may lack the step that fails
     added_lines: int = 0  # at the top of a notebook's script. They need not all run
 
 
 def judge(observation: Observation, criteria: Criteria) -> Judgement:
-    if obstacle := observation.hindered or observation.wrong_code:
-        return Judgement(Verdict.UNTESTABLE, obstacle)
+    if observation.hindered:
+        return Judgement(Verdict.UNTESTABLE, observation.hindered, cause=Obstacle.CONFINED)
+    if observation.wrong_code:
+        return Judgement(Verdict.UNTESTABLE, observation.wrong_code, cause=Obstacle.WRONG_CODE)
     judgement = _by_failures(observation, criteria.signatures) or _by_passes(observation, criteria)
     if observation.disk_full or _failed_for_a_full_disk(judgement):
-        return Judgement(Verdict.UNTESTABLE, "the disk filled up during the run; free some space")
+        return Judgement(
+            Verdict.UNTESTABLE, "the disk filled up during the run; free some space", cause=Obstacle.DISK_FULL
+        )
     is_judged = judgement.verdict in JUDGED or judgement.rests_on_evidence
     if is_judged and criteria.needs_checkout and not observation.asked_for_checkout:
-        return Judgement(Verdict.UNTESTABLE, "a checkout was given, but the repro never asked for it")
+        return Judgement(
+            Verdict.UNTESTABLE, "a checkout was given, but the repro never asked for it", cause=Obstacle.WRONG_CODE
+        )
     if is_judged and criteria.needs_cuda and observation.used_cuda is False:
-        return Judgement(Verdict.UNTESTABLE, "CUDA was asked for, but the repro never used it")
+        return Judgement(
+            Verdict.UNTESTABLE, "CUDA was asked for, but the repro never used it", cause=Obstacle.NO_DEVICE
+        )
     if judgement.failure is None or judgement.signature:
         return judgement
     if lacked := missing_input(judgement.failure, criteria.source, criteria.variables, observation.read_stdin):
-        return replace(judgement, reason=f"{judgement.test or 'the run'} failed, as {lacked}", lacked=lacked)
+        reason = f"{judgement.test or 'the run'} failed, as {lacked}"
+        return replace(judgement, reason=reason, lacked=lacked, cause=Obstacle.MISSING_INPUT)
     return judgement
 
 
@@ -121,7 +136,8 @@ def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> J
     controls = [outcome for outcome in observation.outcomes if not outcome.bug]
     for control in controls:
         if control.failures:
-            return Judgement(Verdict.DIFFERENT, f"the control {control.test} failed", control.failures[0])
+            reason = f"the control {control.test} failed"
+            return Judgement(Verdict.DIFFERENT, reason, control.failures[0], cause=Obstacle.CONTROL_FAILED)
     failures = _failures_of_bug_tests(observation)
     for test, failure in failures:
         if signature := first_match(signatures, failure):
@@ -130,10 +146,17 @@ def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> J
         test, failure = failures[0]
         how = "but not as the signature says" if signatures else "and there is no signature to compare with"
         what = f"failed, {how}" if failure.chain or failure.signal else failure.ending
-        return Judgement(Verdict.DIFFERENT, f"{test} {what}", failure, test=test)
+        return Judgement(Verdict.DIFFERENT, f"{test} {what}", failure, test=test, cause=_cause_of(failure, signatures))
     if observation.stray:
-        return Judgement(Verdict.DIFFERENT, "something failed outside the tests", observation.stray[0])
+        reason = "something failed outside the tests"
+        return Judgement(Verdict.DIFFERENT, reason, observation.stray[0], cause=Obstacle.OTHER_FAILURE)
     return None
+
+
+def _cause_of(unmatched: Failure, signatures: Sequence[Signature]) -> Obstacle:
+    if unmatched.limit:
+        return Obstacle.LIMIT_REACHED
+    return Obstacle.OTHER_FAILURE if signatures else Obstacle.NO_SIGNATURE
 
 
 def _failures_of_bug_tests(observation: Observation) -> list[tuple[str, Failure]]:
@@ -151,7 +174,7 @@ def _by_a_match(test: str, failure: Failure, signature: Signature, controls: Seq
     for control in controls:
         if not control.ran:
             reason = f"{test} matches the signature, but the control {control.test} could not run"
-            return Judgement(Verdict.DIFFERENT, reason, failure, signature, test)
+            return Judgement(Verdict.DIFFERENT, reason, failure, signature, test, cause=Obstacle.CONTROL_FAILED)
     reason = f"{test} failed as the signature says"
     if failure.caught:
         reason += ", although the error was caught"
@@ -162,19 +185,23 @@ def _by_a_match(test: str, failure: Failure, signature: Signature, controls: Seq
 
 def _by_passes(observation: Observation, criteria: Criteria) -> Judgement:
     if reason := observation.untestable or _tests_not_run(observation):
-        return Judgement(Verdict.UNTESTABLE, reason)
+        return Judgement(Verdict.UNTESTABLE, reason, cause=Obstacle.NOT_RUN)
     evidence = criteria.evidence
     has_the_failing_call = evidence is not None and evidence.has_the_failing_call
     for doubt in sorted(observation.doubts, key=lambda doubt: doubt.weak):
         if not (doubt.weak and has_the_failing_call):
             return Judgement(
-                Verdict.UNTESTABLE, doubt.reason, hides_the_bug=doubt.may_be_the_bug, rests_on_evidence=doubt.weak
+                Verdict.UNTESTABLE,
+                doubt.reason,
+                hides_the_bug=doubt.may_be_the_bug,
+                rests_on_evidence=doubt.weak,
+                cause=Obstacle.INCONCLUSIVE if doubt.is_of_a_measure else Obstacle.DOUBTFUL_PASS,
             )
     if criteria.wrong_platform:
-        return Judgement(Verdict.UNTESTABLE, criteria.wrong_platform)
+        return Judgement(Verdict.UNTESTABLE, criteria.wrong_platform, cause=Obstacle.WRONG_PLATFORM)
     passed = [outcome.test for outcome in observation.outcomes if outcome.bug and outcome.status == "passed"]
     if lack := _lack_of_evidence(observation, passed, criteria):
-        return Judgement(Verdict.UNTESTABLE, lack, rests_on_evidence=True)
+        return Judgement(Verdict.UNTESTABLE, lack, rests_on_evidence=True, cause=_cause_of_a_lack(criteria))
     reason = f"{passed[0]} passed" if len(passed) == 1 else f"{len(passed)} bug tests passed"
     if observation.figure:
         reason += f", at {observation.figure}"
@@ -189,6 +216,12 @@ def _lack_of_evidence(observation: Observation, passed: list[str], criteria: Cri
     if criteria.is_draft:
         return "it passed, but it is a draft that was never seen to fail; it may lack a step of the report"
     return unrun_use(observation.calls.of_tests(passed), criteria.added_lines)
+
+
+def _cause_of_a_lack(criteria: Criteria) -> Obstacle:
+    if criteria.evidence is None and (criteria.unproven or criteria.is_draft):
+        return criteria.unproven_cause
+    return Obstacle.CALL_NOT_MADE
 
 
 def _tests_not_run(observation: Observation) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from reproof import Signature, Verdict
 from reproof.errors import Untestable
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import AGAINST_LUCK, Evidence, KnownBug, NeededCall
 from reproof.search.axis import Axis, PythonChoice
 from reproof.search.bisecting import Outset, next_points
@@ -53,7 +54,7 @@ class History(Axis):
         mark = self.marks[int(point)]
         bug = conditions.bug
         if mark == "-":
-            raise Untestable("no wheel")
+            raise Untestable("no wheel", Obstacle.CANNOT_INSTALL)
         failures = self.failures(point, conditions)
         self.runs[point] += len(failures)
         if mark == "?" or (any(failures) and not bug.signatures):
@@ -68,6 +69,7 @@ class History(Axis):
             point,
             verdict,
             reason="",
+            cause=None if verdict in (Verdict.REPRODUCED, Verdict.ABSENT) else Obstacle.OTHER_FAILURE,
             python=f"{conditions.python}.0",
             packages={"lib": point, "dep": "1"},
             matches=sum(failures) if bug.signatures else 0,

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from reproof import Verdict
 from reproof.protocol.failure import Limit
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import KnownBug
 from reproof.search.failing_side import NONE_SEEN, FailingSide
 from reproof.search.probe import Probe
@@ -102,5 +103,5 @@ def test_passes_are_held_against_a_failing_side_from_outside_the_axis():
     ("limit", "advice"), [(Limit.TIME, NextStep.DECLARE_A_HANG), (Limit.MEMORY, NextStep.DECLARE_A_LEAK), (None, None)]
 )
 def test_a_blamed_point_that_meets_a_limit_gets_advice_on_the_signature(limit, advice):
-    probe = Probe("1", Verdict.DIFFERENT, "it was stopped", limit=limit)
+    probe = Probe("1", Verdict.DIFFERENT, "it was stopped", limit=limit, cause=Obstacle.LIMIT_REACHED)
     assert not_bad("lib 1", probe, KnownBug()).advice == advice

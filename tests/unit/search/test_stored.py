@@ -6,6 +6,7 @@ import pytest
 
 from reproof import Verdict
 from reproof.environments.cache.store import Cache
+from reproof.protocol.obstacles import Obstacle
 from reproof.search.probe import Probe
 from reproof.search.stored import StoredProbe
 from reproof.search.used_files import LARGEST_READ_WHOLE, UsedFiles
@@ -91,7 +92,9 @@ def test_a_run_during_which_an_old_file_was_put_in_place_is_not_stored(record, f
 
 def test_a_run_that_cannot_be_stored_takes_the_earlier_verdict_with_it(record):
     record.write(FAILURE, UsedFiles(), AFTER_ALL_WRITES)
-    record.write(Probe("1.0", Verdict.UNTESTABLE, "it was skipped"), UsedFiles(), AFTER_ALL_WRITES)
+    record.write(
+        Probe("1.0", Verdict.UNTESTABLE, "it was skipped", cause=Obstacle.NOT_RUN), UsedFiles(), AFTER_ALL_WRITES
+    )
     assert record.read(None) is None
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from reproof import Signature, Verdict
 from reproof.protocol.failure import Failure, Limit, Raised
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import KnownBug
 from reproof.verdict.judge import Criteria, Judgement, is_enough, judge, prevailing
 from reproof.verdict.observation import Observation, Outcome
@@ -56,5 +57,5 @@ def test_nothing_reproduces_without_a_signature(observation):
 def test_a_repeat_that_was_not_judged_confirms_no_pass(verdicts):
     bug = KnownBug(repeats=3, until_match=True)
     ran = next(verdicts[:count] for count in range(1, 13) if is_enough(verdicts[:count], bug))
-    chosen = ran[prevailing([Judgement(verdict, "") for verdict in ran], bug.repeats)]
+    chosen = ran[prevailing([Judgement(verdict, "", cause=Obstacle.NOT_RUN) for verdict in ran], bug.repeats)]
     assert (chosen == Verdict.ABSENT) == (ran.count(Verdict.ABSENT) == 3)

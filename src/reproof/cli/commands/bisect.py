@@ -7,13 +7,14 @@ from reproof.cli import codes
 from reproof.cli.advice import with_advice
 from reproof.cli.arguments import Parser, add_overrides, flag_words, override_words, read_overrides
 from reproof.cli.bisection_report import bisection_report
-from reproof.cli.documents import Document, emit, public_document
+from reproof.cli.documents import Document, cause_keys, emit, public_document
 from reproof.cli.scopes import add_release_flags, read_release_flags, scope_words
 from reproof.cli.strip import showing_strip
 from reproof.cli.summary import target_word
 from reproof.commands.bisect import bisect, bisect_commits, bisect_environments
 from reproof.errors import ReproofError, UsageError
 from reproof.progress import Progress
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
 from reproof.search.bisection import Bisection, Blame, Watcher
@@ -109,6 +110,7 @@ def _document(result: Bisection, secrets: Secrets) -> Document:
     blame = _blame_document(result.blame, result) if result.blame else {}
     probes = [_probe_document(probe, result) for probe in result.probes.values()]
     ruled_out = [_probe_document(probe, result) for probe in result.ruled_out.values()]
+    cause = result.cause or (Obstacle.NOTHING_JUDGED if result.found is None else None)
     return blame | {
         "repro": result.repro.name,
         "package": result.package,
@@ -119,6 +121,7 @@ def _document(result: Bisection, secrets: Secrets) -> Document:
         "deps": result.deps,
         "signature": [hide_in_signature(signature, secrets).table for signature in signatures],
         "problem": result.problem,
+        **cause_keys(cause),
         "notes": result.notes,
         "seconds": round(result.seconds, 3),
     }
@@ -140,6 +143,7 @@ def _probe_document(probe: Probe, result: Bisection) -> Document:
         "python": probe.python,
         "cached": probe.cached,
         "reason": probe.reason,
+        **cause_keys(probe.cause),
         "failure": probe.failure,
         "figure": probe.figure,
         "matches": probe.matches,

@@ -4,7 +4,7 @@ from argparse import Namespace
 from reproof.cli import codes
 from reproof.cli.advice import with_advice
 from reproof.cli.arguments import Parser, add_overrides, override_words, read_overrides
-from reproof.cli.documents import Document, emit, public_document
+from reproof.cli.documents import Document, cause_keys, emit, public_document
 from reproof.cli.explanation_report import explanation_report
 from reproof.cli.origin_report import origin_report
 from reproof.cli.progress import showing_progress
@@ -78,6 +78,7 @@ def _document(result: Explanation) -> Document:
         "files": result.files,
         "diff": result.diff,
         "problem": result.problem,
+        **cause_keys(result.cause),
         "notes": result.notes,
         "runs": result.runs,
         "divergence": result.divergence and dataclasses.asdict(result.divergence),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, flag_words, override_words, read_overrides, shell_line
-from reproof.cli.documents import Document, emit, finding_document, public_document
+from reproof.cli.documents import Document, cause_keys, emit, finding_document, public_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import finding_lines, target_word
 from reproof.cli.text import coloured, counted, one_line, rows, short_path
@@ -64,6 +64,7 @@ def _document(result: Fuzzing, effort: Effort) -> Document:
         "seconds": round(result.seconds, 3),
         "examples": result.examples,
         "problem": result.problem,
+        **cause_keys(result.cause),
         "out_of_time": result.out_of_time,
         "notes": result.notes,
         "log": result.log,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_output, add_overrides, read_overrides, shell_line, signature_words
 from reproof.cli.commands.run import exit_code
-from reproof.cli.documents import Document, emit, public_document
+from reproof.cli.documents import Document, cause_keys, emit, public_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.text import one_line, rows, short_path
 from reproof.commands.shrink.shrink import Shrinking, shrink
@@ -52,6 +52,7 @@ def _document(result: Shrinking) -> Document:
         "path": result.path,
         "verdict": result.verdict,
         "problem": result.problem,
+        **cause_keys(result.cause),
         "lines_before": result.lines_before,
         "lines_after": result.lines_after,
         "dropped": result.dropped,

@@ -11,7 +11,7 @@ from reproof.cli.arguments import (
     shell_line,
     signature_words,
 )
-from reproof.cli.documents import Document, emit, finding_document, public_document, run_document
+from reproof.cli.documents import Document, cause_keys, emit, finding_document, public_document, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, finding_lines, target_word
 from reproof.cli.text import coloured, one_line, rows, short_path
@@ -55,6 +55,7 @@ def _document(result: Verification, secrets: Secrets) -> Document:
         "repro": result.before.repro.name,
         "verified": result.verified,
         "reason": _reason(result, _public_output(result, secrets)),
+        **cause_keys(result.cause),
         "learned": result.learned and hide_in_signature(result.learned, secrets).table,
         "before": run_document(result.before) | {"cached": result.cached},
         "after": run_document(result.after),

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import metadata
 
-from reproof.cli.documents import SCHEMA, Document, public_document
+from reproof.cli.documents import SCHEMA, Document, cause_keys, public_document
 from reproof.cli.matrix.cell_commands import CellCommands
 from reproof.commands.matrix.results import Cell, Matrix, Row
 from reproof.repro.credentials import without_login
@@ -52,6 +52,7 @@ def _row_document(row: Row, overrides: Overrides, scope: Scope) -> Document:
         "deps": row.deps,
         "signature": [hide_in_signature(signature, secrets).table for signature in signatures],
         "problem": row.problem,
+        **cause_keys(row.cause),
         "error": row.error,
         "notes": row.notes,
         "windows": _window_documents(row),
@@ -75,6 +76,7 @@ def _cell_document(cell: Cell) -> Document:
         "verdict": cell.verdict,
         "not_run": cell.gap,
         "reason": cell.why,
+        **cause_keys(cell.probe.cause if cell.probe else None),
         "yanked": cell.yanked,
         "failure": None,
         "traceback": None,

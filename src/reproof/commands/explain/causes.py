@@ -16,6 +16,7 @@ from reproof.execution.running import run_in
 from reproof.progress import quiet
 from reproof.protocol.events import Coverage
 from reproof.protocol.job import Extras
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import KnownBug
 from reproof.repro.environment import Environment, EnvironmentSpec
 from reproof.search.delta_debugging import minimise
@@ -57,7 +58,7 @@ class CauseSearch:
         if package not in needed:
             bug = self._against_luck()
             if bug and not self._packages_mend(needed, bug):
-                raise NoAnswer(_FLAKY, NextStep.REPEAT_MORE)
+                raise NoAnswer(_FLAKY, Obstacle.FLAKY, NextStep.REPEAT_MORE)
             return Cause(dependencies)
         context = self._prober.context
         with provide(self._mixture(dependencies), context) as bad, provide(self._mixture(needed), context) as good:
@@ -82,14 +83,20 @@ class CauseSearch:
             search = MendSearch(mixer, lambda what: self._mends(copy.environment, what), coverage, in_traceback)
             mend = search.smallest()
             if mend is None and self.runs >= MOST_RUNS:
-                raise NoAnswer(f"the package makes the difference, but {MOST_RUNS} runs found no part that does")
+                raise NoAnswer(
+                    f"the package makes the difference, but {MOST_RUNS} runs found no part that does",
+                    Obstacle.NOT_NARROWED,
+                )
             if mend is None:
-                raise NoAnswer("no file makes the difference: it is the package's metadata, or the bug is flaky")
+                raise NoAnswer(
+                    "no file makes the difference: it is the package's metadata, or the bug is flaky",
+                    Obstacle.NOT_NARROWED,
+                )
 
             mixer.apply(mend)
             bug = self._against_luck()
             if bug and self._run(copy.environment, "the answer, under other seeds", bug).verdict != Verdict.ABSENT:
-                raise NoAnswer(_FLAKY, NextStep.REPEAT_MORE)
+                raise NoAnswer(_FLAKY, Obstacle.FLAKY, NextStep.REPEAT_MORE)
             return Cause(files=tuple(mend.files), diff=mixer.diff(mend))
 
     def _against_luck(self) -> KnownBug | None:
@@ -116,7 +123,9 @@ class CauseSearch:
     def _files_in_the_traceback(self, bad: Environment, changed_files: list[str]) -> set[str]:
         result = self._run(bad, "the bad release's files", self._bug)
         if result.verdict == Verdict.ABSENT:
-            raise NoAnswer("the bad release failed once and then passed, so the bug is flaky", NextStep.REPEAT_MORE)
+            raise NoAnswer(
+                "the bad release failed once and then passed, so the bug is flaky", Obstacle.FLAKY, NextStep.REPEAT_MORE
+            )
         frames = result.judgement.frames
         return {path for path in changed_files if any(frame.path.endswith(f"/{path}") for frame in frames)}
 

@@ -9,6 +9,7 @@ from reproof.errors import Untestable, UsageError
 from reproof.execution.running import check_machine
 from reproof.guest.kinds.signature import Signature
 from reproof.progress import Progress, quiet
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import minor_of
@@ -36,12 +37,16 @@ class Explanation:
     files: tuple[str, ...] = ()
     diff: str = ""  # from the bad release towards the good one
     problem: str | None = None  # why there is no answer
+    cause: Obstacle | None = None  # of the problem
     advice: NextStep | None = None  # what may get one
     learned: Signature | None = None
     notes: tuple[str, ...] = ()
     runs: int = 0  # of the two releases and their mixtures. Repeats under other seeds are not counted
     seconds: float = 0.0
     divergence: Divergence | None = None  # for a bug that raises nothing
+
+    def __post_init__(self) -> None:
+        check_cause(bool(self.problem), self.cause)
 
 
 def explain(
@@ -85,14 +90,17 @@ class _Explainer:
                 self._divergence = first_divergence(self._search, self._prober, self._good, self._bad)
             return self._result(self._find_cause(conditions))
         except Untestable as problem:
-            return replace(self._result(Cause()), problem=str(problem), advice=advice_in(problem))
+            return replace(self._result(Cause()), problem=str(problem), cause=problem.cause, advice=advice_in(problem))
 
     def _confirm_both_releases(self) -> Conditions:
         """Run both on one Python. Gives the conditions under which a mixture of them is to be judged."""
         search = self._search
         shared_pythons = [python for python in search.pythons(self._bad) if python in search.pythons(self._good)]
         if not shared_pythons:
-            raise NoAnswer(f"no Python has wheels for both {self._bad} and {self._good}; choose closer releases")
+            raise NoAnswer(
+                f"no Python has wheels for both {self._bad} and {self._good}; choose closer releases",
+                Obstacle.NO_COMMON_PYTHON,
+            )
         learn_between(search, self._prober, self._good, self._bad, shared_pythons)
         failing = search.establish(self._bad, shared_pythons)
         if search.problem:
@@ -103,7 +111,7 @@ class _Explainer:
         has_stood = search.rule_out_luck(self._bad, [self._good])
         bug = search.repeats.bug_for_a_pass()
         if bug is None:
-            raise NoAnswer(TOO_RARE)
+            raise NoAnswer(TOO_RARE, Obstacle.FLAKY)
         if not has_stood:
             raise not_good(self._axis.name(self._good), search.probes[self._good])
         return with_references(self._axis, replace(search.conditions, python=python, bug=bug))

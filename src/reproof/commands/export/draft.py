@@ -21,6 +21,7 @@ from reproof.execution.variables import THREAD_COUNTS
 from reproof.guest.kinds.exception import describing
 from reproof.guest.kinds.signature import Signature, growth_limit
 from reproof.protocol.failure import Raised
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.redaction.secrets import Secrets
@@ -111,7 +112,9 @@ class ExportDraft:
             return written.repro.source
         exit_code, log = self._run_without_reproof(written)
         if exit_code != 0:
-            raise Untestable(f"without Reproof the file does not run to its end; its output is in {log}")
+            raise Untestable(
+                f"without Reproof the file does not run to its end; its output is in {log}", Obstacle.NOT_STANDALONE
+            )
         return written.repro.source
 
     def _text_that_fails(self, check: RunResult, seed: int) -> str:
@@ -131,7 +134,9 @@ class ExportDraft:
                 return written.repro.source
             if exit_code == 0 and has_the_message:  # as after an exception in a thread
                 shown = pattern
-        raise Untestable(f"without Reproof the file does not fail with the bug; its output is in {log}")
+        raise Untestable(
+            f"without Reproof the file does not fail with the bug; its output is in {log}", Obstacle.NOT_STANDALONE
+        )
 
     def _pattern_for(self, raised: Raised) -> str:
         signature = Signature(match=describing(raised, "").get("match"))

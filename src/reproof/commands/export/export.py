@@ -17,6 +17,7 @@ from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for, run_in, untestable
 from reproof.progress import Progress, quiet
 from reproof.protocol.job import Extras
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import KnownBug
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
@@ -69,7 +70,7 @@ def export(
             draft = ExportDraft(learned, environment, modules, user_files, folder, context)
             check = replace(run_in(environment, draft.write(), context, _TRACKING), repro=experiment.repro)
             if needs := _files_still_needed(original, check, draft):
-                reason = Untestable(_why_files_are_needed(needs, modules, experiment.folder))
+                reason = Untestable(_why_files_are_needed(needs, modules, experiment.folder), Obstacle.NOT_STANDALONE)
                 return Export(untestable(experiment, reason), needs=needs)
             if check.verdict != Verdict.REPRODUCED:
                 return Export(check)

@@ -17,11 +17,13 @@ from reproof.execution.variables import THREAD_COUNTS
 from reproof.progress import Progress, quiet
 from reproof.protocol import events
 from reproof.protocol.job import CampaignOrder, Extras
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.targets import Target
+from reproof.search.problems import cause_in
 from reproof.verdict.judge import Verdict
 
 
@@ -46,7 +48,7 @@ def fuzz(
         with environment_for(experiment, context) as environment:
             result = fuzz_in(environment, experiment, effort or Effort(), context)
     except Untestable as reason:
-        result = Fuzzing(repro=experiment.repro, problem=str(reason))
+        result = Fuzzing(repro=experiment.repro, problem=str(reason), cause=reason.cause)
     return replace(result, seconds=time.monotonic() - started)
 
 
@@ -69,7 +71,8 @@ def fuzz_in(environment: Environment, experiment: Experiment, effort: Effort, co
             findings.keep_for_replay(finding, repro)
             confirmed.append(finding)
         else:
-            problem = f"a {finding.broken} finding did not show again in a new process: {finding.script} is {verdict}"
+            reason = f"a {finding.broken} finding did not show again in a new process: {finding.script} is {verdict}"
+            problem = Untestable(reason, Obstacle.FLAKY)
     if confirmed and not effort.keep_going:
         problem = None
     return Fuzzing(
@@ -77,7 +80,8 @@ def fuzz_in(environment: Environment, experiment: Experiment, effort: Effort, co
         environment=environment,
         examples=report.progress.examples,
         findings=tuple(confirmed),
-        problem=problem,
+        problem=str(problem) if problem else None,
+        cause=cause_in(problem),
         about=report.progress.about,
         out_of_time=report.progress.out_of_time,
         notes=(*ran.notes, *(f"simulated: {what}" for what in ran.simulated)),
@@ -154,16 +158,17 @@ def _covered(operations: list[str], orders: list[int], screened: int, screened_o
     return Covered(tuple(operations), tuple(orders), screened, tuple(screened_orders))
 
 
-def _problem(ran: RunResult, report: _CampaignReport) -> str | None:
+def _problem(ran: RunResult, report: _CampaignReport) -> Untestable | None:
     """Why a lack of findings would say nothing."""
     if report.unstable:
-        return f"{report.unstable}; seed it inside the operation, or widen the tolerances"
+        return Untestable(f"{report.unstable}; seed it inside the operation, or widen the tolerances", Obstacle.FLAKY)
     if ran.judgement.failure:
-        return f"the campaign failed: {ran.judgement.failure}"
+        return Untestable(f"the campaign failed: {ran.judgement.failure}", Obstacle.OTHER_FAILURE)
     if ran.observation.outcomes and not report.progress.examples:
-        return "no example was completed: every call raised, or time ran out"
-    if ran.verdict != Verdict.ABSENT:
-        return ran.reason
+        return Untestable("no example was completed: every call raised, or time ran out", Obstacle.CALL_NOT_MADE)
+    if ran.cause:
+        return Untestable(ran.reason, ran.cause)
     if report.progress.never_returned:
-        return f"no call of {report.progress.never_returned[0]} ever returned, so it was not tested"
+        reason = f"no call of {report.progress.never_returned[0]} ever returned, so it was not tested"
+        return Untestable(reason, Obstacle.CALL_NOT_MADE)
     return None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reproof.errors import UsageError
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.environment import Environment
 from reproof.repro.values import Repro
 
@@ -82,12 +83,16 @@ class Fuzzing:
     examples: int = 0
     findings: tuple[Finding, ...] = ()
     problem: str | None = None  # why a lack of findings says nothing
+    cause: Obstacle | None = None  # of the problem
     about: str | None = None
     out_of_time: bool = False
     notes: tuple[str, ...] = ()
     log: Path | None = None
     seconds: float = 0.0
     covered: Covered | None = None
+
+    def __post_init__(self) -> None:
+        check_cause(bool(self.problem), self.cause)
 
     @property
     def clean(self) -> bool | None:

@@ -15,6 +15,7 @@ from reproof.commands.matrix.dask_worker import WorkerOrder, WorkerReply, carry_
 from reproof.commands.matrix.executor import CellJob, CellSettings
 from reproof.environments.context import Context
 from reproof.errors import ReproofError, Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.credentials import redact
 from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
@@ -56,7 +57,9 @@ class DaskExecutor:
     def judge(self, job: CellJob) -> Probe:
         experiment = job.experiment
         if not self._has_resources:
-            raise Untestable("--device cuda: no worker has a GPU; start one with `dask worker --resources GPU=1`")
+            raise Untestable(
+                "--device cuda: no worker has a GPU; start one with `dask worker --resources GPU=1`", Obstacle.NO_DEVICE
+            )
         urls = filter(None, map(url_of, experiment.spec.requirements))
         if any(url.startswith("file:") for url in urls):
             raise ReproofError("a local wheel does not reach the workers; put it on an index, or leave out --scheduler")

@@ -14,8 +14,9 @@ from reproof.commands.matrix.row import AgedTask, RowSearch
 from reproof.commands.publishing import public_text
 from reproof.environments.cache import eviction
 from reproof.environments.context import Context
-from reproof.errors import IndexUnreachable, ReproofError, UsageError
+from reproof.errors import IndexUnreachable, ReproofError, Untestable, UsageError
 from reproof.progress import Progress, quiet
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.secrets import Secrets
@@ -99,7 +100,9 @@ def _failed_row(repro: Repro, error: ReproofError, overrides: Overrides) -> Row:
     setup = repro.setups.get(overrides.env or DEFAULT_ENV)
     row = Row(repro=repro, package=overrides.package_in(setup) if setup else None)
     reason = public_text(str(error), repro.root, Secrets(overrides, repro))
-    return replace(row, error=reason) if isinstance(error, IndexUnreachable) else replace(row, problem=reason)
+    if isinstance(error, IndexUnreachable):
+        return replace(row, error=reason)
+    return replace(row, problem=reason, cause=error.cause if isinstance(error, Untestable) else Obstacle.STOPPED)
 
 
 def _most_telling(errors: list[ReproofError]) -> ReproofError:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from reproof.errors import ReproofError, UsageError
 from reproof.guest.kinds.signature import Signature
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.experiment import Experiment
 from reproof.repro.overrides import Overrides
 from reproof.repro.values import Repro
@@ -54,10 +55,14 @@ class Row:
     deps: str = "dated"
     learned: Signature | None = None
     problem: str | None = None  # why the row says nothing about the bug
+    cause: Obstacle | None = None  # of the problem
     advice: NextStep | None = None  # what may mend that
     error: str | None = None  # what broke before any cell could run
     notes: tuple[str, ...] = ()
     experiment: Experiment | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        check_cause(bool(self.problem), self.cause)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from reproof.commands.matrix.results import Cell, Row, Workload
 from reproof.commands.publishing import public_text
 from reproof.environments.install.downloads import TooLarge
 from reproof.errors import Untestable
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.experiment import Experiment
 from reproof.repro.redaction.secrets import Secrets
 from reproof.search.axes.releases import Releases
@@ -16,7 +17,7 @@ from reproof.search.axis import Conditions
 from reproof.search.engine import Search
 from reproof.search.failing_side import FailingSide, failing_side
 from reproof.search.probe import Gap, Probe
-from reproof.search.problems import NoAnswer, advice_in
+from reproof.search.problems import NoAnswer, advice_in, cause_in
 from reproof.search.survey import Task
 from reproof.verdict.judge import JUDGED, Verdict
 
@@ -59,7 +60,7 @@ class RowSearch:
             cells.append(self._cell(point, probe, pass_is_final))
 
         if search.is_settled and not any(cell.verdict in JUDGED for cell in cells):
-            problem = problem or NoAnswer("no release could be judged")
+            problem = problem or NoAnswer("no release could be judged", Obstacle.NOTHING_JUDGED)
         error = None
         if pinned_probe and pinned_gap == Gap.ERROR and pinned_probe.version not in self._selected:
             error = pinned_probe.reason  # the pin is outside the range, so no cell shows this
@@ -71,6 +72,7 @@ class RowSearch:
             deps=search.conditions.deps,
             learned=search.bug.learned,
             problem=self._public_reason(problem) if problem else None,
+            cause=cause_in(problem),
             advice=advice_in(problem),
             error=error,
             notes=tuple(sorted(search.notes)),
@@ -84,7 +86,7 @@ class RowSearch:
             return FailingSide(experiment.bug.recorded)
         overrides = replace(experiment.overrides, max_download=self._max_download)
         side = failing_side(replace(experiment, overrides=overrides), self._axis.context)
-        return replace(side, lack=side.lack and self._public_reason(NoAnswer(side.lack)))
+        return replace(side, lack=side.lack and self._public_reason(NoAnswer(side.lack, Obstacle.NEVER_FAILED)))
 
     def _unprobed(self) -> list[str]:
         probes = self._search.probes
@@ -115,13 +117,13 @@ class RowSearch:
                 size = self._axis.download_sizes[point]
                 return self._executor.judge(CellJob(experiment, self._axis.package, point, recipe.refresh, size))
         except TooLarge as error:
-            return Probe(point, Verdict.UNTESTABLE, self._public_reason(error), gap=Gap.TOO_LARGE)
+            return Probe(point, Verdict.UNTESTABLE, self._public_reason(error), gap=Gap.TOO_LARGE, cause=error.cause)
         except Untestable as error:
-            raise Untestable(self._public_reason(error)) from None
+            raise Untestable(self._public_reason(error), error.cause) from None
         except Exception as error:
             if self._axis.context.cancelled.is_set():
                 raise
-            return Probe(point, Verdict.UNTESTABLE, self._public_reason(error), gap=Gap.ERROR)
+            return Probe(point, Verdict.UNTESTABLE, self._public_reason(error), gap=Gap.ERROR, cause=Obstacle.STOPPED)
 
     def _public_reason(self, error: Exception) -> str:
         reason = str(error) or type(error).__name__

@@ -18,6 +18,7 @@ from reproof.execution.forking import ForkFailed
 from reproof.execution.result import RunResult
 from reproof.guest.kinds.signature import Signature
 from reproof.progress import Progress, quiet
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.secrets import Secrets
@@ -34,6 +35,7 @@ class Shrinking:
     path: Path | None = None  # None where nothing was written
     verdict: Verdict = Verdict.UNTESTABLE  # of the result in a new process; or, with no result, of the original
     problem: str | None = None
+    cause: Obstacle | None = None  # of the problem
     lines_before: int = 0  # of code
     lines_after: int = 0
     dropped: tuple[str, ...] = ()  # requirements
@@ -41,6 +43,9 @@ class Shrinking:
     tries: int = 0
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_cause(bool(self.problem), self.cause)
 
 
 def shrink(
@@ -66,7 +71,7 @@ def shrink(
         with Trials(experiment, context) as trials:
             result = _Shrinker(experiment, trials, path, context).run(fixed)
     except Untestable as reason:
-        result = Shrinking(repro=experiment.repro, problem=str(reason))
+        result = Shrinking(repro=experiment.repro, problem=str(reason), cause=reason.cause)
     return replace(result, seconds=time.monotonic() - started)
 
 
@@ -97,7 +102,8 @@ class _Shrinker:
         self._context.progress(f"running {repro.name}")
         original = trials.run_original()
         if original.verdict != Verdict.REPRODUCED:
-            return Shrinking(repro=repro, verdict=original.verdict, problem=_why_not_the_bug(original))
+            cause = original.cause or Obstacle.NEVER_FAILED
+            return Shrinking(repro=repro, verdict=original.verdict, problem=_why_not_the_bug(original), cause=cause)
         trials.set_the_standard(original, fixed)
 
         text = body_of(repro)
@@ -114,6 +120,7 @@ class _Shrinker:
             path=self._path,
             verdict=confirmation.verdict,
             problem=self._why_not_confirmed(confirmation),
+            cause=None if confirmation.verdict == Verdict.REPRODUCED else Obstacle.NOT_STANDALONE,
             lines_before=without_comments(text).count("\n"),
             lines_after=without_comments(smallest).count("\n"),
             dropped=tuple(map(name_of, dropped)),

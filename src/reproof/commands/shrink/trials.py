@@ -16,6 +16,7 @@ from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for
 from reproof.guest.kinds.signature import Signature, hang_limit
 from reproof.progress import quiet
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.experiment import Experiment
 from reproof.verdict.identity import identity_of, is_self_checking
 from reproof.verdict.judge import Verdict
@@ -61,7 +62,9 @@ class Trials(contextlib.ExitStack):
         self._identity = self._identity_of(original)
         if self._compares_values:
             if self._identity_of(self.bad.run_original(self.bug)) != self._identity:
-                raise Untestable("the script's own check fails on other values in each run; seed them, or add --good")
+                raise Untestable(
+                    "the script's own check fails on other values in each run; seed them, or add --good", Obstacle.FLAKY
+                )
             tree = SourceText(original.repro.source).tree
             self._fixed_statements = fingerprints(behind_the_check(tree, _lines_of_the_script(original)))
             self.notes.append("the script's own check fails, so all that leads to its values was kept")
@@ -117,7 +120,7 @@ class Trials(contextlib.ExitStack):
         good = self.open(fixed)
         verdict = self._verdict_of_the_original(good, original)
         if verdict != Verdict.ABSENT:
-            raise Untestable(f"--good: the original was to pass with it, but is {verdict}")
+            raise Untestable(f"--good: the original was to pass with it, but is {verdict}", Obstacle.NO_GOOD_SIDE)
         return good
 
     def _find_fixed(self, original: RunResult) -> TrialEnvironment | None:
@@ -136,7 +139,10 @@ class Trials(contextlib.ExitStack):
     def _refuse_loose_signatures(self) -> None:
         for signature in self.bug.signatures:
             if signature.kind.matches_mistakes:
-                raise Untestable(f"many a mistake matches `{signature.kind.name}` too, so shrinking it needs --good")
+                raise Untestable(
+                    f"many a mistake matches `{signature.kind.name}` too, so shrinking it needs --good",
+                    Obstacle.NO_GOOD_SIDE,
+                )
 
     def _identity_of(self, result: RunResult) -> tuple[object, ...]:
         return identity_of(result.judgement, result.observation, result.repro.path, self._compares_values)

@@ -11,6 +11,7 @@ from reproof.execution.running import environment_for
 from reproof.guest.kinds.signature import first_match
 from reproof.protocol.events import Replayed
 from reproof.protocol.failure import Failure
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.experiment import Experiment
 
@@ -40,6 +41,7 @@ def with_campaign(verification: Verification, fuzzing: Fuzzing, context: Context
     replays = _replayed_on(before.experiment, fuzzing.findings, context)
 
     doubt = fuzzing.problem or ("the campaign ran out of time" if fuzzing.out_of_time else None)
+    cause = fuzzing.cause or Obstacle.OUT_OF_TIME
     notes = [*verification.notes, *_notes_on_coverage(fuzzing)]
     # A silent bug's signature is an assertion of the repro's own, which no finding can match.
     may_be_the_bug = fuzzing.about is None and any(signature.is_an_assertion for signature in before.signatures)
@@ -50,12 +52,14 @@ def with_campaign(verification: Verification, fuzzing: Fuzzing, context: Context
             return replace(verification, answer=False, reason=refusal, findings=(finding,))
         if replay is None:
             doubt = f"a {finding.broken} finding could not be replayed on the baseline"
+            cause = Obstacle.INCONCLUSIVE
         elif may_be_the_bug:
             doubt = f"a {finding.broken} finding on both sides may be the repro's own bug; give the campaign an `about`"
+            cause = Obstacle.INCONCLUSIVE
         else:
             notes.append(f"the baseline has the {finding.broken} finding too, so it is another bug")
     verification = replace(verification, notes=tuple(notes), findings=fuzzing.findings)
-    return replace(verification, answer=None, reason=doubt) if doubt else verification
+    return replace(verification, answer=None, reason=doubt, cause=cause) if doubt else verification
 
 
 def _effort_for(experiment: Experiment) -> Effort:

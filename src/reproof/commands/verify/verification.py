@@ -6,6 +6,7 @@ from reproof.commands.fuzz.results import Finding
 from reproof.execution.result import RunResult
 from reproof.execution.tally import IMPORT
 from reproof.guest.kinds.signature import Signature, first_match
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.requirements import minor_of, name_of, url_of
 from reproof.search.probe import differences
 from reproof.search.problems import NextStep
@@ -34,6 +35,10 @@ class Verification:
     cached: bool = False  # `before` is an earlier run's result
     advice: NextStep | None = None  # what may get an answer
     output: ChangedOutput | None = None
+    cause: Obstacle | None = None  # of "cannot tell"
+
+    def __post_init__(self) -> None:
+        check_cause(self.answer is None, self.cause)
 
     @property
     def verified(self) -> bool:
@@ -43,31 +48,39 @@ class Verification:
 def compared(before: RunResult, after: RunResult) -> Verification:
     changed = _changed_packages(before, after)
 
-    def answer(is_fixed: bool | None, reason: str) -> Verification:
+    def answer(is_fixed: bool, reason: str) -> Verification:
         return Verification(is_fixed, reason, before, after, changed)
 
+    def cannot_tell(reason: str, cause: Obstacle | None) -> Verification:
+        return Verification(None, reason, before, after, changed, cause=cause)
+
     if before.verdict != Verdict.REPRODUCED:
-        problem = answer(None, f"the baseline does not reproduce the bug: it is {before.verdict}, as {before.reason}")
+        reason = f"the baseline does not reproduce the bug: it is {before.verdict}, as {before.reason}"
+        problem = cannot_tell(reason, before.cause or Obstacle.NEVER_FAILED)
         return replace(problem, advice=NextStep.MATCH_THE_REPORTERS_SETTING) if before.has_passed else problem
     if after.verdict == Verdict.REPRODUCED:
         return answer(False, "the bug is still there with the candidate")
+    if after.judgement.lacked:
+        return cannot_tell(f"with the candidate, {after.reason}", after.cause)
     if after.verdict == Verdict.DIFFERENT:
-        return answer(None if after.judgement.lacked else False, f"with the candidate, {after.reason}")
+        return answer(False, f"with the candidate, {after.reason}")
     if after.verdict == Verdict.UNTESTABLE:
-        return answer(None, f"the candidate could not be judged: {after.reason}")
+        return cannot_tell(f"the candidate could not be judged: {after.reason}", after.cause)
 
     test = _test_that_did_not_run_again(before, after)
     if test:
-        return answer(None, f"{test} ran on the baseline, but did not really run with the candidate")
+        return cannot_tell(f"{test} ran on the baseline, but did not really run with the candidate", Obstacle.NOT_RUN)
     if python_of(before) != python_of(after):
         change = f"the change from {python_of(before)} to {python_of(after)}"
-        return answer(None, f"no Python runs both sides, so {change} may be the fix")
+        return cannot_tell(f"no Python runs both sides, so {change} may be the fix", Obstacle.NO_COMMON_PYTHON)
     if not changed:
-        problem = answer(None, "both sides have the same packages, so the bug comes and goes by itself")
+        problem = cannot_tell("both sides have the same packages, so the bug comes and goes by itself", Obstacle.FLAKY)
         return replace(problem, advice=NextStep.REPEAT_MORE)
     unconfirmed = [observation for observation in after.observations if observation.is_unconfirmed]
     if unconfirmed:
-        problem = answer(None, "the output has changed, but nothing says that the new one is right")
+        problem = cannot_tell(
+            "the output has changed, but nothing says that the new one is right", Obstacle.UNCONFIRMED_OUTPUT
+        )
         return replace(problem, output=ChangedOutput(before.observation.shown, unconfirmed[0].shown))
     return answer(True, "reproduced without the candidate, and absent with it")
 

@@ -10,6 +10,7 @@ from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import judged_again, run_experiment
 from reproof.progress import Progress, quiet
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import KnownBug
 from reproof.repro.environment import LockPins
 from reproof.repro.experiment import Experiment, resolve
@@ -103,7 +104,9 @@ class _Verifier:
             return compared(without_a_failing_side(before), without_a_failing_side(after))
         needed = self._bug_for_a_pass(before, bug)
         if needed is None and after.verdict == Verdict.ABSENT:
-            after = judged_again(after, replace(after.criteria, evidence=None, unproven=TOO_RARE))
+            after = judged_again(
+                after, replace(after.criteria, evidence=None, unproven=TOO_RARE, unproven_cause=Obstacle.FLAKY)
+            )
         verification = compared(before, after)
         if verification.answer and needed and needed.repeats > self._usual_repeats:
             note = f"the bug is flaky, so the candidate ran {len(after.repeats)} times, for luck to be below 1%"

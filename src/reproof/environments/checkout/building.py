@@ -17,6 +17,7 @@ from reproof.environments.install.uv_messages import gist
 from reproof.environments.python import interpreters
 from reproof.errors import ReproofError, Untestable
 from reproof.processes.tree import ProcessTree
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.credentials import redact
 
 _TRIES = 3  # another command may remove a wheel just before we claim it
@@ -51,7 +52,9 @@ def lay_over(tree: Path, copy: Copy, package: str) -> None:
     released = copy.files_of(package)
     modules = _modules(tree, package, released)
     if any(map(trees.is_compiled, released)) and not any(map(trees.is_compiled, modules)):
-        raise Untestable(f"{package} has compiled code, and the checkout has none built; add --build-command")
+        raise Untestable(
+            f"{package} has compiled code, and the checkout has none built; add --build-command", Obstacle.NEEDS_BUILD
+        )
     for path in released:
         copy.put(path, None)
     for path, source in modules.items():
@@ -91,13 +94,18 @@ def _run(command: str, work: Path, copy: Copy, context: Context) -> None:
     if process.returncode != 0:
         text = redact(output.decode(errors="replace"))
         where = save_build_output(text, context)
-        raise Untestable(f"the build command failed with code {process.returncode}: {gist(text)}; {where}")
+        raise Untestable(
+            f"the build command failed with code {process.returncode}: {gist(text)}; {where}", Obstacle.BUILD_FAILED
+        )
 
 
 def _refuse_editable_install(work: Path, copy: Copy) -> None:
     for file in (*copy.site.glob("*.pth"), *copy.site.glob("*.py")):
         if str(work) in file.read_text("utf-8", "replace"):
-            raise Untestable("the build command made an editable install, which ends with the build; leave out -e")
+            raise Untestable(
+                "the build command made an editable install, which ends with the build; leave out -e",
+                Obstacle.BUILD_FAILED,
+            )
 
 
 def _modules(tree: Path, package: str, released: list[str]) -> dict[str, Path]:
@@ -111,7 +119,10 @@ def _modules(tree: Path, package: str, released: list[str]) -> dict[str, Path]:
         if any(path.endswith(".py") or trees.is_compiled(path) for path in files):
             return files
     folders = [name for name in top_names if "." not in name]
-    raise Untestable(f"the checkout is not {package}: it has no {min(folders or top_names)} at its root or in src/")
+    raise Untestable(
+        f"the checkout is not {package}: it has no {min(folders or top_names)} at its root or in src/",
+        Obstacle.BAD_CHECKOUT,
+    )
 
 
 def _files_under(folder: Path, top_names: set[str]) -> dict[str, Path]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reproof.errors import Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.credentials import redact
 
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")  # set when git itself calls us
@@ -197,13 +198,18 @@ def _check_out_submodule(clone: Path, folder: str, commit: str, top: Path) -> No
     git_folder = _git_folder_of_submodule(clone, folder, top)
     if git_folder is None:
         if _is_in_package(clone, folder):
-            raise Untestable(f"the submodule {folder} is not in {top.name}; run `git submodule update --init` there")
+            raise Untestable(
+                f"the submodule {folder} is not in {top.name}; run `git submodule update --init` there",
+                Obstacle.BAD_CHECKOUT,
+            )
         return
     _share(git_folder, top / folder, clone / folder)
     try:
         git(clone / folder, "cat-file", "-e", commit)
     except UsageError:
-        raise Untestable(f"the submodule {folder} lacks its commit {commit[:10]}; run `git fetch` there") from None
+        raise Untestable(
+            f"the submodule {folder} lacks its commit {commit[:10]}; run `git fetch` there", Obstacle.BAD_CHECKOUT
+        ) from None
     is_checked_out = (top / folder / ".git").exists()
     check_out(clone / folder, commit, top / folder if is_checked_out else top)
 
@@ -238,7 +244,10 @@ def _fill_large_files(clone: Path, top: Path) -> None:
         if content:
             shutil.copyfile(content, clone / path)
         elif is_needed:
-            raise Untestable(f"Git LFS has not got {path} of this commit; run `git lfs fetch --all` in {top.name}")
+            raise Untestable(
+                f"Git LFS has not got {path} of this commit; run `git lfs fetch --all` in {top.name}",
+                Obstacle.BAD_CHECKOUT,
+            )
 
 
 def _lfs_oid(file: Path) -> str | None:

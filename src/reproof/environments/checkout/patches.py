@@ -12,6 +12,7 @@ from reproof.environments.checkout import hunks
 from reproof.environments.checkout.hunks import Hunk
 from reproof.environments.checkout.trees import is_native
 from reproof.errors import Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
 
 LARGEST = 20_000_000  # bytes
 _NOT_SHIPPED = {"test", "tests", "doc", "docs", "examples", "benchmarks"}
@@ -74,7 +75,10 @@ def patch_package(patch: Patch, copy: Copy, package: str) -> tuple[str, ...]:
     skipped = []
     for change in patch.changes:
         if is_native(change.path) and _is_shipped(PurePosixPath(change.path).parts):
-            raise Untestable(f"the patch changes {change.path}, which must be compiled; add --checkout and --build")
+            raise Untestable(
+                f"the patch changes {change.path}, which must be compiled; add --checkout and --build",
+                Obstacle.NEEDS_BUILD,
+            )
         old = _in_wheel(change.old, files)
         new = _in_wheel(change.new, files)
         if old or new:

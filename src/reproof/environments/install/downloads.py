@@ -8,6 +8,7 @@ from reproof.environments.install.remembered import is_built, resolution_of
 from reproof.environments.install.resolution import Resolution, cuda_builds
 from reproof.environments.python.platforms import platform_named
 from reproof.errors import Untestable
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.requirements import name_of
 
@@ -24,6 +25,9 @@ _CPU_ADVICE = (
 
 class TooLarge(Untestable):
     """The environment needs more downloads than the user allows."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, Obstacle.TOO_LARGE)
 
 
 def is_heavy(spec: EnvironmentSpec, context: Context) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from reproof.environments.cache.store import digest
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.values import Repro, Setup
 
 
@@ -39,12 +40,12 @@ def _library(repro: Repro, name: str, context: Context) -> Path:
     def build() -> dict[str, str]:
         command = compiler()
         if command is None:
-            raise Untestable(_without_compiler(repro, source))
+            raise Untestable(_without_compiler(repro, source), Obstacle.MISSING_TOOL)
         entry.path.mkdir()
         compiled = subprocess.run([*command, "-shared", "-fPIC", "-o", library, source], capture_output=True)
         if compiled.returncode != 0:
             errors = compiled.stderr.decode(errors="replace").strip()
-            raise Untestable(f"{source.name} does not compile: {errors[-300:]}")
+            raise Untestable(f"{source.name} does not compile: {errors[-300:]}", Obstacle.BUILD_FAILED)
         return {"source": source.name}
 
     entry.ensure(build, context.progress, sound=library.exists)

@@ -19,6 +19,7 @@ from reproof.environments.install.uv_messages import NoSolution
 from reproof.environments.python.interpreters import Interpreter
 from reproof.environments.python.platforms import platform_named
 from reproof.errors import Untestable
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro import requirements
 from reproof.repro.credentials import redact
 from reproof.repro.environment import EnvironmentSpec
@@ -72,7 +73,7 @@ class _Check:
             if self._are_meant(files, origin):
                 meant += files
         if not meant:
-            raise Untestable(_not_there(origin))
+            raise Untestable(_not_there(origin), Obstacle.CANNOT_INSTALL)
         if len(meant) == len(offered):
             return spec
         file = listing.best_file(meant, self.python, self.platforms)

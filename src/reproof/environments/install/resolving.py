@@ -24,6 +24,7 @@ from reproof.environments.python import interpreters
 from reproof.environments.python.interpreters import Interpreter
 from reproof.environments.python.platforms import platform_named
 from reproof.errors import Untestable
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import EnvironmentSpec
 from reproof.repro.requirements import name_of, url_of
 
@@ -70,8 +71,8 @@ def _on_first_python(spec: EnvironmentSpec, context: Context) -> Resolution:
         _refuse_stand_ins(checked_spec, resolution)
         return replace(resolution, notes=(*attempt.notes, *resolution.notes))
     if len(reasons) == 1:
-        raise Untestable(reasons[0])
-    raise Untestable(f"{reasons[0]} The other {len(reasons) - 1} Pythons did no better.")
+        raise Untestable(reasons[0], Obstacle.CANNOT_INSTALL)
+    raise Untestable(f"{reasons[0]} The other {len(reasons) - 1} Pythons did no better.", Obstacle.CANNOT_INSTALL)
 
 
 def _with_meant_files(attempt: dating.PythonAttempt, context: Context) -> EnvironmentSpec:
@@ -86,7 +87,7 @@ def _refuse_stand_ins(spec: EnvironmentSpec, resolution: Resolution) -> None:
     """A package that was left out of a list can come back from the index, as another's dependency."""
     for name, reason in spec.without_stand_in().items():
         if name in resolution.pins and not url_of(resolution.pins[name]):
-            raise Untestable(reason)
+            raise Untestable(reason, Obstacle.CANNOT_INSTALL)
 
 
 def _reason(refusal: NoSolution, spec: EnvironmentSpec, interpreter: Interpreter) -> str:

@@ -17,6 +17,7 @@ from reproof.environments.install.uv_settings import variables_for_uv
 from reproof.errors import ReproofError, Untestable
 from reproof.processes.host import this_host
 from reproof.processes.tree import ProcessTree
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.credentials import redact
 from reproof.repro.requirements import has_variable, name_of
 
@@ -48,7 +49,8 @@ class AllowedBuilds:
         if self.isolated:
             raise Untestable(
                 f"{self.names[0]} must be built from source in isolation, which needs Linux with Landlock or"
-                " namespaces; if you trust it, add --no-isolated"
+                " namespaces; if you trust it, add --no-isolated",
+                Obstacle.CANNOT_ISOLATE,
             )
         return ()
 
@@ -73,7 +75,10 @@ def write_requirements(path: Path, requirements: Sequence[str]) -> Path:
     """Every requirement reaches uv through this, so none can have uv expand a variable, whatever its route."""
     for requirement in requirements:
         if has_variable(requirement):
-            raise Untestable(f"the requirement for {name_of(requirement)} has a ${{VARIABLE}}, which is never expanded")
+            raise Untestable(
+                f"the requirement for {name_of(requirement)} has a ${{VARIABLE}}, which is never expanded",
+                Obstacle.CANNOT_INSTALL,
+            )
     path.write_text("".join(f"{requirement}\n" for requirement in requirements), encoding="utf-8")
     return path
 

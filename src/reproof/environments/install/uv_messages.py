@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from reproof.errors import IndexUnreachable, ReproofError, Untestable
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.credentials import redact
 from reproof.repro.requirements import normalise
 
@@ -46,7 +47,7 @@ class NoSolution(Untestable):
         too_new: Sequence[str] = (),
         undated: frozenset[str] = frozenset(),
     ) -> None:
-        super().__init__(_shorten(reason))
+        super().__init__(_shorten(reason), Obstacle.CANNOT_INSTALL)
         # Every word of the reason, as a package's name: the packages that it blames are among them.
         self.named = frozenset(map(normalise, re.findall(r"[A-Za-z0-9](?:[\w.-]*\w)?", reason)))
         self.named_releases = frozenset(re.findall(r"(?<= )([\w.-]+)==(\S+)(?= )", reason))  # name and version
@@ -57,6 +58,9 @@ class NoSolution(Untestable):
 
 class BuildFailed(Untestable):
     """A package's own files are at fault: its build, its metadata or its archive."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, Obstacle.BUILD_FAILED)
 
 
 def classify(output: str, returncode: int) -> ReproofError:
@@ -80,9 +84,14 @@ def classify(output: str, returncode: int) -> ReproofError:
     if too_new := _FILTERED_BY_DATE.findall(uvs_words):  # what a source release needs for its build
         return NoSolution(summary, too_new=too_new, undated=undated_in(output))
     if source := re.search(r"Building source distributions for `([^`]+)` is disabled", uvs_words):
-        return Untestable(f"{source[1]} comes as source, which is built only when asked; add --build {source[1]}")
+        return Untestable(
+            f"{source[1]} comes as source, which is built only when asked; add --build {source[1]}",
+            Obstacle.NEEDS_BUILD,
+        )
     if _OF_ONE_PACKAGE.search(message) and not re.search(r"\(os error \d+\)", uvs_words):
-        return Untestable(summary) if "compatible with" in uvs_words else BuildFailed(summary)
+        if "compatible with" in uvs_words:
+            return Untestable(summary, Obstacle.CANNOT_INSTALL)
+        return BuildFailed(summary)
     return ReproofError(f"uv failed: {summary or f'exit code {returncode}'}")
 
 

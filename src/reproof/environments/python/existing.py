@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reproof.errors import Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Environment
 from reproof.repro.requirements import normalise
 
@@ -31,7 +32,7 @@ def inspect(interpreter: Path | str) -> Environment:
         raise UsageError(f"--interpreter: {interpreter} does not run as Python; give an environment's python") from None
     python = ".".join(map(str, version))
     if version < [3, 6]:
-        raise Untestable(f"Python {python} is too old; Reproof runs repros on 3.6 and up")
+        raise Untestable(f"Python {python} is too old; Reproof runs repros on 3.6 and up", Obstacle.NO_PYTHON)
     # HOME will be a scratch folder, which would hide `pip install --user` packages.
     return Environment(Path(executable), python, packages_in(map(Path, folders)), {"PYTHONUSERBASE": user_base})
 

@@ -24,6 +24,7 @@ from reproof.environments.install import uv_messages
 from reproof.environments.python import conda
 from reproof.environments.python.offered import ask_conda
 from reproof.errors import IndexUnreachable, ReproofError, Untestable
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.requirements import minor_of
 
 OLDEST = 6  # the guest runs on Python 3.6 and up
@@ -73,7 +74,9 @@ def candidates(wanted: str, cache: Cache, subdir: str = "") -> list[Interpreter]
         if python not in chosen and _patch_releases(python, wanted):
             chosen[python] = Interpreter(python, wanted=wanted, subdir=subdir)
     if not chosen:
-        raise Untestable(f"no supported Python is {wanted}; Reproof runs repros on 3.{OLDEST} and up")
+        raise Untestable(
+            f"no supported Python is {wanted}; Reproof runs repros on 3.{OLDEST} and up", Obstacle.NO_PYTHON
+        )
 
     def rank(interpreter: Interpreter) -> tuple[bool, tuple[int, bool]]:
         return interpreter.path is None, distance(minor_number(interpreter.minor), sys.version_info.minor)
@@ -100,7 +103,10 @@ def obtain(interpreter: Interpreter, context: Context) -> tuple[Path, str]:
         any_of_them = "|".join(f"=={release}" for release in releases)
         returncode, answer = ask_conda("install", [interpreter.subdir, any_of_them, str(entry.path)], context)
         if returncode == conda.NOT_OFFERED:
-            raise Untestable(f"Python {name} is not installed, and conda-forge has no build of it for this platform")
+            raise Untestable(
+                f"Python {name} is not installed, and conda-forge has no build of it for this platform",
+                Obstacle.NO_PYTHON,
+            )
         if returncode == conda.UNREACHABLE:
             raise PythonUnreachable(f"cannot get Python {name} from conda-forge: {answer}; check the network")
         if returncode != 0:

@@ -14,6 +14,7 @@ from reproof.execution.confinement.mirror_views import MirrorView
 from reproof.execution.confinement.new_root import make_root
 from reproof.processes.host import Host
 from reproof.protocol.confinement import Attempt, Confinement, Guard, Incident, Mounts, Places
+from reproof.protocol.obstacles import Obstacle
 
 
 class IsolatedView(MirrorView):
@@ -21,7 +22,10 @@ class IsolatedView(MirrorView):
 
     def __init__(self, access: Access, workspace: Workspace, host: Host, lessons: Lessons) -> None:
         if not host.can_isolate or access.isolation is None:
-            raise Untestable("this host cannot isolate a stranger's code, which needs Landlock or namespaces")
+            raise Untestable(
+                "this host cannot isolate a stranger's code, which needs Landlock or namespaces",
+                Obstacle.CANNOT_ISOLATE,
+            )
         self._isolation = access.isolation
         self.root: Path | None = None  # of the latest process
         super().__init__(access, workspace, host, replace(lessons, layers_fail=True))

@@ -7,6 +7,7 @@ from reproof.errors import Untestable
 from reproof.execution.confinement.access import Isolation
 from reproof.execution.confinement.readable import editable_packages, installed_paths
 from reproof.processes.host import this_host
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 
@@ -18,9 +19,15 @@ def check_isolation(experiment: Experiment) -> None:
     if not experiment.isolated:
         return
     if not this_host(for_isolation=True).can_isolate:
-        raise Untestable(f"the repro must be isolated, which needs Linux with Landlock or namespaces; {HOW_TO_LIFT}")
+        raise Untestable(
+            f"the repro must be isolated, which needs Linux with Landlock or namespaces; {HOW_TO_LIFT}",
+            Obstacle.CANNOT_ISOLATE,
+        )
     if experiment.setup.preload:
-        raise Untestable(f"the repro is isolated, and its header wants {experiment.setup.preload[0]}; {HOW_TO_LIFT}")
+        raise Untestable(
+            f"the repro is isolated, and its header wants {experiment.setup.preload[0]}; {HOW_TO_LIFT}",
+            Obstacle.CONFINED,
+        )
 
 
 def isolation_for(environment: Environment, script: Path, trees: list[Path], ours: list[Path]) -> Isolation:

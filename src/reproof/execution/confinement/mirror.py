@@ -14,6 +14,7 @@ from reproof.guest.confinement import links
 from reproof.guest.confinement.resolving import Resolver
 from reproof.guest.confinement.rules import Change, Effect
 from reproof.protocol.confinement import Places
+from reproof.protocol.obstacles import Obstacle
 
 _ENTRIES_AHEAD = 150  # that are copied before any write, so that programs see ordinary files where the run works
 _BYTES_AHEAD = 4 * 2**20
@@ -62,7 +63,9 @@ class Mirror:
             try:
                 twin.symlink_to(path, target_is_directory=path.is_dir())
             except OSError:
-                raise Untestable(f"--allow-write: this host allows no link to {path}; give the whole folder") from None
+                raise Untestable(
+                    f"--allow-write: this host allows no link to {path}; give the whole folder", Obstacle.CONFINED
+                ) from None
 
     # With links, which the keeper replaces before a write.
 
@@ -132,7 +135,8 @@ class Mirror:
         if self._files_copied > _MOST_COPIED_FILES or self._bytes_copied > _MOST_COPIED_BYTES:
             raise Untestable(
                 f"on this host a run gets a copy of its folder, of up to 20,000 files and 2 GB, and {file} goes beyond"
-                " that; run from a smaller folder, and give large data by its absolute path"
+                " that; run from a smaller folder, and give large data by its absolute path",
+                Obstacle.CONFINED,
             )
 
     @contextlib.contextmanager

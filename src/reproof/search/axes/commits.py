@@ -11,6 +11,7 @@ from reproof.environments.checkout.git import Commit
 from reproof.environments.context import Context
 from reproof.environments.recipes import Recipe, recipe_for
 from reproof.errors import Untestable
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Dating, EnvironmentSpec
 from reproof.repro.experiment import Experiment
 from reproof.search.axes.commit_hints import CommitHints
@@ -49,7 +50,7 @@ class Commits(Axis):
         git.check_out(self._clone, point, self._repository)
         own_code = replace(self._experiment.own_code, work_tree=self._repository)
         if own_code.checkout and not own_code.checkout.is_dir():
-            raise Untestable("the project's folder is not in this commit")
+            raise Untestable("the project's folder is not in this commit", Obstacle.BAD_CHECKOUT)
         refresh = self._experiment.overrides.refresh or conditions.deps == "latest"
         with recipe_for(self._spec(point, conditions.deps), own_code, self._context, refresh) as recipe:
             self.package = self.hints.package = recipe.package or self.package

@@ -15,6 +15,7 @@ from reproof.environments.cache.store import MANIFEST, digest
 from reproof.environments.context import Context
 from reproof.errors import ReproofError, Untestable
 from reproof.processes.tree import ProcessTree
+from reproof.protocol.obstacles import Obstacle
 
 _USER = "reproof"
 _SETTINGS = {
@@ -114,10 +115,12 @@ def _as_on_disk(path: str) -> str:
 
 def _program() -> str:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise Untestable("Windows builds run only on Windows, or under Wine on x86-64 Linux")
+        raise Untestable("Windows builds run only on Windows, or under Wine on x86-64 Linux", Obstacle.WRONG_PLATFORM)
     program = shutil.which("wine") or shutil.which("wine64")
     if not program:
-        raise Untestable("Windows builds need Wine here; install it with `apt-get install wine wine64`")
+        raise Untestable(
+            "Windows builds need Wine here; install it with `apt-get install wine wine64`", Obstacle.MISSING_TOOL
+        )
     return program
 
 
@@ -141,7 +144,9 @@ def _version(program: str) -> str:
     variables = {"PATH": os.environ.get("PATH", ""), **_SETTINGS}
     answer = subprocess.run([program, "--version"], env=variables, stdin=subprocess.DEVNULL, capture_output=True)
     if not answer.stdout.startswith(b"wine-"):
-        raise Untestable(f"{program} does not run; install it with `apt-get install wine wine64`")
+        raise Untestable(
+            f"{program} does not run; install it with `apt-get install wine wine64`", Obstacle.MISSING_TOOL
+        )
     return answer.stdout.decode(errors="replace").strip()
 
 
