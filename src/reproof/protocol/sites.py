@@ -60,6 +60,7 @@ class MarkedFile(NamedTuple):
     digest: str  # of its code. Each site's key begins with it
     sites: Tuple[Site, ...]
     imports: Tuple[str, ...]  # the top-level modules that it imports
+    quotes: Tuple[Tuple[int, str], ...] = ()  # the number and the text of each line where a site begins
 
 
 @portable

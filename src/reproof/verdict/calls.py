@@ -76,6 +76,12 @@ class Calls:
             for site in file.sites:
                 yield name_of_file(file.path), site
 
+    def quoting(self, words: str, file_name: str, line: int) -> str:
+        """The words, followed by the text of the line that they are about."""
+        files = [file for file in self.files if name_of_file(file.path) == file_name]
+        quotes = {text for file in files for number, text in file.quotes if number == line}
+        return f"{words}: {quotes.pop()}" if len(quotes) == 1 else words
+
     def is_the_users(self, frame: Frame) -> bool:
         return any(file.path == frame.path for file in self.files)
 

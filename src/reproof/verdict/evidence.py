@@ -55,8 +55,8 @@ def records_of(seen: Observation) -> dict[str | None, TestRecord]:
     return records | {None: _record(seen.calls.of_tests(passed))}
 
 
-def shortfall(evidence: Evidence, records: dict[str | None, TestRecord]) -> str | None:
-    """What a run that passed has not shown."""
+def shortfall(evidence: Evidence, records: dict[str | None, TestRecord], calls: Calls | None = None) -> str | None:
+    """What a run that passed has not shown. With the run's `calls`, the line is quoted."""
     record = records.get(evidence.test)
     if record is None:
         return f"{evidence.test}, which shows the bug on the failing side, did not run"
@@ -65,7 +65,8 @@ def shortfall(evidence: Evidence, records: dict[str | None, TestRecord]) -> str 
             continue
         if lack := _lack(call, record, evidence.tolerated):
             there = "fails" if call.failed_there else "runs"
-            return f"line {call.line} of {call.file}, which {there} on the failing side, {lack}"
+            words = f"line {call.line} of {call.file}, which {there} on the failing side, {lack}"
+            return calls.quoting(words, call.file, call.line) if calls else words
     return None
 
 

@@ -210,7 +210,7 @@ def _by_passes(observation: Observation, criteria: Criteria) -> Judgement:
 
 def _lack_of_evidence(observation: Observation, passed: list[str], criteria: Criteria) -> str | None:
     if criteria.evidence:
-        return shortfall(criteria.evidence, records_of(observation))
+        return shortfall(criteria.evidence, records_of(observation), observation.calls)
     if criteria.unproven:
         return criteria.unproven
     if criteria.is_draft:

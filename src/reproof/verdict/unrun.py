@@ -27,7 +27,7 @@ def unrun_use(calls: Calls, added_lines: int) -> str | None:
         if calls.compiler_ran and site.function and site.function not in entered_functions:
             continue  # the compiler has run it in a form of its own
         if lack := _lack(site, totals.get(site.key, Count()), made_a_use):
-            return f"line {site.line} of {file} uses the package, but {lack}"
+            return calls.quoting(f"line {site.line} of {file} uses the package, but {lack}", file, site.line)
     return None
 
 

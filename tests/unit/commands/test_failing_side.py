@@ -22,7 +22,8 @@ def releases(index):
 
 def test_a_pass_is_held_against_the_pinned_release(user):
     user.write("bug.py", BODY, HEADER.format("1.0", ""))
-    assert "line 11 of bug.py, which fails on the failing side" in user.run("bug.py", "--with", "lib==1.1")["reason"]
+    reason = user.run("bug.py", "--with", "lib==1.1")["reason"]
+    assert "line 11 of bug.py, which fails on the failing side, never made its call: lib.f()" in reason
     assert user.run("bug.py", "--with", "lib==1.2")["verdict"] == "absent"
 
 

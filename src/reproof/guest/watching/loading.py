@@ -9,7 +9,7 @@ import runpy
 import sys
 import types
 import warnings
-from typing import Any, Dict, Optional
+from typing import Any, Dict, Iterable, Optional, Tuple
 
 from reproof.guest import report
 from reproof.guest.watching import caught, compilers, counting, failures, handed_over, marks, syntax, user_files
@@ -19,8 +19,9 @@ from reproof.guest.watching.owners import Owner, Owners
 from reproof.guest.watching.sites import Sites
 from reproof.protocol import events
 from reproof.protocol.job import Job
-from reproof.protocol.sites import MarkedFile, digest_of
+from reproof.protocol.sites import MarkedFile, Site, digest_of
 
+_LONGEST_QUOTE = 200
 _repro = ""
 
 
@@ -77,10 +78,20 @@ def mark(module: ast.Module, source: bytes, path: str, is_script: bool, under_py
     digest = digest_of(source)
     flow = Flow(module, user_files.owners.of_import, is_the_repro=path == _repro)
     sites = Sites(module, digest, flow, is_script, under_pytest)
-    marked = MarkedFile(path, digest, sites.all(), tuple(flow.modules))
+    marked = MarkedFile(path, digest, sites.all(), tuple(flow.modules), _quotes(source, sites.all()))
     user_files.loaded[path] = user_files.LoadedFile(marked, source)
     report.send(marked)
     marks.add_marks(module, path, sites, is_the_script)
+
+
+def _quotes(source: bytes, sites: Iterable[Site]) -> Tuple[Tuple[int, str], ...]:
+    """A long line is left out and not cut, since half of a secret would escape redaction."""
+    wanted = {site.line for site in sites}
+    quotes = []
+    for number, line in enumerate(source.splitlines(), 1):
+        if number in wanted and len(line) <= _LONGEST_QUOTE:
+            quotes.append((number, line.decode("utf-8-sig", "replace").strip()))
+    return tuple(quotes)
 
 
 def note_unmarked_code(code: Any) -> Any:
