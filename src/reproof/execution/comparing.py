@@ -1,4 +1,4 @@
-"""Gives a signature kind the further runs that it asks for: of this side again, and under a reference release."""
+"""Gives a signature kind the further runs that it asks for: of this side again, and of a release or a way."""
 
 import contextlib
 import time
@@ -8,11 +8,14 @@ from dataclasses import dataclass, replace
 from reproof.environments.context import Context
 from reproof.errors import Untestable
 from reproof.execution.launch import Mode
-from reproof.execution.references import ways_to_run
+from reproof.execution.references import experiments_for
+from reproof.execution.ways import in_the_way
+from reproof.protocol.events import FileUsed
 from reproof.protocol.failure import Frame
 from reproof.protocol.job import Extras
 from reproof.protocol.measures import Measures
 from reproof.protocol.obstacles import Obstacle
+from reproof.protocol.ways import Sighting, WayFact, way_in
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import minor_of, name_of, public, version_of
@@ -57,6 +60,9 @@ class FurtherRuns(contextlib.ExitStack):
         self._repeat = repeat
         self._opened: dict[str, tuple[Environment, Experiment]] = {}  # by the reference, once it has run
         self._again: Measures | None = None
+        # Runs of a way are not shared with other probes: one spec may stand for several commits or mixtures.
+        self._in_a_way: dict[Extras, Measures] = {}
+        self._used_in_a_way: list[frozenset[FileUsed] | None] = []
         self.callback(self._let_go)
 
     def start(self, observation: Observation) -> None:
@@ -86,7 +92,31 @@ class FurtherRuns(contextlib.ExitStack):
         return self._again
 
     def reference(self, release: str, skewed: bool = False) -> Measures:
-        return self._under(release, self._extras._replace(skewed_clocks=skewed))
+        extras = self._extras._replace(skewed_clocks=skewed)
+        if way_in(release) is None:
+            return self._under(release, extras)
+        extras = extras._replace(way=release)
+        if extras not in self._in_a_way:
+            self._in_a_way[extras] = self.measured(self.observed(extras), extras)
+        return self._in_a_way[extras]
+
+    def observed(self, extras: Extras) -> Observation:
+        """A new run in this side's environment, in the way that `extras` name."""
+        way = way_in(extras.way)
+        seen = self._observe(self._environment, in_the_way(self._experiment, way) if way else self._experiment, extras)
+        self._used_in_a_way.append(seen.used)
+        return seen
+
+    def measured(self, observation: Observation, extras: Extras) -> Measures:
+        which_run = f"with {extras.way}, the run" if extras.way else "a second run"
+        return _measures_of(observation, self._environment, which_run)
+
+    def with_files_used(self, observation: Observation) -> Observation:
+        """A stored verdict also rests on a file that only `args:--config other.yaml` reads."""
+        used = observation.used
+        for more in self._used_in_a_way:
+            used = None if used is None or more is None else used | more
+        return replace(observation, used=used)
 
     def timed(self, release: str | None = None) -> float:
         extras = self._extras._replace(only_time=True)
@@ -97,6 +127,7 @@ class FurtherRuns(contextlib.ExitStack):
         """The files that hold this side's values are removed once nothing refers to them."""
         self.own = Measures()
         self._again = None
+        self._in_a_way.clear()
 
     def _run_again(self, extras: Extras) -> Measures:
         seen = self._observe(self._environment, self._experiment, extras)
@@ -104,39 +135,39 @@ class FurtherRuns(contextlib.ExitStack):
 
     def _under(self, reference: str, extras: Extras) -> Measures:
         if reference in self._opened:
-            ways = iter([self._opened[reference][1]])
+            sides = iter([self._opened[reference][1]])
         else:
-            ways = ways_to_run(reference, self._experiment, self._environment, self._context, self)
+            sides = experiments_for(reference, self._experiment, self._environment, self._context, self)
         problems = []
-        for way in ways:
-            run = self._remembered_or_new(reference, way, extras)
+        for side in sides:
+            run = self._remembered_or_new(reference, side, extras)
             if run.measures is not None:
                 self._note_other_python(reference, run.measures)
                 return run.measures
             problems.append(run.problem)
         raise Untestable(f"under {reference}: {problems[0]}", Obstacle.INCONCLUSIVE)
 
-    def _remembered_or_new(self, reference: str, way: Experiment, extras: Extras) -> _ReferenceRun:
+    def _remembered_or_new(self, reference: str, side: Experiment, extras: Extras) -> _ReferenceRun:
         """One command runs a reference once, however many releases it compares with it."""
         kinds = frozenset(signature.kind.name for signature in self._experiment.bug.signatures)
         how = self._repeat, kinds, extras.step_by_step, extras.skewed_clocks, extras.only_time
-        key = reference, way.spec, way.repro.source, way.arguments, how
+        key = reference, side.spec, side.repro.source, side.arguments, how
         remembered: dict[object, _ReferenceRun] = self._experiment.reference_runs
         if key not in remembered or _is_stale(remembered[key], extras):
-            remembered[key] = self._run_reference(reference, way, extras)
+            remembered[key] = self._run_reference(reference, side, extras)
         return remembered[key]
 
-    def _run_reference(self, reference: str, way: Experiment, extras: Extras) -> _ReferenceRun:
+    def _run_reference(self, reference: str, side: Experiment, extras: Extras) -> _ReferenceRun:
         minute = _minute()
         try:
             if reference in self._opened:
                 environment = self._opened[reference][0]
             else:
-                environment = self.enter_context(self._provide(way, self._context))
-            measures = _measures_of(self._observe(environment, way, extras), environment, "the run")
+                environment = self.enter_context(self._provide(side, self._context))
+            measures = _measures_of(self._observe(environment, side, extras), environment, "the run")
         except Untestable as reason:
             return _ReferenceRun(None, str(reason), minute)
-        self._opened[reference] = environment, way
+        self._opened[reference] = environment, side
         return _ReferenceRun(measures, "", minute)
 
     def _note_other_python(self, reference: str, measures: Measures) -> None:
@@ -167,4 +198,7 @@ def _measures_of(observation: Observation, environment: Environment, which_run: 
         raise Untestable(f"{which_run} did not pass: {problem or observation.failures[0]}", Obstacle.INCONCLUSIVE)
     if not any(outcome.bug and outcome.status == "passed" for outcome in observation.outcomes):
         raise Untestable(f"{which_run} was skipped", Obstacle.INCONCLUSIVE)
-    return observation.measured._replace(versions={"python": environment.python, **environment.packages})
+    measures = observation.measured
+    if observation.card:
+        measures = measures._replace(way_facts=(*measures.way_facts, WayFact(Sighting.CARD_USED, observation.card)))
+    return measures._replace(versions={"python": environment.python, **environment.packages})

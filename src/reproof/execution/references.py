@@ -14,10 +14,10 @@ from reproof.repro.requirements import minor_of, name_of, public, python_range
 from reproof.repro.typed_requirements import read_requirements
 
 
-def ways_to_run(
+def experiments_for(
     reference: str, experiment: Experiment, here: Environment, context: Context, stack: contextlib.ExitStack
 ) -> Iterator[Experiment]:
-    """The best way comes first. `stack` removes what a way has put on the disk."""
+    """The best one comes first. `stack` removes what one has put on the disk."""
     if experiment.overrides.interpreter:
         raise Untestable(
             f"a run under {reference} needs a second environment; use `reproof run` without --interpreter",

@@ -10,6 +10,7 @@ from typing import Any, Optional, Tuple
 from reproof.guest import report
 from reproof.guest.values.recording import marking
 from reproof.guest.values.recording.journal import journal_for
+from reproof.guest.values.recording.layer_calls import LayerCalls
 from reproof.guest.values.recording.print_arguments import PrintArguments
 from reproof.guest.values.recording.source_lines import source_lines
 from reproof.guest.values.recording.steps import StepRecorder
@@ -38,6 +39,7 @@ class _ValueWatch(Work):
         journal = self._journal = journal_for(job)
         shelf = FileShelf(os.path.join(job.folder, SHELF_FILE))
         self._steps = StepRecorder(journal, shelf) if job.extras.step_by_step else None
+        self._layers = LayerCalls(journal, shelf) if job.extras.layer_calls else None
         self._marker = marking.Marker(job.target.path, job.extras.step_by_step)
         self._variables = Variables(job.target.path, self._marker, journal, shelf, self._steps)
         self._arguments = PrintArguments(journal, shelf, self._steps)
@@ -60,6 +62,8 @@ class _ValueWatch(Work):
             follow(self)
         if self._steps:
             self._steps.watch_layers()
+        if self._layers:
+            self._layers.install()
         for module, owner, method in _WORKER_STARTS:
             self._note_workers(module, owner, method)
 
@@ -72,6 +76,7 @@ class _ValueWatch(Work):
             has_workers=self._has_workers,
             script_strings=source_lines(self._job.target.path).strings(),
             folders=self._folders,
+            layer_calls=self._layers.finished() if self._layers else (),
         )
         report.send(events.Measured(measures))
 

@@ -7,7 +7,7 @@ import threading
 import traceback
 import weakref
 from types import CodeType, FunctionType, MethodType
-from typing import Any, Dict, Iterator, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 from reproof.guest import report
 from reproof.guest.watching import handed_over, user_files
@@ -26,6 +26,11 @@ _READING_BYTECODE = (
 _functions: "weakref.WeakKeyDictionary[FunctionType, Tuple[CodeType, Optional[CodeType]]]" = weakref.WeakKeyDictionary()
 _lock = threading.RLock()
 _depth = 0  # of the compilers that are at work
+after_compiled_call: List[Callable[[], None]] = []
+
+
+def is_at_work() -> bool:
+    return _depth > 0
 
 
 def watch() -> None:
@@ -74,6 +79,8 @@ def _change_depth(step: int) -> None:
             for function, (marked, plain) in list(_functions.items()):
                 _swap(function, plain or _plain_code_of(marked), marked)
             handed_over.resume()
+            for listener in after_compiled_call:
+                listener()
 
 
 def _swap(function: FunctionType, old: CodeType, new: CodeType) -> None:

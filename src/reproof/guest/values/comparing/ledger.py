@@ -3,6 +3,8 @@
 import enum
 from typing import FrozenSet, Iterator, NamedTuple, Optional, Set, Tuple
 
+from reproof.protocol.ways import Way
+
 
 class Gravity(enum.IntEnum):
     """How much a difference says, from the most to the least."""
@@ -14,10 +16,13 @@ class Gravity(enum.IntEnum):
     INTERMEDIATE = 4
     WORKERS_ORDER = 5
     FILE_FORMAT = 6
-    REPR = 7
-    PRIVATE = 8
-    TINY = 9
-    NOT_KEPT = 10
+    OF_THE_WAY = 7  # it may be something that the way sets
+    WEIGHT = 8  # between two ways
+    REPR = 9
+    PRIVATE = 10
+    ADDED_UP = 11
+    TINY = 12
+    NOT_KEPT = 13
 
 
 class LeftOut(enum.Enum):
@@ -30,6 +35,7 @@ class LeftOut(enum.Enum):
     PATH = enum.auto()
     OPAQUE = enum.auto()
     FIELD = enum.auto()
+    OF_THE_WAY = enum.auto()
 
 
 class Place(NamedTuple):
@@ -61,6 +67,8 @@ class Rules(NamedTuple):
     atol: Optional[float] = None
     is_one_release: bool = False  # so no field and no repr has a reason to change
     versions: FrozenSet[Tuple[str, str]] = frozenset()  # of Python and of each package, on this side and on the other
+    way: Optional[Way] = None  # where the reference is the same environment, run in that way
+    coarsest: str = ""  # a dtype that either way has computed in, whose tolerance every number gets
 
 
 class ValueSide(NamedTuple):
@@ -92,6 +100,8 @@ class Ledger:
         """The difference, unless this place varies. It weighs less inside an object."""
         if place.is_in_object:
             gravity = max(gravity, Gravity.SETTING)
+        if gravity is Gravity.SETTING and self.rules.way:
+            gravity = Gravity.OF_THE_WAY
         for difference in self.differ_in_numbers(place, words, gravity):
             yield difference._replace(is_in_numbers=False)
 

@@ -6,10 +6,11 @@ import struct
 import sys
 from typing import Any, Iterable, Iterator, List, NamedTuple, Tuple
 
-from reproof.guest.values.comparing import tolerance
+from reproof.guest.values.comparing import rounding, settings, tolerance
 from reproof.guest.values.comparing.ledger import Difference, Gravity, Ledger, LeftOut, Place
 from reproof.guest.values.shelf import chunks_of, is_same_content
 from reproof.protocol.snapshots import NumberArray, SizedNumber
+from reproof.protocol.ways import WayKind
 
 _BLOCK = 1 << 16  # items
 _FRACTION_BITS = {"f": 23, "d": 52}
@@ -42,13 +43,24 @@ def compare_numbers(got: Any, expected: Any, place: Place, ledger: Ledger) -> It
     if tolerance.is_inexact(got.dtype) or tolerance.is_inexact(expected.dtype):
         yield from _compare_inexact(got, expected, place, ledger)
     elif got.value != expected.value:
-        yield from ledger.differ(place, words)
-    if ledger.rules.is_one_release:  # a cache may well hand back 6 for 6.0
+        yield from ledger.differ(place, words, _gravity_of(got.value, expected.value, place, ledger))
+    if ledger.rules.is_one_release or ledger.rules.way:  # a cache or a compiler may well hand back 6 for 6.0
         return
     if type(got.value) is not type(expected.value):
         yield from ledger.differ(place, words, Gravity.TYPE)
     elif got.dtype != expected.dtype and got.dtype not in _PYTHON_DTYPES and expected.dtype not in _PYTHON_DTYPES:
         yield from ledger.differ(place, f"{place.text} has the dtype {got.dtype}, not {expected.dtype}", Gravity.TYPE)
+
+
+def _gravity_of(got: Any, expected: Any, place: Place, ledger: Ledger) -> Gravity:
+    way = ledger.rules.way
+    if way is None:
+        return Gravity.RESULT
+    # A lone value is a result, but for one such as `use_cuda`.
+    is_lone = not place.is_in_object and not place.text.endswith("]") and way.kind is not WayKind.CPU
+    if not is_lone and settings.may_be_setting(expected, way):
+        return Gravity.OF_THE_WAY
+    return rounding.gravity_of_number(got, expected, ledger.rules)
 
 
 def _sized(number: Any) -> SizedNumber:
@@ -68,7 +80,8 @@ def _compare_inexact(got: SizedNumber, expected: SizedNumber, place: Place, ledg
         return
     is_tiny = tolerance.are_close(got.value, expected.value, precision.rtol, precision.floor)
     words = f"{place.text} is {short_number(got.value)}, not {short_number(expected.value)}"
-    yield from ledger.differ_in_numbers(place, words, Gravity.TINY if is_tiny else Gravity.RESULT)
+    gravity = Gravity.TINY if is_tiny else _gravity_of(got.value, expected.value, place, ledger)
+    yield from ledger.differ_in_numbers(place, words, gravity)
 
 
 def compare_arrays(got: NumberArray, expected: NumberArray, place: Place, ledger: Ledger) -> Iterator[Difference]:
@@ -79,7 +92,8 @@ def compare_arrays(got: NumberArray, expected: NumberArray, place: Place, ledger
         return
     if got.item_format != expected.item_format or not is_same_content(got.content, expected.content):
         yield from _compare_items(got, expected, place, ledger)
-    if got.dtype != expected.dtype:
+    way = ledger.rules.way
+    if got.dtype != expected.dtype and (way is None or way.kind is WayKind.EAGER):  # any other may choose the dtype
         yield from ledger.differ(place, other_sort, Gravity.TYPE)
 
 
@@ -91,13 +105,15 @@ def _compare_items(got: NumberArray, expected: NumberArray, place: Place, ledger
     blocks = zip(blocks_of(got, ledger.got.shelf), blocks_of(expected, ledger.expected.shelf))
     for number, (got_block, expected_block) in enumerate(blocks):
         wrong = _wrong_items(got_block, expected_block, (got.dtype, expected.dtype), ledger)
-        if wrong:
+        gravity = rounding.gravity_of_block(got_block, expected_block, wrong, place, ledger.rules) if wrong else None
+        if gravity:
             worst = max(wrong, key=lambda item: item.gap)
             is_only_block = number == 0 and len(got_block) < _BLOCK
             words = _in_words(worst._replace(position=number * _BLOCK + worst.position), got, is_only_block)
-            yield from ledger.differ_in_numbers(place, f"{place.text} {words}")
-            return
-    if got.dtype == expected.dtype:
+            yield from ledger.differ_in_numbers(place, f"{place.text} {words}", gravity)
+            if gravity is Gravity.RESULT:
+                return
+    if got.dtype == expected.dtype or ledger.rules.way:
         ledger.left_out.add(LeftOut.ROUNDING)
 
 

@@ -16,11 +16,15 @@ _WHY_LEFT_OUT = {
     LeftOut.PATH: "it is a path or an address",
     LeftOut.OPAQUE: "an object in it cannot be read",
     LeftOut.FIELD: "the releases keep other fields in it",
+    LeftOut.OF_THE_WAY: "the way itself sets it",
 }
 _WHY_UNCLEAR = {
     Gravity.INTERMEDIATE: "the script does not keep that value",
     Gravity.WORKERS_ORDER: "the run has workers, which may finish in any order",
     Gravity.FILE_FORMAT: "the file's format is not known",
+    Gravity.OF_THE_WAY: "the way itself may set that",
+    Gravity.WEIGHT: "no result differs, and an optimizer can magnify rounding in a weight",
+    Gravity.ADDED_UP: "rounding in half precision can add up to that much (see --rtol, and `reproof explain`)",
     Gravity.REPR: "only the object's repr can be read",
     Gravity.PRIVATE: "that field is private",
     Gravity.TINY: "both are so close to 0 that it may be rounding (see --atol)",

@@ -5,6 +5,7 @@ import itertools
 import os
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
+from reproof.guest.values.comparing import settings
 from reproof.guest.values.comparing.ledger import (
     Difference,
     Gravity,
@@ -20,6 +21,7 @@ from reproof.guest.values.comparing.snapshots import SnapshotComparison
 from reproof.guest.values.comparing.words import printed_words
 from reproof.protocol.measures import Measures, Value, ValueOrigin
 from reproof.protocol.snapshots import Labelled, PrintedText, StatementOutput
+from reproof.protocol.ways import Way, WayKind
 
 Key = Tuple[Any, ...]  # is equal for the two sides of one value
 
@@ -61,7 +63,10 @@ class RunComparison:
         for key, pair in self._pairs(got, keys).items():
             ledger = self._ledger(key, pair, got)
             differences = itertools.islice(_differences(pair, ledger), _MOST_DIFFERENCES)
-            results[key] = Compared(pair.got, self._gravest(differences, pair.got, got), ledger)
+            change = self._gravest(differences, pair.got, got)
+            if change and self._rules.way and not self._only:
+                change = _between_ways(change, pair, ledger, self._rules.way)
+            results[key] = Compared(pair.got, change, ledger)
         return results
 
     def learn_noise(self, reference_again: Measures, keys: Set[Key]) -> Set[Key]:
@@ -122,6 +127,21 @@ class RunComparison:
         return dict(sorted(pairs.items(), key=lambda item: _rank(item[1].got)))
 
 
+def _between_ways(change: ValueChange, pair: _ValuePair, ledger: Ledger, way: Way) -> Optional[ValueChange]:
+    """A way may lead the script into another branch, and compiled code has no variables that can be watched."""
+    got, expected = pair
+    contents = got.content, expected.content
+    is_on_one_side = _NOT_WRITTEN in contents or _NOT_PRINTED in contents
+    is_result = way.kind is WayKind.EAGER or got.is_from_package or expected.is_from_package or bool(got.dtypes)
+    is_like_a_setting = change.gravity is Gravity.OF_THE_WAY or settings.may_be_setting(expected.content, way)
+    if _NOT_SET in contents or (not is_result and (is_on_one_side or is_like_a_setting)):
+        ledger.left_out.add(LeftOut.OF_THE_WAY)
+        return None
+    if is_on_one_side or not is_result:
+        return change._replace(gravity=max(change.gravity, Gravity.OF_THE_WAY))
+    return change
+
+
 def _differences(pair: _ValuePair, ledger: Ledger) -> Iterator[Difference]:
     got, expected = pair
     place = Place(got.layer or got.name, "")
@@ -146,12 +166,13 @@ def _file_differences(pair: _ValuePair, comparison: SnapshotComparison, place: P
 
 _NOT_SET = Labelled("missing", "not set")
 _NOT_WRITTEN = Labelled("missing", "not written")
+_NOT_PRINTED = StatementOutput(PrintedText(""), [], False)
 
 
 def _missing(value: Value) -> Value:
     """Stands for a value that only the other side has."""
     if value.origin is ValueOrigin.OUTPUT:
-        return value._replace(content=StatementOutput(PrintedText(""), [], False), place=())
+        return value._replace(content=_NOT_PRINTED, place=())
     return value._replace(content=_NOT_WRITTEN if value.origin is ValueOrigin.FILE else _NOT_SET, place=())
 
 

@@ -4,7 +4,7 @@ import itertools
 from typing import Any, Iterator, Optional, Set
 
 from reproof.guest.values import printed
-from reproof.guest.values.comparing import numbers, words
+from reproof.guest.values.comparing import numbers, settings, words
 from reproof.guest.values.comparing.describing import describe
 from reproof.guest.values.comparing.ledger import Difference, Gravity, Ledger, LeftOut, Place, Rules
 from reproof.guest.values.comparing.lists import FEW_ITEMS, is_list, items_of, length_of, pages_of
@@ -68,6 +68,10 @@ class SnapshotComparison:
         return self._ledger.differ(place.aspect("name"), words, Gravity.SETTING)
 
     def _fetched(self, got: Snapshot, expected: Snapshot, place: Place) -> Differences:
+        way = self._ledger.rules.way
+        if way and settings.is_setting(got, expected, place, way):
+            self._ledger.left_out.add(LeftOut.OF_THE_WAY)
+            return iter(())
         if numbers.is_number(got) and numbers.is_number(expected):
             return numbers.compare_numbers(got, expected, place, self._ledger)
         if isinstance(got, (str, LongString)) and isinstance(expected, (str, LongString)):
@@ -126,7 +130,10 @@ class SnapshotComparison:
     def _annotated(self, got: Snapshot, expected: Snapshot, place: Place) -> Differences:
         got_content = got.content if isinstance(got, Annotated) else got
         expected_content = expected.content if isinstance(expected, Annotated) else expected
-        yield from self.differences(got_content, expected_content, place)
+        differences = self.differences(got_content, expected_content, place)
+        if self._ledger.rules.way and place.is_in_object and _is_weight(expected):
+            differences = (one._replace(gravity=max(one.gravity, Gravity.WEIGHT)) for one in differences)
+        yield from differences
         if isinstance(got, Annotated) and isinstance(expected, Annotated):
             had_compared = self._ledger.has_compared  # a dtype that is the same says nothing about a result
             yield from self._fields(got.extras, expected.extras, place)
@@ -285,6 +292,10 @@ def _are_reordered(got: Snapshot, expected: Snapshot) -> bool:
     got_items = list(map(repr, got))
     expected_items = list(map(repr, expected))
     return got_items != expected_items and sorted(got_items) == sorted(expected_items)
+
+
+def _is_weight(snapshot: Snapshot) -> bool:
+    return isinstance(snapshot, Annotated) and "grad" in snapshot.extras.fields
 
 
 def _is_float_array(snapshot: Snapshot) -> bool:

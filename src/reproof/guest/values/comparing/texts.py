@@ -6,7 +6,7 @@ import itertools
 from typing import Dict, Iterable, Iterator, List, Optional, Tuple, Union
 
 from reproof.guest.values import printed
-from reproof.guest.values.comparing import tolerance, words
+from reproof.guest.values.comparing import rounding, settings, tolerance, words
 from reproof.guest.values.comparing.ledger import Difference, Gravity, Ledger, LeftOut, Place
 from reproof.guest.values.shelf import is_same_content
 from reproof.protocol.snapshots import Content, LineOrder
@@ -110,12 +110,23 @@ class TextComparison:
         for position, (got_word, expected_word) in enumerate(zip(got_words, expected_words)):
             word_place = place.aspect(f"word {position}")
             if not self._ledger.varies(word_place) and self._differ(got_word, expected_word):
-                yield from self._ledger.differ(word_place, self._in_words(got, expected, (got_word, expected_word)))
+                in_words = self._in_words(got, expected, (got_word, expected_word))
+                yield from self._ledger.differ(word_place, in_words, self._gravity_of(got_word, expected_word))
         if got_words == expected_words and got != expected:
             if got_gaps == expected_gaps:
                 self._ledger.left_out.add(LeftOut.REPR)
             elif self._other_spacing is None:
                 self._other_spacing = self._in_words(got, expected)
+
+    def _gravity_of(self, got: str, expected: str) -> Gravity:
+        rules = self._ledger.rules
+        if rules.way is None or self._is_exact:
+            return Gravity.RESULT
+        if settings.may_be_setting(expected, rules.way) or expected in self._ledger.literal_words:
+            return Gravity.OF_THE_WAY
+        if printed.is_number(got) and printed.is_number(expected):
+            return rounding.gravity_of_number(float(got), float(expected), rules)
+        return Gravity.RESULT
 
     def _differ_where_it_varies(self, got: Row, expected: Row, place: Place) -> bool:
         """A word that varies may be split in two now and then, as a random name may."""
@@ -178,6 +189,10 @@ class TextComparison:
             return False
         if words.is_address(got) and words.is_address(expected):
             self._ledger.left_out.add(LeftOut.PATH)
+            return False
+        way = self._ledger.rules.way
+        if way and settings.names_the_way(got, expected, way):
+            self._ledger.left_out.add(LeftOut.OF_THE_WAY)
             return False
         if self._is_exact or not self._are_close(got, expected):
             return True

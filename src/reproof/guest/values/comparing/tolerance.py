@@ -38,7 +38,7 @@ def is_inexact(dtype: str) -> bool:
 
 def precision_of(rules: Rules, *dtypes: str) -> Precision:
     """That of the coarsest dtype. A smaller `rtol` shrinks the absolute tolerance too, so that 0 means exact."""
-    families = [_PARTS.get(dtype, family_of(dtype)) for dtype in dtypes]
+    families = [_PARTS.get(dtype, family_of(dtype)) for dtype in (*dtypes, rules.coarsest) if dtype]
     precision = max(_PRECISIONS.get(family, _PRECISIONS["float64"]) for family in families)
     if rules.rtol is not None:
         factor = min(1.0, rules.rtol / precision.rtol)

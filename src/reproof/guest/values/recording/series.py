@@ -42,8 +42,14 @@ class Series:
         self._items.append(snapshot)
 
     def as_value(self, name: str, origin: ValueOrigin, content: Snapshot) -> Value:
+        walker = self.walker
         return Value(
-            name, origin, content, has_opaque_parts=self.walker.has_opaque_parts, is_whole=self.walker.is_whole
+            name,
+            origin,
+            content,
+            has_opaque_parts=walker.has_opaque_parts,
+            is_whole=walker.is_whole,
+            dtypes=tuple(walker.dtypes),
         )
 
     def finished(self) -> Snapshot:

@@ -85,6 +85,7 @@ def _numpy_array(value: Any, walker: "Walker", dtype: str = "") -> Snapshot:
     if plain.size > _MOST_ITEMS:
         return walker.too_large(value)
     dtype = dtype or plain.dtype.name
+    walker.dtypes[dtype] = None
     if plain.dtype.names:
         return Labelled("record array", walker.sequence((name, plain[name]) for name in plain.dtype.names))
     if plain.shape == () and plain.dtype.kind in "mM":
@@ -138,6 +139,7 @@ def _torch_tensor(tensor: Any, walker: "Walker") -> Snapshot:
     if tensor.numel() > _MOST_ITEMS:
         return walker.too_large(tensor)
     dtype = str(tensor.dtype).rpartition(".")[2]
+    walker.dtypes[dtype] = None
     if tensor.dim() == 0:
         number = tensor.item()
         return SizedNumber(dtype, number) if isinstance(number, (int, float, complex)) else walker.opaque(tensor)

@@ -29,7 +29,8 @@ def read(value: Any, walker: "Walker") -> Snapshot:
     if isinstance(value, CODE) or _is_machinery(value_type):
         return walker.opaque(value)
     if hasattr(value_type, "named_parameters"):
-        return walker.fields(value_type.__name__, _members_of_model(value))
+        model = uncompiled(value)
+        return walker.fields(type(model).__name__, _members_of_model(model))
     fields = fields_of(value)
     if fields:
         return walker.fields(value_type.__name__, fields)
@@ -106,6 +107,12 @@ def _has_default_repr(value_type: Any) -> bool:
 def _is_machinery(value_type: type) -> bool:
     package = str(value_type.__module__).partition(".")[0]
     return package in _MACHINERY
+
+
+def uncompiled(model: Any) -> Any:
+    """The model that `torch.compile` has wrapped, or else the model itself."""
+    layers = vars(model).get("_modules")
+    return layers["_orig_mod"] if layers is not None and "_orig_mod" in layers else model
 
 
 def _members_of_model(model: Any) -> Dict[str, Any]:

@@ -54,6 +54,7 @@ class Walker:
         self.reach = reach
         self.has_opaque_parts = False
         self.is_whole = True
+        self.dtypes: Dict[str, None] = {}  # of the arrays that were read
         self.work = 0  # about the bytes that were read
         self.parts_read = 0
         self._held = 0  # about the bytes of the snapshots that are not shelved
