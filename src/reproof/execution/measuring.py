@@ -40,7 +40,7 @@ def measures_of_repeat(seen: Observation, launch: Launch, view: View) -> Measure
     if job.extras.only_time or not _reads_values(job):
         return measures
     if seen.failures:  # nothing of this run will be compared, so its shelf can go
-        return measures._replace(values=())
+        return measures._replace(values=(), layer_calls=())
     from reproof.execution.shelves import kept_shelf
     from reproof.execution.written_files import file_values, files_named, files_written
 
@@ -90,4 +90,5 @@ def _with_values(measures: Measures, folder: Path, launch: Launch) -> Measures:
     for value in output_values(ProcessOutput(folder).pieces(), arguments, shelf):
         is_from_no_statement = not value.line
         values.append(value._replace(literals=measures.script_strings) if is_from_no_statement else value)
-    return measures._replace(values=tuple(values))
+    layer_calls = tuple(call._replace(shelf=shelf.path) for call in measures.layer_calls)
+    return measures._replace(values=tuple(values), layer_calls=layer_calls)

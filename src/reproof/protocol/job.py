@@ -82,6 +82,9 @@ class Extras(NamedTuple):
     measure_all: bool = False  # every kind of signature measures, for a comparison with no signature
     step_by_step: bool = False  # take down the values after each statement and each layer
     skewed_clocks: bool = False
+    way: str = ""  # such as "eager", where this run is the reference in that way
+    layer_calls: bool = False  # take down what goes into each layer and what comes out, also under torch.compile
+    backend: str = ""  # that every torch.compile is to use
     only_time: bool = False  # the run is timed, so nothing else may watch it
     debugger: bool = False
     campaign: Optional[CampaignOrder] = None

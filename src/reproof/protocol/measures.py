@@ -6,6 +6,7 @@ from typing import Dict, NamedTuple, Optional, Tuple
 from reproof.protocol.codec import portable
 from reproof.protocol.failure import Frame, Raised
 from reproof.protocol.snapshots import Snapshot
+from reproof.protocol.ways import LayerCall, WayFact
 
 # The files in a job's folder.
 SHELF_FILE = "shelf.bin"  # the large parts of the snapshots
@@ -37,6 +38,7 @@ class Value(NamedTuple):
     has_opaque_parts: bool = False
     is_whole: bool = True  # False where it is too large or too deep to be taken down
     shelf: str = ""  # the path of the file that has its blobs
+    dtypes: Tuple[str, ...] = ()  # of the arrays in it
 
 
 @portable
@@ -84,6 +86,8 @@ class Measures(NamedTuple):
     script_strings: Tuple[str, ...] = ()  # the string constants in the script
     folders: Tuple[str, ...] = ()  # that are another one in each run, such as the environment
     versions: Dict[str, str] = {}  # noqa: RUF012  # of Python and the packages
+    way_facts: Tuple[WayFact, ...] = ()
+    layer_calls: Tuple[LayerCall, ...] = ()  # in the order in which they ended
 
     def plus(self, more: "Measures") -> "Measures":
         """A process reports its measures in parts, and a run may have several processes."""
@@ -98,4 +102,6 @@ class Measures(NamedTuple):
             has_workers=self.has_workers or more.has_workers,
             script_strings=self.script_strings + more.script_strings,
             folders=self.folders + more.folders,
+            way_facts=self.way_facts + more.way_facts,
+            layer_calls=self.layer_calls + more.layer_calls,
         )

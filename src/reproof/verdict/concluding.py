@@ -21,6 +21,9 @@ if TYPE_CHECKING:  # `Runs` is a protocol only for the type checker, since it mu
         def start(self, observation: Observation) -> None:
             """Takes the run that is being judged."""
 
+        def with_files_used(self, observation: Observation) -> Observation:
+            """Adds the user's files that the runs in another way have used."""
+
 
 def concluded(seen: Observation, signatures: Sequence[Signature], runs: "RunsBeside") -> Observation:
     for signature in signatures:
@@ -30,8 +33,9 @@ def concluded(seen: Observation, signatures: Sequence[Signature], runs: "RunsBes
         if failure:
             seen = _with_failure(seen, failure)
             break
+    seen = runs.with_files_used(seen)
     # The values have been compared, and dropping them frees the files that hold them.
-    return replace(seen, measured=seen.measured._replace(values=(), passages=()))
+    return replace(seen, measured=seen.measured._replace(values=(), passages=(), layer_calls=()))
 
 
 def _conclusion(seen: Observation, signature: Signature, runs: "RunsBeside") -> Conclusion:
@@ -44,7 +48,8 @@ def _conclusion(seen: Observation, signature: Signature, runs: "RunsBeside") -> 
 
 def _with_conclusion(seen: Observation, conclusion: Conclusion, notes_on_runs: Sequence[str]) -> Observation:
     if conclusion.doubt:
-        seen = replace(seen, doubts=(*seen.doubts, Doubt(conclusion.doubt, weak=False, is_of_a_measure=True)))
+        doubt = Doubt(conclusion.doubt, weak=conclusion.is_doubt_weak, is_of_a_measure=True)
+        seen = replace(seen, doubts=(*seen.doubts, doubt))
     return replace(
         seen,
         notes=(*seen.notes, *conclusion.notes, *dict.fromkeys(notes_on_runs)),

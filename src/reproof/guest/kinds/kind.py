@@ -35,6 +35,7 @@ class Conclusion(NamedTuple):
     place: Tuple[Frame, ...] = ()  # the user's frames that printed or made what is wrong. A pass must run them too
     shown: str = ""  # what that line printed
     is_unconfirmed: bool = False  # the wrong text is gone, but nothing says that the new one is right
+    is_doubt_weak: bool = False  # it falls once the call that fails on the failing side has given its result
 
     def failure(self, kind: "Kind") -> Optional[Failure]:
         if self.bug:
@@ -82,7 +83,7 @@ class Runs(Protocol):
         """The measures of a second run. Each call gives the same run."""
 
     def reference(self, release: str, skewed: bool = False) -> "Measures":
-        """The measures under another release. With `skewed`, those of a second run there, whose clocks are wrong."""
+        """The measures under another release or way. With `skewed`, those of a second run, whose clocks are wrong."""
 
     def timed(self, release: Optional[str] = None) -> float:
         """The seconds of a new run that nothing else watches: of this side, or under another release."""

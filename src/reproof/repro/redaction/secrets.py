@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from reproof.protocol.ways import way_in
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.names import is_ordinary_setting, names_a_secret, variable_for
 from reproof.repro.redaction.nearby import settings_near
@@ -42,6 +43,8 @@ class Secrets:
         self.collect_from(*overrides.requirements, overrides.build_command or "")
         if repro:
             self._collect_from_repro(repro, overrides)
+        for signature in filter(None, [overrides.signature, *(repro.signatures if repro else ())]):
+            self._collect_from_ways(signature.references)
 
     @classmethod
     def of(cls, experiment: "Experiment") -> Self:
@@ -138,6 +141,10 @@ class Secrets:
                 self._add(value, "LOGIN" if is_login else variable_for(name))
         for argument in arguments:
             self._add_spots(argument, spots_in(argument, _SHORTEST_ARGUMENT))
+
+    def _collect_from_ways(self, references: Iterable[str]) -> None:
+        for way in filter(None, map(way_in, references)):
+            self._collect_from_arguments([*way.arguments, f"{way.variable}={way.value}"])
 
     def _collect_from_repro(self, repro: Repro, overrides: Overrides) -> None:
         arguments = list(overrides.arguments)
