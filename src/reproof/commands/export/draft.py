@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from reproof.commands.export import prelude
+from reproof.commands.export.before_step import BeforeStep
 from reproof.commands.export.local_modules import LocalModules
 from reproof.commands.export.user_files import UserFiles
 from reproof.commands.output_file import OutputFile
 from reproof.commands.source_text import SourceText
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
-from reproof.execution.launch import Mode, launch_for
+from reproof.execution.launch import Mode, launch_for, saving_before
 from reproof.execution.log import Log
 from reproof.execution.observing import run_unwatched
 from reproof.execution.result import RunResult
@@ -57,6 +58,9 @@ class ExportDraft:
         sources = dict(modules.inlined.files)
         for name, text in modules.users_own().items():
             sources[name] = self._output.clean_module(user_files.relocated_source(text))
+        self._before = self._before_step()
+        if self._before:
+            sources[self._before.script] = self._output.clean_module(user_files.relocated_source(modules.before_script))
         self._files = {name: (text.rstrip("\n") + "\n").encode() for name, text in sources.items()}
         self._data_files = [path for path in user_files.embedded if path not in modules.paths.values()]
         for path in self._data_files:
@@ -84,14 +88,17 @@ class ExportDraft:
             runs_pytest=not self._experiment.repro.outline.is_script,
             has_files=bool(self._files),
             plugins=self._modules.inlined.plugins,
-            script_among_data=self._user_files.script_name if self._data_files else None,
+            script_among_data=self._user_files.script_name if self._data_files or self._before else None,
+            before=self._before,
         )
         body = SourceText(self._script).with_first_statements(opening.text())
         text = self._header() + body + prelude.appendix(self._files)
         if len(text.encode()) > LARGEST:
             raise UsageError("export: the file would be larger than 1 MB, the limit for a repro; embed less")
         self.path.write_text(text, encoding="utf-8")
-        return replace(self._output.experiment_of(load(self.path)), folder=self.path.parent)
+        written = self._output.experiment_of(load(self.path))
+        overrides = replace(written.overrides, before=None, before_with=())
+        return replace(written, overrides=overrides, folder=self.path.parent)
 
     def text_that_works_without_reproof(self, check: RunResult) -> str:
         """Raises `Untestable` unless plain Python bears out the `check`, which reproduced the bug."""
@@ -149,6 +156,18 @@ class ExportDraft:
         log = Log(self._context.cache.folder("logs"), self.path.stem)
         return run_unwatched(launch, self.path, log), log.path
 
+    def _before_step(self) -> BeforeStep | None:
+        saving = saving_before(self._experiment, self._context)
+        if saving is None:
+            return None
+        saver = saving.saver
+        if any(Secrets.of(saver).spots_in(argument) for argument in saver.arguments):
+            raise UsageError(f"{saver.repro.path}: args: has a secret, which cannot be exported; use a variable")
+        name = self._user_files.name_of(saver.repro.path.with_suffix(".py"))
+        if name == self._user_files.script_name:
+            name = f"before_{saver.repro.name}.py"
+        return BeforeStep.of(saving, name, self._environment.python)
+
     def _clean_data(self, path: Path) -> bytes:
         content = path.read_bytes()
         try:
@@ -174,7 +193,9 @@ class ExportDraft:
         requirements = list(dict.fromkeys(self._experiment.spec.requirements))
         if not self._experiment.repro.outline.is_script and "pytest" not in requirements:
             requirements.append("pytest")
-        return self._output.header(self._environment, requirements, self.path.parent, self._uv_table(requirements))
+        own_keys = self._before.header_keys if self._before else None
+        uv_table = self._uv_table(requirements)
+        return self._output.header(self._environment, requirements, self.path.parent, uv_table, own_keys)
 
     def _uv_table(self, requirements: list[str]) -> dict[str, Any]:
         spec = self._experiment.spec

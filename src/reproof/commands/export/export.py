@@ -6,13 +6,13 @@ from pathlib import Path
 
 from reproof.commands.export.draft import ExportDraft
 from reproof.commands.export.local_modules import LocalModules
-from reproof.commands.export.user_files import UserFiles, files_read_by
+from reproof.commands.export.user_files import UserFiles, files_read_by, files_read_in
 from reproof.commands.output_file import check_destination
 from reproof.environments.cache.store import write_atomically
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
 from reproof.execution.confinement.folders import run_folder
-from reproof.execution.launch import Mode
+from reproof.execution.launch import Mode, saving_before
 from reproof.execution.result import RunResult
 from reproof.execution.running import environment_for, run_in, untestable
 from reproof.progress import Progress, quiet
@@ -68,7 +68,11 @@ def export(
                 return Export(original)
             learned = replace(experiment, bug=replace(bug, evidence=None))
             draft = ExportDraft(learned, environment, modules, user_files, folder, context)
-            check = replace(run_in(environment, draft.write(), context, _TRACKING), repro=experiment.repro)
+            written = draft.write()
+            if needs := _files_needed_for_saving(written, context):
+                reason = Untestable(_why_files_are_needed(needs, modules, experiment.folder))
+                return Export(untestable(experiment, reason), needs=needs)
+            check = replace(run_in(environment, written, context, _TRACKING), repro=experiment.repro)
             if needs := _files_still_needed(original, check, draft):
                 reason = Untestable(_why_files_are_needed(needs, modules, experiment.folder), Obstacle.NOT_STANDALONE)
                 return Export(untestable(experiment, reason), needs=needs)
@@ -92,6 +96,16 @@ def _refuse_what_cannot_travel(experiment: Experiment) -> None:
         without_preload = [env for env, setup in repro.setups.items() if not setup.preload]
         advice = f"; use --env {without_preload[0]}" if without_preload else ""
         raise UsageError(f"{repro.path}: preload: `uv run` cannot preload a library{advice}")
+
+
+def _files_needed_for_saving(written: Experiment, context: Context) -> tuple[Path, ...]:
+    """Those that the draft's first step read on this machine."""
+    try:
+        saving = saving_before(written, context)
+    except Untestable as reason:
+        raise Untestable(f"{reason}; if it reads a file of yours, add --embed FILE") from None
+    read = files_read_in(saving.saver, [saving.observation]) if saving else set()
+    return tuple(sorted(path for path in read if not path.is_relative_to(written.folder)))
 
 
 def _files_still_needed(original: RunResult, check: RunResult, draft: ExportDraft) -> tuple[Path, ...]:

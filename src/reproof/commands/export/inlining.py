@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from reproof.commands.source_text import SourceText, TextEdit, name_bound_by, names_read_in
@@ -22,12 +22,12 @@ class Inlined:
     plugins: tuple[str, ...]  # the modules that hold its pytest fixtures
 
 
-def inline(script: str, conftests: list[str], read: ReadModule) -> Inlined:
+def inline(script: str, conftests: list[str], read: ReadModule, more_imports: Iterable[str] = ()) -> Inlined:
     script = _without_campaign(script)
     files = _with_used_fixtures(script, _plugin_files(script, conftests, read))
     plugins = tuple(re.sub(r"(/__init__)?\.py$", "", path).replace("/", ".") for path in files)
 
-    waiting = deque([*imports_in(script, ""), *plugins])
+    waiting = deque([*imports_in(script, ""), *more_imports, *plugins])
     for path, text in files.items():
         waiting += imports_in(text, path)
     tried = set(files)

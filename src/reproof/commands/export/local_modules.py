@@ -15,7 +15,9 @@ from reproof.commands.output_file import body_of
 from reproof.commands.source_text import SourceText
 from reproof.errors import UsageError
 from reproof.repro.experiment import Experiment
+from reproof.repro.files import imports_in
 from reproof.repro.requirements import name_of
+from reproof.repro.targets import load
 
 _KIT = "reproof/kit/"
 _FUZZING = "reproof.guest.fuzzing"
@@ -28,6 +30,9 @@ class LocalModules:
         self._embedded = embedded
         self._is_isolated = experiment.isolated
         self._folders = list(dict.fromkeys([repro.path.parent, repro.root]))
+        before = experiment.before
+        if before:
+            self._folders = list(dict.fromkeys([*self._folders, before.script.parent]))
         self._installed = {
             name_of(requirement) for setup in repro.setups.values() for requirement in setup.dependencies
         }
@@ -35,7 +40,8 @@ class LocalModules:
         self.ignored: set[Path] = set()  # those that were left out because git ignores them
         try:
             conftests = [] if repro.outline.is_script else self._conftests()
-            inlined = inline(body_of(repro), conftests, self._read_module)
+            self.before_script = SourceText(body_of(load(before.script))).text if before else ""
+            inlined = inline(body_of(repro), conftests, self._read_module, imports_in(self.before_script))
         except (SyntaxError, UnicodeError) as error:
             raise UsageError(f"{repro.path}: it or a file that it imports cannot be parsed: {error}; mend it") from None
         if any(name.startswith(_FUZZING) for name in imports_of(inlined)):

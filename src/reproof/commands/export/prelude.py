@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from reproof.commands.export.before_step import BeforeStep
+
 GUEST = '''"""What the repro asks of the tool that it was written for."""
 
 import contextlib
@@ -47,21 +49,26 @@ _WATCH = """\
 _UNPACK = """\
 def _unpack():
     # Writes out the files at the end of this one: a line after "#|" is text, and one after "#=" is base64.
-    import atexit, base64, pathlib, re, shutil, tempfile
-
-    folder = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    text = pathlib.Path(__file__).read_text(encoding="utf-8")
+    import base64, pathlib, re
+{choosing_the_folder}    text = pathlib.Path(__file__).read_text(encoding="utf-8")
     for name, lines in re.findall(r"(?m)^#> (.+)\\n((?:#[|=].*\\n)*)", text[text.rindex("\\n# The files") :]):
         content = re.sub(r"(?m)^#[|=] ?", "", lines).encode()
         path = pathlib.Path(folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(base64.b64decode(content) if lines.startswith("#=") else content)
+        if not path.exists():
+            path.write_bytes(base64.b64decode(content) if lines.startswith("#=") else content)
     sys.path.append(folder)
     return folder
 
 
 """
+_NEW_FOLDER = """\
+    import atexit, shutil, tempfile
+
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+"""
+_SHARED_FOLDER = "\n    folder = _shared_folder()\n"
 _AMONG_THE_DATA = """\
 def _move_to(folder):
     # The code looks for its data in the current folder, or beside its own file.
@@ -104,9 +111,13 @@ class Prelude:
     has_files: bool
     plugins: Sequence[str]
     script_among_data: str | None  # where data is embedded: the script's own path among it
+    before: BeforeStep | None = None
 
     def text(self) -> str:
         parts = ["import os\nimport sys\n", self.restart, self.secrets]
+        if self.before:
+            unpack = _UNPACK.format(choosing_the_folder=_SHARED_FOLDER)
+            parts.append(f"\n{self.before.folder_code}{unpack}{self.before.running_code}")
         if self.runs_pytest:
             parts.append(_PYTEST)
         if self.has_files:
@@ -114,10 +125,11 @@ class Prelude:
         return "\n".join(filter(None, parts)) + "\n"
 
     def _unpacking(self) -> str:
+        code = "" if self.before else _UNPACK.format(choosing_the_folder=_NEW_FOLDER)
         if self.script_among_data:
-            code = _UNPACK + _AMONG_THE_DATA.format(script=repr(self.script_among_data))
+            code += _AMONG_THE_DATA.format(script=repr(self.script_among_data))
         else:
-            code = _UNPACK + "_unpack()\n"
+            code += "_unpack()\n"
         if self.plugins:
             code += f"pytest_plugins = {json.dumps(self.plugins)}\n"
         return code

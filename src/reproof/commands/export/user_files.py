@@ -15,6 +15,7 @@ from reproof.errors import UsageError
 from reproof.execution.result import RunResult
 from reproof.protocol.events import Use
 from reproof.repro.experiment import Experiment
+from reproof.verdict.observation import Observation
 
 LARGEST = 500_000  # bytes, for all embedded files together
 _OF_THE_SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/usr", "/var/cache")
@@ -99,11 +100,15 @@ class UserFiles:
 
 
 def files_read_by(result: RunResult) -> set[Path]:
+    return files_read_in(result.experiment, result.observations)
+
+
+def files_read_in(experiment: Experiment, observations: Sequence[Observation]) -> set[Path]:
     """The user's files that a run opened, and the folders that it listed."""
-    repro = result.experiment.repro
-    searched = {result.experiment.folder, repro.path.parent, repro.root}  # imports and pytest list these
+    repro = experiment.repro
+    searched = {experiment.folder, repro.path.parent, repro.root}  # imports and pytest list these
     paths = set()
-    for observation in result.observations:
+    for observation in observations:
         for use, name in observation.used or ():
             path = Path(name)
             is_read = use in (Use.READ, Use.OPEN) and path.is_file()
