@@ -19,6 +19,7 @@ from reproof.execution.observing import observe
 from reproof.execution.running import environment_for
 from reproof.protocol.failure import Failure
 from reproof.protocol.job import Extras
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.saver import savers_for
@@ -48,7 +49,9 @@ class Saving:
             give_to(view, self.files)
         except OSError as error:
             name = self.saver.repro.path.name
-            raise Untestable(f"the files that {name} wrote could not be given to the repro: {error}") from None
+            raise Untestable(
+                f"the files that {name} wrote could not be given to the repro: {error}", Obstacle.CONFINED
+            ) from None
 
     def lessons_for(self, access: Access) -> Lessons:
         """A view must be prepared for the files that lie outside the repro's own folders."""
@@ -73,10 +76,10 @@ def saving_for(experiment: Experiment, context: Context) -> Saving:
             try:
                 context.savings[key] = _save(savers, context)
             except Untestable as reason:
-                context.savings[key] = str(reason)
-    outcome: Saving | str = context.savings[key]
-    if isinstance(outcome, str):
-        raise Untestable(outcome)
+                context.savings[key] = reason
+    outcome: Saving | Untestable = context.savings[key]
+    if isinstance(outcome, Untestable):
+        raise Untestable(str(outcome), outcome.cause)
     return outcome
 
 
@@ -97,7 +100,9 @@ def _save(savers: list[Experiment], context: Context) -> Saving:
                 failures[environment.python] = reason
     if failures:
         raise next(iter(failures.values()))
-    raise Untestable(f"{savers[0].repro.path.name} was to run first, but has no environment: {refusals[-1]}")
+    raise Untestable(
+        f"{savers[0].repro.path.name} was to run first, but has no environment: {refusals[-1]}", refusals[-1].cause
+    )
 
 
 def _run(saver: Experiment, environment: Environment, context: Context) -> Saving:
@@ -116,13 +121,16 @@ def _run(saver: Experiment, environment: Environment, context: Context) -> Savin
                 deleted.extend(deleted_in(view, started))
                 taken.append(take_from(view, store))
             except OSError as error:
-                raise Untestable(f"the files that {name} wrote could not be copied: {error.strerror}") from None
+                raise Untestable(
+                    f"the files that {name} wrote could not be copied: {error.strerror}", Obstacle.SAVING_FAILED
+                ) from None
 
         seen = observe(launch, saver.repro.outline, 0, log, afterwards=take_files)
         problem = _why_it_failed(seen, log) or _why_files_will_not_do(taken[0], deleted, saver)
         if problem:
             error_class = _ScriptFailed if seen.failures and not seen.hindered else Untestable
-            raise error_class(f"{name} ran first, {_setting(saver, environment)}, but {problem}")
+            cause = Obstacle.CONFINED if seen.hindered else Obstacle.SAVING_FAILED
+            raise error_class(f"{name} ran first, {_setting(saver, environment)}, but {problem}", cause)
         weakref.finalize(taken[0], stack.pop_all().close)
     return Saving(saver, environment, taken[0], seen)
 

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 from reproof.errors import Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.before import RUNNING, STEP_VARIABLE, Before
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
@@ -44,12 +45,15 @@ def _refuse_a_strangers_choice(before: Before, script: Repro, experiment: Experi
     name = script.path.name
     if script.isolated and not experiment.isolated and experiment.overrides.isolated is None:
         # Loading a pickle runs the code of whoever wrote it.
-        raise Untestable(f"{name} is isolated, so the repro that loads its files must be too; add --isolated")
+        raise Untestable(
+            f"{name} is isolated, so the repro that loads its files must be too; add --isolated", Obstacle.CONFINED
+        )
     is_declared = before.is_typed or script.isolated or script.path == experiment.repro.path
     if experiment.isolated and not is_declared:
         raise Untestable(
             f"the repro is isolated, and its header wants to run your file {name} first;"
-            " name that file with --before, or write `isolated = true` in its header too"
+            " name that file with --before, or write `isolated = true` in its header too",
+            Obstacle.CONFINED,
         )
 
 

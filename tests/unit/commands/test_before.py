@@ -204,7 +204,8 @@ def test_an_export_holds_both_steps(saver, load):
     (saver.folder / "out.py").rename(elsewhere / "renamed.py")
     answer = saver("run", "renamed.py", "--json", cwd=elsewhere)
     assert answer["verdict"] == "reproduced", answer["reason"]
-    assert saver("run", "renamed.py", "--with", "lib==1.3", "--json", cwd=elsewhere)["verdict"] == "absent"
+    answer = saver("run", "renamed.py", "--with", "lib==1.3", "--json", cwd=elsewhere)
+    assert answer["verdict"] == "absent", answer["reason"]
     saver.variables["UV_DEFAULT_INDEX"] = saver.variables["PIP_INDEX_URL"]
     saver.variables["UV_FIND_LINKS"] = saver.variables["PIP_FIND_LINKS"]
     ran = saver("run", "-q", "--python", sys.executable, "renamed.py", module="uv", cwd=elsewhere)

@@ -70,7 +70,7 @@ def export(
             draft = ExportDraft(learned, environment, modules, user_files, folder, context)
             written = draft.write()
             if needs := _files_needed_for_saving(written, context):
-                reason = Untestable(_why_files_are_needed(needs, modules, experiment.folder))
+                reason = Untestable(_why_files_are_needed(needs, modules, experiment.folder), Obstacle.NOT_STANDALONE)
                 return Export(untestable(experiment, reason), needs=needs)
             check = replace(run_in(environment, written, context, _TRACKING), repro=experiment.repro)
             if needs := _files_still_needed(original, check, draft):
@@ -103,7 +103,7 @@ def _files_needed_for_saving(written: Experiment, context: Context) -> tuple[Pat
     try:
         saving = saving_before(written, context)
     except Untestable as reason:
-        raise Untestable(f"{reason}; if it reads a file of yours, add --embed FILE") from None
+        raise Untestable(f"{reason}; if it reads a file of yours, add --embed FILE", Obstacle.NOT_STANDALONE) from None
     read = files_read_in(saving.saver, [saving.observation]) if saving else set()
     return tuple(sorted(path for path in read if not path.is_relative_to(written.folder)))
 

@@ -158,11 +158,12 @@ def _is_unchanged(private: Path, original: Path) -> bool:
     if private.is_symlink():
         return False
     try:
-        ours, theirs = private.stat(), original.stat()
+        theirs = original.stat()
     except OSError:
         return False
     if private.is_dir():
         return original.is_dir()
+    ours = private.stat()
     return (ours.st_size, ours.st_mtime_ns) == (theirs.st_size, theirs.st_mtime_ns)
 
 
