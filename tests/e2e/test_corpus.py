@@ -10,7 +10,7 @@ import pytest
 import reproof
 from tests.user import ROOT
 
-NAMES = sorted(path.stem for path in (ROOT / "repros").glob("*.py"))
+NAMES = sorted(path.stem for path in (ROOT / "repros").glob("[!_]*.py"))
 PAGE = (ROOT / "docs/repros.md").read_text("utf-8")
 FIRST_FIXED = dict(re.findall(r"(?m)^\| \[`(\w+)`\].* \| (\S+) \|$", PAGE))  # a row's first cell and its last
 LONGEST = 150  # lines that someone can read in a minute
@@ -46,7 +46,7 @@ def test_a_repro_is_short_and_has_a_signature_and_a_control(name):
 
 
 def test_every_lock_is_current(user):
-    answer = user("lock", "--check", *ROOT.glob("repros/*.py"))
+    answer = user("lock", "--check", *ROOT.glob("repros/[!_]*.py"))
     assert answer.code == 0, answer
 
 

@@ -49,6 +49,7 @@ class Parser(argparse.ArgumentParser):
 def add_overrides(parser: Parser) -> None:
     _add_environment_flags(parser)
     _add_running_flags(parser)
+    _add_before_flags(parser)
     add = parser.add_argument_group("signature, in place of the header's").add_argument
     for key in KEYS.values():
         add(f"--{key.name}", type=float if key.is_number else str, metavar=key.metavar, help=key.help)
@@ -92,6 +93,12 @@ def _add_running_flags(parser: Parser) -> None:
     add("--isolated", action=argparse.BooleanOptionalAction, help=about)
 
 
+def _add_before_flags(parser: Parser) -> None:
+    add = parser.add_argument_group("saved files").add_argument
+    add("--before", type=Path, metavar="SCRIPT", help="run this first, once; the repro gets the files that it writes")
+    add("--before-with", action="append", default=[], metavar="REQ", help="the release under which that script runs")
+
+
 def add_output(parser: Parser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the file to write")
     parser.add_argument("--force", action="store_true", help="replace that file if it exists")
@@ -123,6 +130,8 @@ def read_overrides(options: argparse.Namespace) -> Overrides:
         requirement_files=tuple(options.files),
         allow_write=tuple(options.allow_write),
         isolated=options.isolated,
+        before=options.before,
+        before_with=tuple(options.before_with),
     )
 
 
@@ -131,7 +140,7 @@ def override_words(overrides: Overrides, secrets: "Secrets | None" = None) -> li
     words = []
     for file in overrides.requirement_files:
         words += ["-r", re.sub("^-", "./-", str(file))]
-    words += flag_words([*_environment_flags(overrides), *_running_flags(overrides)])
+    words += flag_words([*_environment_flags(overrides), *_before_flags(overrides), *_running_flags(overrides)])
     if overrides.isolated is not None:
         words.append("--isolated" if overrides.isolated else "--no-isolated")
     if overrides.signature or overrides.arguments:
@@ -153,6 +162,11 @@ def _environment_flags(overrides: Overrides) -> Flags:
         *(("build", name) for name in overrides.build),
         ("interpreter", overrides.interpreter),
     ]
+
+
+def _before_flags(overrides: Overrides) -> Flags:
+    requirements = [("before-with", redact(requirement)) for requirement in overrides.before_with]
+    return [("before", overrides.before), *requirements]
 
 
 def _running_flags(overrides: Overrides) -> Flags:

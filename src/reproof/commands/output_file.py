@@ -19,6 +19,7 @@ from reproof.repro.header_writer import render_header
 from reproof.repro.redaction.secrets import Piece, Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
 from reproof.repro.requirements import minor_of, name_of, public, python_range, retarget, url_of
+from reproof.repro.saver import savers_for
 from reproof.repro.values import Repro
 
 _HEADER = re.compile(r"(?ims)^#\s*///\s*script\s*$.*?^#\s*///[ \t]*$\n?")
@@ -91,13 +92,21 @@ class OutputFile:
         names = ", ".join(self._required)
         return (f"secrets were taken out, so whoever runs the file must set {names}",) if names else ()
 
-    def header(self, environment: Environment, requirements: Iterable[str], folder: Path, uv: dict[str, Any]) -> str:
+    def header(
+        self,
+        environment: Environment,
+        requirements: Iterable[str],
+        folder: Path,
+        uv: dict[str, Any],
+        own_keys: dict[str, Any] | None = None,
+    ) -> str:
         """Each requirement is pinned to the version that ran. `folder` is the file's, and `uv` is its [tool.uv]."""
         optional = self._experiment.spec.listing.optional
         installed = [
             line for line in requirements if name_of(line) in environment.packages or name_of(line) not in optional
         ]
         reproof_table = _environment_keys(self._experiment, environment, installed, folder) | self._running_keys()
+        reproof_table |= own_keys or {}
         tools = {"uv": self._secrets.hide_in(_without_empty(uv)), "reproof": _without_empty(reproof_table)}
         table = {
             "requires-python": python_range(minor_of(environment.python)),
@@ -112,10 +121,11 @@ class OutputFile:
         values = self._secrets.values
         supplied = {name: values[name] for name in self._required if name in values and name not in self._passed}
         variables = tuple((self.variables | supplied).items())
+        setup = replace(experiment.setup, before=written.setup().before, before_with=written.setup().before_with)
         return replace(
             experiment,
             repro=written,
-            setup=replace(experiment.setup, args=tuple(self.arguments), variables=variables),
+            setup=replace(setup, args=tuple(self.arguments), variables=variables),
             overrides=replace(experiment.overrides, arguments=()),
             bug=replace(experiment.bug, signatures=written.signatures),
         )
@@ -186,8 +196,20 @@ def _environment_keys(
         "preload": preloads,
         "exclude-newer": None if experiment.added else setup.exclude_newer,
         "deps": experiment.deps,
+        **before_keys(experiment, folder),
         "checkout": application and {"name": application.name, "files": application.files},
     }
+
+
+def before_keys(experiment: Experiment, folder: Path) -> dict[str, Any]:
+    """For the header of a new file in that folder."""
+    before = experiment.before
+    if before is None:
+        return {}
+    script = Path(os.path.relpath(before.script, folder.resolve())).as_posix()
+    # The new header has other dependencies, so the script's own are spelt out.
+    wanted = dict.fromkeys([*before.requirements, *savers_for(experiment)[0].spec.requirements])
+    return {"before": script, "before-with": list(map(redact, wanted))}
 
 
 def _pinned(requirement: str, requirements: list[str], environment: Environment) -> str:

@@ -62,6 +62,11 @@ def shell(
     context = Context.default(progress)
     if experiment.platform != HOST and command and command[0] != "python":
         raise UsageError(f"{command[0]}: with --platform {experiment.platform}, the command must be python")
+    if experiment.before and not experiment.isolated:
+        context.announce(
+            f"this shell has your real files, not those of {experiment.before.script.name}; see --isolated"
+        )
+        experiment = experiment.without_before()
     run = _run_isolated if experiment.isolated else _run_on_the_real_files
     with environment_for(experiment, context) as environment:
         code = run(environment, experiment, context, command, ready)

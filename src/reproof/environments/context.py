@@ -38,6 +38,7 @@ class Context:
     cancelled: threading.Event = field(default_factory=threading.Event)  # stops an install from another thread
     resolved: dict[EnvironmentSpec, Any] = field(default_factory=dict)  # each spec's resolution, or its refusal
     downloads: Downloads = field(default_factory=Downloads)
+    savings: dict[object, Any] = field(default_factory=dict)  # each run of --before's script, or why it failed
     told: set[str] = field(default_factory=set)  # the notices of `tell_once`
 
     @classmethod

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reproof.environments.context import Context
 from reproof.environments.install import preload
@@ -21,10 +22,14 @@ from reproof.execution.models.settings import hub_folders, hub_settings, users_h
 from reproof.execution.models.stores import ModelStores
 from reproof.guest.kinds.signature import growth_limit, hang_limit
 from reproof.protocol.job import Extras, Job
+from reproof.repro.before import DONE, STEP_VARIABLE
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.targets import NOTEBOOK
 from reproof.repro.values import HOST
+
+if TYPE_CHECKING:
+    from reproof.execution.saving import Saving
 
 DEFAULT_TIMEOUT = 900.0  # seconds, on top of the signature's `hang`
 
@@ -71,6 +76,7 @@ class Launch:
     checkout: Path | None = None  # an application's tree
     forks: Forks | None = None
     debug: bool = False
+    saving: "Saving | None" = None  # the run of --before, whose files this one gets
     lessons: Lessons = field(default_factory=Lessons, compare=False)  # shared by the repeats
 
 
@@ -82,6 +88,9 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     bytecode = Bytecode.of(environment, not overrides.interpreter, platform, context)
     passed = {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
     chosen = dict(experiment.setup.variables) | passed
+    saving = saving_before(experiment, context)
+    if saving:
+        chosen[STEP_VARIABLE] = DONE
     repro_text = " ".join([experiment.repro.source, *experiment.arguments, *(f"{name}=" for name in chosen)])
 
     models = None
@@ -97,11 +106,12 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     libraries = preload.libraries(experiment.repro, experiment.setup, experiment.platform, context)
     # The environment's identity covers its trees, so their files need no tracking.
     untracked = [*_trees_of(environment), context.cache.folder("models").resolve()]
+    access = _access_for(experiment, mode, job, bytecode)
     return Launch(
         python=environment.executable,
         variables=variables.variables_for(environment, inherited, chosen, libraries, overrides.device),
         limits=_limits_for(experiment, mode),
-        access=_access_for(experiment, mode, job, bytecode),
+        access=access,
         platform=platform,
         context=context,
         job=job._replace(untracked=tuple(map(str, untracked))),
@@ -111,7 +121,18 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
         checkout=Path(job.code.application) if job.code.application else None,
         forks=mode.forks,
         debug=mode.debug,
+        saving=saving,
+        lessons=saving.lessons_for(access) if saving else Lessons(),
     )
+
+
+def saving_before(experiment: Experiment, context: Context) -> "Saving | None":
+    """The first call of a command runs the script of --before."""
+    if experiment.before is None:
+        return None
+    from reproof.execution.saving import saving_for  # it runs an experiment of its own
+
+    return saving_for(experiment, context)
 
 
 def _limits_for(experiment: Experiment, mode: Mode) -> Limits:

@@ -47,6 +47,7 @@ def measures_of_repeat(seen: Observation, launch: Launch, view: View) -> Measure
     files = files_written(view, [view.access.folder, Path(job.target.path).parent])
     in_variables = [value.content for value in measures.values if isinstance(value.content, str)]
     files |= files_named(view, {*measures.script_strings, *in_variables})
+    files = {name: file for name, file in files.items() if not view.is_as_given(file)}
     if not files:
         return measures
     values = file_values(files, measures.script_strings, kept_shelf(launch.context.cache))

@@ -14,6 +14,7 @@ from reproof.errors import Untestable
 from reproof.execution.confinement import hindrances
 from reproof.execution.confinement.folders import new_workspace
 from reproof.execution.confinement.overlay_view import OverlayView
+from reproof.execution.confinement.view import View
 from reproof.execution.files import keep_files
 from reproof.execution.launch import Launch
 from reproof.execution.log import Log
@@ -32,7 +33,7 @@ from reproof.verdict.observation import Observation
 
 _NEARLY_FULL = 2**20  # free bytes
 _MOST_TRIES = 6  # each with a view that is prepared for what the one before was refused
-_OUR_VARIABLES = re.compile(r"PYTHON(PATH|HASHSEED)|REPROOF_\w+|\w+_NUM_THREADS|TZ")
+_OUR_VARIABLES = re.compile(r"PYTHON(PATH|HASHSEED)|REPROOF_(?!BEFORE$)\w+|\w+_NUM_THREADS|TZ")
 
 
 class _Try(NamedTuple):
@@ -41,13 +42,21 @@ class _Try(NamedTuple):
     incidents: list[Incident]  # those that changed the run's course
 
 
-def observe(launch: Launch, outline: Outline, repeat: int, log: Log, keep: Path | None = None) -> Observation:
+def observe(
+    launch: Launch,
+    outline: Outline,
+    repeat: int,
+    log: Log,
+    keep: Path | None = None,
+    afterwards: Callable[[View], None] = lambda _: None,
+) -> Observation:
     """`keep` gets a copy of the files that the run writes. Several threads may observe at once."""
     with _last_try(launch, repeat, log, lambda stage: _run_the_tests(stage, outline, log)) as (stage, seen, incidents):
         view = stage.view
         seen = replace(seen, measured=measures_of_repeat(seen, launch, view))
         if keep:
             keep_files(view, keep)
+        afterwards(view)
         notes = [*seen.notes, *notes_on_credentials(seen.failures, launch.variables)]
         if view.host.weakness and not launch.access.isolation:
             notes.append(view.host.weakness)

@@ -13,7 +13,7 @@ from reproof.environments.recipes import recipe_for
 from reproof.errors import Untestable, UsageError
 from reproof.execution.confinement.isolation import check_isolation
 from reproof.execution.criteria import criteria_for, notes_on
-from reproof.execution.launch import Mode, launch_for
+from reproof.execution.launch import Mode, launch_for, saving_before
 from reproof.execution.log import Log
 from reproof.execution.observing import observe
 from reproof.execution.repeats import Repeat, Repeater
@@ -80,6 +80,8 @@ def run_in(environment: Environment, experiment: Experiment, context: Context, m
     repeats = Repeater(experiment, launch, mode, log, judge_repeat).run()
     result = _result_of_repeats(experiment, repeats, criteria)
     log.note(f"[reproof: {result.verdict}: {result.reason}]")
+    if launch.saving:
+        experiment = replace(experiment, notes=(*experiment.notes, launch.saving.note))
     return replace(
         result,
         environment=environment,
@@ -159,6 +161,7 @@ def check_machine(experiment: Experiment, context: Context) -> None:
     preload.libraries(experiment.repro, experiment.setup, platform, context)
     if overrides.device == "cuda" and not cuda.cards():
         raise Untestable("--device cuda: this machine has no CUDA device", Obstacle.NO_DEVICE)
+    saving_before(experiment, context)
 
 
 def _advice(result: RunResult) -> tuple[str, ...]:

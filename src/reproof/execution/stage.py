@@ -33,6 +33,8 @@ class Stage:
         (self.scratch / "tmp").mkdir()
         launch.bytecode.store.mkdir(parents=True, exist_ok=True)
         self.view = view_of(launch.access, workspace, launch.lessons)
+        if launch.saving:
+            launch.saving.give_to(self.view)
         if launch.models and launch.models.lay_out(self.models):
             self.view.has_links = True
         self.python = self.view.python(launch.python)

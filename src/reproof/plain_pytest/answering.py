@@ -10,7 +10,7 @@ from pathlib import Path
 
 from reproof.environments.cache.store import Cache
 from reproof.environments.context import Context
-from reproof.environments.index.sources import Sources
+from reproof.environments.index.sources import Sources, read_sources
 from reproof.errors import ReproofError
 from reproof.execution.jobs import PytestSession
 from reproof.execution.launch import Mode
@@ -65,7 +65,8 @@ def _run(question: RunRepro) -> ReproAnswer:
     else:  # Reproof is on the path without its libraries, as in a clone
         cache = Cache(pytests_root / ".pytest_cache" / "reproof")
         experiment = replace(experiment, repro=replace(repro, memory=math.inf))
-    return _answer(run_and_compare(experiment, Context(cache, Sources()), Mode(pytest=session)))
+    sources = read_sources() if experiment.before else Sources()  # only that script needs an environment built
+    return _answer(run_and_compare(experiment, Context(cache, sources), Mode(pytest=session)))
 
 
 def _answer(result: RunResult) -> ReproAnswer:

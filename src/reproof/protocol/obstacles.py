@@ -23,6 +23,7 @@ class Obstacle(enum.Enum):
     OTHER_FAILURE = "other-failure", "Mend the repro until it fails as reported, or correct a signature that is wrong."
     MISSING_INPUT = "missing-input", "Give the run the package, file or variable that it lacks, or make up the input."
     CONTROL_FAILED = "control-failed", "Mend the control, which must pass on every release."
+    SAVING_FAILED = "saving-failed", "Mend the script of --before, or give it other releases with --before-with."
     LIMIT_REACHED = (
         "limit-reached",
         "Raise --timeout or --memory. If a hang or a leak is the bug, add --hang or --grows.",

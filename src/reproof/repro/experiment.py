@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reproof.errors import UsageError
+from reproof.repro.before import Before, before_of, check_script
 from reproof.repro.bug import AGAINST_LUCK, KnownBug
 from reproof.repro.environment import EnvironmentSpec, OwnCode
 from reproof.repro.lock import recorded_evidence
@@ -54,6 +55,14 @@ class Experiment:
     def isolated(self) -> bool:
         return self.repro.isolated if self.overrides.isolated is None else self.overrides.isolated
 
+    @property
+    def before(self) -> Before | None:
+        return before_of(self.repro, self.setup, self.overrides, self.folder)
+
+    def without_before(self) -> "Experiment":
+        setup = replace(self.setup, before=None, before_with=())
+        return replace(self, setup=setup, overrides=replace(self.overrides, before=None, before_with=()))
+
     def with_overrides(self, **changes: Any) -> "Experiment":
         """The same bug under other flags."""
         other = resolve(self.repro, replace(self.overrides, **changes))
@@ -73,6 +82,8 @@ def resolve(target: Target, overrides: Overrides | None = None, locked: bool = T
     setup = repro.setup(overrides.env)
     own_code = _own_code(setup, overrides)
     _refuse_what_does_not_apply(repro, overrides, own_code)
+    if before := before_of(repro, setup, overrides, Path.cwd()):
+        check_script(before, repro)
     added = read_requirements(overrides.requirements)
     platform = "windows" if overrides.platform_in(setup) == "windows" else HOST  # Wine runs no other
 

@@ -144,6 +144,10 @@ def _requirements(value: Any, key: str) -> tuple[str, ...]:
         raise HeaderError(f"{key}: {error}") from None
 
 
+def _one_or_more_requirements(value: Any, key: str) -> tuple[str, ...]:
+    return _requirements([value] if isinstance(value, str) else value, key)
+
+
 def _name(value: Any, key: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", _text(value, key)):
         raise HeaderError(f"{key}: {value!r} is not a package's name; versions go under dependencies")
@@ -222,4 +226,6 @@ _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "checkout": _application,
     "args": _texts,
     "deps": _deps,
+    "before": _text,
+    "before-with": _one_or_more_requirements,
 }

@@ -38,6 +38,8 @@ class Overrides:
     max_download: float | None = None  # gigabytes, for the whole command
     allow_write: tuple[Path | str, ...] = ()  # writes under these paths are real
     isolated: bool | None = None  # in place of the header's
+    before: Path | str | None = None  # a script that runs first, and saves files for the repro
+    before_with: tuple[str, ...] = ()  # its requirements
 
     def __post_init__(self) -> None:
         if self.interpreter is not None:

@@ -46,6 +46,8 @@ class Setup:
     from_elsewhere: tuple[str, ...] = ()  # packages that [tool.uv.sources] takes from a repository or a path
     origins: tuple[Origin, ...] = ()  # of those that it takes from another index
     deps: str | None = None
+    before: str | None = None  # the script that runs first, from the repro's folder
+    before_with: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

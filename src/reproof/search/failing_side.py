@@ -71,7 +71,8 @@ def without_a_failing_side(result: RunResult) -> RunResult:
 def _failing_side_for(result: RunResult, context: Context) -> FailingSide:
     experiment = result.experiment
     is_open = _is_said_to_fail(experiment)
-    blamed = _blamed(experiment, _imports_of(result))
+    # A saved file brings in the package without any import.
+    blamed = _blamed(experiment, None if experiment.before else _imports_of(result))
     if experiment.overrides.interpreter:
         if is_open and blamed and _has_the_blamed_releases(result, blamed):
             return FailingSide(lack=_passes_where_blamed(result, blamed))

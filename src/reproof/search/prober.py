@@ -99,6 +99,7 @@ def facts_behind_a_verdict(experiment: Experiment, recipe: Recipe, context: Cont
         launch.job,
         launch.limits,
         variables,
+        launch.saving and launch.saving.files.digest,
         (bug.repeats, bug.first_repeat, bug.until_match),
         bug.references,
         recipe.identity(),

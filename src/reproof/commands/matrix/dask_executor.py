@@ -109,6 +109,8 @@ class DaskExecutor:
             if known and not more:
                 return known
             files = list(more)
+            if job.experiment.before:
+                files.append(job.experiment.before.script)
             if known:
                 files += [known.bundle.base_for(repro) / name for name in known.bundle.files]
             read_at = time.time_ns()

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class IsolatedView(MirrorView):
             )
         self._isolation = access.isolation
         self.root: Path | None = None  # of the latest process
+        self.for_the_root: dict[Path, Path] = {}  # saved files, by the absolute paths at which the run finds them
         super().__init__(access, workspace, host, replace(lessons, layers_fail=True))
 
     def withholds(self, path: str) -> bool:
@@ -80,8 +82,17 @@ class IsolatedView(MirrorView):
         mounts = super()._mounts_for(places)
         has_own_network = not self._isolation.has_network
         self.root = make_root(self.workspace.control, self._paths, has_own_network)
+        self._put_saved_files(self.root)
         read_only = tuple(path for path in mounts.read_only if path != "/proc")
         return mounts._replace(read_only=read_only, root=str(self.root), has_own_network=has_own_network)
+
+    def _put_saved_files(self, root: Path) -> None:
+        for path, file in self.for_the_root.items():
+            copy = Path(f"{root}{path}")
+            is_behind_a_link = copy.resolve() != copy  # it would lead out of the root
+            if not is_behind_a_link and not is_inside(path, [*self.access.roots, *self._paths]):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(file, copy)
 
     @functools.cached_property
     def _paths(self) -> list[Path]:

@@ -72,7 +72,7 @@ class Layers:
 
     def prepare(self, path: Path) -> None:
         """Copies ahead what an ordinary user's overlay cannot: the folders and the file of another owner."""
-        self._make_folder(nearest_folder(path))
+        self.make_folder(nearest_folder(path))
         if path.is_file() and not self.upper_of(path).exists():
             with links.unlocked(str(self.upper_of(path.parent))):
                 shutil.copy2(path, self.upper_of(path))
@@ -84,15 +84,15 @@ class Layers:
             self.upper_of(folder).mkdir(mode=0o700)
 
     def put(self, path: Path, text: str) -> None:
-        self._make_folder(path.parent)
+        self.make_folder(path.parent)
         with links.unlocked(str(self.upper_of(path.parent))):
             self.upper_of(path).write_text(text, encoding="utf-8")
 
-    def _make_folder(self, folder: Path) -> None:
+    def make_folder(self, folder: Path) -> None:
         upper = self.upper_of(folder)
         if upper.exists():
             return
-        self._make_folder(folder.parent)
+        self.make_folder(folder.parent)
         with links.unlocked(str(upper.parent)):
             upper.mkdir()
         if folder.is_dir():

@@ -28,6 +28,7 @@ class View:
         self.lessons = replace(lessons)  # as they are now, since another repeat may be adding to them
         self.temporary = workspace.scratch / "tmp"
         self.has_links = False  # in the scratch folder, which stand for files outside it
+        self.given: dict[Path, int] = {}  # the private files that --before saved, each with its time of change
         self.layers = Layers((), workspace.control)
         self.mounts = MountTable() if host.has_namespaces and not lessons.layers_fail else None
 
@@ -43,6 +44,10 @@ class View:
         """Each file that the run made or changed privately, and its path from `folder`."""
         if self.layers.cover_of(folder):
             yield from files_in(self.layers.upper_of(folder))
+
+    def is_as_given(self, private: Path) -> bool:
+        """Whether the file was there when the run began, and so is none of its results."""
+        return private in self.given and private.stat().st_mtime_ns == self.given[private]
 
     def withholds(self, path: str) -> bool:
         """Whether the run was not given the user's file at this path, and has not made one of its own there."""

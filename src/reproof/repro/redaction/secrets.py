@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from reproof.protocol.ways import way_in
+from reproof.repro.before import texts_run_before
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.names import is_ordinary_setting, names_a_secret, variable_for
 from reproof.repro.redaction.nearby import settings_near
@@ -40,7 +41,7 @@ class Secrets:
         overrides = overrides or Overrides()
         self._collect_from_environment(overrides.pass_env)
         self._collect_from_arguments(overrides.arguments)
-        self.collect_from(*overrides.requirements, overrides.build_command or "")
+        self.collect_from(*overrides.requirements, *overrides.before_with, overrides.build_command or "")
         if repro:
             self._collect_from_repro(repro, overrides)
         for signature in filter(None, [overrides.signature, *(repro.signatures if repro else ())]):
@@ -157,7 +158,7 @@ class Secrets:
                 self._add_spots(value, [Spot(0, len(value), name)] if is_whole else spots)
             self._collect_from_arguments(setup.args)
             arguments += setup.args
-        self.collect_from(repro.source, *settings_near(repro, arguments))
+        self.collect_from(repro.source, *settings_near(repro, arguments), *texts_run_before(repro, overrides))
 
 
 def _named_arguments(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
