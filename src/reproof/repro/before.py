@@ -46,7 +46,9 @@ def before_of(repro: Repro, setup: Setup, overrides: Overrides, folder: Path) ->
 
 def texts_run_before(repro: Repro, overrides: Overrides) -> Iterator[str]:
     """Of each script that a flag or one of the header's environments names. An error may quote a secret in it."""
-    paths = [repro.path.parent / setup.before for setup in repro.setups.values() if setup.before]
+    paths = []
+    if not (repro.isolated or overrides.isolated):  # a stranger's header could name any file
+        paths += [repro.path.parent / setup.before for setup in repro.setups.values() if setup.before]
     if overrides.before:
         paths.append(Path(overrides.before).expanduser())
     for path in dict.fromkeys(paths):
@@ -55,7 +57,12 @@ def texts_run_before(repro: Repro, overrides: Overrides) -> Iterator[str]:
                 yield path.read_text("utf-8", "replace")
 
 
-def check_script(before: Before, repro: Repro) -> None:
+def check_script(before: Before, repro: Repro, is_isolated: bool) -> None:
+    is_beside_the_repro = before.script.parent == repro.path.parent and not before.script.is_symlink()
+    if is_isolated and not (before.is_typed or is_beside_the_repro or before.script == repro.path):
+        raise UsageError(
+            f"{repro.path}: before: an isolated repro may name only a file beside it; give it with --before"
+        )
     where = "--before" if before.is_typed else f"{repro.path}: before"
     if not before.script.is_file():
         raise UsageError(f"{where}: there is no file {before.script}; give the path of the script that saves")

@@ -175,6 +175,18 @@ def test_isolation_covers_both_steps(user):
     assert "add --isolated" in user.judge("open('model')", "--before", "save.py")["reason"]
 
 
+@pytest.mark.parametrize("name", ["../mine.py", "{folder}/mine.py", "link.py", "beside.py"])
+def test_a_strangers_header_cannot_export_a_file_of_the_users(user, name):
+    mine = user.write("../mine.py", "open('model', 'w').write('private')", "[tool.reproof]\nisolated = true")
+    (user.folder / "link.py").symlink_to(mine)
+    user.write("beside.py", "open('model', 'w').write('private')")
+    header = f'[tool.reproof]\nisolated = true\nbefore = "{name.format(folder=user.folder.parent)}"'
+    answer = user("export", user.write("bug.py", "raise ValueError(open('model').read())", header), "-o", "out.py")
+    assert "--before" in answer.out + answer.err
+    assert "private" not in answer.out + answer.err
+    assert not (user.folder / "out.py").exists()
+
+
 def test_a_secret_in_the_script_is_not_shown(user):
     token = "hf_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3o"
     user.write("save.py", f"API_KEY = 'correct-horse-battery'\nraise ValueError(API_KEY + ' {token}')")
