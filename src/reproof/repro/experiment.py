@@ -83,7 +83,7 @@ def resolve(target: Target, overrides: Overrides | None = None, locked: bool = T
     own_code = _own_code(setup, overrides)
     _refuse_what_does_not_apply(repro, overrides, own_code)
     if before := before_of(repro, setup, overrides, Path.cwd()):
-        check_script(before, repro)
+        check_script(before, repro, repro.isolated if overrides.isolated is None else overrides.isolated)
     added = read_requirements(overrides.requirements)
     platform = "windows" if overrides.platform_in(setup) == "windows" else HOST  # Wine runs no other
 
