@@ -11,7 +11,7 @@ from reproof.commands.new.reports.setting.pins import Dependency
 from reproof.errors import UsageError
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.secrets import Secrets
-from reproof.repro.requirements import minor_of, name_of, version_of
+from reproof.repro.requirements import minor_of, name_of, normalise, version_of
 from reproof.repro.typed_requirements import read_requirements
 from reproof.repro.values import HOST
 
@@ -33,8 +33,11 @@ def is_isolated(flags: Overrides) -> bool:
 
 def with_flags(report: BugReport, flags: Overrides) -> BugReport:
     """For the flags that a report has a field for."""
-    for requirement in filter(_is_plain, read_requirements(flags.requirements)):
-        report = _with_requirement(report, requirement)
+    for requirement in read_requirements(flags.requirements):
+        if _is_plain(requirement):
+            report = _with_requirement(report, requirement)
+        else:
+            report = _with_the_users_choice_of(name_of(requirement), report)
     if flags.python:
         release = flags.python if flags.python.count(".") == 2 else None
         report = replace(report, python=minor_of(flags.python), python_release=release)
@@ -91,13 +94,27 @@ def _has_secret_arguments(flags: Overrides) -> bool:
     return any(secrets.spots_in(argument) for argument in flags.arguments)
 
 
+def _with_the_users_choice_of(name: str, report: BugReport) -> BugReport:
+    dependencies = list(report.dependencies)
+    for index, dependency in enumerate(dependencies):
+        if dependency.name == name:
+            dependencies[index] = replace(dependency, is_the_users=True)
+    return replace(report, dependencies=tuple(dependencies))
+
+
 def _with_requirement(report: BugReport, requirement: str) -> BugReport:
     name = name_of(requirement)
     version = version_of(requirement)
     by_name = {dependency.name: dependency for dependency in report.dependencies}
     reported = by_name.get(name, Dependency(name, names.module_of(name)))
-    by_name[name] = replace(reported, version=version, range="" if version else requirement[len(name) :])
+    by_name[name] = replace(
+        reported,
+        version=version,
+        range="" if version else requirement[len(name) :],
+        is_guessed=False,
+        is_the_users=normalise(requirement.strip()) != name,
+    )
     report = replace(report, dependencies=tuple(by_name.values()))
-    if version and reported.version and Version(version) != Version(reported.version):
+    if version and reported.version and not reported.is_guessed and Version(version) != Version(reported.version):
         return report.with_notes(Topic.PACKAGES, f"the report is of {reported}; --with pins {version}")
     return report

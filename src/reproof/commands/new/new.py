@@ -9,7 +9,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from reproof.commands.new.checking import checked
+from reproof.commands.new.checking import checked, to_look_up
 from reproof.commands.new.drafting import source_of
 from reproof.commands.new.flags import beyond_the_header, check_flags, header_keys, is_isolated, with_flags
 from reproof.commands.new.needs import Need, needs_of
@@ -80,15 +80,15 @@ def prepare(name: str, source: ReportSource, flags: Overrides, *, offline: bool,
         report = read_for_this_project(text, flags.package)
     else:
         report = BugReport(has_text=False).with_notes(Topic.TEXT, "there is no report, so the header is left open")
-    report = _with_a_note_on_unpinned(with_flags(report, flags))
+    report = with_flags(report, flags)
     if report.python and not flags.python and Version(report.python) < Version(f"3.{OLDEST}"):
         report = report.without_python(f"Reproof runs repros on 3.{OLDEST} and up")
     if report.pinned and offline:
-        report = report.with_notes(Topic.PACKAGES, "the pins were not checked against the index")
-    elif report.pinned:
+        report = report.with_notes(Topic.PINS, "the pins were not checked against the index")
+    elif to_look_up(report) and not offline:
         progress("looking for the pinned versions on the index")
         report = checked(report, keeps_python=bool(flags.python))
-    return PendingRepro(path, report, flags)
+    return PendingRepro(path, _with_a_note_on_unpinned(report), flags)
 
 
 def finish(
@@ -126,7 +126,7 @@ def _with_a_note_on_unpinned(report: BugReport) -> BugReport:
     if not unpinned:
         return report
     listed = ", ".join(dependency.name[:80] for dependency in unpinned)
-    return report.with_notes(Topic.PACKAGES, f"left unpinned, since the report gives no failing version: {listed}")
+    return report.with_last_notes(Topic.PINS, f"left unpinned, since the report gives no failing version: {listed}")
 
 
 def _as_untried(report: BugReport) -> BugReport:

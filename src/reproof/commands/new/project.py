@@ -28,7 +28,8 @@ def read_for_this_project(text: str, package: str | None) -> BugReport:
     if project.package and not _is_named_in(text, project.package):
         # People also stand in their own application, and paste a report about a library.
         report = read(text)
-        if report.own_dependency and report.own_dependency.version:
+        blamed = report.own_dependency
+        if blamed and blamed.version and not blamed.is_guessed:
             return report
     return read(text, project.package, project.prelude)
 

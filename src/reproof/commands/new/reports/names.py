@@ -54,6 +54,10 @@ _WELL_KNOWN = (
     *("pydantic", "pytorch_lightning", "ray", "requests", "safetensors", "scipy", "seaborn", "soundfile", "sympy"),
     *("timm", "tokenizers", "torch", "torchaudio", "torchmetrics", "torchvision", "tqdm", "transformers", "triton"),
     *("trl", "vllm", "xarray", "xgboost"),
+    # What those ask for when an optional feature is used.
+    *("bottleneck", "cftime", "fastparquet", "fsspec", "html5lib", "jinja2", "joblib", "lxml", "mpmath", "netCDF4"),
+    *("numexpr", "openpyxl", "packaging", "plotly", "psutil", "pytz", "sentencepiece", "six", "sqlalchemy"),
+    *("statsmodels", "tabulate", "tensorboard", "tiktoken", "toolz", "typing_extensions", "xlrd", "xlsxwriter", "zarr"),
 )
 # Packages that only run the code, so their frames do not make them dependencies.
 RUNNERS = {
@@ -111,7 +115,10 @@ _STANDARD_MODULES = (
     *("random", "re", "sys", "tempfile", "time", "warnings"),
 )
 # As an undefined name, each of these is more often a variable or a function than the module.
-_ORDINARY_WORDS = ("attr", "datasets", "git", "ray", "requests", "tokenizers", "tqdm", "transformers")
+_ORDINARY_WORDS = (
+    *("attr", "bottleneck", "datasets", "git", "ray", "requests", "six", "tabulate", "tokenizers", "tqdm"),
+    "transformers",
+)
 _DISTRIBUTION_ENDINGS = ("python", "py", "gpu", "cpu", "binary", "headless", "nightly", "full", "cuda11x", "cuda12x")
 
 

@@ -23,6 +23,7 @@ _ACTUAL = re.compile(
 _BLANK_OR_MARKUP = re.compile(r"\s*(?>(?:</?(?:details|summary|p|br)>\s*)*)$|[-=]{3}")
 _SENTENCE_START = re.compile(r"(?<=\w\w[.!?]) (?=\S)|。(?=.)|, (?=(?:but|however) )")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |。|,? but ")
+_CLOSING_QUOTES = {"`": "`", '"': '"', "“": "”", "「": "」", "**": "**"}
 _HEADING = re.compile(r"(?m)^(?:#{2,6} .{1,100}|\*\*.{1,100}\*\*:?) *$")
 
 
@@ -54,6 +55,14 @@ def introduces_an_example(words: str) -> bool:
     return re.search(r"\(e\.g\.[^()\n]*+\Z", words) is not None
 
 
+def inside_its_quotes(quotation: str, words_before: str) -> str:
+    """Up to the closing quote, if the words before it end in an opening one."""
+    for opening, closing in _CLOSING_QUOTES.items():
+        if words_before.endswith(opening):
+            return quotation.partition(closing)[0]
+    return quotation
+
+
 def title(text: str) -> str:
     """The first line that is neither a link nor a fence."""
     for line in text.lstrip()[:600].split("\n"):
@@ -82,5 +91,9 @@ def sentence_after(text: str, position: int) -> str:
 
 def is_under_expected(text: str, position: int) -> bool:
     """Whether the position is in a section such as "Expected behavior"."""
+    return is_expected(heading_above(text, position))
+
+
+def heading_above(text: str, position: int) -> str:
     headings = _HEADING.findall(text[max(0, position - 1500) : position])
-    return bool(headings) and is_expected(headings[-1])
+    return headings[-1] if headings else ""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from reproof.commands.new.reports import names, prose, symptoms
 from reproof.commands.new.reports.cleaning import clean
+from reproof.commands.new.reports.code.failing_import import failing_import
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.code.ranking import find_programs
 from reproof.commands.new.reports.failures.choosing import notes_on_the_choice, ranked_failures
@@ -68,11 +69,21 @@ class _ReportReader:
 
     def _with_programs(self, report: BugReport) -> BugReport:
         programs, self._notes[Topic.CODE] = find_programs(self._text, self._failure, self._own_module)
-        best, *others = map(self._with_usual_opening, programs)
+        best, *others = map(self._with_usual_opening, self._with_the_failing_import(programs))
         self._secrets.collect_from(best.source)
         if self._secrets.spots_in(best.source):
             self._notes[Topic.CODE].append("the code seems to hold a secret: take it out before you share the file")
         return replace(report, program=best, other_programs=tuple(others))
+
+    def _with_the_failing_import(self, programs: list[Program]) -> list[Program]:
+        """It goes first only where the report has no code of its own."""
+        program = failing_import(self._failure, self._stack_of(self._failure)) if self._failure else None
+        if program is None:
+            return programs
+        if programs[0].parses:
+            return [programs[0], program, *programs[1:]]
+        self._notes[Topic.CODE] = ["the body is the import that fails in the traceback"]
+        return [program]
 
     def _with_usual_opening(self, program: Program) -> Program:
         if self._prelude and program.undefined:
@@ -85,7 +96,12 @@ class _ReportReader:
             self._versions.good_version = report.program.shown.good_version
         self._versions.is_regression = symptoms.is_slowdown(self._text)
         clues = PackageClues(self._failure, self._stack, report.program.imports)
-        dependencies, self._notes[Topic.PACKAGES] = find_dependencies(clues, self._versions, self._package)
+        self._versions.modules = [*clues.imports, *(placed.module for placed in self._stack if placed.module)]
+        dependencies, notes = find_dependencies(clues, self._versions, self._package)
+        if len(dependencies) == 1 and not self._package:  # then a version with no name is that package's
+            self._versions.own_module = dependencies[0].module
+            dependencies, _ = find_dependencies(clues, self._versions, None)
+        self._notes[Topic.PACKAGES] = notes
         issue, self._notes[Topic.ISSUE] = find_issue(self._text)
         package = self._package or suspect(dependencies, self._stack, issue)
         return replace(report, dependencies=tuple(dependencies), package=package, issue=issue)
@@ -93,7 +109,7 @@ class _ReportReader:
     def _with_signatures(self, report: BugReport) -> BugReport:
         signatures, notes = self._signatures(report)
         self._notes[Topic.SIGNATURE] = _notes_on_looseness(signatures) + notes
-        report = replace(report, signatures=signatures)
+        report = replace(report, signatures=signatures, blames_the_message=symptoms.blames_the_message(self._text))
         if self._failure:
             symptom = headline(self._failure, self._secrets)
             message = stable_message(self._failure, self._secrets)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from reproof.commands.new.reports import names
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.setting.pins import Dependency
@@ -19,6 +21,7 @@ class Topic(enum.Enum):
     TEXT = enum.auto()
     SIGNATURE = enum.auto()
     PACKAGES = enum.auto()
+    PINS = enum.auto()  # these no longer hold once a trial has chosen another release
     PYTHON = enum.auto()
     PLATFORM = enum.auto()
     ISSUE = enum.auto()
@@ -42,10 +45,12 @@ class BugReport:
     signatures: tuple[Signature, ...] = ()
     has_the_users_signature: bool = False  # from the flags, so that nothing may replace it
     says_it_raises: bool = False
+    blames_the_message: bool = False  # the error is right, and only its words are wrong
     program: Program = Program()
     other_programs: tuple[Program, ...] = ()  # for a run to try, the best first
     dependencies: tuple[Dependency, ...] = ()
     package: str | None = None  # that the bug seems to be in
+    contradicted_version: str | None = None  # that the report states, where the bug showed only with another
     python: str | None = None  # X.Y
     python_release: str | None = None  # X.Y.Z
     platform: str | None = None
@@ -60,6 +65,11 @@ class BugReport:
         return next((dependency for dependency in self.dependencies if dependency.name == self.package), None)
 
     @property
+    def suspect_first(self) -> list[Dependency]:
+        """The dependencies, with that of `package` before the others."""
+        return sorted(self.dependencies, key=lambda dependency: dependency.name != self.package)
+
+    @property
     def pinned(self) -> list[Dependency]:
         return [dependency for dependency in self.dependencies if dependency.version]
 
@@ -67,6 +77,13 @@ class BugReport:
     def can_be_recognised(self) -> bool:
         """Whether a run could be known to have the bug: by the signature, or by an exception that it may learn."""
         return bool(self.signatures) or self.says_it_raises
+
+    @property
+    def has_a_specific_signature(self) -> bool:
+        """Whether a match on any release would be this bug. A class alone, or an output that may be right, is not."""
+        if self.takes_its_signature_from_the_program:
+            return self.program.shown is not None and self.program.shown.is_called_wrong
+        return bool(self.signatures) and all(map(_is_specific, self.signatures))
 
     @property
     def takes_its_signature_from_the_program(self) -> bool:
@@ -89,6 +106,19 @@ class BugReport:
         note = f"the report's Python {stated} gives way to one of the pin's date: {why}"
         return replace(self, python=None, python_release=None).with_notes(Topic.PYTHON, note)
 
+    def with_pin(self, name: str, version: str | None, *, is_guessed: bool = False) -> "BugReport":
+        """With another version of one dependency. A release that is said to work cannot be the bad one too."""
+        dependencies = []
+        for dependency in self.dependencies:
+            if dependency.name == name:
+                is_the_good_one = (
+                    version and dependency.good_version and Version(version) == Version(dependency.good_version)
+                )
+                good_version = None if is_the_good_one else dependency.good_version
+                dependency = replace(dependency, version=version, good_version=good_version, is_guessed=is_guessed)
+            dependencies.append(dependency)
+        return replace(self, dependencies=tuple(dependencies))
+
     def with_program(self, program: Program) -> "BugReport":
         """With another body, that body's wrong output, and the well-known packages that it imports."""
         report = replace(self, program=program).with_packages_for(program.imports)
@@ -108,3 +138,7 @@ class BugReport:
 
     def _as_notes(self, topic: Topic, texts: Iterable[str]) -> list[ReportNote]:
         return [ReportNote(topic, self.secrets.hide(text)) for text in texts]
+
+
+def _is_specific(signature: Signature) -> bool:
+    return signature.names_a_message or signature.names_a_place or bool(signature.signal or signature.prints)

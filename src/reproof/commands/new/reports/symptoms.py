@@ -39,6 +39,11 @@ _HANGS = re.compile(
 _RAISES = re.compile(
     r"(?i)\b(?:fail(?:s|ed|ing|ure)?|crash\w*|raises|throws|exception|(?<!rounding )errors?)\b|报错|异常"
 )
+_MISLEADING = r"(?:misleading|confusing|un(?:helpful|clear|informative)|cryptic|obscure)"
+_BLAMES_THE_MESSAGE = re.compile(
+    rf"(?i){_MISLEADING}.{{0,40}}(?:error|exception|message)|(?:error|message).{{0,60}} is {_MISLEADING}"
+    r"|(?:better|clearer|improve\w*|wrong|incorrect)(?: the)? (?:error|exception) message|报错信息.{0,8}(?:不|误导)"
+)
 _FAILS_TO = re.compile(r"fail\w* to ")  # "fails to simplify" is about a wrong value
 _ASSERTS = re.compile(r"(?m)^[ \t]*(?:\w+\.)*assert")
 
@@ -77,6 +82,10 @@ def is_slowdown(text: str) -> bool:
     return bool(_SLOW.search(prose.title(text)))
 
 
+def blames_the_message(text: str) -> bool:
+    return bool(_BLAMES_THE_MESSAGE.search(prose.title(text)))
+
+
 def says_it_raises(text: str) -> bool:
     """Whether the prose says that the code fails. Only then may a run learn the exception."""
     words = re.sub(r"(?s)```.*?```", "", text[:_REACH])
@@ -96,9 +105,7 @@ def _spoken_warning(text: str, secrets: Secrets) -> Signature | None:
         return None
     warning = (with_a_message or warnings)[0]
     words_before = _words_before(warning)
-    message = warning["message"] or ""
-    if words_before.endswith("`"):
-        message = message.partition("`")[0]
+    message = prose.inside_its_quotes(warning["message"] or "", words_before)
     reported = ReportedFailure(0, warning["name"], (message,), is_flattened=not words_before.endswith(": "))
     return Signature(warns=reported.short_name, match=pattern_for(reported, secrets))
 

@@ -32,14 +32,14 @@ def _may_show_the_bug(program: Program, report: BugReport) -> bool:
     return True
 
 
-def looser_settings(report: BugReport, flags: Overrides) -> Iterator[BugReport]:
+def looser_settings(report: BugReport, flags: Overrides, also_kept: str | None = None) -> Iterator[BugReport]:
     """The report with less and less of the reporter's environment. What the user chose stays."""
     if flags.interpreter:
         return
     if report.python and not flags.python:
         report = report.without_python("with it, the packages did not work or the bug did not show")
         yield report
-    if unpinned := _with_only_the_package_pinned(report, flags):
+    if unpinned := _with_only_the_package_pinned(report, flags, also_kept):
         yield unpinned
 
 
@@ -51,8 +51,8 @@ def with_any_patch_release(report: BugReport, flags: Overrides) -> BugReport | N
     return replace(report, python_release=None).with_notes(Topic.PYTHON, note)
 
 
-def _with_only_the_package_pinned(report: BugReport, flags: Overrides) -> BugReport | None:
-    kept_names = {report.package, *map(name_of, read_requirements(flags.requirements))}
+def _with_only_the_package_pinned(report: BugReport, flags: Overrides, also_kept: str | None) -> BugReport | None:
+    kept_names = {report.package, also_kept, *map(name_of, read_requirements(flags.requirements))}
     released = [pin for pin in report.pinned if pin.name not in kept_names]
     if not released or not report.package:
         return None

@@ -1,6 +1,7 @@
 """Takes a run's own exception for the signature, where it is the one that the report speaks of."""
 
 import difflib
+import re
 from dataclasses import replace
 
 from reproof.commands.new.reports.report import BugReport, Topic
@@ -12,14 +13,26 @@ from reproof.protocol.failure import Failure, Raised
 from reproof.repro.redaction.signatures import hide_in_signature
 
 _LEAST_LIKENESS = 0.7  # of two messages, for one to be the other in another release's words
+_WORD = re.compile(r"\w+")
+_QUOTED_NAME = re.compile(r"""['"`](\w+)['"`]""")
 _LEARNED = "the signature is the exception that the run raised: check that it is the report's"
 
 
 def with_a_learned_signature(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
     """A learned signature counts only once it has matched another run. Otherwise the try stays as it is."""
     signature = signature_to_learn(tried)
-    if signature is None:
-        return tried
+    return _if_it_matches_again(runner, tried, signature) if signature else tried
+
+
+def without_its_place(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
+    """Learns only that this release raises the stated class and message from another function."""
+    signature = signature_to_learn(tried)
+    if signature and signature in map(Signature.anywhere, tried.report.signatures):
+        return _if_it_matches_again(runner, tried, signature)
+    return tried
+
+
+def _if_it_matches_again(runner: DraftRunner, tried: TriedDraft, signature: Signature) -> TriedDraft:
     report = tried.report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, _LEARNED)
     again = runner.run(replace(report, signatures=(signature,)))
     return again if again.has_reproduced else tried
@@ -64,10 +77,20 @@ def _may_be_any_failure(report: BugReport, failure: Failure) -> bool:
 
 
 def _is_reworded(raised: Raised, stated: Signature, report: BugReport) -> bool:
-    """Whether it has the stated class, and either the stated place or a like message."""
+    """Whether it has the stated class, and either the stated place or a like message.
+
+    Releases reword a message, but it still names the same key or attribute. A traceback of the reporter's real data
+    may name one that their small example does not have.
+    """
     if not _only_its_class(stated).matches(raised):
         return False
+    lost_names = _names_in(report.stated_message) - set(_WORD.findall(raised.message))
     if stated.names_a_place and stated.with_any_message().matches(raised):
-        return True
+        return lost_names.isdisjoint(_WORD.findall(report.program.source))
     likeness = difflib.SequenceMatcher(None, report.stated_message, raised.message.strip()[:160]).ratio()
-    return likeness >= _LEAST_LIKENESS
+    return likeness >= _LEAST_LIKENESS and not lost_names
+
+
+def _names_in(message: str) -> set[str]:
+    """What it quotes, or its only word."""
+    return {message} if _WORD.fullmatch(message) else set(_QUOTED_NAME.findall(message))

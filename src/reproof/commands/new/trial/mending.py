@@ -2,6 +2,7 @@
 
 import re
 
+from reproof.commands.new.reports import names
 from reproof.commands.new.reports.code.bindings import attributes_taken_of
 from reproof.commands.new.reports.code.parsing import parse
 from reproof.commands.new.reports.code.program import Program
@@ -14,6 +15,8 @@ _MOST_MENDS = 5
 _NO_MODULE = re.compile(r"No module named '(\w+)'")
 _NO_NAME = re.compile(r"name '(\w+)'")
 _NO_MODULE_ATTRIBUTE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
+_ASKS_FOR_A_PACKAGE = re.compile(r"(?i)\b(?:install|requir|need|missing|dependenc|not (?:found|available)|to import)")
+_PACKAGE_NAME = re.compile(r"(?<![\w./\\-])[A-Za-z][\w-]{2,40}+(?![/\\]|\.\w)")
 
 
 def is_of_an_incomplete_paste(raised: Raised) -> bool:
@@ -47,7 +50,9 @@ def run_and_mend(runner: DraftRunner, report: BugReport) -> TriedDraft:
 
 def _mend(runner: DraftRunner, tried: TriedDraft) -> TriedDraft | None:
     if fuller := _with_the_missing_package(tried):
-        return runner.run(fuller)
+        mended = runner.run(fuller)
+        is_no_better = mended.result.environment is None or _is_the_same(mended.raised, tried.raised)
+        return None if is_no_better else mended
     program = tried.report.program
     lines = _missing_imports(runner, tried)
     if set(lines) <= set(program.opening):
@@ -57,18 +62,31 @@ def _mend(runner: DraftRunner, tried: TriedDraft) -> TriedDraft | None:
     return None if was_a_wrong_guess else mended
 
 
+def _is_the_same(one: Raised | None, other: Raised | None) -> bool:
+    return one is not None and other is not None and (one.name, one.message) == (other.name, other.message)
+
+
 def _with_the_missing_package(tried: TriedDraft) -> BugReport | None:
     """An optional or undeclared dependency, which the reporter happened to have."""
     raised = tried.raised
-    if raised is None or raised.name != "ModuleNotFoundError" or tried.result.overrides.interpreter:
+    if raised is None or tried.result.overrides.interpreter:
         return None
-    missing = _NO_MODULE.match(raised.message)
-    if missing is None:
-        return None
-    fuller = tried.report.with_packages_for([missing[1]])
-    if fuller == tried.report:
-        return None
-    return fuller.with_notes(Topic.PACKAGES, f"{missing[1]} was missing, so it is added")
+    for module in _modules_asked_for(raised):
+        is_installed = not tried.result.packages.keys().isdisjoint(names.distributions(module))
+        fuller = tried.report.with_packages_for([module])
+        if not is_installed and fuller != tried.report:
+            return fuller.with_notes(Topic.PACKAGES, f"{module} was missing, so it is added")
+    return None
+
+
+def _modules_asked_for(raised: Raised) -> list[str]:
+    """The well-known packages that an error names as lacking, as "scikit-learn is required" does."""
+    message = raised.message[:1000]
+    if missing := _NO_MODULE.match(message):
+        return [missing[1]]
+    if not _ASKS_FOR_A_PACKAGE.search(message):
+        return []
+    return list(filter(None, map(names.known_module, _PACKAGE_NAME.findall(message))))
 
 
 def _missing_imports(runner: DraftRunner, tried: TriedDraft) -> list[str]:
@@ -98,5 +116,5 @@ def _missing_submodule(raised: Raised) -> str | None:
 def _wanted_names(program: Program, missing_name: str) -> dict[str, list[str]]:
     """All undefined names at once, unless a star import may define the others."""
     module = parse(program.source)
-    names = [missing_name] if program.has_star_import else program.undefined
-    return {name: attributes_taken_of(name, module) if module else [] for name in names}
+    wanted = [missing_name] if program.has_star_import else program.undefined
+    return {name: attributes_taken_of(name, module) if module else [] for name in wanted}

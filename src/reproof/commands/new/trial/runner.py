@@ -1,7 +1,8 @@
 """Runs one version of a draft in the place of its file."""
 
+import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,10 @@ from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.report import BugReport
 from reproof.commands.new.trial.deadline import until
 from reproof.environments.context import Context
-from reproof.errors import ReproofError, Untestable
+from reproof.environments.index.release import Release
+from reproof.environments.index.releases import releases_of
+from reproof.environments.install.downloads import GB
+from reproof.errors import IndexUnreachable, ReproofError, Untestable
 from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment, untestable
@@ -49,7 +53,30 @@ class DraftRunner:
         self.ran_out_of_time = False
         self._context = until(deadline, context)
         self._keys = header_keys(flags)
+        self._max_download = flags.max_download
+        self._releases: dict[str, list[Release]] = {}
         self._imports_by_source: dict[str, list[str] | None] = {}
+
+    def releases_of(self, package: str) -> list[Release]:
+        """None are known where the index cannot be asked."""
+        if package not in self._releases:
+            self._releases[package] = []
+            if not self._context.cancelled.is_set():
+                with contextlib.suppress(IndexUnreachable):
+                    is_built = package in self.flags.build
+                    listed = releases_of(package, self._context.sources, self._context, is_built, refresh=False)
+                    self._releases[package] = listed
+        return self._releases[package]
+
+    @contextlib.contextmanager
+    def downloading_at_most(self, gigabytes: float) -> Iterator[None]:
+        """For releases that are tried on a guess, which nobody has asked for. The user's own limit goes first."""
+        if self.flags.max_download is None:
+            self._max_download = round(gigabytes + sum(self._context.downloads.paid.values()) / GB, 1)
+        try:
+            yield
+        finally:
+            self._max_download = self.flags.max_download
 
     def run(self, report: BugReport) -> TriedDraft:
         """The source is the one that is kept if it reproduces. So its verdict on a pass is not one to show."""
@@ -99,12 +126,13 @@ class DraftRunner:
         return untestable(experiment, Untestable("the time was up before the bug had shown"))
 
     def _experiment(self, source: str) -> Experiment:
-        return resolve(parse_repro(self.path, source), beyond_the_header(self.flags), locked=False)
+        overrides = replace(beyond_the_header(self.flags), max_download=self._max_download)
+        return resolve(parse_repro(self.path, source), overrides, locked=False)
 
 
 def _modules_to_import(report: BugReport, with_the_package: bool) -> list[str]:
     """Those that the code imports, with the suspected package's first."""
-    dependencies = sorted(report.dependencies, key=lambda dependency: dependency.name != report.package)
+    dependencies = report.suspect_first
     modules = [dependency.module for dependency in dependencies if dependency.module in report.program.imports]
     if with_the_package and dependencies and dependencies[0].module not in modules:
         modules.insert(0, dependencies[0].module)

@@ -10,7 +10,14 @@ from reproof.commands.new.reports.code import bindings
 from reproof.commands.new.reports.code.blocks import CodeBlock
 from reproof.commands.new.reports.code.outputs import ShownOutput, first_difference
 from reproof.commands.new.reports.code.parsing import LARGEST_CODE, parse
-from reproof.commands.new.reports.code.printing import AS_A_PROMPT, AS_PRINT, framed_text, printing, printing_framed
+from reproof.commands.new.reports.code.printing import (
+    AS_A_PROMPT,
+    AS_PRINT,
+    framed_text,
+    printing,
+    printing_framed,
+    printing_framed_unless_it_raises,
+)
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.code.steps import CodeStep, source_of_steps, without_raising_steps
 from reproof.commands.new.reports.failures.reported import ReportedFailure
@@ -109,7 +116,7 @@ class _BlockEnding:
             return
         has_printed_before = shown.step is None and "print(" in source_of_steps(self._before)
         is_of_the_last_step = shown.step is not None or (not has_printed_before and "\n" not in shown.wrong)
-        framed = printing_framed(self._last.source, self._template) if is_of_the_last_step else None
+        framed = self._framed(shown) if is_of_the_last_step else None
         if framed:
             right = framed_text(shown.right) if shown.right else ""
             yield _Body(self._ending_in(framed), replace(shown, wrong=framed_text(shown.wrong), right=right))
@@ -118,6 +125,11 @@ class _BlockEnding:
             yield _Body(plain, shown)
         if "\n" in shown.wrong and (difference := first_difference(shown)):
             yield _Body(plain, difference)
+
+    def _framed(self, shown: ShownOutput) -> str | None:
+        if shown.wished_error:
+            return printing_framed_unless_it_raises(self._last.source, self._template, shown.wished_error)
+        return printing_framed(self._last.source, self._template)
 
     def _ending_in(self, last_source: str | None) -> str:
         """With None, the last statement stays as it was typed."""

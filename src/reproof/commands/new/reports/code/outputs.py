@@ -1,23 +1,27 @@
 """Finds the wrong output that a report shows for a block of code, and the right one. Neither is ever made up."""
 
+import math
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
-
-from packaging.version import Version
+from dataclasses import dataclass, replace
 
 from reproof.commands.new.reports import prose
 from reproof.commands.new.reports.code.blocks import CodeBlock, TextBlock
-from reproof.commands.new.reports.code.parsing import is_value
+from reproof.commands.new.reports.code.labelled import (
+    LabelledOutput,
+    TwoOutputs,
+    as_a_pair,
+    pair_in_comments,
+    pair_in_prose,
+)
+from reproof.commands.new.reports.code.parsing import is_builtin_error, is_value
 from reproof.commands.new.reports.code.steps import CodeStep
 from reproof.commands.new.reports.code.wrong_step import singled_out_step
-from reproof.guest.values.printed import tokens_of
+from reproof.guest.values.printed import occurrences, tokens_of
 
 _LONGEST_OUTPUT = 3000  # characters
 _REACH = 3000  # characters after a block in which prose may give its output
-_VERSION = re.compile(r"(?<![\d.])\d+\.\d+(?:\.\d+)?")
 _FIELD = re.compile(
     r"(?m)^(?P<label>(?:#{1,6} |\*\*)?[^\n`:：]{3,40}+)[:：*\n]++ ?`?(?P<value>[^\s`][^\n`]{0,200}+)`?$"
 )
@@ -28,10 +32,15 @@ _QUOTED_AS_ACTUAL = re.compile(
 _QUOTED_AS_EXPECTED = re.compile(
     r"\b(?:should (?:be|return|give|print)|expect(?:ed)?|instead of|rather than):? `([^`\n]+)`"
 )
+_SHOULD_RAISE = re.compile(r"\b(?:should|[Ee]xpect(?:ed)?)(?: it to)? (?:raise |throw )?(?:an? )?`?(\w+Error)\b")
 _NOT_AN_OUTPUT = re.compile(
     r"(?i)Traceback \(most|(?:Error|Exception|Warning):|^(?:diff --git|def |class |\$ )"
     r"|\bversions?\b|python\W+\d|-packages"
 )
+_ACTUAL_HEADING = re.compile(r"(?i)\b(?:actual|observed)\b|实际")
+_FIELD_FOR_A_LOG = re.compile(r"(?i)\b(?:errors?|traceback|logs?)\b")
+_LONG_DECIMAL = re.compile(r"(?<![\w.])\d++\.\d{9,}+(?![\w.])")
+_DIGITS = 9  # of a number, that any machine gives alike
 _LABEL_OF_SOMETHING_ELSE = re.compile(r"(?i)\bwould give|environment|system|versions?\W*$|install|proposed|suggest")
 
 
@@ -41,27 +50,53 @@ class ShownOutput:
     right: str = ""
     step: int | None = None  # the index of the statement that printed it, where the report shows that
     good_version: str | None = None  # under which the right one was printed
+    wished_error: str | None = None  # the class that it should raise in the place of any value
     is_called_wrong: bool = False
     is_one_of_several: bool = False  # the report shows others too, and nothing says which is wrong
-
-
-class _PastedOutput(NamedTuple):
-    label: str
-    text: str
 
 
 def shown_for(block: CodeBlock, following: Sequence[TextBlock], text: str) -> ShownOutput | None:
     """`following` are the blocks, and `text` ends, before the next block of code that is not under "Expected"."""
     text_after = text[block.end : block.end + _REACH]
-    pasted = _pasted_outputs(following, text_after)
+    pasted = _pasted_outputs(following, text, text_after)
     expected = [output.text for output in pasted if prose.is_expected(output.label)]
     expected += _quoted_values(_QUOTED_AS_EXPECTED, text_after)
     right = expected[0] if expected else ""
-    shown = _shown_in_the_block(block, right, text) or _shown_by_version(pasted)
-    shown = shown or _shown_below(block, pasted, text_after, right)
+    shown = shown_in(pair_in_comments(block)) or _shown_in_the_block(block, right, text) or shown_in(as_a_pair(pasted))
+    shown = shown or shown_in(pair_in_prose(text_after)) or _shown_below(block, pasted, text_after, right)
     if shown and tokens_of(shown.wrong) != tokens_of(shown.right):
-        return shown
+        return _without_noise(_with_the_wished_error(shown, block, text_after))
     return None
+
+
+def _with_the_wished_error(shown: ShownOutput, block: CodeBlock, text_after: str) -> ShownOutput:
+    """For a value where the reporter wants an exception: they say so, or show a like call that raises, for contrast."""
+    if shown.right:
+        return shown
+    wish = _SHOULD_RAISE.search(text_after[:500]) or _SHOULD_RAISE.search(block.text)
+    if wish and is_builtin_error(wish[1]):
+        return replace(shown, right=wish[1], wished_error=wish[1], is_called_wrong=not shown.is_one_of_several)
+    if shown.step is None or not shown.is_called_wrong:
+        return shown
+    function = block.steps[shown.step].source.partition("(")[0]
+    like_calls = [step for step in block.steps if step.has_raised and step.source.startswith(f"{function}(")]
+    classes = [name for step in like_calls for name in re.findall(r"(?m)^\w+", step.output) if is_builtin_error(name)]
+    return replace(shown, wished_error=classes[0]) if classes else shown
+
+
+def _without_noise(shown: ShownOutput) -> ShownOutput:
+    """Another machine gives other last digits. They are left out if the two outputs differ without them."""
+    wrong = _LONG_DECIMAL.sub(_rounded, shown.wrong)
+    right = _LONG_DECIMAL.sub(_rounded, shown.right)
+    are_alike = any(occurrences(wrong, tokens_of(shown.right))) or any(occurrences(right, tokens_of(shown.wrong)))
+    return shown if are_alike or not right else replace(shown, wrong=wrong, right=right)
+
+
+def _rounded(number: re.Match[str]) -> str:
+    value = float(number[0])
+    whole_digits = math.floor(math.log10(value)) + 1 if 0 < value < math.inf else 0
+    decimals = min(max(1, _DIGITS - whole_digits), len(number[0].partition(".")[2]))
+    return f"{value:.{decimals}f}"
 
 
 def first_difference(shown: ShownOutput) -> ShownOutput | None:
@@ -74,16 +109,28 @@ def first_difference(shown: ShownOutput) -> ShownOutput | None:
     return None
 
 
-def _pasted_outputs(following: Sequence[TextBlock], text_after: str) -> list[_PastedOutput]:
-    pasted = [_PastedOutput(block.lead, _as_an_output(block)) for block in following]
+def _pasted_outputs(following: Sequence[TextBlock], text: str, text_after: str) -> list[LabelledOutput]:
+    pasted = [LabelledOutput(_label_of(block, text), _as_an_output(block)) for block in following]
     for field in _FIELD.finditer(text_after):
         if is_value(field["value"]):
-            pasted.append(_PastedOutput(field["label"], field["value"].strip()))
+            pasted.append(LabelledOutput(field["label"], field["value"].strip()))
     for field in _INDENTED_FIELD.finditer(text_after):
-        pasted.append(_PastedOutput(field["label"], textwrap.dedent(field["value"]).rstrip()))
-    return [
-        output for output in pasted if _is_output(output.text) and not _LABEL_OF_SOMETHING_ELSE.search(output.label)
-    ]
+        pasted.append(LabelledOutput(field["label"], textwrap.dedent(field["value"]).rstrip()))
+    return [output for output in pasted if _is_output(output.text) and not _is_of_something_else(output)]
+
+
+def _label_of(block: TextBlock, text: str) -> str:
+    """Its lead, or its section's heading where only that says whether it is the actual output or the expected one."""
+    heading = prose.heading_above(text, block.start)
+    lead_says_it = not block.lead or prose.is_expected(block.lead) or prose.is_actual(block.lead)
+    heading_says_it = prose.is_expected(heading) or _ACTUAL_HEADING.search(heading)
+    return f"{heading} {block.lead}" if heading_says_it and not lead_says_it else block.lead
+
+
+def _is_of_something_else(output: LabelledOutput) -> bool:
+    """People write "None" into a template's field for the error, when there is no error."""
+    is_an_empty_field = output.text in ("None", "N/A") and _FIELD_FOR_A_LOG.search(output.label)
+    return bool(is_an_empty_field or _LABEL_OF_SOMETHING_ELSE.search(output.label))
 
 
 def _as_an_output(block: TextBlock) -> str:
@@ -110,24 +157,21 @@ def _shown_in_the_block(block: CodeBlock, right: str, text: str) -> ShownOutput 
     )
 
 
-def _shown_by_version(pasted: list[_PastedOutput]) -> ShownOutput | None:
-    """For two outputs under two versions. Unless their labels say otherwise, the older one is right."""
-    by_version = {}
-    for output in pasted:
-        if version := _VERSION.search(output.label):
-            by_version[version[0]] = output
-    if len(by_version) != 2:
+def shown_in(pair: TwoOutputs | None) -> ShownOutput | None:
+    if pair is None or not (_is_output(pair.bad.text) and _is_output(pair.good.text)):
         return None
+    if tokens_of(pair.bad.text) == tokens_of(pair.good.text):
+        return None
+    return ShownOutput(
+        wrong=pair.bad.text,
+        right=pair.good.text,
+        step=pair.bad.step,
+        good_version=pair.good_version,
+        is_called_wrong=True,
+    )
 
-    def badness(version: str) -> tuple[bool, bool, Version]:
-        label = by_version[version].label
-        return prose.says_it_fails(label), not prose.says_it_works(label), Version(version)
 
-    good, bad = sorted(by_version, key=badness)
-    return ShownOutput(wrong=by_version[bad].text, right=by_version[good].text, good_version=good, is_called_wrong=True)
-
-
-def _shown_below(block: CodeBlock, pasted: list[_PastedOutput], text_after: str, right: str) -> ShownOutput | None:
+def _shown_below(block: CodeBlock, pasted: list[LabelledOutput], text_after: str, right: str) -> ShownOutput | None:
     actual = [output.text for output in pasted if prose.is_actual(output.label) or prose.says_it_fails(output.label)]
     if pasted and not pasted[0].label:  # it follows the code with no words between them
         actual.append(pasted[0].text)

@@ -1,6 +1,7 @@
 """Tells Python from the prose, the output and the shell commands that are pasted with it."""
 
 import ast
+import builtins
 import re
 import textwrap
 import warnings
@@ -57,6 +58,10 @@ def is_value(text: str) -> bool:
     if _BRACKETED.fullmatch(text):
         return True
     return 0 < len(text) < 300 and parse(text) is not None
+
+
+def is_builtin_error(name: str) -> bool:
+    return name.endswith("Error") and hasattr(builtins, name)
 
 
 def with_commands_commented_out(source: str) -> str:

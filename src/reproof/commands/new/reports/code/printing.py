@@ -5,6 +5,7 @@ A value can be framed: printed between brackets, so that a signature does not fi
 
 import ast
 import re
+import textwrap
 
 from reproof.commands.new.reports.code.parsing import parse
 
@@ -41,6 +42,36 @@ def printing_framed(source: str, template: str) -> str | None:
     if arguments is None:
         return None
     return _replaced(source, expression, f'print("[", {arguments}, "]")')
+
+
+def printing_its_error(source: str, class_name: str) -> str | None:
+    """The source with the message of its last statement's exception printed. None where that cannot be done."""
+    module = parse(source)
+    if module is None or not module.body:
+        return None
+    lines = source.split("\n")
+    start = module.body[-1].lineno - 1
+    statement = textwrap.indent("\n".join(lines[start:]), "    ")
+    ending = (
+        f'outcome = "no error"\ntry:\n{statement}\nexcept {class_name} as error:\n    outcome = error\nprint(outcome)'
+    )
+    wrapped = "\n".join([*lines[:start], ending])
+    return wrapped if parse(wrapped) else None
+
+
+def printing_framed_unless_it_raises(source: str, template: str, class_name: str) -> str | None:
+    """As `printing_framed`, for a statement that should raise. The class's name is then printed as its value."""
+    expression = _last_expression(source)
+    if expression is None or expression.col_offset:
+        return None
+    if _prints_by_itself(expression):
+        value = _arguments_of_a_plain_print(source, expression)
+    else:
+        value = _value(source, expression, template)
+    if value is None:
+        return None
+    handler = f"except {class_name} as error:\n    outcome = type(error).__name__"
+    return _replaced(source, expression, f'try:\n    outcome = {value}\n{handler}\nprint("[", outcome, "]")')
 
 
 def _last_expression(source: str) -> ast.Expr | None:

@@ -1,6 +1,7 @@
 """Ranks the programs that a report's blocks make, so that the one which shows the bug comes first."""
 
 import ast
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,8 @@ from reproof.commands.new.reports import names, prose
 from reproof.commands.new.reports.code import bindings
 from reproof.commands.new.reports.code.assembling import programs_for
 from reproof.commands.new.reports.code.blocks import BrokenBlock, CodeBlock, TextBlock, blocks_in
-from reproof.commands.new.reports.code.outputs import ShownOutput, shown_for
+from reproof.commands.new.reports.code.labelled import TwoOutputs, pair_of_sessions
+from reproof.commands.new.reports.code.outputs import ShownOutput, shown_for, shown_in
 from reproof.commands.new.reports.code.parsing import LARGEST_CODE
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.code.wrong_step import operations_in_the_title
@@ -121,6 +123,12 @@ class _BlockRanker:
         ranked = filter(None, map(self._rank, range(len(self.code_blocks))))
         return sorted(ranked, key=lambda block: block.rank)
 
+    @functools.cached_property
+    def _pair(self) -> TwoOutputs | None:
+        """One statement's outputs under two versions."""
+        pair = None if self.failure else pair_of_sessions(self.code_blocks)
+        return pair if shown_in(pair) else None
+
     def _rank(self, index: int) -> _RankedBlock | None:
         """None where the block makes no program."""
         block = self.code_blocks[index]
@@ -152,12 +160,21 @@ class _BlockRanker:
 
     def _shown_output(self, block: CodeBlock, end: int, shows_the_failure: bool) -> ShownOutput | None:
         """An exception goes before an output, unless a remark in the same session calls that output wrong."""
+        if self._pair and self._pair.bad.block_start == block.start:
+            return shown_in(self._pair)
         following = [other for other in self.blocks if block.start < other.start < end]
         shown = shown_for(block, following, self.text[:end])
+        if shown and shown.is_one_of_several and self._is_all_wrong(block):
+            shown = replace(shown, is_one_of_several=False)
         if shown is None or self.failure is None:
             return shown
         is_remarked_on = shown.is_called_wrong and shown.step is not None
         return shown if is_remarked_on and shows_the_failure else None
+
+    def _is_all_wrong(self, block: CodeBlock) -> bool:
+        """Whether the report shows what works in another block, and what fails in this one."""
+        has_a_control = any(prose.says_it_works(other.lead) for other in self.code_blocks if other.is_session)
+        return has_a_control and block.is_session and prose.says_it_fails(block.lead)
 
     def _nearest_lead(self, index: int) -> str:
         """One sentence may introduce several blocks in a row."""
@@ -165,6 +182,8 @@ class _BlockRanker:
         return next(filter(None, leads), "")
 
     def _is_control(self, block: CodeBlock, lead: str) -> bool:
+        if self._pair and block.start in (self._pair.good.block_start, self._pair.bad.block_start):
+            return block.start != self._pair.bad.block_start
         if prose.says_it_fails(lead):
             return False
         if prose.says_it_works(lead) or prose.is_expected(lead):

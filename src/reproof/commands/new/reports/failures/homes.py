@@ -60,7 +60,7 @@ def _is_pythons_own(path: str) -> bool:
 
 
 def _module_of_a_source_tree(path: str, is_package: Callable[[str], bool]) -> str | None:
-    *folders, file = path.split("/")
+    *folders, file = path.removeprefix("./").split("/")
     if not folders or "tests" in folders or file.startswith("test_"):
         return None
     if len(folders) > 1 and _may_name_a_package(folders[0]):

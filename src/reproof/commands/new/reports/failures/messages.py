@@ -18,6 +18,8 @@ _ANY_SPACE = r"\s+"
 _ANY_QUOTE = "."
 _IN_A_HEADLINE = {"": "", _ANY_SPACE: " ", _ANY_QUOTE: "'"}  # any other wildcard is written as "..."
 
+_ONE_WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
 _SECRET = "\0"  # stands for a secret. A cleaned report has no such character
 _SEGMENT = r"[^\s/\\'\"`:,;()<>\[\]]++"
 _URL = r"\b[a-z]{2,8}://[^\s'\"<>)]++"
@@ -89,8 +91,10 @@ def pattern_for(failure: ReportedFailure, secrets: Secrets) -> str | None:
     pattern = "".join(escape(part.literal) + part.wildcard for part in parts).removesuffix(_ANY_SPACE)
     if failure.is_flattened:
         pattern = pattern.replace(": ", r":\s+")  # a line break is likeliest to have been after a colon
+    if _ONE_WORD.fullmatch(pattern):  # such as a key, which a longer message may have by chance
+        pattern = rf"^\W*{pattern}\b"
     # "expected 3" must not match "expected 32".
-    if parts[0].literal[:1].isdecimal():
+    elif parts[0].literal[:1].isdecimal():
         pattern = r"\b" + pattern
     if not parts[-1].wildcard and pattern[-1].isdecimal():
         pattern += r"\b"

@@ -12,6 +12,7 @@ CLASS_NAME = rf"{_MODULES}[A-Za-z_]\w{{0,80}}+"
 ERROR_NAME = rf"{_MODULES}(?:(?:_?[A-Z]\w{{0,80}}?)?(?:{_ERROR_ENDINGS})|(?<=\.)[a-z]{{0,8}}error)\b"
 
 _QUOTES_A_TRACEBACK = re.compile(r"Caught \w+ in |[Ii]n user code:|-- Process \d+ terminated with|ray::")
+_MISSING_PACKAGE = re.compile(r"No module named '?(\w+)(?![\w.])")
 _LONGEST_CHAIN = 20
 
 
@@ -37,6 +38,12 @@ class ReportedFailure:
     @property
     def first_line(self) -> str:
         return self.message[0] if self.message else ""
+
+    @property
+    def missing_package(self) -> str | None:
+        """The module that it did not find, unless that is a part of a package."""
+        missing = _MISSING_PACKAGE.match(self.first_line)
+        return missing[1] if missing else None
 
     @property
     def is_carrier(self) -> bool:

@@ -29,7 +29,7 @@ def signatures_for(failure: ReportedFailure, stack: list[PlacedFrame], secrets: 
 def _quoted_by_a_carrier(failure: ReportedFailure, match: str | None, secrets: Secrets) -> str:
     """From a worker process, the frames and the class arrive as text in another exception's message."""
     if match:
-        return rf"{failure.short_name}:\s+{match.removeprefix('(?i)')}"
+        return rf"{failure.short_name}:\s+{match.removeprefix('(?i)').removeprefix('^')}"
     source = _source_pattern(failure.frames[-1], failure, secrets) if failure.frames else ""
     return source or failure.short_name
 

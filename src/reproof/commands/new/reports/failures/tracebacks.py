@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from reproof.commands.new.reports import prose
 from reproof.commands.new.reports.failures.frames import DECORATION, OpenTraceback
 from reproof.commands.new.reports.failures.lines import CHAIN_LINK, TRACEBACK_HEADING, LogLine
 from reproof.commands.new.reports.failures.reported import CLASS_NAME, ERROR_NAME, ReportedFailure
@@ -13,7 +14,6 @@ _ERROR_NAME = re.compile(ERROR_NAME)
 _CAMEL_CASE = re.compile(r"(?:[A-Z][a-z]{2,}){2,}")
 _SURVIVED = re.compile(r"(?i)Exception ignored|--- Logging error|\b(?:retry|retrying|ignoring|falling back)\b")
 _NOT_A_MESSAGE = re.compile(r"[-=_#`~]{3}|#|</?details|Traceback|File ")
-_CLOSING_QUOTES = {"`": "`", '"': '"', "“": "”", "「": "」", "**": "**"}
 _MOST_STRAY_LINES = 4  # after more, a traceback counts as cut short
 
 
@@ -90,10 +90,7 @@ class _TracebackReader:
         if error is None or self._line_above(index).strip() == "Raises:":  # a docstring lists exceptions so
             return None
         words_before = error.string[: error.start()].strip()
-        message = error["message"]
-        for opening, closing in _CLOSING_QUOTES.items():
-            if words_before.endswith(opening):
-                message = message.partition(closing)[0]
+        message = prose.inside_its_quotes(error["message"], words_before)
         is_in_prose = bool(words_before)
         return ReportedFailure(
             line=line.number,

@@ -9,8 +9,8 @@ from reproof.commands.new.reports import names
 from reproof.commands.new.reports.failures.homes import Home, PlacedFrame
 from reproof.commands.new.reports.failures.reported import ReportedFailure
 from reproof.commands.new.reports.setting.pins import (
-    NOT_PACKAGES,
     Dependency,
+    candidates_for,
     claims_on,
     dependency_for,
     is_package,
@@ -18,7 +18,7 @@ from reproof.commands.new.reports.setting.pins import (
     notes_on_the_pin,
 )
 from reproof.commands.new.reports.setting.version_forms import Reliability
-from reproof.commands.new.reports.setting.versions import StatedVersions
+from reproof.commands.new.reports.setting.versions import NOT_PACKAGES, StatedVersions
 from reproof.repro.requirements import normalise
 
 _MOST_DEPENDENCIES = 40
@@ -26,7 +26,6 @@ _LONG_LIST = 40  # names with a version, from which a report is taken to have th
 _MOST_NAMES = 200  # that are looked at
 _MOST_GUESSED = 4
 _VALID_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
-_MISSING_MODULE = re.compile(r"No module named '?(\w+)(?![\w.])")
 _MODULE_IN_A_MESSAGE = re.compile(r"(?:module|from|named) '(\w+)|-packages[/\\]+(\w+)")
 _BEFORE_A_DOT = re.compile(r"(?<![\w./\\])([A-Za-z]\w+)\.[A-Za-z_]")
 
@@ -56,7 +55,7 @@ def find_dependencies(
 
     by_name: dict[str, Dependency] = {}
     for module in list(dict.fromkeys(modules))[:_MOST_DEPENDENCIES]:
-        dependency = dependency_for(module, versions)
+        dependency = replace(dependency_for(module, versions), candidates=candidates_for(module, versions))
         notes += notes_on_the_pin(module, versions)
         if package and module == versions.own_module:
             dependency = replace(dependency, name=package)
@@ -86,8 +85,8 @@ def _involved_modules(clues: PackageClues, versions: StatedVersions) -> list[str
     ignored = {*sys.stdlib_module_names, *names.RUNNERS}
     if clues.failure:
         modules += [module for module in _named_by(clues.failure, clues.stack) if is_package(module, versions)]
-        if missing := _MISSING_MODULE.match(clues.failure.first_line):
-            ignored.add(missing[1])  # installing it would hide the bug
+        if clues.failure.missing_package:
+            ignored.add(clues.failure.missing_package)  # installing it would hide the bug
     modules += clues.imports
     if versions.own_module:
         modules.append(versions.own_module)

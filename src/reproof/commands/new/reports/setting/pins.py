@@ -1,14 +1,19 @@
 """Decides which distribution gives a module, and which version of it the reporter had."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reproof.commands.new.reports import names
 from reproof.commands.new.reports.setting.version_forms import Reliability
-from reproof.commands.new.reports.setting.versions import StatedVersions, VersionClaim, may_be_the_same
+from reproof.commands.new.reports.setting.versions import (
+    NOT_PACKAGES,
+    Candidate,
+    StatedVersions,
+    VersionClaim,
+    may_be_the_same,
+)
 from reproof.repro.requirements import public
 
-NOT_PACKAGES = {"python", "cuda", "cudnn", "gcc", "pip", "conda"}
 _MOST_LISTED = 8
 
 
@@ -19,6 +24,9 @@ class Dependency:
     version: str | None = None
     good_version: str | None = None  # it is said to work
     range: str = ""  # such as ">=1.2", in the place of a version
+    is_guessed: bool = False  # the report does not say whose version that is
+    is_the_users: bool = False  # from the flags, so that nothing may replace it
+    candidates: tuple[Candidate, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return f"{self.name}=={self.version}" if self.version else self.name + self.range
@@ -46,6 +54,10 @@ def dependency_for(module: str, versions: StatedVersions) -> Dependency:
     return _PinChoice(module, versions).dependency()
 
 
+def candidates_for(module: str, versions: StatedVersions) -> tuple[Candidate, ...]:
+    return versions.candidates(claims_on(module, versions))
+
+
 def notes_on_the_pin(module: str, versions: StatedVersions) -> list[str]:
     return _PinChoice(module, versions).notes()
 
@@ -67,20 +79,21 @@ class _PinChoice:
 
     def dependency(self) -> Dependency:
         version = self._version()
-        return Dependency(self._name(), self._module, version and public(version), self._good_version())
+        is_guessed = bool(self._bad) and self._bad[0].is_nameless
+        return Dependency(
+            self._name(), self._module, version and public(version), self._good_version(), is_guessed=is_guessed
+        )
 
     def notes(self) -> list[str]:
         version = self._version()
-        if version is None:
+        if version is None or self._bad[0].is_nameless:
             return []
         name = self._name()
         notes = []
         if others := self._other_versions(version):
-            notes.append(
-                f"the report gives {name} as both {version} and {listing(others)}; {public(version)} is pinned"
-            )
+            notes.append(f"the report gives {name} as both {version} and {listing(others)}")
         if "+" in version:
-            notes.append(f"the reporter's {name} is the build {version}; {public(version)} is pinned")
+            notes.append(f"the reporter's {name} is the build {version}; a pin has no such label")
         return notes
 
     def _is_the_bad_one(self, version: str) -> bool:

@@ -13,6 +13,7 @@ _PATHS = {
     "macos": re.compile(r"/(?:Users|Library|Applications|System|Volumes|private|opt/homebrew|usr/local/Cellar)/"),
     "linux": re.compile(r"/(?:home|root|mnt|content|kaggle|workspace|opt/conda|usr/lib(?:64)?)/|.*/dist-packages/"),
 }
+_WINDOWS_FRAME = re.compile(r'File "?(?:[A-Za-z]:|~)\\')  # also of a compiled module, or of a traceback that is cut off
 # The remaining patterns are searched in lower case. WSL is Linux, on whatever Windows.
 _PLATFORM_NAME = re.compile(
     r"(?<![a-z])(?<![a-z][._])"
@@ -38,7 +39,7 @@ class _NamedPlatform(NamedTuple):
 def find_platform(text: str, frames: Sequence[Frame]) -> tuple[str | None, list[str]]:
     named = list(_named_platforms(text.lower()))
     of_the_field = next((mention.platform for mention in named if mention.is_in_a_field), None)
-    of_the_paths = _platform_of_paths(frames)
+    of_the_paths = _platform_of_paths(frames) or ("windows" if _WINDOWS_FRAME.search(text) else None)
     if of_the_paths and of_the_field not in (None, of_the_paths):
         note = f"the report says {of_the_field}, but the traceback's paths are of {of_the_paths}, which is used"
         return of_the_paths, [note]

@@ -22,8 +22,11 @@ _NAME_THEN_VERSION = re.compile(
 _GLUED = re.compile(rf"(?<![\w./\\-])(?P<name>[A-Za-z]{{3,20}}+){_VERSION}{_NOT_A_RANGE}", re.ASCII)  # "numpy1.2"
 _PIP_SHOW = re.compile(rf"Name: {_NAME}\s{{1,8}}Version: {_VERSION}", re.ASCII)
 _EGG_PATH = re.compile(rf"-packages[/\\](?P<name>\w{{1,60}}+)-{_VERSION}-py\d", re.ASCII)
-_UNDER_A_HEADING = re.compile(
-    rf"(?m)^[#* ]{{0,8}}(?P<name>[Vv]ersion|版本)(?P<label>s?)(?P<joint>[*:：\s]{{1,9}})`?v?{_VERSION}"
+# With no name before it: "v1.2", "1.2.3", or "1.2" below the word "Version".
+_ALONE = re.compile(
+    rf"(?P<name>)(?P<joint>)(?:(?P<label>[Vv]ersions?|版本)[*:：`\s]{{1,9}}v?|(?<![\w./\\-])(?:v|(?=\d++\.\d++\.\d)))"
+    rf"{_VERSION}{_NOT_A_RANGE}",
+    re.ASCII,
 )
 
 # "Python & PyTorch Version: 3.11, 2.1"
@@ -31,14 +34,13 @@ _TWO_IN_ONE_FIELD = re.compile(
     r"\b([A-Za-z]\w{1,20}+) ?(?:[&/+]|and) ?([A-Za-z]\w{1,20}+) [Vv]ersions?\W{1,8}?"
     r"(\d[\w.+]{1,20}+) ?(?:[,&/+]|and) ?(\d[\w.+]{1,20}+)"
 )
-_NAME_FROM_TO = re.compile(r"( [\w-]{1,40}+) from (v?\d[\w.]{1,20}+) to (v?\d)")  # "numpy from 1.2 to 1.3"
-_FROM_NAME_TO = re.compile(r"(from ([A-Za-z][\w-]{1,40}+) v?\d[\w.]{1,20}+) to (v?\d)")  # "from numpy 1.2 to 1.3"
 
 _CLAUSE_BREAK = re.compile(
     r"[,;，。；\n]|[.!?] |\b(?:but|while|whereas|however|though|although)\b|\band (?=\w+s\b|it\b)|但"
     r"|(?:[(（]| [-—] )(?=[^()]*\d\.\d)|\)(?= ?\w)"
 )
 _ADVICE = re.compile(r"(?i)\b(?:requires?|try|please|should|recommend\w*)\b|\b(?:from|before|until|than|to build) \W?$")
+_BOUND = re.compile(r"(?<![-=>])[<>~!]=? ?$")
 _BEFORE_A_GOOD_VERSION = re.compile(
     r"(?i)(?<!starting )(?<!starts )\b(?:from|than(?: on| in| with)?|but not (?:for|in|on|with)) \W?$"
 )
@@ -55,20 +57,15 @@ class Reliability(enum.IntEnum):
 
 
 def version_matches(text: str) -> Iterator[re.Match[str]]:
-    """Every "name 1.2" of a text, with the groups `name` and `version`. Most of the names are no packages."""
-    text = _with_a_name_for_each_version(text)
-    for form in (_EGG_PATH, _PIP_SHOW, _NAME_THEN_VERSION, _GLUED, _UNDER_A_HEADING):
-        yield from form.finditer(text)
-
-
-def _with_a_name_for_each_version(text: str) -> str:
-    """The searches for words spare a long log the slower regexes."""
-    if "ersion" in text:
+    """Every version of a text once, with the groups `name` and `version`. Most of the names are no packages."""
+    if "ersion" in text:  # this spares a long log the slower regex
         text = _TWO_IN_ONE_FIELD.sub(r"\n\1: \3\n\2: \4\n", text)
-    if " to " in text:
-        text = _NAME_FROM_TO.sub(r" from\1 \2 to \3", text)
-        text = _FROM_NAME_TO.sub(r"\1, to \2 \3", text)
-    return text
+    positions = set()
+    for form in (_EGG_PATH, _PIP_SHOW, _NAME_THEN_VERSION, _GLUED, _ALONE):
+        for match in form.finditer(text):
+            if match.start("version") not in positions:
+                positions.add(match.start("version"))
+                yield match
 
 
 def is_said_to_work(match: re.Match[str]) -> bool:
@@ -92,15 +89,26 @@ def reliability_of(match: re.Match[str]) -> Reliability:
     if match.re is _PIP_SHOW:
         return Reliability.FIELD
     before = _words_before(match)
-    if prose.introduces_an_example(before) or _ADVICE.search(_clause_before(match)):
+    is_a_bound = match.re is _ALONE and _BOUND.search(before)
+    if is_a_bound or prose.introduces_an_example(before) or _ADVICE.search(_clause_before(match)):
         return Reliability.ASIDE
     follows_two_words = re.search(r"[a-z]{2} [a-z]{2,} $", before)
-    if match.re is _GLUED or "install " in before or follows_two_words:
+    if match.re in (_GLUED, _ALONE) or "install " in before or follows_two_words:
         return Reliability.PROSE
     if match["label"] or re.search(r"[=:：|]|\s\s|\t", match["joint"]):
         return Reliability.FIELD
     is_in_a_sentence = re.search(r"[a-z] $", before) or re.match(r" [a-z]+ [a-z]", _words_after(match))
     return Reliability.PROSE if is_in_a_sentence else Reliability.FIELD
+
+
+def is_a_row(match: re.Match[str]) -> bool:
+    """As "zipp==3.1.0", or "zipp 3.1.0" on a line of its own. Its first word is a name, even if we do not know it."""
+    if match.re in (_EGG_PATH, _PIP_SHOW, _GLUED):
+        return True
+    if match.re is _ALONE or "ersion" in match[0]:
+        return False
+    is_alone = not re.search(r"\w", _words_before(match)) and not _words_after(match).strip()
+    return is_alone or bool(re.search(r"[-=:：|]|\s\s|\t", match["joint"]))
 
 
 def _words_before(match: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """What a report says about each package's version: in lists of packages, in a template's fields and in prose."""
 
 import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,20 +12,27 @@ from packaging.version import InvalidVersion, Version
 from reproof.commands.new.reports import names
 from reproof.commands.new.reports.setting.version_forms import (
     Reliability,
+    is_a_row,
     is_said_to_work,
     reliability_of,
     version_matches,
 )
 from reproof.repro.requirements import normalise
 
-# A version after one of these words has no name, and is that of the project which the report was sent to.
-_NO_NAMES = (
-    *("version", "版本", "is", "in", "on", "with", "since", "using", "use", "running", "have", "has", "of", "release"),
-    *("the", "my", "this", "at", "from", "than", "for", "package", "library", "installed", "current", "latest"),
-    *("under", "upgraded", "upgrading", "updated", "updating"),
-)
-_BEFORE_A_RELEASE_IN_A_TITLE = ("in", "on", "since", "than")
+NOT_PACKAGES = {
+    *("python", "pip", "conda", "cuda", "cudnn", "driver", "gcc", "clang", "llvm", "cmake", "libc"),
+    *("linux", "ubuntu", "centos", "macos", "darwin", "windows"),
+}
+_SAYS_VERSION = re.compile(r"(?i)version|版本|\bv\d")
 _MOST_MATCHES = 40  # for each name
+_MOST_CANDIDATES = 300
+
+
+class Candidate(NamedTuple):
+    """A version in the text that a package may have had. The index and a run say whether it did."""
+
+    version: str
+    is_likely: bool  # it is given to that package or to none, and is not said to work
 
 
 class VersionClaim(NamedTuple):
@@ -33,6 +41,7 @@ class VersionClaim(NamedTuple):
     reliability: Reliability
     position: int
     works: bool = False
+    is_nameless: bool = False  # nothing says whose version it is
 
     @property
     def has_the_bug(self) -> bool:
@@ -49,6 +58,7 @@ class StatedVersions:
         self.own_module = own_module  # of the project that the report was sent to
         self.good_version: str | None = None  # the report shows the right output under this version
         self.is_regression = False  # then the oldest of a package's versions is the good one
+        self.modules: Sequence[str] = ()  # that the report's code and frames have
         self._title_end = text.find("\n")
         self._matches: dict[str, list[re.Match[str]]] = defaultdict(list)
         for match in version_matches(text):
@@ -63,15 +73,27 @@ class StatedVersions:
         return any("==" in match[0] for match in self._matches.get(name, ()))
 
     def claims(self, spellings: Sequence[str]) -> list[VersionClaim]:
-        """Of one package, the most reliable first. Among equals the earliest leads: later ones are often replies."""
+        """Of one package, the likeliest first."""
         claims = [claim for name in spellings for claim in self._claims_under(name)]
         if self.own_module and not set(spellings).isdisjoint(names.spellings(self.own_module)):
-            claims += self._nameless_claims(has_a_bad_version=any(claim.has_the_bug for claim in claims))
+            has_a_bad_version = any(claim.has_the_bug for claim in claims)
+            claims += [claim for claim in self._nameless_claims() if claim.works or not has_a_bad_version]
         good_versions = self._good_versions(claims, is_python="python" in spellings)
         # A version that works in one place and is listed in another is the good one, if a bad one remains.
         if any(claim.has_the_bug and claim.version not in good_versions for claim in claims):
             claims = [claim.as_working() if claim.version in good_versions else claim for claim in claims]
-        return sorted(claims, key=lambda claim: (-claim.reliability, claim.position))
+        return _ranked(claims)
+
+    def candidates(self, claims: Sequence[VersionClaim]) -> tuple[Candidate, ...]:
+        """Every version in the text, the likeliest first, for the package that has these claims."""
+        nearest = [*claims, *_ranked(self._nameless_claims())]
+        working = {claim.version for claim in nearest if claim.works} | {self.good_version}
+        likely = [claim.version for claim in claims if claim.has_the_bug]
+        likely += [claim.version for claim in nearest if claim.has_the_bug and claim.version not in working]
+        others = (_valid_version(match["version"]) for matches in self._matches.values() for match in matches)
+        unlikely = [*(claim.version for claim in nearest), *itertools.islice(filter(None, others), _MOST_CANDIDATES)]
+        unlikely.sort(key=lambda version: version in working)
+        return tuple(Candidate(version, version in likely) for version in dict.fromkeys([*likely, *unlikely]))
 
     def _keep(self, match: re.Match[str]) -> None:
         """A log may repeat one version for ever, so the last places are kept for other versions."""
@@ -81,11 +103,29 @@ class StatedVersions:
         if len(kept) < _MOST_MATCHES // 2 or kept[-1]["version"] != match["version"]:
             kept.append(match)
 
-    def _nameless_claims(self, has_a_bad_version: bool) -> list[VersionClaim]:
-        claims = [claim for word in _NO_NAMES for claim in self._claims_under(word)]
-        if has_a_bad_version:
-            return [claim for claim in claims if claim.works]
+    def _nameless_claims(self) -> list[VersionClaim]:
+        modules = set(map(normalise, self.modules))
+        return [claim for claim in self._claims_of_no_known_package if claim.name not in modules]
+
+    @functools.cached_property
+    def _claims_of_no_known_package(self) -> list[VersionClaim]:
+        """As in "since 1.2.3". A row of a list, such as "zipp 3.1.0", has a name even if we do not know it."""
+        own_names = names.spellings(self.own_module) if self.own_module else []
+        words = [word for word in self._matches if not names.known_module(word) and word not in NOT_PACKAGES]
+        matches = (match for word in words if word not in own_names for match in self._matches[word])
+        claims = []
+        for match in itertools.islice(filter(self._is_written_as_a_release, matches), _MOST_CANDIDATES):
+            claim = None if is_a_row(match) else _claim_of(match)
+            if claim:
+                claims.append(claim._replace(is_nameless=True))
         return claims
+
+    def _is_written_as_a_release(self, match: re.Match[str]) -> bool:
+        """The "0.5" of "in 0.5 seconds" is not, and neither is Windows's "10.0.19041"."""
+        if re.search(r"\d{5}", match[0]):
+            return False
+        is_in_the_title = match.start() < self._title_end and match["name"] in ("in", "on", "since", "than")
+        return is_in_the_title or match["version"].count(".") > 1 or bool(_SAYS_VERSION.search(match[0]))
 
     def _good_versions(self, claims: list[VersionClaim], is_python: bool) -> set[str]:
         versions = {claim.version for claim in claims}
@@ -97,20 +137,33 @@ class StatedVersions:
         return good_versions
 
     def _claims_under(self, name: str) -> Iterator[VersionClaim]:
-        for match in self._matches.get(name, ()):
-            version = _valid_version(match["version"])
-            if version is None or (name in _NO_NAMES and not self._is_a_release(name, match)):
-                continue
-            if is_said_to_work(match):
-                yield VersionClaim(name, version, Reliability.ASIDE, match.start(), works=True)
-            else:
-                yield VersionClaim(name, version, reliability_of(match), match.start())
+        return filter(None, map(_claim_of, self._matches.get(name, ())))
 
-    def _is_a_release(self, word: str, match: re.Match[str]) -> bool:
-        """For a number after an ordinary word. "In 0.5 seconds" is none, and neither is Windows's "10.0.19041"."""
-        if word in _BEFORE_A_RELEASE_IN_A_TITLE and match.start() < self._title_end:
-            return True
-        return bool(re.search(r"(?i)version|版本|v\d|\.\d+\.\d", match[0])) and not re.search(r"\d{5}", match[0])
+
+def _claim_of(match: re.Match[str]) -> VersionClaim | None:
+    name = _package_name(match["name"])
+    version = _valid_version(match["version"])
+    if version is None:
+        return None
+    if is_said_to_work(match):
+        return VersionClaim(name, version, Reliability.ASIDE, match.start(), works=True)
+    return VersionClaim(name, version, reliability_of(match), match.start())
+
+
+def _ranked(claims: Sequence[VersionClaim]) -> list[VersionClaim]:
+    """Of two fields the earlier leads, since a later one is often a reply's.
+
+    Prose that names two releases of a package mostly tells of an upgrade, so there the newer leads.
+    """
+    in_order = sorted(claims, key=lambda claim: claim.position)
+    named = sorted((claim for claim in in_order if not claim.is_nameless), key=lambda claim: -claim.reliability)
+    in_prose = [claim for claim in named if claim.reliability is Reliability.PROSE]
+    return [
+        *(claim for claim in named if claim.reliability > Reliability.PROSE),
+        *sorted(in_prose, key=lambda claim: Version(claim.version), reverse=True),
+        *(claim for claim in in_order if claim.is_nameless),
+        *(claim for claim in named if claim.reliability < Reliability.PROSE),
+    ]
 
 
 def may_be_the_same(one: str, other: str) -> bool:

@@ -1,0 +1,88 @@
+"""Improves a draft that has reproduced. Each change is kept only if the draft reproduces with it too."""
+
+import re
+from dataclasses import replace
+
+from reproof.commands.new.reports.code.printing import printing_its_error
+from reproof.commands.new.reports.failures.homes import Home, place_frames
+from reproof.commands.new.reports.report import BugReport, Topic
+from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
+from reproof.commands.new.trial.two_outputs import without_a_false_good_release
+from reproof.guest.kinds.patterns import escape
+from reproof.guest.kinds.signature import Signature
+from reproof.guest.values.printed import tokens_of
+from reproof.repro.values import HOST
+
+# Python's own words, which name nothing of the package.
+_COMMON_MESSAGE = re.compile(r"\w+ index out of range|[\w ]*(?:division|modulo) by zero|'NoneType' object is not ")
+_FEWEST_TOKENS = 3  # of a message that is not printed by chance
+
+
+def refined(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
+    changes = [
+        _without_the_reporters_platform,
+        _with_the_package_that_raised,
+        _with_the_message_as_the_bug,
+        _with_the_place_of_a_common_error,
+        lambda tried: without_a_false_good_release(runner, tried),
+    ]
+    for change in changes:
+        if changed := change(tried):
+            again = runner.run(changed)
+            tried = again if again.has_reproduced else tried
+    return tried
+
+
+def _without_the_reporters_platform(tried: TriedDraft) -> BugReport | None:
+    """The bug showed here, so it does not need another platform."""
+    report = tried.report
+    if report.platform in (None, HOST) or report.needs_platform is False or tried.result.platform != HOST:
+        return None
+    note = f"it was reported on {report.platform}, and shows on {HOST} too"
+    return replace(report, needs_platform=False).with_notes(Topic.PLATFORM, note)
+
+
+def _with_the_package_that_raised(tried: TriedDraft) -> BugReport | None:
+    """For a report that has no traceback to tell which of its packages has the bug. Of those, the code called this."""
+    report = tried.report
+    if report.package:
+        return None
+    name_by_module = {dependency.module: dependency.name for dependency in report.dependencies}
+    for placed in place_frames(tried.result.judgement.frames, lambda module: False):
+        if placed.module in name_by_module:
+            return replace(report, package=name_by_module[placed.module])
+    return None
+
+
+def _with_the_place_of_a_common_error(tried: TriedDraft) -> BugReport | None:
+    """Any bug can end in "list index out of range". The function that raised it tells this one from the others."""
+    report = tried.report
+    judgement = tried.result.judgement
+    signature = judgement.signature
+    if signature is None or signature.names_a_place or report.has_the_users_signature or judgement.raised is None:
+        return None
+    if not _COMMON_MESSAGE.match(judgement.raised.message) or not judgement.frames:
+        return None
+    innermost = place_frames(judgement.frames, lambda module: False)[-1]
+    if innermost.home is not Home.INSTALLED or not innermost.frame.path.endswith(".py"):
+        return None
+    file = innermost.frame.path.rpartition("/")[2]
+    return replace(report, signatures=(signature._replace(where=escape(f"{file}:{innermost.frame.function}:")),))
+
+
+def _with_the_message_as_the_bug(tried: TriedDraft) -> BugReport | None:
+    """Where only an error's words are wrong, the fixed release raises too. `raises` would call that `different`."""
+    report = tried.report
+    raised = tried.result.judgement.raised
+    if raised is None or not report.blames_the_message or report.has_the_users_signature:
+        return None
+    module, _, class_name = raised.types[0].rpartition(".")
+    message = raised.message.strip().partition("\n")[0]
+    if module != "builtins" or len(tokens_of(message)) < _FEWEST_TOKENS or report.secrets.spots_in(message):
+        return None
+    source = printing_its_error(report.program.source, class_name)
+    if source is None:
+        return None
+    note = "the report blames the error's message, so the repro prints that: add the right one as instead"
+    report = replace(report, program=replace(report.program, source=source), signatures=(Signature(prints=message),))
+    return report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note)

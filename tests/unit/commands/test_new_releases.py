@@ -1,0 +1,139 @@
+"""Which release a report is of: by the index, by running the versions in its text, and by a search."""
+
+import time
+
+import pytest
+
+import reproof
+from reproof.commands.new.flags import with_flags
+from reproof.commands.new.reports.reading import read
+from reproof.commands.new.trial.releases import in_the_text, to_search
+from reproof.environments.index.release import Release
+from reproof.repro.overrides import Overrides
+from tests.unit.commands.test_new import CODE, new, written
+
+BAD = "def cut(width, size): raise ValueError('the grid is uneven')"
+GOOD = "def cut(width, size): pass"
+ERROR = "\nValueError: the grid is uneven\n"
+RUN = ("--package", "tiler", "--run")
+
+
+def listed(*versions):
+    return lambda package: [Release(version, {"3.11": None}) for version in versions]
+
+
+def versions_of(others):
+    return [other.release.version for other in others]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "This began with the 1.4.2 release.",
+        "Versions:\n```\n9.26.4 1.4.2 sys.version_info(major=3)\n```",
+        "```\nprint(other.__version__)\nprint(tiler.__version__)\n\n9.26.4\n1.4.2\n```",
+        "It fails on tiler >= 1.3.0\n\n1.4.2 3.11.1 (main) [GCC 11.3.0]",
+        "A file that was written with tiler 1.3.0 does not open with tiler 1.4.2",
+        "zipp 1.3.0\n\n升级到1.4.2之后就报错",
+        "It was fine in 1.3.0, and is broken in 1.4.2",
+    ],
+)
+def test_the_index_tells_which_version_is_the_packages(user, index, words):
+    index.add("tiler", "1.3.0")
+    index.add("tiler", "1.4.2")
+    assert new(user, f"Odd tiles\n{CODE}{words}\n", "--package", "tiler")["packages"] == {"tiler": "1.4.2"}
+
+
+def test_a_version_with_no_name_goes_to_the_package_that_has_it(user, index):
+    index.add("numpy", "1.24.0")
+    index.add("scipy", "1.10.1")
+    answer = new(user, "Odd\n```python\nimport numpy, scipy\nscipy.f()\n```\n1.10.1 1.24.0 3.11.1")
+    assert answer["packages"] == {"numpy": "1.24.0", "scipy": "1.10.1"}
+
+
+def test_a_guess_that_the_index_lacks_is_not_pinned(user, index):
+    index.add("tiler", "1.4.2")
+    assert new(user, f"Odd\n{CODE}I run it on Ubuntu 22.04.1 here", "--package", "tiler")["packages"] == {}
+
+
+def test_a_short_version_and_a_development_build_stand_for_releases():
+    releases = listed("1.3.9", "1.4.0", "1.4.1", "1.4.2", "2.0.0")
+    assert versions_of(in_the_text(read("tiler 1.4", "tiler"), releases, likely=True)) == ["1.4.0", "1.4.2"]
+    assert versions_of(in_the_text(read("tiler 2.0.dev0", "tiler"), releases, likely=True)) == ["1.4.2", "2.0.0"]
+
+
+def test_a_search_starts_beside_the_stated_release_and_covers_all_others():
+    versions = [f"1.{minor}.{patch}" for minor in range(9) for patch in range(3)]
+    order = versions_of(to_search(read("tiler 1.4.1", "tiler"), listed(*versions, "2.0rc1")))
+    assert order[:4] == ["1.4.0", "1.4.2", "1.8.2", "1.8.0"]
+    assert sorted([*order, "1.4.1"]) == versions
+
+
+def test_the_users_pin_is_never_moved():
+    report = with_flags(read("tiler 1.3.0", "tiler"), Overrides(requirements=("tiler==1.4.0",)))
+    assert not in_the_text(report, listed("1.3.0", "1.4.0"), likely=True)
+    assert not to_search(report, listed("1.3.0", "1.4.0"))
+
+
+@pytest.mark.parametrize(
+    ("words", "is_specific"),
+    [(ERROR, True), ("I get a ValueError.", False), ("Output:\n```\n5\n```", False), ("It crashes.", False)],
+)
+def test_only_a_specific_signature_is_searched_for(words, is_specific):
+    assert read(f"Tiles\n{CODE}{words}", "tiler").has_a_specific_signature == is_specific
+
+
+@pytest.mark.slow
+def test_each_version_in_the_text_is_run(user, index):
+    index.add("tiler", "1.3.0", BAD)
+    index.add("tiler", "1.4.0", GOOD)
+    answer = new(user, f"It crashes\n{CODE}The docs are of tiler 1.4.0, and our server has 1.3.0 installed.", *RUN)
+    assert answer["verdict"] == "reproduced"
+    assert answer["packages"] == {"tiler": "1.3.0"}
+
+
+@pytest.mark.slow
+def test_with_no_version_the_releases_are_searched_for_that_very_error(user, index):
+    index.add("tiler", "1.0", BAD)
+    index.add("tiler", "1.1", "def cut(width, size): raise ValueError('the grid is unknown')")
+    index.add("tiler", "1.2", GOOD)
+    answer = new(user, f"Tiles\n{CODE}{ERROR}", *RUN)
+    assert answer["packages"] == {"tiler": "1.0"}
+    assert not written(answer).draft
+
+
+@pytest.mark.slow
+def test_where_no_release_fails_the_draft_keeps_the_reports_pin(user, index):
+    index.add("tiler", "1.0", GOOD)
+    index.add("tiler", "1.1", GOOD)
+    answer = new(user, f"Tiles\n{CODE}{ERROR}tiler 1.1", *RUN)
+    assert answer["verdict"] == "untestable"
+    assert answer["packages"] == {"tiler": "1.1"}
+    assert answer["needs"] == ["step"]
+    assert "tiler 1.0" in answer["notes"][0]
+
+
+@pytest.mark.slow
+def test_two_outputs_whose_labels_mislead_are_told_apart_by_running_both(user, index):
+    index.add("tiler", "1.3.0", "def size(): return 8")
+    index.add("tiler", "1.4.0", "def size(): return 4")
+    code = "```python\nimport tiler\ntiler.size()\n# 1.3.0: 4\n# 1.4.0: 8\n```"
+    answer = new(user, f"The size changed\n{code}", *RUN)
+    assert answer["signature"] == [{"prints": "[ 4 ]", "instead": "[ 8 ]"}]
+    assert answer["packages"] == {"tiler": "1.4.0"}
+
+
+@pytest.mark.slow
+def test_the_right_output_on_both_releases_is_no_bug(user, index):
+    index.add("tiler", "1.3.0", "def size(): return 8")
+    index.add("tiler", "1.4.0", "def size(): return 8")
+    code = "```python\nimport tiler\ntiler.size()\n# 1.3.0: 8\n# 1.4.0: 4\n```"
+    assert new(user, f"The size changed\n{code}", *RUN)["verdict"] == "untestable"
+
+
+def test_at_the_deadline_the_draft_is_kept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = reproof.new("bug", f"Tiles\n{CODE}{ERROR}tiler 1.1", offline=True, run=True, deadline=time.monotonic())
+    assert result.ran_out_of_time
+    assert result.run.verdict == "untestable"
+    assert reproof.load(result.path).draft
