@@ -21,6 +21,7 @@ from reproof.execution.launch import Mode
 from reproof.execution.result import RunResult
 from reproof.execution.running import run_experiment, untestable
 from reproof.protocol.failure import Raised
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.header import parse_repro
 from reproof.repro.overrides import Overrides
@@ -123,7 +124,7 @@ class DraftRunner:
             if not self._context.cancelled.is_set():
                 raise
         self.ran_out_of_time = True
-        return untestable(experiment, Untestable("the time was up before the bug had shown"))
+        return untestable(experiment, Untestable("the time was up before the bug had shown", Obstacle.OUT_OF_TIME))
 
     def _experiment(self, source: str) -> Experiment:
         overrides = replace(beyond_the_header(self.flags), max_download=self._max_download)
