@@ -234,3 +234,14 @@ def test_a_failure_is_found_at_the_end_of_a_long_log(tmp_path, monkeypatch, join
     with at_most_the_work_of(additions=150_000_000):  # a quadratic pass over these 2 MB would take hours
         result = reproof.new("bug", (log + PLAIN).replace("\n", joint), offline=True)
     assert re.search(result.report.signatures[0].match, "width 30 is no multiple of 7")
+
+
+def test_a_report_with_no_code_gets_the_line_to_send_to_the_reporter(user):
+    answer = user("new", "bug", "--from-report", user.write("issue.md", PLAIN), "--offline")
+    assert "reproof capture bug --package tiler -- COMMAND" in answer.out
+    assert new(user, PLAIN, "--offline", name="again")["needs"] == ["code", "version"]
+
+
+@pytest.mark.parametrize("text", [CODE, ""])
+def test_with_code_or_with_no_report_there_is_nobody_to_ask(user, text):
+    assert new(user, text, "--offline")["capture"] is None

@@ -89,6 +89,10 @@ def test_what_an_incomplete_paste_raises_is_not_learned(name, message):
     assert learned(f"Cutting crashes\n{CODE}", raised(name, message)) is None
 
 
+def test_a_like_message_about_another_key_is_not_learned():
+    assert learned(f"{CODE}KeyError: 'column_a'", raised("KeyError", "'column_b'")) is None
+
+
 def test_the_users_signature_is_never_replaced():
     assert learned(f"Cutting crashes\n{CODE}", raised(), Overrides(signature=Signature("ValueError"))) is None
 

@@ -115,3 +115,38 @@ def test_on_a_terminal_it_asks_first(user, typed, verdict):
     os.close(terminal)
     assert answer.err.index("int('x')") < answer.err.index("Run it?")
     assert answer["verdict"] == verdict
+
+
+@pytest.mark.slow
+def test_a_well_known_package_that_an_error_asks_for_is_added(user, index):
+    asking = "if not importlib.util.find_spec('yaml'): raise RuntimeError('PyYAML is required to cut')"
+    index.add("tiler", "1.4.0", f"import importlib.util\ndef cut():\n    {asking}\n    int('x')")
+    index.add("pyyaml", "1.0", files={"yaml.py": ""})
+    answer = new(user, "It crashes\n```python\nimport tiler\ntiler.cut()\n```", *TILER)
+    assert answer["unpinned"] == ["pyyaml"]
+    assert "invalid literal" in answer["signature"][0]["match"]
+
+
+@pytest.mark.slow
+def test_a_misleading_message_is_absent_once_it_is_reworded(user, index):
+    index.add("tiler", "1.4.0", "def cut(): raise ValueError('expected time but found time')")
+    index.add("tiler", "1.5.0", "def cut(): raise ValueError('the column flux is missing')")
+    report = "Misleading error from cut\n```python\nimport tiler\ntiler.cut()\n```"
+    assert new(user, report, *TILER)["signature"] == [{"prints": "expected time but found time"}]
+    assert verdict_when_fixed(user) == "absent"
+
+
+@pytest.mark.slow
+def test_a_value_in_the_place_of_an_error_is_absent_once_that_is_raised(user, index):
+    index.add("tiler", "1.4.0", "def cut(size): return 3")
+    index.add("tiler", "1.5.0", "def cut(size): raise ValueError('no tiles')")
+    report = "Bad sizes pass\n```\n>>> tiler.cut(0)\n3\n```\nIt should raise a ValueError."
+    assert new(user, report, *TILER)["verdict"] == "reproduced"
+    assert verdict_when_fixed(user) == "absent"
+
+
+@pytest.mark.slow
+def test_a_common_error_is_tied_to_the_function_that_raised_it(user, index):
+    index.add("tiler", "1.4.0", "def cut(): return [][0]")
+    answer = new(user, "IndexError: list index out of range\n```python\nimport tiler\ntiler.cut()\n```", *TILER)
+    assert answer["signature"][0]["where"].endswith(":cut:")

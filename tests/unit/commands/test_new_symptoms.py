@@ -1,5 +1,7 @@
 """Reports with no traceback: outputs, warnings, slowdowns, and code that is not whole."""
 
+import re
+
 import pytest
 
 from reproof.commands.new.reports.reading import read
@@ -164,3 +166,84 @@ def test_the_block_that_is_said_to_work_is_not_the_bug(text):
 )
 def test_what_means_windows(text, platform):
     assert read(text).platform == platform
+
+
+def session(output, above=""):
+    return f"```python\n{above}>>> import tiler\n>>> tiler.cut(30, 7)\n{output}\n```\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        session("[4, 2]", "# with tiler==1.3.0\n") + session("[4, 3]", "# with tiler==1.4.0\n"),
+        f"With 1.4.0:\n{session('[4, 3]')}With 1.3.0:\n{session('[4, 2]')}",
+        f"Python 3.9, tiler 1.3.0:\n{session('[4, 2]')}Python 3.8, tiler 1.4.0:\n{session('[4, 3]')}",
+        session("[4, 2]", ">>> tiler.__version__\n'1.3.0'\n") + session("[4, 3]", ">>> tiler.__version__\n'1.4.0'\n"),
+        "```\n# 1.3.0\n>>> tiler.cut(30, 7)\n[4, 2]\n\n# 1.4.0\n>>> tiler.cut(30, 7)\n[4, 3]\n```",
+        "```python\ntiler.cut(30, 7)\n# tiler 1.3.0: [4, 2]\n# tiler 1.4.0: [4, 3]\n```",
+        "```python\ntiler.cut(30, 7)\n# >= 1.4 result = [4, 3]\n# < 1.4 result = [4, 2]\n```\nI have tiler 1.4.0",
+        "```python\ntiler.cut(30, 7)  # [4, 3] in 1.4.0, [4, 2] in 1.3.0\n```",
+        f"{SCRIPT}It gives `[4, 2]` with 1.3.0, but `[4, 3]` with 1.4.0.",
+    ],
+)
+def test_of_two_outputs_under_two_versions_the_newer_is_wrong(text):
+    assert signature(f"Tiles\n{text}") == FRAMED
+    assert pins(f"Tiles\n{text}")["tiler"][0] == "1.4.0"
+
+
+def test_none_in_the_field_for_an_error_is_no_output():
+    assert signature(f"Odd tiles\n{SCRIPT}### Error message\n```shell\nNone\n```") is None
+
+
+def test_a_section_says_which_output_is_the_actual_one():
+    expected = "### Expected Results\nAll rows alike.\n```\n[4, 2]\n```\n"
+    assert signature(f"{SCRIPT}{expected}### Actual Results\nThe last is off.\n```\n[4, 3]\n```") == FRAMED
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right", "kept"),
+    [("17815.004991244623", "17815.060435554242", "17815.0050"), ("0.30000000000000004", "0.3", "0.30000000000000004")],
+)
+def test_the_last_digits_are_kept_only_where_the_bug_is_in_them(wrong, right, kept):
+    assert signature(f"{SCRIPT}Output: `{wrong}`\nExpected: `{right}`")["prints"] == f"[ {kept} ]"
+
+
+def test_a_block_of_wrong_outputs_beside_one_of_right_ones_gives_its_last():
+    fine = "Lists are cut correctly.\n```\n>>> tiler.cut([1])\n1\n```\n"
+    assert signature(f"Tiles\n{fine}But these are wrong.\n{SESSION}") == {"prints": "[ 8 ]"}
+
+
+def test_a_quoted_warning_ends_at_its_quote():
+    assert signature(f'Noise\n{SCRIPT}I get "UserWarning: cut is old".')["match"] == "cut is old"
+
+
+@pytest.mark.parametrize(("message", "matches"), [("t", True), ("'t'", True), ("weight", False), ("can't", False)])
+def test_a_message_of_one_word_is_not_found_inside_another(message, matches):
+    assert bool(re.search(signature(f"{SCRIPT}I get KeyError: t")["match"], message)) == matches
+
+
+def failed_import(line, below="", error="ImportError: cannot load the grid"):
+    return f'Traceback (most recent call last):\n  File "app.py", line 3, in <module>\n    {line}\n{below}{error}\n'
+
+
+IN_TILER = '  File "/env/site-packages/tiler/grid/__init__.py", line 1, in <module>\n    from numpy import bool8\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "source"),
+    [
+        (failed_import("import tiler.grid"), "import tiler.grid"),
+        (failed_import("from tiler.grid import ("), "from tiler.grid import *"),
+        (failed_import("main()", IN_TILER), "import tiler.grid"),
+        (failed_import("import yaml", error="ModuleNotFoundError: No module named 'yaml'"), ""),
+        (failed_import("from . import grid"), ""),
+        (failed_import("main()"), ""),
+    ],
+)
+def test_a_failing_import_is_the_code(text, source):
+    assert read(text, "tiler").program.source == source
+
+
+@pytest.mark.parametrize("frame", [r"File D:\env\index.pyx:13, in get()", r"File ~\env\grid.py:13, in cut()"])
+def test_a_windows_path_in_any_frame_means_windows(frame):
+    assert read(f"{frame}\nKeyError: 'a'").platform == "windows"
