@@ -26,6 +26,8 @@ from reproof.execution.variables import for_one_repeat
 from reproof.processes.host import this_host
 from reproof.processes.tree import ProcessTree
 from reproof.progress import Progress, quiet
+from reproof.protocol import codec
+from reproof.protocol.suite import PROJECT_VARIABLE
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
@@ -85,6 +87,7 @@ def _run_isolated(
         view = stage.view
         variables = stage.variables | _of_the_user(_OF_THE_TERMINAL)
         variables |= _of_the_shell(environment, launch.platform.inside(view.inside(experiment.repro.root)))
+        variables = _with_the_project(variables, launch, lambda path: launch.platform.inside(view.inside(Path(path))))
         command = _command(words or ["sh"], variables, launch, workspace.scratch)
         ready(environment)
         folder = view.inside(experiment.folder)
@@ -113,6 +116,7 @@ def _run_on_the_real_files(
         variables["REPROOF_PYTHON"] = sys.executable  # for a pytest in the shell, which asks the harness
         if launch.checkout:
             variables["REPROOF_CHECKOUT"] = launch.platform.inside(launch.checkout)
+        variables = _with_the_project(variables, launch, lambda path: launch.platform.inside(Path(path)))
         command = _command(words or _users_shell(), variables, launch, scratch)
         ready(environment)
         return _call(command, prepare)
@@ -127,6 +131,15 @@ def _of_the_shell(environment: Environment, root: str) -> dict[str, str]:
     if (environment.root / "pyvenv.cfg").exists():
         variables["VIRTUAL_ENV"] = str(environment.root)
     return variables
+
+
+def _with_the_project(variables: dict[str, str], launch: Launch, inside: Callable[[str], str]) -> dict[str, str]:
+    """For a project's test, the shell's Pythons import the project as the test does, and its scripts are there."""
+    if launch.job.target.suite is None:
+        return variables
+    code = launch.job.target.suite.code.with_paths(inside)
+    search_path = os.pathsep.join([variables["PATH"], *code.scripts])
+    return variables | {PROJECT_VARIABLE: codec.write(code), "PATH": search_path}
 
 
 def _command(words: Sequence[str], variables: dict[str, str], launch: Launch, scratch: Path) -> _Command:

@@ -1,6 +1,7 @@
 """Finds repros by name or by path."""
 
 import importlib.util
+import re
 from pathlib import Path
 
 from reproof.errors import UsageError
@@ -10,15 +11,20 @@ from reproof.repro.values import REPROS_FOLDER, Repro
 
 LARGEST = 1_000_000  # bytes
 NOTEBOOK = ".ipynb"
+_HEADER = re.compile(r"^# /// script\s*$", re.MULTILINE)
+_BUG_MARK = re.compile(r"\bmark\.bug\b")
 
 Target = Repro | Path | str
 
 
 def load(target: Target) -> Repro:
-    """A repro from its name or its file's path."""
+    """A repro from its name or its file's path, or a project's test from its node id or its file's path."""
     if isinstance(target, Repro):
         return target
-    path = find(str(target))
+    name, separator, selector = str(target).partition("::")
+    path = find(name)
+    if separator and path.suffix.lower() != ".py":
+        raise UsageError(f"{target}: a test is named as pytest names it, such as tests/test_io.py::test_read")
     if path.suffix.lower() == NOTEBOOK:
         from reproof.repro.notebooks import read_notebook
 
@@ -31,7 +37,24 @@ def load(target: Target) -> Repro:
         source = "\0"
     if "\0" in source:
         raise UsageError(f"{path}: is not UTF-8 text, so Python cannot run it; save it as UTF-8")
-    return parse_repro(path, source)
+    repro = parse_repro(path, source)
+    has_a_header = _HEADER.search(source) is not None
+    if separator and has_a_header:
+        raise UsageError(f"{target}: the file is a repro with a header, which runs as a whole; leave out ::{selector}")
+    if separator or (not has_a_header and _is_a_projects_file_of_tests(repro)):
+        from reproof.repro.projects.loading import load_test
+
+        return load_test(path, selector, source)
+    return repro
+
+
+def _is_a_projects_file_of_tests(repro: Repro) -> bool:
+    is_a_repro = repro.path.parent.name == REPROS_FOLDER or _BUG_MARK.search(repro.source)
+    if is_a_repro or (repro.outline.is_script and "test" not in repro.path.name):
+        return False
+    from reproof.repro.projects.loading import is_a_file_of_tests  # a plain script's run does without it
+
+    return is_a_file_of_tests(repro)
 
 
 def list_repros() -> list[Repro]:
@@ -66,9 +89,7 @@ def find(target: str) -> Path:
     path = Path(target).expanduser()
     if path.suffix.lower() in (".py", NOTEBOOK) or path.name != target:
         if not path.is_file():
-            raise UsageError(
-                f"{target}: there is no such file; give a repro's name or the path of a .py or .ipynb file"
-            )
+            raise UsageError(f"{target}: there is no such file; {_advice_for_a_missing(path)}")
         return path.parent.resolve() / path.name
     named = named_paths()
     if target in named:
@@ -77,3 +98,12 @@ def find(target: str) -> Path:
         return path.absolute()
     nearby = [file.name for end in (".py", NOTEBOOK) for file in Path.cwd().glob(f"*{end}")]
     raise UsageError(f"{target}: there is no repro of that name; {suggest(target, [*named, *nearby])}")
+
+
+def _advice_for_a_missing(file: Path) -> str:
+    import difflib
+
+    nearest = difflib.get_close_matches(file.name, [other.name for other in file.parent.glob("*.py")], n=1, cutoff=0.8)
+    if nearest:
+        return f"did you mean {file.with_name(nearest[0])}?"
+    return "give a repro's name or the path of a .py or .ipynb file"

@@ -19,6 +19,7 @@ from reproof.commands.verify.verification import ChangedOutput, Verification
 from reproof.commands.verify.verify import verify
 from reproof.execution.result import RunResult
 from reproof.repro.credentials import redact
+from reproof.repro.projects.values import UNNAMED
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
 
@@ -29,7 +30,11 @@ _HEADLINES = {True: ("verified", "absent"), False: ("not verified", "reproduced"
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("target", metavar="TARGET")
-    add("--base", metavar="REV|REQ", help="the baseline: a requirement, or a revision of the checkout")
+    add(
+        "--base",
+        metavar="REV|REQ",
+        help="the baseline: a requirement, or a revision of your tree",
+    )
     add("--fresh", action="store_true", help="run the baseline even if nothing that it used has changed")
     add_overrides(parser)
 
@@ -110,6 +115,9 @@ def _version(package: str, side: RunResult) -> str:
     environment = side.environment
     if environment and environment.replaced == package and environment.source:
         return environment.source
+    test = side.repro.test
+    if test and package in (*test.own_names, UNNAMED):
+        return "working tree"
     return side.packages.get(package, "none")
 
 

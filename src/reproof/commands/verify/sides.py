@@ -12,6 +12,8 @@ from reproof.environments.checkout import git
 from reproof.environments.context import Context
 from reproof.errors import UsageError
 from reproof.repro.experiment import Experiment
+from reproof.repro.projects.states import top_of
+from reproof.repro.projects.values import ProjectTest
 from reproof.repro.requirements import name_of
 from reproof.repro.typed_requirements import read_requirements
 
@@ -27,6 +29,11 @@ def comparison_for(experiment: Experiment, base: str | None, context: Context) -
     """The experiment has the candidate. `base` is a requirement, or a revision of the checkout."""
     overrides = experiment.overrides
     checkout = experiment.own_code.checkout
+    test = experiment.repro.test
+    if test and (revision := _revision_of_the_project(experiment, test, base)):
+        with _at_revision(experiment, top_of(test.root), revision, context) as baseline:
+            yield Comparison(baseline, experiment, revision)
+        return
     if not (overrides.requirements or overrides.checkout or overrides.patch):
         raise UsageError("verify: there is no candidate; give the fix with --with, --checkout or --patch")
     if experiment.own_code.application and checkout and not base and not overrides.patch:
@@ -39,6 +46,22 @@ def comparison_for(experiment: Experiment, base: str | None, context: Context) -
     else:
         with _at_revision(experiment, checkout.resolve(), base, context) as baseline:
             yield Comparison(baseline, experiment, base)
+
+
+def _revision_of_the_project(experiment: Experiment, test: ProjectTest, base: str | None) -> str | None:
+    """For a project's test, the candidate is the working tree unless a flag gives another."""
+    overrides = experiment.overrides
+    if overrides.checkout:
+        return None
+    if base:
+        is_a_version = experiment.package and experiment.package not in test.own_names and base[:1].isdigit()
+        return None if _is_requirement(base) or is_a_version else base
+    if overrides.requirements or overrides.patch:
+        return None
+    top = top_of(test.root)
+    if (top / ".git").exists() and git.git(top, "status", "--porcelain"):
+        return "HEAD"
+    raise UsageError("verify: there is no uncommitted fix; name the code without the fix, as in --base main")
 
 
 def _without_the_fix(experiment: Experiment) -> Experiment:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from reproof.commands.verify.campaign_check import CandidateCampaigns, with_campaign
+from reproof.commands.verify.own_tests import for_a_reviewer
 from reproof.commands.verify.sides import Comparison, comparison_for
 from reproof.commands.verify.verification import Verification, compared, python_of
 from reproof.environments.context import Context
@@ -54,6 +55,8 @@ class _Verifier:
         if before.python and after.python and python_of(before) != python_of(after):
             before, after = self._on_the_candidates_python(before, after, bug)
         verification = replace(self._compared(before, after, bug), learned=bug.learned)
+        if before.repro.test and self._comparison.revision:
+            verification = for_a_reviewer(verification, before.repro.test)
         if verification.answer and after.repro.outline.has_campaign:
             fuzzing = self._campaigns.on(after.experiment, self._context)
             verification = with_campaign(verification, fuzzing, self._context)
@@ -136,6 +139,8 @@ def _run_like(other: RunResult, side: Experiment, context: Context, mode: Mode =
         return run_experiment(side, context, mode)
     asked_for_here = {name_of(requirement) for requirement in side.added if requirement not in other.experiment.added}
     pins = tuple((name, public(version)) for name, version in other.packages.items() if name not in asked_for_here)
+    if side.repro.test and other.experiment.own_code.checkout:  # the fix may be a change of the project's lock
+        pins = tuple((dict(pins) | dict(side.spec.pins.versions)).items())
     spec = replace(side.spec, pins=LockPins(pins, give_way=True))
     if side.overrides.python:
         return run_experiment(replace(side, spec=spec), context, mode)

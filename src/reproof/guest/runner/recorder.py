@@ -22,7 +22,7 @@ _FOR_A_MOMENT = "reproof"  # a pytest that the repro starts loads what it always
 
 def run_tests(job: Job) -> None:
     os.environ.pop("PYTEST_ADDOPTS", None)
-    _mark_on_import()
+    mark_on_import()
     recorder = Recorder(job)
     while recorder.must_start:
         recorder.must_start = False
@@ -47,7 +47,7 @@ def _options(job: Job) -> List[str]:
     return options
 
 
-def _mark_on_import() -> None:
+def mark_on_import() -> None:
     """pytest loads the repro and the conftest files itself."""
     from _pytest.assertion import rewrite
 
@@ -69,46 +69,26 @@ def name_of(item: pytest.Item) -> str:
     return item.nodeid.partition("::")[2] or item.name
 
 
-def is_bug(item: pytest.Item) -> bool:
-    return item.get_closest_marker("bug") is not None
-
-
 def _collected(item: pytest.Item) -> events.CollectedTest:
     return events.CollectedTest(name_of(item), tuple(mark.name for mark in item.iter_markers()))
 
 
-class Recorder:
+class Reporter:
+    """The hooks that a repro's tests and a project's own have in common."""
+
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.folder = os.getcwd()
         self.set_trace = pdb.set_trace
-        self.plugins = Plugins(job.target)
-        self.must_start = True  # again, once the tests are seen to need another plugin
 
-    @pytest.fixture(scope="session")
-    def checkout(self) -> Any:
-        return requested_checkout()
+    def is_bug(self, item: pytest.Item) -> bool:
+        return item.get_closest_marker("bug") is not None
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
-        early_config.known_args_namespace.file_or_dir = [self.job.target.path]  # where pytest 7 looks for conftests
-        os.chdir(self.folder)  # before any of the user's code runs
-        if os.environ.get(SWITCH) == _FOR_A_MOMENT:
-            del os.environ[SWITCH]
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, config: Any, items: List[pytest.Item]) -> Generator[None, Any, None]:
-        self.must_start = self.plugins.add_for_tests(items, config)
-        if self.must_start:
-            print("\nreproof: starting again with the plugins", ", ".join(self.plugins.chosen))
-            items.clear()
-        else:
-            send(events.Collected(tuple(map(_collected, items))))
-        yield
+    def select(self, items: List[pytest.Item]) -> None:
+        """Keeps those that this process is to run."""
         only, done, one_bug_test = self.job.selection
         pending = [item for item in items if name_of(item) not in done and (only is None or name_of(item) in only)]
         if one_bug_test:  # the controls together, then each bug test alone
-            pending = [item for item in pending if not is_bug(item)] or pending[:1]
+            pending = [item for item in pending if not self.is_bug(item)] or pending[:1]
         items[:] = pending
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -143,7 +123,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        send(events.Began(name_of(item), is_bug(item)))
+        send(events.Began(name_of(item), self.is_bug(item)))
 
         @around(item, "addExpectedFailure")
         def report_expected_failure(add: Any, test: Any, error: Any, *rest: Any) -> None:
@@ -154,6 +134,36 @@ class Recorder:
         outcome = yield
         if outcome.excinfo is None:  # pytest.exit() and Ctrl-C leave the test unfinished
             send(events.Ended())
+
+
+class Recorder(Reporter):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.folder = os.getcwd()
+        self.plugins = Plugins(job.target)
+        self.must_start = True  # again, once the tests are seen to need another plugin
+
+    @pytest.fixture(scope="session")
+    def checkout(self) -> Any:
+        return requested_checkout()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
+        early_config.known_args_namespace.file_or_dir = [self.job.target.path]  # where pytest 7 looks for conftests
+        os.chdir(self.folder)  # before any of the user's code runs
+        if os.environ.get(SWITCH) == _FOR_A_MOMENT:
+            del os.environ[SWITCH]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, config: Any, items: List[pytest.Item]) -> Generator[None, Any, None]:
+        self.must_start = self.plugins.add_for_tests(items, config)
+        if self.must_start:
+            print("\nreproof: starting again with the plugins", ", ".join(self.plugins.chosen))
+            items.clear()
+        else:
+            send(events.Collected(tuple(map(_collected, items))))
+        yield
+        self.select(items)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
