@@ -29,17 +29,18 @@ class _Install:
 def with_suite(job: Job, environment: Environment, experiment: Experiment, test: ProjectTest, context: Context) -> Job:
     here = experiment.folder.resolve()
     folder = here if here.is_relative_to(test.root) or test.root.is_relative_to(here) else test.root
-    root, file, settings = test.root, test.file, test.settings.file
-    projects = with_local_projects(read_project(root))
-    has_moved = environment.checkout is not None and environment.work_tree == test.root
-    if has_moved and environment.checkout:
+    root = test.root
+    file = test.file
+    settings = test.settings.file
+    if environment.checkout and environment.work_tree == test.root:  # the project's code has moved
         from reproof.environments.projects.todays_files import counterpart, settings_in
 
         root = environment.checkout
-        file, settings = counterpart(file, root, test), settings_in(root, test)
+        file = counterpart(file, root, test)
+        settings = settings_in(root, test)
         folder = _in_the_copy(counterpart(folder, root, test), root)
-        projects = with_local_projects(read_project(root))
 
+    projects = with_local_projects(read_project(root))
     suite = Suite(test.selector, str(folder), str(settings) if settings else None, test.settings.options)
     if experiment.overrides.interpreter:
         suite = suite._replace(code=ProjectCode(last=_texts(projects[0].import_path)))

@@ -113,7 +113,7 @@ def _metadata_in(wheel: zipfile.ZipFile) -> Manifest:
     from reproof.repro.requirements import normalise, parse
 
     folder = next(path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
-    distribution = PathDistribution(folder)  # type: ignore[arg-type]
+    distribution = PathDistribution(folder)
     lists: dict[str, list[str]] = {"": []}
     for requirement in map(Requirement, distribution.requires or ()):
         extra, marker = _split_off_the_extra(str(requirement.marker or ""))

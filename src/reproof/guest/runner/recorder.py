@@ -69,6 +69,10 @@ def name_of(item: pytest.Item) -> str:
     return item.nodeid.partition("::")[2] or item.name
 
 
+def is_bug(item: pytest.Item) -> bool:
+    return item.get_closest_marker("bug") is not None
+
+
 def _collected(item: pytest.Item) -> events.CollectedTest:
     return events.CollectedTest(name_of(item), tuple(mark.name for mark in item.iter_markers()))
 
@@ -81,7 +85,7 @@ class Reporter:
         self.set_trace = pdb.set_trace
 
     def is_bug(self, item: pytest.Item) -> bool:
-        return item.get_closest_marker("bug") is not None
+        return is_bug(item)
 
     def select(self, items: List[pytest.Item]) -> None:
         """Keeps those that this process is to run."""

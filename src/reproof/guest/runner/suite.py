@@ -134,9 +134,7 @@ class SuiteRecorder(Reporter):
         is_a_named_xfail = self._runs_xfails and hasattr(report, "wasxfail")
         if error is None:
             if report.failed and self._runs_xfails and "XPASS" in str(report.longrepr):
-                send(
-                    events.Note("the test is marked as a strict xfail, so pytest itself reports its pass as a failure")
-                )
+                send(events.Note("the test is a strict xfail, so pytest itself reports its pass as a failure"))
                 self._has_told_the_fate = True
         elif report.failed or (is_a_named_xfail and not isinstance(error, pytest.xfail.Exception)):
             send(events.Failed(Failure(describe(error))))

@@ -69,7 +69,8 @@ def _is_for(entry: Table, python: str) -> bool:
         return True
     full_version = python if python.count(".") == 2 else f"{python}.99"
     setting = {"python_version": minor_of(python), "python_full_version": full_version}
-    return any(Marker(marker).evaluate(setting) for marker in ([markers] if isinstance(markers, str) else markers))
+    choices = [markers] if isinstance(markers, str) else markers
+    return any(Marker(marker).evaluate(setting) for marker in choices)
 
 
 def _nearest_python(project: Project) -> str:

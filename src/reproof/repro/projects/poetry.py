@@ -22,17 +22,23 @@ def with_poetrys_table(project: Project, table: Table) -> Project:
     extras = {normalise(extra): _of_an_extra(names, main) for extra, names in table_at(table, "extras").items()}
     scripts = {name: call for name, call in table_at(table, "scripts").items() if isinstance(call, str)}
     entry_points = {**table_at(table, "plugins"), "console_scripts": scripts}
+    if any(project.entry_points.values()):
+        entry_points = dict(project.entry_points)
+    name = project.name or normalise(table.get("name", ""))
+    folders = [package["from"] for package in table.get("packages", ()) if "from" in package]
+    read_groups = {normalise(group): _requirements(entries) for group, entries in groups.items()}
+    elsewhere = [name for entries in (main, *groups.values()) for name in _from_other_places(entries)]
     return replace(
         project,
-        name=project.name or normalise(table.get("name", "")),
+        name=name,
         version=str(table.get("version", project.version)),
         python=project.python or python,
         dependencies=project.dependencies or _requirements(required),
         extras=project.extras or extras,
-        groups={normalise(name): _requirements(entries) for name, entries in groups.items()},
-        entry_points=project.entry_points if any(project.entry_points.values()) else entry_points,
-        source_folders=tuple(package["from"] for package in table.get("packages", ()) if "from" in package),
-        elsewhere=tuple(name for entries in (main, *groups.values()) for name in _from_other_places(entries)),
+        groups=read_groups,
+        entry_points=entry_points,
+        source_folders=tuple(folders),
+        elsewhere=tuple(elsewhere),
         hides_dependencies=False,
     )
 

@@ -41,7 +41,7 @@ def _pytests_table(file: Path) -> Table | None:
         return None
     if file.suffix == ".toml":
         table = table_at(read_toml(file), "tool.pytest")
-        return table.get("ini_options", table or None)  # type: ignore[no-any-return]
+        return table.get("ini_options", table or None)
     return read_ini(file).get("tool:pytest" if file.suffix == ".cfg" else "pytest")
 
 

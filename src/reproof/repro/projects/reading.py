@@ -71,14 +71,17 @@ def _groups(pyproject: Table) -> dict[str, Requirements]:
     """The standard dependency groups, and what uv, PDM and Hatch have in their place."""
     lists = {name: env.get("dependencies", []) for name, env in table_at(pyproject, "tool.hatch.envs").items()}
     lists |= table_at(pyproject, "tool.pdm.dev-dependencies")
-    groups = {
-        name: [text for text in texts if not text.startswith("-") and "{" not in text] for name, texts in lists.items()
-    }
+    groups = {name: list(filter(_is_a_plain_requirement, texts)) for name, texts in lists.items()}
     standard = {normalise(name): entries for name, entries in table_at(pyproject, "dependency-groups").items()}
     groups |= {name: list(_with_included(name, standard, ())) for name in standard}
     if of_uv := table_at(pyproject, "tool.uv").get("dev-dependencies"):
         groups["dev"] = [*groups.get("dev", ()), *of_uv]
     return {normalise(name): parse_all(texts) for name, texts in groups.items()}
+
+
+def _is_a_plain_requirement(text: str) -> bool:
+    """PDM also takes `-e PATH`, and Hatch fills in `{root:uri}`."""
+    return not text.startswith("-") and "{" not in text
 
 
 def _with_included(name: str, groups: Table, including: tuple[str, ...]) -> Iterator[str]:

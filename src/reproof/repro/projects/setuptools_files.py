@@ -28,6 +28,7 @@ def read_setuptools_files(root: Path) -> Project:
         computed.add("extras_require")
     folders = known.get("package_dir", {})
     has_build_steps = not _BUILD_STEPS.isdisjoint(arguments) or any(package != "" for package in folders)
+    source_folders = (folders[""],) if "" in folders else ()
     return Project(
         root=root,
         name=normalise(known.get("name", "")),
@@ -35,9 +36,9 @@ def read_setuptools_files(root: Path) -> Project:
         python=known.get("python_requires", ""),
         dependencies=_requirements(known.get("install_requires", ())),
         extras={normalise(name): _requirements(listed) for name, listed in extras.items()},
-        groups={"test": _requirements(known["tests_require"])} if "tests_require" in known else {},
+        groups={"test": _requirements(known.get("tests_require", ()))},
         entry_points={group: _entry_points(listed) for group, listed in known.get("entry_points", {}).items()},
-        source_folders=(folders[""],) if "" in folders else (),
+        source_folders=source_folders,
         needs_build=has_build_steps or bool(computed & _OF_THE_METADATA),
         hides_dependencies=bool(computed & _OF_DEPENDENCIES),
     )
