@@ -91,9 +91,11 @@ def finding_lines(finding: "Finding") -> list[str]:
 
 def target_word(repro: Repro) -> str:
     """How a command names the repro from the current folder."""
-    if named_paths().get(repro.name) == repro.path and not repro.name.startswith("-"):
+    if not repro.test and named_paths().get(repro.name) == repro.path and not repro.name.startswith("-"):
         return repro.name
     path = str(repro.path.relative_to(Path.cwd()) if repro.path.is_relative_to(Path.cwd()) else repro.path)
+    if repro.test:
+        path = repro.test.node_id(path)
     return f"./{path}" if path.startswith("-") else path
 
 

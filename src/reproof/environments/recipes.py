@@ -16,6 +16,7 @@ from reproof.errors import IndexUnreachable, Untestable, UsageError
 from reproof.protocol.obstacles import Obstacle
 from reproof.repro import requirements
 from reproof.repro.environment import Environment, EnvironmentSpec, OwnCode
+from reproof.repro.projects.states import moves_the_project
 from reproof.repro.values import Application
 
 if TYPE_CHECKING:
@@ -71,7 +72,11 @@ class Recipe:
 def recipe_for(spec: EnvironmentSpec, own: OwnCode, context: Context, refresh: bool) -> Iterator[Recipe]:
     recipe = Recipe(spec, context, refresh)
     with contextlib.ExitStack() as kept:  # a patched copy of the tree, and its wheel, last as long as the recipe
-        if own.checkout:
+        if own.test and moves_the_project(own, own.test):
+            from reproof.environments.projects.moving import with_other_state
+
+            recipe = with_other_state(recipe, own, own.test, kept)
+        elif own.checkout:
             recipe = _with_checkout(recipe, own.checkout, own, kept)
         elif own.patch:
             recipe = _with_patch(recipe, own.patch, own.package)

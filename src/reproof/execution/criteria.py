@@ -25,6 +25,7 @@ def criteria_for(environment: Environment, experiment: Experiment, launch: Launc
         unproven=str(unproven) if unproven else None,
         unproven_cause=unproven.cause if unproven else Obstacle.NEVER_FAILED,
         is_draft=experiment.repro.draft,
+        is_own_test=experiment.repro.test is not None,
         added_lines=experiment.repro.outline.added_lines,
     )
 

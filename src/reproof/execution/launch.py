@@ -85,6 +85,10 @@ def launch_for(environment: Environment, experiment: Experiment, context: Contex
     overrides = experiment.overrides
     platform = platform_named(experiment.platform)
     job = job_for(environment, experiment, mode.extras, mode.pytest)
+    if experiment.repro.test:
+        from reproof.execution.suites import with_suite
+
+        job = with_suite(job, environment, experiment, experiment.repro.test, context)
     bytecode = Bytecode.of(environment, not overrides.interpreter, platform, context)
     passed = {name: os.environ[name] for name in overrides.pass_env if name in os.environ}
     chosen = dict(experiment.setup.variables) | passed
@@ -158,6 +162,8 @@ def _access_for(experiment: Experiment, mode: Mode, job: Job, bytecode: Bytecode
     isolation = None
     if experiment.isolated:
         ours = [bytecode.store, cache.folder("wine")]
+        if job.target.suite:
+            ours += map(Path, job.target.suite.code.folders)
         isolation = isolation_for(environment, repro.path, trees, ours)
     elif experiment.platform != HOST:
         from reproof.environments.python.platforms.wine import server_folders

@@ -71,7 +71,8 @@ def run_in(environment: Environment, experiment: Experiment, context: Context, m
 
     def judge_repeat(seen: Observation, seed: int) -> Repeat:
         signatures = criteria.signatures
-        seen = with_caught_failures(seen, signatures, criteria.evidence)
+        if not criteria.is_own_test:  # what a test or its project catches is no failure to pytest
+            seen = with_caught_failures(seen, signatures, criteria.evidence)
         if any(signature.kind.concludes for signature in signatures) and not judge(seen, criteria).failure:
             with further_runs_for(environment, experiment, context, replace(mode, log=log), seed) as runs:
                 seen = concluded(seen, signatures, runs)

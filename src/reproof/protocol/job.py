@@ -5,6 +5,7 @@ from typing import Any, Callable, Dict, NamedTuple, Optional, Tuple
 
 from reproof.protocol.codec import portable
 from reproof.protocol.confinement import Guard, Serving
+from reproof.protocol.suite import Suite
 
 Translate = Callable[[str], str]
 
@@ -24,6 +25,7 @@ class Target(NamedTuple):
     arguments: Tuple[str, ...] = ()
     requirements: Tuple[str, ...] = ()  # that were asked for by name. Their pytest plugins are loaded
     import_path: Optional[Tuple[str, ...]] = None  # in place of Python's own, for plain pytest
+    suite: Optional[Suite] = None  # for a project's own test
 
     @property
     def folders(self) -> Tuple[str, ...]:
@@ -31,7 +33,8 @@ class Target(NamedTuple):
         return tuple(dict.fromkeys([os.path.dirname(self.path), self.root]))
 
     def with_paths(self, translate: Translate) -> "Target":
-        return self._replace(path=translate(self.path), root=translate(self.root))
+        suite = self.suite and self.suite.with_paths(translate)
+        return self._replace(path=translate(self.path), root=translate(self.root), suite=suite)
 
 
 @portable

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reproof.repro.origins import Origin, Unavailable
+from reproof.repro.projects.values import HiddenDependencies, ProjectTest
 from reproof.repro.requirements import is_exact, name_of
 from reproof.repro.values import Application
 
@@ -69,6 +70,8 @@ class EnvironmentSpec:
     requirements: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()  # what the guest needs; never held to the date
+    undated: tuple[str, ...] = ()  # names among the requirements that go with the tools, such as pytest's plugins
+    hidden: HiddenDependencies | None = None  # of a project whose test is the target
     no_deps: tuple[str, ...] = ()
     dating: Dating = Dating()
     pins: LockPins = LockPins()
@@ -125,3 +128,4 @@ class OwnCode:
     build_command: str | None = None
     application: Application | None = None  # what the checkout is, where it is no package
     work_tree: Path | None = None  # the user's own, where `checkout` is a private clone of it
+    test: ProjectTest | None = None  # it stays as it is today, where `checkout` or `patch` changes its project

@@ -91,7 +91,7 @@ def resolve(target: Target, overrides: Overrides | None = None, locked: bool = T
         repro=repro, setup=setup, overrides=overrides, added=added, own_code=own_code, platform=platform
     )
     spec, notes = specify(request, locked)
-    return Experiment(
+    experiment = Experiment(
         repro=repro,
         overrides=overrides,
         setup=setup,
@@ -103,6 +103,11 @@ def resolve(target: Target, overrides: Overrides | None = None, locked: bool = T
         folder=Path.cwd(),
         notes=notes,
     )
+    if repro.test:
+        from reproof.repro.projects.experiments import for_the_project
+
+        return for_the_project(experiment, repro.test)
+    return experiment
 
 
 def _own_code(setup: Setup, overrides: Overrides) -> OwnCode:

@@ -8,6 +8,7 @@ from reproof.errors import UsageError
 from reproof.guest.kinds.keys import suggest
 from reproof.guest.kinds.signature import Signature
 from reproof.repro.origins import Origin
+from reproof.repro.projects.values import ProjectTest
 
 DEFAULT_ENV = "default"
 REPROS_FOLDER = "repros"
@@ -86,14 +87,17 @@ class Repro:
     draft: bool = False  # written from a report, so a pass says nothing without a signature
     isolated: bool = False  # a stranger's code: it gets no network, and none of the user's files
     reported_on: str | None = None  # the reporter's platform, which the bug may or may not need
+    test: ProjectTest | None = None  # where it is a project's own test, which has no header
 
     @property
     def name(self) -> str:
-        return self.path.stem
+        return self.test.name if self.test else self.path.stem
 
     @property
     def root(self) -> Path:
         """Where conftest.py and fixtures/ are."""
+        if self.test:
+            return self.test.root
         folder = self.path.parent
         return folder.parent if folder.name == REPROS_FOLDER else folder
 

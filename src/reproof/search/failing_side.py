@@ -19,6 +19,7 @@ from reproof.verdict.judge import Verdict
 from reproof.verdict.learning import TOO_RARE, confirming, establish
 
 NONE_SEEN = "no failing side was seen, so this says only that each line which uses the package ran and did not fail"
+_NONE_SEEN_OF_A_TEST = "no failing side was seen, so this says only that the test ran and passed"
 _TOOLS = {"pytest", "hypothesis", "reproof"}
 _LIMITED = re.compile(r"[^;@]*(<|==|~=)")
 
@@ -132,7 +133,7 @@ def _run_again(experiment: Experiment, bug: KnownBug, context: Context, mode: Mo
 
 def _from_the_record(experiment: Experiment) -> FailingSide:
     if experiment.bug.recorded is None:
-        return FailingSide()
+        return FailingSide(note=_NONE_SEEN_OF_A_TEST if experiment.repro.test else NONE_SEEN)
     return FailingSide(experiment.bug.recorded, note="the failing call that the lock records gave its result here")
 
 
@@ -145,6 +146,8 @@ def _is_said_to_fail(experiment: Experiment) -> bool:
 
 def _blamed(experiment: Experiment, imported: set[str] | None = None) -> list[str]:
     """The header's requirements that hold back a package which may have the bug."""
+    if experiment.repro.test:  # a project's limits blame no release
+        return []
     setup = experiment.setup
     locked = dict(_pinned_side(experiment, experiment.overrides.env).spec.pins.versions) if setup.dependencies else {}
     limited = []

@@ -80,6 +80,7 @@ class Criteria:
     unproven: str | None = None  # why a pass says nothing while the failing side is not known
     unproven_cause: Obstacle = Obstacle.NEVER_FAILED
     is_draft: bool = False  # written from a report, so it may lack the step that fails
+    is_own_test: bool = False  # a project's. It says itself what is right, so with no failing side its pass counts
     added_lines: int = 0  # at the top of a notebook's script. They need not all run
 
 
@@ -215,6 +216,8 @@ def _lack_of_evidence(observation: Observation, passed: list[str], criteria: Cri
         return criteria.unproven
     if criteria.is_draft:
         return "it passed, but it is a draft that was never seen to fail; it may lack a step of the report"
+    if criteria.is_own_test:
+        return None
     return unrun_use(observation.calls.of_tests(passed), criteria.added_lines)
 
 

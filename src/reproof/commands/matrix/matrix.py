@@ -57,6 +57,8 @@ def attempt_matrix(
     started = time.monotonic()
     counter = _CellCounter(progress)
     repros = _load_repros(targets)
+    if workload.scheduler is not None and any(repro.test for repro in repros):
+        raise UsageError("--scheduler: a project's own test runs only on this machine, where its tree is; leave it out")
     context = Context.default(counter.report)
     eviction.limit()  # a mistake in this setting is refused once, and not in each cell
     executor, jobs = _open_executor(scope, overrides, workload, context)
@@ -89,7 +91,7 @@ def _load_repros(targets: Sequence[Target] | Target) -> list[Repro]:
     repros: dict[str, Repro] = {}
     for repro in map(load, targets or own_paths() or list_repros()):
         namesake = repros.setdefault(repro.name, repro)
-        if namesake.path != repro.path:
+        if (namesake.path, namesake.test) != (repro.path, repro.test):
             raise UsageError(f"{repro.path}: has the same name as {namesake.path}; rename one of them")
     if not repros:
         raise UsageError("matrix: there are no repros; name one, or add one to repros/")

@@ -31,6 +31,12 @@ from reproof.repro.requirements import name_of, url_of
 
 def resolve(spec: EnvironmentSpec, context: Context) -> Resolution:
     """Resolve on the first Python of the spec's range that has wheels for everything, or on one with a CPU build."""
+    if spec.hidden:
+        from reproof.environments.projects.dependencies import with_hidden_dependencies
+
+        spec = with_hidden_dependencies(spec, context)
+    if spec.dating.until:
+        spec = replace(spec, dating=spec.dating.exempting(spec.undated))
     first = _on_first_python(spec, context)
     for python in _pythons_with_cpu_builds(first, spec, context):
         on_that_python = replace(spec, python=f"=={python}.*,{spec.python}".rstrip(","))

@@ -61,7 +61,11 @@ def _start():
     if os.environ.get("REPROOF_BYTECODE_STORE"):
         _share_bytecode(os.environ["REPROOF_BYTECODE_STORE"], os.environ.get("REPROOF_BYTECODE_WANTED", ""))
     _run_the_environments_own()
-    if os.environ.get("REPROOF_ROOT"):  # in `reproof shell`. It goes last, as in a run, so that the pinned packages win
+    if os.environ.get("REPROOF_PROJECT"):  # in `reproof shell`, for a project's test
+        from reproof.guest.runner.project_code import provide_in_a_shell
+
+        provide_in_a_shell()
+    elif os.environ.get("REPROOF_ROOT"):  # in `reproof shell`. It goes last, as in a run, so that pinned packages win
         sys.path.append(os.environ["REPROOF_ROOT"])
     if os.environ.get("REPROOF_GUARD"):
         _only_stand_guard(os.environ["REPROOF_GUARD"])

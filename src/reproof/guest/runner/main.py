@@ -85,12 +85,16 @@ def _read(path: str) -> Job:
 def _set_import_path(job: Job) -> None:
     """The repro's folders go last: a source tree beside it must not take the place of the pinned package."""
     usual = list(job.target.import_path or sys.path[1:])
-    sys.path[:] = usual + [folder for folder in job.target.folders if folder not in usual]
+    sys.path[:] = usual + [folder for folder in job.target.folders if folder not in usual and not job.target.suite]
 
 
 def _control_files(job: Job) -> None:
     imports.keep_bytecode_for_installed_code()
-    if job.code.installed is not None:
+    if job.target.suite:
+        from reproof.guest.runner.project_code import prepare
+
+        prepare(job, job.target.suite)
+    elif job.code.installed is not None:
         imports.RightCode(job).install()
     if job.guard:
         from reproof.guest.confinement.guard import stand_guard
@@ -162,6 +166,11 @@ def _run_module(job: Job) -> None:
     if not hasattr(pytest, "version_tuple"):
         version = getattr(pytest, "__version__", "of an unknown version")
         report.send(events.CannotRun(f"this environment has pytest {version}; install pytest 7 or later"))
+        return
+    if job.target.suite:
+        from reproof.guest.runner.suite import run_suite
+
+        run_suite(job, job.target.suite)
         return
     from reproof.guest.runner.recorder import run_tests
 

@@ -17,11 +17,12 @@ _MOST = 200  # different failures of one test that are reported, besides those t
 
 signatures: List[Signature] = []
 muted = False  # a library started this process, and deals with its errors itself
+left_to_pytest = False  # for a project's own test, which may well start a program that is to fail
 _sent: Set[Tuple[Any, ...]] = set()
 
 
 def fail(error: Optional[BaseException], only_if_it_matches: bool = False) -> None:
-    if error is None or muted:
+    if error is None or muted or left_to_pytest:
         return
     failure = Failure(describe(error))
     raised = failure.chain[0]
@@ -41,7 +42,7 @@ def notice(kind: str, what: str = "", chain: Sequence[Raised] = ()) -> None:
 
 
 def doubt(reason: str, settled_by_evidence: bool = True) -> None:
-    if not muted:
+    if not muted and not left_to_pytest:
         report.send(events.Doubt(reason, weak=settled_by_evidence))
 
 

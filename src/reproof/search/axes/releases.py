@@ -181,6 +181,8 @@ def _package_to_vary(experiment: Experiment, typed: str | None) -> str:
     package = normalise(typed) if typed else experiment.package
     if package is None:
         raise UsageError(f"{experiment.repro.path}: package: it is not clear which to vary; name it after the target")
+    if experiment.repro.test:
+        experiment.repro.test.refuse_releases_of(package)
     return package
 
 
