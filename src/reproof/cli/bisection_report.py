@@ -8,16 +8,19 @@ from reproof.cli.windows import DEPS, end_sentence, ranges, start_sentence
 from reproof.commands.publishing import public_text
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
-from reproof.search.bisection import Bisection, Blame
+from reproof.search.bisection import Bisection, Blame, CommitSpan
 from reproof.search.probe import Probe, differences
 from reproof.search.windows import Window
 from reproof.verdict.judge import Verdict
 
 _MOST_DIFFERENCES = 6  # other packages that are named at an edge
+FurtherCommands = Mapping[CommitSpan, Sequence[str]]  # that search the commits between two releases
 
 
-def bisection_report(result: Bisection, command: Sequence[str], secrets: Secrets) -> str:
-    return secrets.hide(_BisectionReport(result, secrets).text(command))
+def bisection_report(
+    result: Bisection, command: Sequence[str], secrets: Secrets, further: FurtherCommands | None = None
+) -> str:
+    return secrets.hide(_BisectionReport(result, secrets).text(command, further or {}))
 
 
 class _BisectionReport:
@@ -29,7 +32,7 @@ class _BisectionReport:
         self._mixtures = result.blame.mixtures if result.blame else {}
         self._probes = [*self._mixtures.values(), *result.probes.values()]
 
-    def text(self, command: Sequence[str]) -> str:
+    def text(self, command: Sequence[str], further: FurtherCommands) -> str:
         result = self._result
         learned = result.learned and hide_in_signature(result.learned, self._secrets)
         mixtures = {_mixture_name(name): probe for name, probe in self._mixtures.items()}
@@ -38,12 +41,14 @@ class _BisectionReport:
             [
                 self._heading(),
                 *self._answer(),
+                *map(_commits_sentence, result.commit_spans),
                 learned_block(learned),
                 self._failure(),
                 self._table("environment", mixtures),
                 self._table(result.unit, points),
                 bullets(self._remarks()),
                 command_block(command),
+                *(_way_on(span, words) for span, words in further.items()),
             ]
         )
 
@@ -165,6 +170,18 @@ class _BisectionReport:
 
     def _public(self, text: str) -> str:
         return public_text(text, self._result.repro.root, self._secrets)
+
+
+def _commits_sentence(span: CommitSpan) -> str:
+    commits = code(f"{span.first[:10]}..{span.last[:10]}")
+    if span.repository:
+        commits = f"[{commits}]({span.repository}/compare/{span.first}...{span.last})"
+    return f"The commits from {code(span.older)} to {code(span.newer)} are {commits}."
+
+
+def _way_on(span: CommitSpan, command: Sequence[str]) -> str:
+    change = "fixed the bug" if span.is_the_fix else "brought the bug"
+    return joined([f"To find the commit that {change}, put a clone's path for `CLONE`:", command_block(command)])
 
 
 def _culprits(blame: Blame) -> str:

@@ -3,6 +3,7 @@
 Each function imports its own axis, so that a search of releases does not load the others.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -15,6 +16,7 @@ from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.targets import Target
 from reproof.search.axes.releases import Releases
+from reproof.search.between_builds import with_commit_spans
 from reproof.search.bisecting import Outset, bisect_along
 from reproof.search.bisection import Bisection, Watcher, unwatched
 from reproof.search.prober import Prober
@@ -45,7 +47,10 @@ def bisect(
     if good and (good not in axis.points or good == bad):
         raise UsageError(f"--good: {scope.good} is the bad release, or outside --from and --to; give another")
     outset = Outset(bad=bad, good=good, budget=scope.budget)
-    return bisect_along(axis, Prober(experiment, axis.context, scope.fresh), outset, watcher)
+    result = bisect_along(axis, Prober(experiment, axis.context, scope.fresh), outset, watcher)
+    if isinstance(axis, Releases):
+        return with_commit_spans(result, axis, experiment.bug)
+    return result
 
 
 def bisect_environments(
@@ -78,22 +83,33 @@ def bisect_commits(
     scope: Scope,
     overrides: Overrides | None = None,
     *,
+    wheels: str | None = None,
+    releases: Sequence[str] = (),
     progress: Progress = quiet,
     watcher: Watcher = unwatched,
 ) -> Bisection:
-    """Like `bisect`, from the commit `scope.first` to `scope.last` (default HEAD), in a private clone."""
+    """Like `bisect`, from the commit `scope.first` to `scope.last` (default HEAD), in a private clone.
+
+    `wheels` is a URL or a path with {commit} or {short}, where each commit's wheel is. Each of the `releases` stands
+    for the commit that it was built from.
+    """
     from reproof.environments.cache.copies import scratch_folder
     from reproof.environments.checkout import git
+    from reproof.search.axes.built_commits import BuiltCommits
     from reproof.search.axes.commits import Commits
 
     overrides = overrides or Overrides()
-    _check_flags_for_commits(scope, overrides)
-    context = Context.default(progress)
+    _check_flags_for_commits(scope, overrides, releases)
+    context = Context.default(progress).with_index(scope.index)
     repository = Path(repository).expanduser().resolve()
     with scratch_folder(context.cache) as folder:
         clone = folder / repository.name
         experiment = resolve(target, replace(overrides, checkout=git.clone(repository, clone)))
-        axis = Commits(experiment, repository, clone, scope, context)
+        if wheels is None and not releases:
+            axis = Commits(experiment, repository, clone, scope, context)
+        else:
+            axis = BuiltCommits(experiment, repository, clone, scope, context)
+            axis.use(wheels, releases)
         bad = axis.range.bad.sha if axis.range.bad else None
         good = axis.range.good.sha if axis.range.good else None
         outset = Outset(bad=bad, good=good, budget=scope.budget)
@@ -126,9 +142,9 @@ def _bad_release(axis: "Releases | Pythons", experiment: Experiment, scope: Scop
     return pinned  # it is outside the range, but the signature can be learned from it
 
 
-def _check_flags_for_commits(scope: Scope, overrides: Overrides) -> None:
+def _check_flags_for_commits(scope: Scope, overrides: Overrides, releases: Sequence[str]) -> None:
     fixes_the_code = overrides.interpreter or overrides.checkout or overrides.patch
-    if fixes_the_code or scope.index or scope.pre or scope.companions:
+    if fixes_the_code or (scope.index and not releases) or scope.pre or scope.companions:
         raise UsageError("--git: takes no --interpreter, --checkout, --patch, --index, --pre or --companion")
     if not scope.first and not scope.good:
         raise UsageError("--git: needs the oldest commit to look at; add --from REV")

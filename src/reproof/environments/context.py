@@ -25,6 +25,7 @@ class Downloads:
     paid: dict[str, int] = field(default_factory=dict)  # the bytes of each pin
     announced: int = 0  # the largest download that went ahead after a notice
     declined: bool = False
+    cpu_index_is_down: bool = False  # PyTorch's, which is then not asked again
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -49,6 +50,10 @@ class Context:
         if not location:
             return self
         return replace(self, sources=self.sources.with_index(location))
+
+    def with_variables(self, variables: dict[str, str]) -> "Context":
+        """With more of uv's variables."""
+        return replace(self, sources=replace(self.sources, variables=self.sources.variables | variables))
 
     def past_the_first_index(self) -> "Context":
         return replace(self, sources=self.sources.past_the_first_index())

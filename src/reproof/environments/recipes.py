@@ -177,18 +177,24 @@ def _with_files_of(
 
 def _with_wheel(wheel: Path, recipe: Recipe, wanted: str | None) -> Recipe:
     """The wheel goes through the resolver, so the tree's own dependencies count."""
-    spec = recipe.spec
     name = requirements.normalise(wheel.name.partition("-")[0])
     if wanted and name != wanted:
         raise Untestable(
             f"the checkout builds {name}, not {wanted}; give {wanted}'s tree, or add --package {name}",
             Obstacle.BAD_CHECKOUT,
         )
-    requirement = requirements.retarget(spec.requirements, name, f" @ {wheel.as_uri()}")
+    return with_build(recipe, name, f" @ {wheel.as_uri()}")
+
+
+def with_build(recipe: Recipe, name: str, target: str) -> Recipe:
+    """With one build of the package in the place of any other. `target` is "==1.2", or " @ URL"."""
+    spec = recipe.spec
+    requirement = requirements.retarget(spec.requirements, name, target)
     other_builds = tuple(other for other in spec.allowance.builds if other != name)
     spec = replace(
         spec,
         requirements=requirements.replace(spec.requirements, (requirement,)),
+        constraints=tuple(other for other in spec.constraints if requirements.name_of(other) != name),
         allowance=replace(spec.allowance, builds=other_builds),
         pins=spec.pins.loosened(without=[name]),
     )

@@ -24,6 +24,19 @@ class Blame:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CommitSpan:
+    """The commits between the two releases of an edge, as their builds tell them."""
+
+    older: str
+    newer: str
+    first: str  # the commit of the older release
+    last: str
+    is_the_fix: bool  # the bug went there. Otherwise it came
+    is_compiled: bool
+    repository: str | None  # its page, where that can show a range of commits
+
+
+@dataclass(frozen=True, kw_only=True)
 class Bisection:
     repro: Repro
     overrides: Overrides
@@ -43,6 +56,7 @@ class Bisection:
     unit: str = "release"
     stopped: bool = False  # by an error, so that the edges may not be the last word
     blame: Blame | None = None  # between two environments. The releases are then those of a single culprit
+    commit_spans: tuple[CommitSpan, ...] = ()
 
     def __post_init__(self) -> None:
         check_cause(bool(self.problem), self.cause)

@@ -1,4 +1,5 @@
 import dataclasses
+import shlex
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +16,10 @@ from reproof.commands.bisect import bisect, bisect_commits, bisect_environments
 from reproof.errors import ReproofError, UsageError
 from reproof.progress import Progress
 from reproof.protocol.obstacles import Obstacle
+from reproof.repro.credentials import without_login
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
-from reproof.search.bisection import Bisection, Blame, Watcher
+from reproof.search.bisection import Bisection, Blame, CommitSpan, Watcher
 from reproof.search.probe import Probe
 from reproof.search.scope import Scope
 
@@ -33,6 +35,10 @@ def add_arguments(parser: Parser) -> None:
     add("--good-env", metavar="LIST|DATE", help="an environment without the bug: a list of packages, or a date")
     add("--bad-env", metavar="LIST|DATE", help="one with it; the changes that bring the bug are found")
     add("--git", type=Path, metavar="PATH", help="search this repository's commits")
+    about = "with --git: each commit's wheel, as a URL or a path with {commit} or {short}"
+    add("--wheels", metavar="TEMPLATE", help=about)
+    about = "with --git: a release whose binaries serve for the commits near its own"
+    add("--release", dest="releases", action="append", default=[], metavar="VERSION", help=about)
     add("--pre", action="store_true", help="include pre-releases and nightlies")
     about = "probes for finding a first bad one (default: %(default)s)"
     add("--budget", type=int, default=Scope().budget, metavar="N", help=about)
@@ -68,6 +74,8 @@ def _read_scope(options: Namespace) -> Scope:
 def _search(options: Namespace, progress: Progress, watcher: Watcher) -> Bisection:
     overrides = read_overrides(options)
     scope = _read_scope(options)
+    if (options.wheels is not None or options.releases) and not options.git:
+        raise UsageError("--wheels, --release: give the builds for a search of commits; add --git PATH")
     if options.good_env or options.bad_env:
         if not (options.good_env and options.bad_env) or options.name or options.git:
             raise UsageError(
@@ -78,7 +86,10 @@ def _search(options: Namespace, progress: Progress, watcher: Watcher) -> Bisecti
         )
     if options.git:
         overrides = replace(overrides, package=options.name or overrides.package)
-        return bisect_commits(options.target, options.git, scope, overrides, progress=progress, watcher=watcher)
+        builds = {"wheels": options.wheels, "releases": options.releases}
+        return bisect_commits(
+            options.target, options.git, scope, overrides, **builds, progress=progress, watcher=watcher
+        )
     return bisect(options.target, options.name, scope, overrides, progress=progress, watcher=watcher)
 
 
@@ -92,16 +103,54 @@ def _print(result: Bisection, options: Namespace) -> None:
     overrides = read_overrides(options)
     secrets = Secrets(overrides, result.repro)
     secrets.collect_from_index(options.index or "")
+    secrets.collect_from_index(options.wheels or "")
     command = ["reproof", "bisect", target_word(result.repro)]
     if options.name:
         command.append(options.name)
     command += flag_words([("git", options.git), ("good-env", options.good_env), ("bad-env", options.bad_env)])
+    command += flag_words([("wheels", _public_template(options.wheels))])
+    command += flag_words([("release", release) for release in options.releases])
     command += scope_words(_read_scope(options)) + override_words(overrides, secrets)
-    report = bisection_report(result, command, secrets)
+    further = {span: _command_for_commits(span, result, options, secrets) for span in result.commit_spans}
+    report = bisection_report(result, command, secrets, further)
     if options.json:
-        emit(public_document(_document(result, secrets), secrets) | {"markdown": report})
+        spans = [_span_document(span, words) for span, words in further.items()]
+        emit(public_document(_document(result, secrets) | {"commits": spans}, secrets) | {"markdown": report})
     else:
         print(report)
+
+
+def _public_template(template: str | None) -> str | None:
+    """A URL loses its login and its query, which may hold a token."""
+    if template is None or "://" not in template:
+        return template
+    return without_login(template).partition("?")[0]
+
+
+def _command_for_commits(span: CommitSpan, result: Bisection, options: Namespace, secrets: Secrets) -> list[str]:
+    """It searches the commits under the conditions in which the two releases differed."""
+    scope = Scope(first=span.first, last=span.last, deps=None if result.deps == "pinned" else result.deps)
+    if options.good:  # the bug may be a difference, which is then learned again
+        good, bad = (span.last, span.first) if span.is_the_fix else (span.first, span.last)
+        scope = replace(scope, good=good, bad=bad)
+    words = ["reproof", "bisect", target_word(result.repro), result.package or "", "--git", "CLONE"]
+    if span.is_compiled:
+        words += flag_words([("release", span.older), ("release", span.newer)])
+        scope = replace(scope, index=options.index)
+    overrides = read_overrides(options)
+    python = overrides.python or result.probes[span.newer].minor
+    return words + scope_words(scope) + override_words(replace(overrides, python=python, deps=None), secrets)
+
+
+def _span_document(span: CommitSpan, command: list[str]) -> Document:
+    return {
+        "change": "fix" if span.is_the_fix else "bug",
+        "releases": [span.older, span.newer],
+        "from": span.first,
+        "to": span.last,
+        "repository": span.repository,
+        "command": shlex.join(command),
+    }
 
 
 def _document(result: Bisection, secrets: Secrets) -> Document:

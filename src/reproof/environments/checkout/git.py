@@ -31,8 +31,8 @@ class Commit:
     subject: str
 
 
-def git(folder: Path, *words: str | Path, settings: tuple[str, ...] = ()) -> str:
-    """What the command prints. Raises `UsageError` where it fails."""
+def git(folder: Path, *words: str | Path, settings: tuple[str, ...] = (), codes: tuple[int, ...] = (0,)) -> str:
+    """What the command prints. Raises `UsageError` where it exits with none of the `codes`."""
     if not shutil.which("git"):
         raise UsageError(f"{folder}: reading a repository needs git; install it")
     command: list[str | Path] = ["git", "--no-optional-locks"]
@@ -43,7 +43,7 @@ def git(folder: Path, *words: str | Path, settings: tuple[str, ...] = ()) -> str
     done = subprocess.run(
         [*command, "-C", folder, *words], env=variables, stdin=subprocess.DEVNULL, capture_output=True
     )
-    if done.returncode != 0:
+    if done.returncode not in codes:
         raise UsageError(f"{folder}: git {words[0]}: {_complaint(done.stderr)}")
     return os.fsdecode(done.stdout)
 

@@ -134,6 +134,16 @@ def files_through(client: Client, package: str, sources: Sources, containing: st
     return files
 
 
+def get_page(client: Client, url: str) -> httpx2.Response:
+    return client.get(url, headers={"Accept": _ACCEPT}, follow_redirects=True)
+
+
+def links_in(response: httpx2.Response) -> list[str]:
+    """The URLs of the files that a page lists, each once."""
+    page = _page("", response)
+    return list(dict.fromkeys(urljoin(page.base, facts["url"].partition("#")[0]) for facts in page.files))
+
+
 def best_file(files: Iterable[File], python: str, platforms: frozenset[str]) -> File | None:
     """The one that an install on this X.Y would take: the newest, a wheel before source, a compiled wheel first."""
 
@@ -180,7 +190,7 @@ def _index_pages(client: Client, package: str, sources: Sources) -> list[_Page]:
         url = f"{index.rstrip('/')}/{package}/"
         if folder := local_path(url):
             url = (folder / "index.html").as_uri()
-        response = _get(client, url)
+        response = get_page(client, url)
         if response.status_code == httpx2.codes.FORBIDDEN:
             forbidden.append(response)
         elif response.status_code != httpx2.codes.NOT_FOUND:
@@ -195,11 +205,7 @@ def _links_page(client: Client, location: str) -> _Page:
     if path and path.is_dir():
         files = [{"url": file.as_uri(), "size": file.stat().st_size} for file in path.iterdir() if file.is_file()]
         return _Page(location, "", files)
-    return _page(location, _get(client, path.as_uri() if path else location))
-
-
-def _get(client: Client, url: str) -> httpx2.Response:
-    return client.get(url, headers={"Accept": _ACCEPT}, follow_redirects=True)
+    return _page(location, get_page(client, path.as_uri() if path else location))
 
 
 def _page(source: str, response: httpx2.Response) -> _Page:

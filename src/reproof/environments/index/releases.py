@@ -16,16 +16,18 @@ from packaging.version import Version
 
 from reproof.environments.cache.store import digest, read_record, write_atomically
 from reproof.environments.context import Context
+from reproof.environments.index import pytorch
 from reproof.environments.index.release import Release, newest_python
 from reproof.environments.index.sources import Sources
 from reproof.environments.index.wheel_tags import fits
 from reproof.environments.python.platforms import platform_named
+from reproof.repro.requirements import is_device_build
 
 if TYPE_CHECKING:
     from reproof.environments.index.listing import File
 
 FRESH = 600  # seconds for which a distant index's answer is reused, as PyPI itself allows
-_FORMAT = 2  # of a stored answer
+_FORMAT = 3  # of a stored answer
 _OLDEST_PYTHON = 6
 _THIS_MACHINE = {"localhost", "127.0.0.1", "::1"}
 
@@ -61,10 +63,18 @@ def _is_nearby(sources: Sources) -> bool:
 
 def _group(files: list["File"], build: bool, platforms: frozenset[str]) -> list[Release]:
     by_version = defaultdict(list)
-    for file in files:
+    for file in map(_without_storage_date, files):
         by_version[Version(file.version.public) if file.version.local else file.version].append(file)
     is_pure = all(tag.platform == "any" for file in files for tag in file.tags)
     return [_release(version, by_version[version], build or is_pure, platforms) for version in sorted(by_version)]
+
+
+def _without_storage_date(file: "File") -> "File":
+    """PyTorch's builds may also be on a mirror that its address does not give away."""
+    is_pytorchs = file.name.partition("-")[0] in pytorch.BUILT_TOGETHER and is_device_build(file.spelling)
+    if file.uploaded and (is_pytorchs or pytorch.has_storage_dates(file.source)):
+        return dataclasses.replace(file, uploaded=None)
+    return file
 
 
 def _release(version: Version, files: list["File"], buildable: bool, platforms: frozenset[str]) -> Release:

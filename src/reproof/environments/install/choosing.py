@@ -8,6 +8,8 @@ from datetime import datetime, timedelta
 from packaging.requirements import Requirement
 
 from reproof.environments.context import Context
+from reproof.environments.index.pytorch import wants_a_cpu_build
+from reproof.environments.install import cpu_builds
 from reproof.environments.install.resolution import Pins, Resolution, version_in, versions
 from reproof.environments.install.solver import NO_DATE, Query, Solver
 from reproof.environments.install.uv_messages import NoSolution
@@ -47,6 +49,9 @@ def _as_pins(spec: EnvironmentSpec, constraints: list[str]) -> EnvironmentSpec:
 
 
 def _choose(spec: EnvironmentSpec, overrides: Sequence[str], interpreter: Interpreter, context: Context) -> Resolution:
+    wants_cpu = wants_a_cpu_build(spec, context.sources)
+    if wants_cpu:
+        spec = cpu_builds.without_cpu_labels(spec)
     solver = Solver(spec, interpreter, overrides, context)
     chooser = _Chooser(spec, solver)
     notes: tuple[str, ...] = ()
@@ -60,7 +65,8 @@ def _choose(spec: EnvironmentSpec, overrides: Sequence[str], interpreter: Interp
         pins = chooser.for_cuda(pins)
     _check_not_overridden(spec, pins)
     built = sorted(name for name in solver.builds.names if name in pins)
-    return Resolution(interpreter, pins, tuple(built), notes)
+    resolution = Resolution(interpreter, pins, tuple(built), notes)
+    return cpu_builds.with_cpu_builds(resolution, spec, solver, context) if wants_cpu else resolution
 
 
 @dataclass(frozen=True)

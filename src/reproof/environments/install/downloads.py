@@ -128,7 +128,9 @@ def _sizes(spec: EnvironmentSpec, resolution: Resolution, context: Context) -> d
 
     context.progress("looking up the size of the downloads")
     platforms = platform_named(spec.platform).wheel_tags()
-    return guessed | download_sizes(to_look_up, resolution.interpreter.minor, platforms, context.sources)
+    pins = {resolution.located(pin): pin for pin in to_look_up}
+    sizes = download_sizes(list(pins), resolution.interpreter.minor, platforms, context.sources)
+    return guessed | {pins[located]: size for located, size in sizes.items()}
 
 
 def _guessed_sizes(pins: list[str], present: Mapping[str, int]) -> dict[str, int]:

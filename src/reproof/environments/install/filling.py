@@ -61,7 +61,8 @@ def _install(spec: EnvironmentSpec, resolution: Resolution, destination: list[st
     store = PackageStore(context.cache)
     versions = {name: "" if url_of(pin) else version_in(pin) for name, pin in resolution.pins.items()}
     with tempfile.TemporaryDirectory(prefix="reproof-") as folder, store.claimed(versions):
-        pins_file = write_requirements(Path(folder, "pins.txt"), [_exactly(pin) for pin in resolution.pins.values()])
+        wanted = [_exactly(resolution.located(pin)) for pin in resolution.pins.values()]
+        pins_file = write_requirements(Path(folder, "pins.txt"), wanted)
         command = ["pip", "install", *destination, "--no-deps", "--no-sources", "-r", pins_file]
 
         def to_download() -> set[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from reproof.environments.cache.store import digest, read_record, update_record
 from reproof.environments.context import Context
+from reproof.environments.index import pytorch
 from reproof.environments.index.locations import local_path, stamp
 from reproof.errors import Untestable
 from reproof.repro.environment import EnvironmentSpec
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 # It is part of every name. Environments of format 1 are links into the user's own uv cache, and are never used.
 _FORMAT = 2
+# It ends the key of an environment with a CPU build that the user did not ask for. A machine that has a GPU may share
+# the cache, and must not take that one.
+_FOR_CPU = "-cpu"
 
 
 def resolution_of(spec: EnvironmentSpec, context: Context) -> "Resolution":
@@ -46,7 +50,10 @@ def name_anew(spec: EnvironmentSpec, context: Context) -> str:
     notes_record = _record(spec, context, "notes")
     if resolution.notes or notes_record.exists():
         update_record(notes_record, {name: resolution.notes})
-    update_record(_record(spec, context, "names"), {sources: name})
+    names: dict[str, str | None] = {sources + _FOR_CPU if resolution.files else sources: name}
+    if not resolution.files and pytorch.wants_a_cpu_build(spec, context.sources):
+        names[sources + _FOR_CPU] = None
+    update_record(_record(spec, context, "names"), names)
     return name
 
 
@@ -54,7 +61,10 @@ def names_of(spec: EnvironmentSpec, context: Context) -> dict[str, str]:
     """The environment that the spec resolved to, under each fingerprint of the index settings."""
     if None in _wheel_stamps(spec):
         return {}
-    return read_record(_record(spec, context, "names")) or {}
+    record = read_record(_record(spec, context, "names")) or {}
+    names = {key: name for key, name in record.items() if not key.endswith(_FOR_CPU)}
+    for_cpu = {key.removesuffix(_FOR_CPU): name for key, name in record.items() if name and key.endswith(_FOR_CPU)}
+    return names | for_cpu if for_cpu and pytorch.uses_no_gpu(spec) else names
 
 
 def notes_of(spec: EnvironmentSpec, name: str, context: Context) -> tuple[str, ...]:
@@ -79,4 +89,5 @@ def _wheel_stamps(spec: EnvironmentSpec) -> list[tuple[int, int] | None]:
 def _record(spec: EnvironmentSpec, context: Context, kind: str) -> Path:
     facts = dataclasses.asdict(spec)
     del facts["allowance"]["max_download"]  # it changes no version
+    del facts["hides_gpus"]  # one record holds the names for both
     return context.cache.folder("specs") / f"{digest(_FORMAT, facts, _wheel_stamps(spec))}.{kind}.json"

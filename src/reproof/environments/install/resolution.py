@@ -3,11 +3,11 @@
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reproof.environments.python.interpreters import Interpreter
 from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.requirements import public, url_of
+from reproof.repro.requirements import name_of, public, url_of
 
 Pins = dict[str, str]  # a package's name to "name==version" or "name @ url"
 HAVE_CPU_BUILDS = ("torch",)  # on Linux, the plain build of these is the CUDA one
@@ -20,6 +20,12 @@ class Resolution:
     pins: Pins
     build: tuple[str, ...]  # the packages that are built from source
     notes: tuple[str, ...] = ()
+    files: dict[str, str] = field(default_factory=dict)  # the URL of each package that is on none of the user's indexes
+
+    def located(self, pin: str) -> str:
+        """The requirement by which one of the pins can be found."""
+        name = name_of(pin)
+        return f"{name} @ {self.files[name]}" if name in self.files else pin
 
 
 def version_in(pin: str) -> str:

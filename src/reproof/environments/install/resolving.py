@@ -1,10 +1,11 @@
 """From a spec to an interpreter and one exact version of every package.
 
-This module chooses the Python. For each Python that it tries, the work goes down through four others:
+This module chooses the Python. For each Python that it tries, the work goes down through these:
 
     provenance.py checks that the user's indexes have a lock's own files
     listed.py     leaves out what a reporter's list cannot have here, and settles its conflicts
     choosing.py   applies the date, the lock's pins and the device
+    cpu_builds.py swaps torch's CUDA build for a CPU build
     solver.py     asks uv one question at a time
 """
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from reproof.environments.context import Context
+from reproof.environments.index import pytorch
 from reproof.environments.install import dating, uv_messages
 from reproof.environments.install.resolution import Pins
 from reproof.environments.install.uv import AllowedBuilds, run_uv_with_builds, write_requirements
@@ -52,9 +53,12 @@ class Solver:
 
     def past_the_first_index(self) -> "Solver":
         """A solver that looks in more indexes, and shares what this one has learned."""
-        wider = copy.copy(self)
-        wider._context = self._context.past_the_first_index()
-        return wider
+        return self.within(self._context.past_the_first_index())
+
+    def within(self, context: Context) -> "Solver":
+        other = copy.copy(self)
+        other._context = context
+        return other
 
     def solve(self, query: Query) -> Pins:
         """Ask again for as long as an answer teaches something new. Raises `NoSolution`."""
@@ -67,6 +71,7 @@ class Solver:
             except NoSolution as refusal:
                 last_refusal = refusal
                 self.dateless.update(refusal.undated & refusal.named)
+                self._distrust_dates(query, refused=refusal.too_new)
                 just_allowed = [name for name in refusal.without_wheels if self._may_build(name, query)]
                 self._pure.extend(just_allowed)
                 if not just_allowed and self.dateless == dateless_before:
@@ -115,20 +120,36 @@ class Solver:
             # uv prefers the versions that its output file already has.
             output = write_requirements(Path(folder, "pins.txt"), _as_requirements(query.preferences))
             arguments: list[str | Path] = ["pip", "compile", wanted, "-o", output]
-            arguments += ["--no-header", "--no-annotate", "--no-sources"]
+            arguments += ["--no-header", "--no-annotate", "--no-sources", "--emit-index-annotation"]
             if no_deps:
                 arguments.append("--no-deps")
             lists = {"constraints": self._constraints(query), "overrides": self._overrides, "excludes": excluded}
             for option, requirements in lists.items():
                 if requirements:  # as a URL, because uv splits these options' values at spaces
                     arguments += [f"--{option}", write_requirements(Path(folder, option), requirements).as_uri()]
-            arguments += self._python_options() + self._date_options(query)
+            arguments += self.python_options() + self._date_options(query)
 
             self._context.progress(f"resolving for Python {self._interpreter.minor}")
             messages = run_uv_with_builds(arguments, self.builds, self._context)
             lines = output.read_text(encoding="utf-8").splitlines()
         self.dateless.update(uv_messages.undated_in(messages, "+"))  # a +cpu build was passed over
+        self._distrust_dates(query, indexes=uv_messages.indexes_in(lines))
         return {name_of(line): line.removesuffix("\\").strip() for line in lines if line[:1].isalnum()}
+
+    def _distrust_dates(self, query: Query, indexes: Mapping[str, str] = {}, refused: Sequence[str] = ()) -> None:
+        """uv believes the dates of PyTorch's indexes, so a package that may come from one counts as having none.
+
+        `indexes` has the one that each pin came from, and `refused` the packages that uv found too new.
+        """
+        if query.dates is None:
+            return
+        sources = self._context.sources
+        names = {name for name, index in indexes.items() if pytorch.has_storage_dates(index)}
+        if pytorch.may_meet_storage_dates(sources):
+            names.update(refused)
+        if sources.extra_indexes:  # uv may have passed over a CPU build for its date, and taken the plain one
+            names.update({*indexes, *refused}.intersection(pytorch.BUILT_TOGETHER))
+        self.dateless.update(name for name in names if query.dates.get(name) != NO_DATE)
 
     def _constraints(self, query: Query) -> list[str]:
         constraints = _as_requirements(query.constraints)
@@ -146,7 +167,7 @@ class Solver:
         options = [f"--exclude-newer-package={name}={date}" for name, date in dates.items()]
         return [f"--exclude-newer={self._spec.dating.until}", *options]
 
-    def _python_options(self) -> list[str]:
+    def python_options(self) -> list[str]:
         """A Python that is not installed yet is only pretended, unless a build needs it."""
         target = platform_named(self._spec.platform).uv_target
         if not target and (self._interpreter.path or self.builds.names):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from reproof.errors import IndexUnreachable, ReproofError, Untestable
 from reproof.protocol.obstacles import Obstacle
 from reproof.repro.credentials import redact
-from reproof.repro.requirements import normalise
+from reproof.repro.requirements import name_of, normalise
 
 LONGEST = 700  # characters of a reason
 ISOLATED_BUILD = "the build is isolated"  # starts the last line of such a build's output, if it fails
@@ -111,6 +111,18 @@ def undated_in(output: str, label: str = "") -> frozenset[str]:
     """The packages whose files, with `label` in their version, uv passed over because their index gives no dates."""
     names = re.findall(rf"`(\S+?)-\d\S*{re.escape(label)}\S*` is missing an upload date", output)
     return frozenset(map(normalise, names))
+
+
+def indexes_in(compiled: Sequence[str]) -> dict[str, str]:
+    """The index of each package, by the lines that `uv pip compile --emit-index-annotation` wrote."""
+    indexes = {}
+    name = ""
+    for line in compiled:
+        if line[:1].isalnum():
+            name = name_of(line)
+        elif line.strip().startswith("# from "):
+            indexes[name] = line.split()[2]
+    return indexes
 
 
 def to_download_in(plan: str, packages: set[str]) -> set[str]:

@@ -36,6 +36,9 @@ class CommitHints(Hints):
         self._loaded.update(probe.loaded)
         self._update_suspects()
 
+    def changed_files(self, commit: str) -> list[str] | None:
+        return self._changed_files.get(commit)
+
     def add(self, line: Sequence[Commit]) -> None:
         log = git.git(self._clone, "log", "--first-parent", "-m", *_NAMES_ONLY, f"{line[0].sha}..{line[-1].sha}", "--")
         for entry in log.split("\x01")[1:]:

@@ -1,6 +1,7 @@
 """The line of commits that a scope asks for."""
 
 import itertools
+import re
 from pathlib import Path
 
 from reproof.environments.checkout import git
@@ -9,14 +10,31 @@ from reproof.errors import UsageError
 from reproof.search.scope import Scope
 
 
+def commit_named(repository: Path, revision: str, flag: str) -> Commit:
+    """A nightly may be built from a copy of a commit on a branch of its own, as torch's are. Then it is the original.
+
+    The copy has the same files, and a subject that ends with the original's hash in brackets.
+    """
+    commit = git.commit_of(repository, revision, flag)
+    named = re.search(r"\(([0-9a-f]{40})\)$", commit.subject)
+    if named is None:
+        return commit
+    try:
+        original = git.commit_of(repository, named[1], flag)
+    except UsageError:
+        return commit
+    differences = git.git(repository, "diff-tree", original.sha, commit.sha)
+    return commit if differences else original
+
+
 class CommitRange:
     """The line follows first parents, and leads through the good commit and the bad one."""
 
     def __init__(self, repository: Path, scope: Scope) -> None:
         self._repository = repository
         self.notes: list[str] = []
-        self.bad = git.commit_of(repository, scope.bad, "--bad") if scope.bad else None
-        last = git.commit_of(repository, scope.last or "HEAD", "--to")
+        self.bad = commit_named(repository, scope.bad, "--bad") if scope.bad else None
+        last = commit_named(repository, scope.last or "HEAD", "--to")
         if self.bad and not scope.last and not self._are_on_one_line(self.bad, last):
             last = self.bad  # it is on a release branch
         first = self._in_the_history_of(last, scope.first, "--from") if scope.first else None
@@ -34,7 +52,7 @@ class CommitRange:
 
     def _in_the_history_of(self, last: Commit, revision: str, flag: str) -> Commit:
         """The commit itself or, if it is on another branch as a release's tag often is, the merge base."""
-        commit = git.commit_of(self._repository, revision, flag)
+        commit = commit_named(self._repository, revision, flag)
         if self._are_on_one_line(commit, last):
             return commit
         try:

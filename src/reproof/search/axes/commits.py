@@ -51,8 +51,8 @@ class Commits(Axis):
         own_code = replace(self._experiment.own_code, work_tree=self._repository)
         if own_code.checkout and not own_code.checkout.is_dir():
             raise Untestable("the project's folder is not in this commit", Obstacle.BAD_CHECKOUT)
-        refresh = self._experiment.overrides.refresh or conditions.deps == "latest"
-        with recipe_for(self._spec(point, conditions.deps), own_code, self._context, refresh) as recipe:
+        spec = self._spec(point, conditions.deps)
+        with recipe_for(spec, own_code, self._context, self._refreshes(conditions)) as recipe:
             self.package = self.hints.package = recipe.package or self.package
             yield recipe
 
@@ -62,8 +62,9 @@ class Commits(Axis):
     def reference(self, point: str) -> str:
         return f"@{point[:12]}"
 
-    def point_of(self, reference: str) -> None:
+    def point_of(self, reference: str) -> str | None:
         """The clone holds one commit at a time, so a reference gets a clone of its own."""
+        return None
 
     def notes(self, deps: str, probes: Mapping[str, Probe]) -> list[str]:
         notes = list(self.range.notes)
@@ -75,6 +76,9 @@ class Commits(Axis):
         for merge in self._opened_merges:
             notes.append(f"the change came in with the merge {self.name(merge)}, whose branch was searched too")
         return notes
+
+    def _refreshes(self, conditions: Conditions) -> bool:
+        return self._experiment.overrides.refresh or conditions.deps == "latest"
 
     def _spec(self, point: str, deps: str) -> EnvironmentSpec:
         spec = self._experiment.spec
