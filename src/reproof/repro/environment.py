@@ -67,6 +67,7 @@ class EnvironmentSpec:
     python: str = ""  # a version range; empty for any
     platform: str | None = None  # None for this machine's own
     cuda: bool = False  # a CPU-only build will not do
+    hides_gpus: bool = False  # so a CPU-only build will do, whatever cards the machine has
     requirements: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()  # what the guest needs; never held to the date

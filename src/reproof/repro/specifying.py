@@ -53,6 +53,7 @@ def _of_the_header(request: SpecRequest) -> EnvironmentSpec:
         python=setup.requires_python,
         platform=request.platform if is_foreign else None,
         cuda=overrides.device == "cuda",
+        hides_gpus=overrides.device == "cpu",
         requirements=requirements.replace(setup.dependencies, application.dependencies),
         constraints=setup.constraints,
         tools=request.repro.outline.tools,

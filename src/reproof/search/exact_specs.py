@@ -26,6 +26,7 @@ def exact_spec(model: EnvironmentSpec, resolution: Resolution) -> EnvironmentSpe
         python=model.python,
         platform=model.platform,
         cuda=model.cuda,
+        hides_gpus=model.hides_gpus,
         requirements=tuple(resolution.pins.values()),
         no_deps=tuple(resolution.pins),
         listing=Listing(unavailable=model.listing.unavailable),
