@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from reproof.environments.cache.copies import Copy, Installed
 from reproof.environments.checkout import git, trees
 from reproof.errors import Untestable
+from reproof.protocol.obstacles import Obstacle
 
 _PYTHON = {".py", ".pyi"}
 _PROSE = {".md", ".rst"}
@@ -26,6 +27,9 @@ _PLAIN_FILE_MODES = ("100644", "100755", "000000")  # the last is git's for a fi
 
 class NeedsCompiling(Untestable):
     """The build's binaries may not be those of the commit."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, Obstacle.NEEDS_BUILD)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from reproof.environments.checkout.git import Commit
 from reproof.environments.checkout.python_only import NeedsCompiling, Overlay, may_be_python_only
 from reproof.environments.context import Context
 from reproof.environments.recipes import Recipe
-from reproof.errors import Untestable, UsageError
+from reproof.errors import UsageError
 from reproof.repro.experiment import Experiment
 from reproof.search.axes.builds import Build, release_build, wheel_builds
 from reproof.search.axes.commits import Commits
@@ -141,7 +141,7 @@ class BuiltCommits(Commits):
                 return recipe
         if self._may_compile:
             return None
-        raise Untestable(refusals[0] if refusals else _NO_BUILD)
+        raise NeedsCompiling(refusals[0] if refusals else _NO_BUILD)
 
     def _donors_for(self, commit: str) -> list[Build]:
         """The builds whose binaries may serve: the nearest, and the nearest on its other side."""
