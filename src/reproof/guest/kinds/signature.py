@@ -10,6 +10,7 @@ from reproof.guest.kinds.hang import Hang
 from reproof.guest.kinds.keys import HeaderError, refuse_unknown
 from reproof.guest.kinds.kind import Kind
 from reproof.guest.kinds.leak import Leak
+from reproof.guest.kinds.nan import Nan
 from reproof.guest.kinds.slowdown import Slowdown
 from reproof.guest.kinds.warning import Warns
 from reproof.guest.kinds.wrong_text import WrongText
@@ -25,6 +26,7 @@ KINDS: List[Kind] = [
     Drift(),
     Slowdown(),
     Leak(),
+    Nan(),
 ]
 KEYS = {key.name: key for kind in KINDS for key in kind.keys}
 
@@ -49,6 +51,7 @@ class Signature(NamedTuple):
     slower_than: Optional[str] = None
     by: Optional[float] = None
     grows: Optional[float] = None
+    nan: Optional[bool] = None
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "Signature":

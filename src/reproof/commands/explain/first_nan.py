@@ -1,0 +1,42 @@
+"""`explain --nan`: which operation made the first NaN?"""
+
+from dataclasses import replace
+
+from reproof.commands.explain.origin import Origin
+from reproof.environments.context import Context
+from reproof.execution.running import run_experiment
+from reproof.guest.kinds.signature import Signature
+from reproof.repro.experiment import Experiment
+from reproof.search.contrast import Divergence
+from reproof.verdict.judge import Verdict
+
+
+def explain_nan(experiment: Experiment, signature: Signature, context: Context) -> Origin:
+    result = run_experiment(experiment, context)
+    answer = Origin(
+        repro=experiment.repro,
+        signature=signature,
+        verdict=result.verdict,
+        notes=result.notes,
+        runs=len(result.repeats),
+    )
+    failure = result.judgement.failure
+    if result.verdict == Verdict.ABSENT:
+        return replace(answer, problem="no NaN or infinity reached a loss, a weight or the output")
+    if result.verdict != Verdict.REPRODUCED or failure is None:
+        return replace(answer, problem=f"the run is {result.verdict}: {failure or result.reason}")
+    sighting = failure.sighting
+    if sighting is None or sighting.origin is None or not failure.stack:
+        return replace(answer, problem=f"{failure}, but its origin was not found")
+    origin = sighting.origin
+    frame = failure.stack[-1]
+    divergence = Divergence(
+        name=sighting.name or sighting.sink.value,
+        line=frame.line,
+        layer=origin.layer,
+        detail=str(failure),
+        call=origin.call,
+        op=origin.op,
+    )
+    where = f"line {frame.line} of {frame.path.rpartition('/')[2]} is: {frame.source}"
+    return replace(answer, divergence=divergence, notes=(where, *answer.notes), runs=answer.runs + 1)
