@@ -52,7 +52,10 @@ def add_overrides(parser: Parser) -> None:
     _add_before_flags(parser)
     add = parser.add_argument_group("signature, in place of the header's").add_argument
     for key in KEYS.values():
-        add(f"--{key.name}", type=float if key.is_number else str, metavar=key.metavar, help=key.help)
+        if key.metavar:
+            add(f"--{key.name}", type=float if key.is_number else str, metavar=key.metavar, help=key.help)
+        else:
+            add(f"--{key.name}", action="store_const", const=True, help=key.help)
     parser.takes_arguments = True
     parser.epilog = "What follows `--` are the script's own arguments."
 
@@ -217,6 +220,9 @@ def flag_words(flags: Flags) -> list[str]:
     words = []
     for name, value in flags:
         if value is None:
+            continue
+        if value is True:
+            words.append(f"--{name}")
             continue
         text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
         words += [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]

@@ -1,6 +1,7 @@
 """A run's log: the start and the end of each process's output, however much there was."""
 
 import contextlib
+import copy
 import os
 import threading
 import time
@@ -61,6 +62,12 @@ class Log:
     @property
     def last_line(self) -> str:
         return self.last_output[-500:].decode(errors="replace").strip().rpartition("\n")[2]
+
+    def unechoed(self) -> "Log":
+        """The same file, for a further run whose output the user need not see again."""
+        log = copy.copy(self)
+        log._echo = _ignore
+        return log
 
     def note(self, text: str) -> None:
         with self.path.open("a", encoding="utf-8", errors="backslashreplace") as file:

@@ -15,6 +15,7 @@ from reproof.execution.confinement.isolation import check_isolation
 from reproof.execution.criteria import criteria_for, notes_on
 from reproof.execution.launch import Mode, launch_for, saving_before
 from reproof.execution.log import Log
+from reproof.execution.nan_offer import with_nan_settled
 from reproof.execution.observing import observe
 from reproof.execution.repeats import Repeat, Repeater
 from reproof.execution.result import RunResult
@@ -71,6 +72,7 @@ def run_in(environment: Environment, experiment: Experiment, context: Context, m
 
     def judge_repeat(seen: Observation, seed: int) -> Repeat:
         signatures = criteria.signatures
+        seen = with_nan_settled(seen, experiment, launch, seed, log)
         if not criteria.is_own_test:  # what a test or its project catches is no failure to pytest
             seen = with_caught_failures(seen, signatures, criteria.evidence)
         if any(signature.kind.concludes for signature in signatures) and not judge(seen, criteria).failure:

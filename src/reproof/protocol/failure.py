@@ -5,6 +5,7 @@ import os
 from typing import Callable, NamedTuple, Optional, Sequence, Tuple
 
 from reproof.protocol.codec import portable
+from reproof.protocol.sightings import NanSighting
 
 GUEST = os.path.dirname(os.path.dirname(os.path.abspath(__file__))).replace("\\", "/") + "/guest/"
 _RUNNERS = (GUEST, "/_pytest/", "/pluggy/", "<frozen importlib", "/importlib/__init__.py", "/unittest/case.py")
@@ -60,6 +61,7 @@ class Failure(NamedTuple):
     stack: Tuple[Frame, ...] = ()  # where it was, for all but an exception
     caught: bool = False  # the exception did not end its thread
     noticed_by: str = ""  # the name of the kind that watched for it
+    sighting: Optional[NanSighting] = None  # for `nan`. With an origin, `stack` is that origin's
 
     @property
     def hung(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, Callable, Dict, NamedTuple, Optional, Tuple
 
 from reproof.protocol.codec import portable
 from reproof.protocol.confinement import Guard, Serving
+from reproof.protocol.sightings import NanTracing
 from reproof.protocol.suite import Suite
 
 Translate = Callable[[str], str]
@@ -91,6 +92,7 @@ class Extras(NamedTuple):
     only_time: bool = False  # the run is timed, so nothing else may watch it
     debugger: bool = False
     campaign: Optional[CampaignOrder] = None
+    trace_nan: Optional[NanTracing] = None
 
 
 @portable

@@ -33,6 +33,10 @@ def identity_of(judgement: Judgement, observation: Observation, script: Path, by
     frames = [frame for frame in judgement.frames if not frame.is_runner]
     last_in_the_script = _last_frame_in(script, frames)
     raised = judgement.raised
+    if judgement.failure and judgement.failure.sighting:  # a cut that makes a NaN in another way is another bug
+        origin = judgement.failure.sighting.origin
+        source = frames and _NUMBERS_AND_TARGET.sub("", frames[-1].source)
+        return source, origin and (origin.source, origin.op, origin.is_nan, origin.is_backward)
     if raised is None:  # where a hang is caught varies, but the script's line that led there does not
         return (last_in_the_script and _NUMBERS_AND_TARGET.sub("", last_in_the_script.source),)
     place = None

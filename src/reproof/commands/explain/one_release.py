@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from reproof.commands.explain.first_nan import explain_nan
 from reproof.commands.explain.origin import Origin
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
@@ -35,4 +36,6 @@ def find_origin(target: Target, overrides: Overrides | None = None, *, progress:
 
 def _explainer_for(signature: Signature) -> Explainer | None:
     """None for a bug that only two releases can explain."""
+    if signature.nan:
+        return explain_nan
     return None

@@ -21,6 +21,7 @@ CALLS = "__reproof__"
 HOT = "__reproof_hot__"
 
 also_for_scripts: List[Callable[[ast.Module], None]] = []  # each adds the marks that a signature needs
+also_for_each_file: List[Callable[[ast.Module], None]] = []  # these come last, and also mark the other files
 _package_lines: Dict[str, FrozenSet[int]] = {}
 
 
@@ -35,6 +36,8 @@ def add_marks(module: ast.Module, path: str, sites: Sites, is_the_script: bool) 
         for mark in also_for_scripts:
             mark(module)
         add_clock(module)
+    for mark in also_for_each_file:
+        mark(module)
     module.body = _SiteMarker(sites).guarded_body(module, module.body)
     ast.fix_missing_locations(module)
 

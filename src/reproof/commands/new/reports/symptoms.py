@@ -10,6 +10,7 @@ from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.excerpts import line_before
 from reproof.commands.new.reports.failures.messages import pattern_for
 from reproof.commands.new.reports.failures.reported import ERROR_NAME, ReportedFailure
+from reproof.commands.new.reports.nan_words import is_about_a_nan
 from reproof.guest.kinds.signature import Signature
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
@@ -56,6 +57,8 @@ def signature_without_traceback(
         return signature, ["the signature comes from the report's words, so check it"]
     if is_slowdown(text):
         return None, ["the report names no release that is fast: add slower-than"]
+    if is_about_a_nan(text, program):
+        return Signature(nan=True), []
     shown = program.shown
     if shown and shown.is_called_wrong:
         return signature_of_output(shown, secrets), []
