@@ -1,0 +1,133 @@
+"""Writes the strings, numbers and names of a script. Each real one passes through here."""
+
+import ast
+import keyword
+import math
+from dataclasses import dataclass
+
+from reproof.commands.capture import privacy
+from reproof.commands.capture.plan import Plan, Unusable, Usage
+from reproof.commands.capture.privacy import CodeWords, LibraryWords
+from reproof.protocol.recording import StringTerm
+
+MADE_UP_STRING = r"(?:text|column)\d+"
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    libraries: LibraryWords
+    project: CodeWords | None  # None in a rough draft, which only finds out what the script imports
+    sizes: frozenset[int]  # of the real inputs' axes
+    keeps_values: bool
+
+
+class Literals:
+    def __init__(self, plan: Plan, usage: Usage, vocabulary: Vocabulary) -> None:
+        self._plan = plan
+        self._usage = usage
+        self._vocabulary = vocabulary
+
+    def is_in_the_project(self, text: str) -> bool:
+        return self._vocabulary.project is None or self._vocabulary.project.has(text)
+
+    def name(self, name: str) -> str:
+        """A keyword or an attribute, which may have been a column's name."""
+        if not name.isidentifier() or keyword.iskeyword(name):
+            raise Unusable
+        if not self.is_in_the_project(name) and not self._vocabulary.libraries.has_name(name):
+            raise Unusable
+        return name
+
+    def string(self, term: StringTerm, prefix: str = "text") -> str:
+        source = self._string(term.start, term.length, prefix)
+        return (
+            f"({source}).encode({'latin-1' if self._vocabulary.keeps_values else 'utf-8'!r})"
+            if term.is_bytes
+            else source
+        )
+
+    def _string(self, text: str, length: int, prefix: str) -> str:
+        if privacy.is_harmless(text):
+            return repr(text)
+        if len(text) == length and text not in self._plan.hidden_words:
+            if self.is_in_the_project(text):
+                self._usage.project_words.append(text)
+                return repr(text)
+            if self._vocabulary.libraries.has_string(text):
+                self._usage.library_words.append(text)
+                return repr(text)
+        if self._vocabulary.keeps_values:
+            return self._real(text)
+        made_up = self._usage.made_up
+        if self._plan.masks_text and prefix == "text":
+            made_up.setdefault(text, privacy.mask_of(text, length))
+        return made_up.setdefault(text, repr(f"{prefix}{len(made_up)}"))
+
+    def number(self, value: bool | int | float | None, is_a_setting: bool) -> str:
+        """A setting is a number that an object is built with, such as the size of a vocabulary."""
+        if value is None or isinstance(value, bool):
+            return repr(value)
+        if not math.isfinite(value if isinstance(value, float) else 0):
+            return f'float("{value}")'
+        shown = privacy.blurred(value) if isinstance(value, float) else self._whole(value, is_a_setting)
+        if shown != value and self._vocabulary.keeps_values:
+            return self._real(value)
+        self._usage.numbers.append(shown)
+        return f"({shown!r})" if shown < 0 else repr(shown)
+
+    def _whole(self, number: int, is_a_setting: bool) -> int:
+        if privacy.is_plain_whole(number) or number in self._vocabulary.sizes:
+            return number
+        is_a_width = number % 16 == 0 and number < 100_000
+        if is_a_setting and is_a_width:
+            return number
+        if is_a_setting and not self._plan.rounds_settings:
+            self._usage.exact_settings.append(number)
+            return number
+        return privacy.rounded_up(number)
+
+    def _real(self, value: object) -> str:
+        name = f"value{len(self._usage.real)}"
+        self._usage.real[name] = value
+        return f"real({name!r})"
+
+    def definition(self, node: ast.stmt) -> str:
+        """A copy of the user's class or function, without its docstrings and under the same rules as all else."""
+        copy = ast.parse(ast.unparse(node))
+        return ast.unparse(_Cleaner(self).visit(copy))
+
+
+class _Cleaner(ast.NodeTransformer):
+    def __init__(self, literals: Literals) -> None:
+        self._literals = literals
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        if isinstance(node.value, ast.Constant):
+            return None
+        return self.generic_visit(node)
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        for part in node.values:
+            if isinstance(part, ast.FormattedValue):
+                part.value = self.visit(part.value)
+            elif isinstance(part, ast.Constant) and not privacy.is_harmless(str(part.value)):
+                part.value = " "
+        return node
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        value = node.value
+        if isinstance(value, str):
+            source = self._literals.string(StringTerm(value, len(value)))
+        elif isinstance(value, bytes):
+            source = self._literals.string(StringTerm(value.decode("latin-1"), len(value), is_bytes=True))
+        elif isinstance(value, int | float):
+            source = self._literals.number(value, is_a_setting=True)
+        else:
+            return node
+        return ast.parse(source, mode="eval").body
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        super().generic_visit(node)
+        if getattr(node, "body", None) == [] and not isinstance(node, ast.Module):
+            node.body = [ast.Pass()]  # type: ignore[attr-defined]
+        return node

@@ -1,0 +1,119 @@
+"""Finds a script that fails as the real run did.
+
+It starts with the outermost call, which runs the most of the user's code, so that the cause is still in it.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from reproof.commands.capture.material import Material
+from reproof.commands.capture.plan import ODDITIES, OF_ALL_VALUES, Part, Plan, Script, Trait, Unusable
+from reproof.commands.capture.replaying import Ending, Replay, Replayer
+from reproof.commands.capture.writing import write
+from reproof.progress import Progress
+from reproof.protocol.recording import CallTerm, FailingCall
+
+_MOST_CALLS = 10
+_MOST_REPAIRS = 16
+_MANY_ROWS = 256  # more are first tried as a few
+_FEW_ROWS = 60
+_REPEATS = (2, 50, 2000)
+_REPAIRABLE = (Part.EARLIER_CALL, Part.VARIABLE, Part.CONTEXT, Part.IMPORT)
+
+
+@dataclass
+class Search:
+    material: Material
+    replayer: Replayer
+    progress: Progress
+    misses: list[Replay] = field(default_factory=list)  # the best try for each call
+
+    def first_scripts(self) -> list[Script]:
+        """One for each call that can be written at all, best first."""
+        scripts: dict[str, Script] = {}
+        for call in self.material.recording.calls:
+            with contextlib.suppress(Unusable):
+                script = write(self.material, Plan(call=call))
+                if self._is_about_the_package(script):
+                    scripts.setdefault(script.text, script)
+        return sorted(scripts.values(), key=self._is_a_whole_program)[:_MOST_CALLS]
+
+    def find(self, scripts: list[Script]) -> Replay | None:
+        for number, script in enumerate(scripts, start=1):
+            self.progress(f"replaying call {number} of {len(scripts)} on the failing stack")
+            if found := self._try_call(script):
+                return found
+        return None
+
+    def _is_about_the_package(self, script: Script) -> bool:
+        package = self.material.package
+        if package is None:
+            return True
+        modules = self.material.packages.modules_of([package])
+        return any(module.partition(".")[0] in modules for module in script.usage.libraries)
+
+    def _is_a_whole_program(self, script: Script) -> bool:
+        """Such a call gets its own data and loops over it. It is the last resort."""
+        call: FailingCall = script.plan.call
+        if script.usage.has_inputs and not call.runs_a_loop:
+            return False
+        term = call.action.term
+        is_the_scripts = isinstance(term, CallTerm) and self.material.is_a_definition(term.callee)
+        if is_the_scripts and not self.material.names_a_class(term.callee):
+            return True
+        return call.runs_a_loop and not script.usage.has_inputs
+
+    def _try_call(self, first: Script) -> Replay | None:
+        tries: list[Replay] = []
+        for plan in _variants_of(first):
+            if plan.repeats > 1 and not any(replay.ending is Ending.PASSED for replay in tries):
+                break
+            replay = self._repaired(plan)
+            if replay is None:
+                continue
+            if replay.ending is Ending.SAME:
+                return replay
+            tries.append(replay)
+            if replay.ending is Ending.BLOCKED:
+                break
+        if tries:
+            self.misses.append(next((replay for replay in tries if replay.ending is Ending.PASSED), tries[0]))
+        return None
+
+    def _repaired(self, plan: Plan) -> Replay | None:
+        """Where a line fails before the failing call, it is left out, or its object is made in another way."""
+        replay = None
+        for _ in range(_MOST_REPAIRS):
+            try:
+                script = write(self.material, plan)
+            except Unusable:
+                break
+            if not self._is_about_the_package(script):
+                break
+            replay = self.replayer.replay(script)
+            if replay.origin is None or replay.origin.part not in _REPAIRABLE:
+                return replay
+            plan = replace(plan, failed=plan.failed | {replay.origin})
+        if replay and replay.ending is Ending.SAME:  # but at another line
+            return replace(replay, ending=Ending.OTHER)
+        return replay
+
+
+def _variants_of(first: Script) -> Iterator[Plan]:
+    """From the least to the most that is taken from the real inputs. Those that give one text cost one run."""
+    many = sorted(size for size in first.usage.batch_sizes if size > _MANY_ROWS)
+    plain = replace(first.plan, sizes={size: _FEW_ROWS + 2 * rank for rank, size in enumerate(many)})
+    for derives in (True, False):
+        start = replace(plain, derives=derives)
+        yield start
+        yield replace(start, traits=ODDITIES)
+        yield replace(start, sizes={})
+        yield replace(start, masks_text=True)
+        yield replace(start, traits=ODDITIES, sizes={}, masks_text=True)
+        yield replace(start, traits=ODDITIES | {Trait.KNOWN})
+        for trait in Trait:
+            yield replace(start, traits=frozenset([trait]))
+        yield replace(start, traits=ODDITIES | OF_ALL_VALUES, sizes={})
+    for repeats in _REPEATS:
+        yield replace(plain, repeats=repeats)
