@@ -31,6 +31,8 @@ _MODULES = {
     "Fuzzing": "commands.fuzz.results",
     "Effort": "commands.fuzz.results",
     "fuzz": "commands.fuzz.fuzz",
+    "Capture": "commands.capture.capture",
+    "capture": "commands.capture.capture",
     "new": "commands.new.new",
     "init": "commands.init",
     "shrink": "commands.shrink.shrink",

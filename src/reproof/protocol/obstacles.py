@@ -63,6 +63,10 @@ class Obstacle(enum.Enum):
     WRONG_CODE = "wrong-code", "Make the repro import the code under test, and remove what stands in its place."
     UNSUPPORTED = "unsupported", "Leave out the flag that the reason names."
 
+    # A capture.
+    NO_EXCEPTION = "no-exception", "Give a command that raises an exception in Python, or name one with --raises."
+    NOT_REPLAYED = "not-replayed", "Finish the draft by hand, or capture again with --keep-values."
+
     # A search or a comparison.
     NO_GOOD_SIDE = "no-good-side", "Name a release or a revision on which the repro passes."
     NO_DIFFERENCE = "no-difference", "Give two sides that differ in what may cause the bug."

@@ -8,6 +8,7 @@ COMMANDS = {
     "bisect": "find the releases or commits that have the bug",
     "explain": "find the dependency, files and hunks that make the difference between two releases",
     "fuzz": "find the shortest sequence of calls that shows a stale cache",
+    "capture": "turn a failing run of your program into a small repro with synthetic inputs",
     "new": "write a repro from a pasted bug report",
     "init": "add repros/, fixtures/ and their nox sessions to your own project",
     "shrink": "cut a failing script down to what the bug needs",

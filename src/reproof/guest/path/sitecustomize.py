@@ -73,6 +73,10 @@ def _start():
         from reproof.guest.runner.main import join
 
         join()
+    elif os.environ.get("REPROOF_CAPTURE"):
+        from reproof.guest.capture.loading import start
+
+        start(os.environ["REPROOF_CAPTURE"])
 
 
 if sys.version_info >= (3, 6):  # noqa: UP036
