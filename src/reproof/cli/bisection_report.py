@@ -181,7 +181,10 @@ def _commits_sentence(span: CommitSpan) -> str:
 
 def _way_on(span: CommitSpan, command: Sequence[str]) -> str:
     change = "fixed the bug" if span.is_the_fix else "brought the bug"
-    return joined([f"To find the commit that {change}, put a clone's path for `CLONE`:", command_block(command)])
+    text = f"To find the commit that {change}, run this with a clone's path in the place of `CLONE`."
+    if span.is_compiled:
+        text += " Commits that change compiled sources also need `--wheels` or `--build-command`."
+    return joined([text, command_block(command)])
 
 
 def _culprits(blame: Blame) -> str:

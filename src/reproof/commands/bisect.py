@@ -3,6 +3,7 @@
 Each function imports its own axis, so that a search of releases does not load the others.
 """
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -113,7 +114,8 @@ def bisect_commits(
         bad = axis.range.bad.sha if axis.range.bad else None
         good = axis.range.good.sha if axis.range.good else None
         outset = Outset(bad=bad, good=good, budget=scope.budget)
-        result = bisect_along(axis, Prober(experiment, context, scope.fresh), outset, watcher)
+        with contextlib.closing(axis):
+            result = bisect_along(axis, Prober(experiment, context, scope.fresh), outset, watcher)
     return replace(result, overrides=overrides)
 
 

@@ -37,6 +37,8 @@ class Recipe:
     tree: Path | None = None  # an application's, which is not installed
     checkout: Path | None = None  # the tree that `package` comes from
     work_tree: Path | None = None  # the user's own, where `checkout` is a commit or a patched copy of it
+    is_prebuilt: bool = False  # `checkout` holds the files of the installed build, and so needs none of its own
+    opener: Callable[[], contextlib.AbstractContextManager[Environment]] | None = None  # a quicker way to the same
 
     def identity(self) -> str:
         """Equal for equal environments. It may resolve, but installs nothing."""
@@ -45,8 +47,11 @@ class Recipe:
         tree = trees.fingerprint(self.tree) if self.tree else None
         return digest(identify(self.spec, self.context, self.refresh), self.change_identity, tree)
 
+    def opened(self) -> contextlib.AbstractContextManager[Environment]:
+        return self.opener() if self.opener else self._made()
+
     @contextlib.contextmanager
-    def opened(self) -> Iterator[Environment]:
+    def _made(self) -> Iterator[Environment]:
         with provide(self.spec, self.context, self.refresh) as shared:
             environment = replace(
                 shared,
@@ -55,6 +60,7 @@ class Recipe:
                 tree=self.tree,
                 checkout=self.checkout,
                 work_tree=self.work_tree,
+                is_prebuilt=self.is_prebuilt,
             )
             if self.change is None:
                 yield environment

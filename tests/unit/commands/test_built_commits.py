@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from tests.packages import commit, git, wheel_bytes
+from tests.packages import commit, contents, git, wheel_bytes
 
 GOOD = "def work(): pass"
 BAD = "def work(): int('bug')"
@@ -41,7 +41,7 @@ class Project:
         return self.commits[-1]
 
     def wheel_files(self):
-        modules = {path.removeprefix("python/"): text for path, text in self.files.items() if "/lib/" in path}
+        modules = {path.partition("/")[2]: text for path, text in self.files.items() if "/lib/" in path}
         return modules | {"lib/_C.so": self.files["kernel.cc"], "lib/version.py": f"commit = '{self.commits[-1]}'"}
 
     def bisect(self, *words, wheels="wheels/{commit}/*.whl"):
@@ -182,3 +182,37 @@ def test_a_search_of_nightlies_gives_the_command_that_finds_the_commit(project, 
     assert span["command"] in answer["markdown"]
     words = [project.tree if word == "CLONE" else word for word in shlex.split(span["command"])[1:]]
     assert project.edge(user(*words, "--json")) == (1, 2, [])
+
+
+@pytest.mark.slow
+def test_a_build_command_runs_once_for_commits_that_change_only_python_files(project, user):
+    for number in range(6):
+        project.commit({"python/lib/python.py": f"{BAD if number >= 3 else GOOD}  # {number}"})
+    command = f"cp kernel.cc python/lib/_C.so && echo built >> {user.outside}/builds"
+    words = ["--git", project.tree, "--from", project.commits[0], "--build-command", command]
+    assert project.edge(user("bisect", "bug.py", "lib", *words, "--repeat", "1", "--json")) == (2, 3, [])
+    assert (user.outside / "builds").read_text() == "built\n"
+
+
+@pytest.mark.slow
+def test_a_module_that_the_build_runs_is_no_python_only_change(project, user):
+    for number in range(3):
+        project.commit({"python/lib/generate.py": f"print({(BAD if number else GOOD)!r})  # {number}"})
+    command = "python python/lib/generate.py > python/lib/_C.so"
+    words = ["--git", project.tree, "--from", project.commits[0], "--build-command", command]
+    assert project.edge(user("bisect", "bug.py", "lib", *words, "--repeat", "1", "--json")) == (0, 1, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["python", "src"])
+def test_a_projects_own_test_runs_on_each_commits_wheel(project, user, folder):
+    project.files = {path.replace("python/", f"{folder}/"): text for path, text in project.files.items()}
+    project.commit({"pyproject.toml": '[project]\nname = "lib"\ndynamic = ["version", "dependencies"]'}, built=True)
+    project.commit({f"{folder}/lib/python.py": BAD})
+    project.commit({"kernel.cc": f"{GOOD}  # again"}, built=True)
+    user.write("my project/tests/test_lib.py", "import lib\ndef test_work():\n    lib.work()\n    lib.python()")
+    before = contents(project.tree)
+    words = ["--git", ".", "--from", project.commits[0], "--wheels", "../wheels/{commit}", "--repeat", "1", "--json"]
+    answer = user("bisect", "tests/test_lib.py::test_work", *words, cwd=project.tree)
+    assert project.edge(answer) == (0, 1, [])
+    assert contents(project.tree) == before

@@ -18,8 +18,8 @@ _MB = 2**20
 _SMALL = 100 * _MB  # installed bytes, below which one version's size stands for another's
 _ABOUT_THE_SAME = 1.5  # a yes also covers downloads up to this many times as large, as a bisect has many
 _CPU_ADVICE = (
-    " That is a CUDA build; for a CPU build, set PIP_EXTRA_INDEX_URL to the CPU index that its makers publish,"
-    " or PIP_FIND_LINKS to a folder with its wheel."
+    " That is a CUDA build; for a CPU build of torch from its makers' index, set UV_TORCH_BACKEND=cpu,"
+    " or set PIP_FIND_LINKS to a folder with its wheel."
 )
 
 

@@ -13,11 +13,13 @@ from pathlib import Path
 from reproof.environments.cache.copies import Copy, Installed
 from reproof.environments.checkout import git
 from reproof.environments.checkout.git import Commit
-from reproof.environments.checkout.python_only import NeedsCompiling, Overlay, may_be_python_only
+from reproof.environments.checkout.python_only import BuiltCommit, NeedsCompiling, Overlay, may_be_python_only
 from reproof.environments.context import Context
+from reproof.environments.projects import prebuilt
 from reproof.environments.recipes import Recipe
 from reproof.errors import UsageError
 from reproof.repro.experiment import Experiment
+from reproof.repro.projects.values import ProjectTest
 from reproof.search.axes.builds import Build, release_build, wheel_builds
 from reproof.search.axes.commits import Commits
 from reproof.search.axis import ANY_PYTHON, Conditions, PythonChoice
@@ -51,6 +53,8 @@ class BuiltCommits(Commits):
         self._chosen_donors: dict[str, list[Build]] = {}  # by commit, where a control has settled that
         self._laid_over: set[str] = set()
         super().__init__(experiment, repository, clone, scope, context)
+        self._project = experiment.own_code.checkout or clone
+        self._test: ProjectTest | None = None  # where the target is a test of this very project
         self._line = list(self.points)
         self._ends = self._line[0], self._line[-1]  # the outermost commits that can run
         self.python_choice = _IfItCanRun(obstacle=self._obstacle)
@@ -66,24 +70,27 @@ class BuiltCommits(Commits):
             builds += wheel_builds(wheels, self._line, experiment, self._context)
         self._builds = {build.commit: build for build in builds}
         self.package = self.hints.package = builds[0].package
+        self._test = prebuilt.own_test(replace(experiment.own_code, work_tree=self._repository), self.package)
         for build in self._builds.values():
             self._add_donor(build)
         self.points = self._first_points()
 
     @contextlib.contextmanager
     def recipe(self, point: str, conditions: Conditions) -> Iterator[Recipe]:
-        commit, _, donor = point.partition(_OVER)
-        if donor:
-            yield self._over(self._builds[donor], commit, conditions)
-        elif commit in self._builds:
-            yield self._of(self._builds[commit], commit, conditions)
-        elif recipe := self._over_the_nearest(commit, conditions):
-            yield recipe
-        else:
+        commit = point.partition(_OVER)[0]
+        built = self._without_compiling(point, conditions)
+        if built is None:
             with super().recipe(commit, conditions) as compiled:
                 yield compiled
+        elif self._test:
+            with prebuilt.with_todays_test(built, commit, self._project, self._repository, self._test) as tested:
+                yield tested
+        else:
+            yield built
 
     def point_of(self, reference: str) -> str | None:
+        if self._test:  # it needs the clone, which holds one commit at a time
+            return None
         return next((commit for commit in self._builds if self.reference(commit) == reference), None)
 
     def notes(self, deps: str, probes: Mapping[str, Probe]) -> list[str]:
@@ -91,6 +98,8 @@ class BuiltCommits(Commits):
         notes = [*super().notes(deps, probes), f"of the {len(self._line)} commits, {built} have a build"]
         before = self._line.index(self._ends[0])
         after = len(self._line) - 1 - self._line.index(self._ends[1])
+        if not self._may_compile and any(self._obstacle(point) for point in self.points):
+            notes.append("with --build-command, the commits that have no build would be compiled")
         if before:
             notes.append(f"before {self.name(self._ends[0])}, the range has {before} more, which cannot run")
         if after:
@@ -110,16 +119,28 @@ class BuiltCommits(Commits):
             return None
         return _BINARIES_MATTER if point in self._chosen_donors else _NO_BUILD
 
+    def _without_compiling(self, point: str, conditions: Conditions) -> Recipe | None:
+        commit, _, donor = point.partition(_OVER)
+        if donor:
+            return self._over(self._builds[donor], commit, conditions)
+        if commit in self._builds:
+            return self._of(self._builds[commit], commit, conditions)
+        return self._over_the_nearest(commit, conditions)
+
     def _of(self, build: Build, commit: str, conditions: Conditions) -> Recipe:
         """The build, with the dependencies for that commit."""
-        return build.recipe(self._spec(commit, conditions.deps), self._context, self._refreshes(conditions))
+        spec = self._spec(commit, conditions.deps)
+        if self._test:
+            spec = prebuilt.for_a_build(spec, self._test, build.package)
+        return build.recipe(spec, self._context, self._refreshes(conditions))
 
     def _over(self, build: Build, commit: str, conditions: Conditions) -> Recipe:
         """Raises `NeedsCompiling`."""
         recipe = self._of(build, commit, conditions)
-        project = self._experiment.own_code.checkout or self._clone
         with recipe.opened() as environment:
-            overlay = Overlay.between(build.commit, commit, project, Installed(environment), build.package)
+            installed = Installed(environment)
+            files = frozenset(installed.files_of(build.package))
+            overlay = Overlay.between(BuiltCommit(build.commit, self._project, installed.site, files), commit)
 
         def change(copy: Copy) -> tuple[str, ...]:
             overlay.lay_over(copy)
@@ -163,7 +184,7 @@ class BuiltCommits(Commits):
         self._depths.setdefault(line[0], 0)
         for parent, commit in itertools.pairwise(line):
             changed = self.hints.changed_files(commit)
-            goes_on = changed is not None and may_be_python_only(changed)
+            goes_on = changed is not None and may_be_python_only(self._clone, parent, commit, changed)
             self._stretches.setdefault(commit, self._stretches[parent] if goes_on else commit)
             self._depths.setdefault(commit, self._depths[parent] + 1)
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from reproof.environments.checkout import git
 from reproof.environments.checkout.git import Commit
+from reproof.environments.checkout.kept_builds import KeptBuilds
 from reproof.environments.context import Context
-from reproof.environments.recipes import Recipe, recipe_for
+from reproof.environments.recipes import Recipe
 from reproof.errors import Untestable
 from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import Dating, EnvironmentSpec
@@ -33,6 +34,7 @@ class Commits(Axis):
         self._repository = repository
         self._clone = clone
         self._context = context
+        self._kept = KeptBuilds(context)
         self._commits: dict[str, Commit] = {}
         self._tried_merges: set[str] = set()
         self._opened_merges: list[str] = []  # those whose branch is now a part of the axis
@@ -52,9 +54,13 @@ class Commits(Axis):
         if own_code.checkout and not own_code.checkout.is_dir():
             raise Untestable("the project's folder is not in this commit", Obstacle.BAD_CHECKOUT)
         spec = self._spec(point, conditions.deps)
-        with recipe_for(spec, own_code, self._context, self._refreshes(conditions)) as recipe:
+        with self._kept.recipe(point, spec, own_code, self._refreshes(conditions)) as recipe:
             self.package = self.hints.package = recipe.package or self.package
             yield recipe
+
+    def close(self) -> None:
+        """Let go of what was compiled."""
+        self._kept.close()
 
     def name(self, point: str) -> str:
         return point[:10]
