@@ -61,6 +61,8 @@ def _in_the_copy(folder: Path, root: Path) -> Path:
 
 def _install(project: Project, test: ProjectTest, environment: Environment, context: Context) -> _Install:
     install = _Install(project)
+    if environment.is_prebuilt and project.root == environment.checkout:
+        return install
     if project.needs_build:
         from reproof.environments.projects.builds import built  # most projects say all in their pyproject.toml
 

@@ -112,6 +112,7 @@ class Environment:
     tree: Path | None = None  # an application's source, which the repro drives by itself
     checkout: Path | None = None  # the tree that `replaced` came from
     work_tree: Path | None = None  # the user's own, where `checkout` is a commit or a patched copy of it
+    is_prebuilt: bool = False  # `checkout` holds the files of the installed build, and so needs none of its own
 
     @property
     def root(self) -> Path:
