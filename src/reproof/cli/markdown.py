@@ -7,17 +7,29 @@ from reproof.cli.arguments import ScriptArgument, shell_line, signature_words
 from reproof.cli.text import one_line, printable
 from reproof.guest.kinds.signature import Signature
 
+# GitHub's parser takes no more than 80 backticks for a span's edge, and counts no more than 255 in a fence.
+_TOO_MANY_TICKS = re.compile("`{20}(?=`)")
+
 
 def code(text: str) -> str:
-    line = one_line(text)
+    line = _with_short_runs_of_ticks(one_line(text))
     ticks = "`" * (_longest_run_of_ticks(line) + 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
 def fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max(3, _longest_run_of_ticks(text) + 1)
-    lines = printable(text.replace("\r\n", "\n")).rstrip("\n")
+    lines = _with_short_runs_of_ticks(printable(text.replace("\r\n", "\n")).rstrip("\n"))
+    fence = "`" * max(3, _longest_run_of_ticks(lines) + 1)
     return f"{fence}{language}\n{lines}\n{fence}"
+
+
+def folded(title: str, block: str) -> str:
+    """A block that shows on a click. The title must be our own words."""
+    return f"<details><summary>{title}</summary>\n\n{block}\n\n</details>"
+
+
+def _with_short_runs_of_ticks(text: str) -> str:
+    return _TOO_MANY_TICKS.sub("\\g<0>\u200b", text)
 
 
 def _longest_run_of_ticks(text: str) -> int:

@@ -1,5 +1,6 @@
 """Gives a user's project the layout for repros, and changes no file that is there."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,8 @@ _FILES = (
     _SetupFile("noxfile.py", "add_sessions", "`nox -l` lists a session for each file in repros/.", _SESSIONS),
 )
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_SKILL = Path(__file__).with_name("SKILL.md")
+_AGENTS_FOLDERS = (".agents", ".claude")  # coding agents look for skills in these
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,11 @@ class Advice:
 class Layout:
     created: tuple[Path, ...]
     advice: tuple[Advice, ...]
+    has_skill: bool = False
 
 
-def init(folder: Path | str = ".") -> Layout:
+def init(folder: Path | str = ".", *, skill: bool = False) -> Layout:
+    """With `skill`, also write the SKILL.md that tells a coding agent how to use Reproof."""
     root = Path(folder).expanduser().absolute()
     if not root.is_dir():
         raise UsageError(f"{folder}: there is no such folder; give your project's root")
@@ -69,8 +74,11 @@ def init(folder: Path | str = ".") -> Layout:
         if (root / name).is_file():
             raise UsageError(f"{root / name}: is a file, where a folder is needed; rename it")
     created = _create_what_is_missing(root)
+    if skill:
+        created += _create_the_skill(root)
+    has_skill = any(path.exists() for path in _places_of_the_skill(root))
     advice = [_advice_for(root, file) for file in _FILES if file.marker not in _text_of(root / file.name)]
-    return Layout(tuple(created), (*advice, *_advice_on_settings(root)))
+    return Layout(tuple(created), (*advice, *_advice_on_settings(root)), has_skill)
 
 
 def _create_what_is_missing(root: Path) -> list[Path]:
@@ -85,6 +93,22 @@ def _create_what_is_missing(root: Path) -> list[Path]:
         path = root / file.name
         if not path.exists():
             path.write_text(f'"""{file.purpose}"""\n\n{file.lines}', encoding="utf-8")
+            created.append(path)
+    return created
+
+
+def _places_of_the_skill(root: Path) -> list[Path]:
+    """In each agent's folder that the project has, or else in the common one."""
+    folders = [name for name in _AGENTS_FOLDERS if (root / name).is_dir()] or _AGENTS_FOLDERS[:1]
+    return [root / name / "skills/reproof" / _SKILL.name for name in folders]
+
+
+def _create_the_skill(root: Path) -> list[Path]:
+    created = []
+    for path in _places_of_the_skill(root):
+        if not os.path.lexists(path):  # one agent's folder is often a link to the other's
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(_SKILL.read_bytes())
             created.append(path)
     return created
 

@@ -69,6 +69,8 @@ class Obstacle(enum.Enum):
 
     # A search or a comparison.
     NO_GOOD_SIDE = "no-good-side", "Name a release or a revision on which the repro passes."
+    NO_PACKAGE = "no-package", "Name the package that has the bug with --package."
+    NO_TAG = "no-tag", "Fetch the repository's tags and history, or name the commits in `reproof bisect --git`."
     NO_DIFFERENCE = "no-difference", "Give two sides that differ in what may cause the bug."
     NO_COMMON_PYTHON = "no-common-python", "Choose two releases that run on the same Python."
     NOTHING_JUDGED = "nothing-judged", "Use `reproof run` on one release, and follow the cause that it gives."

@@ -1,0 +1,1 @@
+"""The comment that `triage` writes for an issue."""

@@ -1,0 +1,94 @@
+"""What a triage may spend, and what it has found."""
+
+import enum
+from dataclasses import dataclass, replace
+
+from reproof.commands.explain.explain import Explanation
+from reproof.commands.new.new import NewRepro
+from reproof.errors import UsageError
+from reproof.execution.result import RunResult
+from reproof.protocol.obstacles import Obstacle
+from reproof.search.bisection import Bisection
+from reproof.search.probe import Probe
+from reproof.search.windows import Window
+
+DOWNLOAD_LIMIT = 2.0  # gigabytes, unless the overrides have `max_download`
+_SHARE_OF_A_NARROWING = 0.1
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float = 300
+
+    def __post_init__(self) -> None:
+        if not 0 < self.seconds < float("inf"):
+            raise UsageError(f"--seconds: {self.seconds:g} is not a time; give a number above 0")
+
+    @property
+    def for_a_narrowing(self) -> float:
+        """The hunks and the commit are extras, so the search for either gets only this many seconds."""
+        return self.seconds * _SHARE_OF_A_NARROWING
+
+
+class Stage(enum.StrEnum):
+    """What follows once the bug has shown, in this order."""
+
+    NEWEST = "newest"
+    RELEASES = "releases"
+    HUNKS = "hunks"
+    COMMIT = "commit"
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    stage: Stage
+    problem: str
+    cause: Obstacle
+
+
+@dataclass(frozen=True)
+class Change:
+    """Two releases, of which one has the bug."""
+
+    bad: str
+    good: str
+    is_a_fix: bool  # if not, the good one is the older
+
+
+@dataclass(frozen=True)
+class FoundCommit:
+    sha: str
+    subject: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Triage:
+    draft: NewRepro
+    run: RunResult  # of the repro as it was written
+    budget: Budget
+    package: str | None = None
+    companions: tuple[str, ...] = ()  # the report's other packages, where their pins had to give way
+    newest: Probe | None = None
+    releases: Bisection | None = None
+    change: Change | None = None  # what `hunks` and `commit` are about
+    hunks: Explanation | None = None
+    commit: FoundCommit | None = None
+    unfinished: tuple[Unfinished, ...] = ()
+    seconds: float = 0.0
+
+    @property
+    def reported_version(self) -> str | None:
+        """The release that the repro ran with."""
+        return self.run.packages.get(self.package or "")
+
+    @property
+    def windows(self) -> list[Window]:
+        """A search that was stopped has not checked its passes, so its edges are left open."""
+        if self.releases is None:
+            return []
+        if self.releases.stopped:
+            return [replace(window, last_good=None, first_fixed=None) for window in self.releases.windows]
+        return [] if self.releases.problem else self.releases.windows
+
+    def without(self, stage: Stage, problem: str, cause: Obstacle) -> "Triage":
+        return replace(self, unfinished=(*self.unfinished, Unfinished(stage, problem, cause)))
