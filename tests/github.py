@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import yaml
 
-from tests.user import ROOT
+from tests.user import ROOT, TIME_LIMIT
 
 REPOSITORY = "maker/tiler"
 ISSUE = 12
@@ -178,6 +178,7 @@ class Runner:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
+            timeout=TIME_LIMIT,
         )
         self.log += done.stdout
         return done.returncode

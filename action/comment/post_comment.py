@@ -38,8 +38,10 @@ def call(method: str, path: str, fields: dict | None = None) -> Reply:
     address = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/{path}"
     command = ["gh", "api", "--include", "--method", method, address]
     if fields:
-        command += ["--input", "-"]
-    done = subprocess.run(command, input=json.dumps(fields), capture_output=True, encoding="utf-8")
+        request = Path(os.environ["RUNNER_TEMP"], "reproof-request.json")
+        request.write_text(json.dumps(fields))
+        command += ["--input", str(request)]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
     if not done.stdout.startswith("HTTP/"):
         raise Refused(Reply(0, Message(), done.stderr))
     status_line, _, rest = done.stdout.partition("\n")

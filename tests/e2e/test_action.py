@@ -25,6 +25,7 @@ def api(tmp_path, monkeypatch):
     for name, value in served.variables(tmp_path).items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", TOKEN)
+    monkeypatch.setenv("RUNNER_TEMP", str(tmp_path))
     yield served
     served.close()
 
