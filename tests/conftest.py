@@ -24,6 +24,7 @@ NEEDS = {
     "wine": ["wine"],
     "browser": ["chromium", "chromedriver"],
     "actionlint": ["actionlint"],
+    "gh": ["gh"],
     "compiler": ["cc"],
 }
 

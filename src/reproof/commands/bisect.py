@@ -35,14 +35,15 @@ def bisect(
     *,
     progress: Progress = quiet,
     watcher: Watcher = unwatched,
+    context: Context | None = None,
 ) -> Bisection:
     """Find both edges of the window. The package "python" is CPython itself.
 
-    `watcher` sees the result so far, before each probe.
+    `watcher` sees the result so far, before each probe. With the caller's `context`, its limits hold here too.
     """
     experiment = resolve(target, overrides)
     scope = scope or Scope()
-    axis = _releases_of(package, experiment, scope, Context.default(progress))
+    axis = _releases_of(package, experiment, scope, context or Context.default(progress))
     bad = _bad_release(axis, experiment, scope)
     good = axis.find(scope.good, "--good") if scope.good else None
     if good and (good not in axis.points or good == bad):
@@ -88,6 +89,7 @@ def bisect_commits(
     releases: Sequence[str] = (),
     progress: Progress = quiet,
     watcher: Watcher = unwatched,
+    context: Context | None = None,
 ) -> Bisection:
     """Like `bisect`, from the commit `scope.first` to `scope.last` (default HEAD), in a private clone.
 
@@ -101,7 +103,7 @@ def bisect_commits(
 
     overrides = overrides or Overrides()
     _check_flags_for_commits(scope, overrides, releases)
-    context = Context.default(progress).with_index(scope.index)
+    context = (context or Context.default(progress)).with_index(scope.index)
     repository = Path(repository).expanduser().resolve()
     with scratch_folder(context.cache) as folder:
         clone = folder / repository.name

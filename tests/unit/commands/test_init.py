@@ -1,7 +1,10 @@
 """`reproof init`, and the repros of a project that is not this one."""
 
+import re
+
 import pytest
 
+from reproof.protocol.obstacles import Obstacle
 from tests.user import HERE
 
 BROKEN, MENDED = "def mean(xs):\n    return sum(xs) / len(xs)\n", "def mean(xs):\n    return sum(xs) / (len(xs) or 1)\n"
@@ -73,3 +76,24 @@ def test_an_unwritten_repro_installs_nothing(user, index):
     assert answer["verdict"] == "untestable"
     assert index.requests == []
     assert answer["reason"] == user.run("later", *HERE)["reason"]
+
+
+def test_the_skill_is_offered_and_written_only_when_asked_for(user):
+    assert "reproof init --skill" in user("init").out
+    skill = user.folder / ".agents/skills/reproof/SKILL.md"
+    assert not skill.exists()
+    assert user("init", "--skill", "--json")["created"] == [str(skill)]
+    skill.write_text("ours")
+    assert "--skill" not in user("init", "--skill").out
+    assert skill.read_text() == "ours"
+
+
+def test_the_skill_names_only_real_causes_and_flags(user):
+    (user.folder / ".claude").mkdir()
+    user("init", "--skill")
+    text = (user.folder / ".claude/skills/reproof/SKILL.md").read_text()
+    first_column = " ".join(re.findall(r"(?m)^\| (`.*?) \|", text))
+    assert set(re.findall("`(.*?)`", first_column)) - {"cause"} <= {cause.value for cause in Obstacle}
+    for command, words in re.findall(r"(?m)^    reproof (\w+)(.*)", text):
+        known = user(command, "--help").out
+        assert all(flag in known for flag in re.findall("--[a-z-]+", words)), words

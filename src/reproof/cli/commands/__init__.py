@@ -10,6 +10,7 @@ COMMANDS = {
     "fuzz": "find the shortest sequence of calls that shows a stale cache",
     "capture": "turn a failing run of your program into a small repro with synthetic inputs",
     "new": "write a repro from a pasted bug report",
+    "triage": "reproduce and bisect a bug report, and write one comment for its issue",
     "init": "add repros/, fixtures/ and their nox sessions to your own project",
     "shrink": "cut a failing script down to what the bug needs",
     "export": "write one pinned file that shows the bug without Reproof",

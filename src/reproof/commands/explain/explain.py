@@ -58,12 +58,13 @@ def explain(
     overrides: Overrides | None = None,
     *,
     progress: Progress = quiet,
+    context: Context | None = None,
 ) -> Explanation:
     """Of `scope`, only `deps`, `index`, `companions` and `fresh` apply."""
     started = time.monotonic()
     experiment = resolve(target, overrides)
     all_releases = replace(scope or Scope(), first=None, last=None, bad=None, good=None, pre=True)
-    axis = Releases(experiment, package, all_releases, Context.default(progress))
+    axis = Releases(experiment, package, all_releases, context or Context.default(progress))
     bad_point = axis.find(bad, "BAD")
     good_point = axis.find(good, "GOOD")
     if bad_point == good_point:
