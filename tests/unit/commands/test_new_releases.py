@@ -137,3 +137,15 @@ def test_at_the_deadline_the_draft_is_kept(tmp_path, monkeypatch):
     assert result.ran_out_of_time
     assert result.run.verdict == "untestable"
     assert reproof.load(result.path).draft
+
+
+@pytest.mark.slow
+def test_an_old_release_is_also_run_beside_todays_dependencies(user, index):
+    index.add("grid", "1.0", "size = 7", day="2020-01-01")
+    index.add("grid", "2.0", "", day="2022-01-01")
+    index.add("tiler", "1.0", "from grid import size", requires=["grid"], day="2021-01-01")
+    frame = '  File "app.py", line 1, in <module>\n    import tiler\n'
+    text = f"Traceback (most recent call last):\n{frame}ImportError: cannot import name 'size' from 'grid'\ntiler 1.0"
+    answer = new(user, text, *RUN)
+    assert answer["verdict"] == "reproduced"
+    assert written(answer).setup().deps == "latest"

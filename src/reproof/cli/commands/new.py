@@ -82,7 +82,7 @@ def _code_to_run(report: BugReport) -> str:
     packages = ", ".join(map(str, report.dependencies)) or "no packages"
     sources = dict.fromkeys(program.whole_source for program in programs_to_try(report))
     listings = ["  | " + source.replace("\n", "\n  | ") for source in sources]
-    return f"This is a stranger's code. It will run with {packages}:\n" + "\nor:\n".join(listings)
+    return f"This is a stranger's code. It will run with {packages}, or other releases:\n" + "\nor:\n".join(listings)
 
 
 @contextlib.contextmanager

@@ -71,7 +71,7 @@ def _own_table(report: BugReport, keys: Mapping[str, object]) -> dict[str, objec
     """A key whose value is None is not written."""
     table: dict[str, object] = {"issue": report.issue, "package": report.package}
     if report.pinned:
-        table["deps"] = "dated"
+        table["deps"] = report.deps
     table |= _platform_keys(report)
     if _checks_random_data(report):
         table["repeat"] = _REPEATS_WITH_RANDOM_DATA

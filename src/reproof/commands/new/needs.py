@@ -54,9 +54,10 @@ def _need_of_the_code(report: BugReport, run: RunResult | None) -> Need | None:
     raised = failure.raised if failure else None
     if raised and raised.name == "NameError" and _names_one_of(raised.message, program.undefined):
         return Need.NAMES
-    if raised and raised.name == "ModuleNotFoundError":
+    lacks_a_module = raised is not None and raised.name == "ModuleNotFoundError"
+    if raised and lacks_a_module and "." not in raised.message:  # another release may have a missing submodule
         return Need.MODULE
-    if run.judgement.lacked:
+    if run.judgement.lacked and not lacks_a_module:
         return Need.DATA
     if program.only_defines:
         return Need.CODE

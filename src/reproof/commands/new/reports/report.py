@@ -49,6 +49,7 @@ class BugReport:
     program: Program = Program()
     other_programs: tuple[Program, ...] = ()  # for a run to try, the best first
     dependencies: tuple[Dependency, ...] = ()
+    deps: str = "dated"  # the header's key, which is written if anything is pinned
     package: str | None = None  # that the bug seems to be in
     contradicted_version: str | None = None  # that the report states, where the bug showed only with another
     python: str | None = None  # X.Y

@@ -51,6 +51,14 @@ def with_any_patch_release(report: BugReport, flags: Overrides) -> BugReport | N
     return replace(report, python_release=None).with_notes(Topic.PYTHON, note)
 
 
+def with_todays_dependencies(report: BugReport, flags: Overrides) -> BugReport | None:
+    """Many bugs come from an old release beside a new dependency, of which the reporter gives no version."""
+    if not report.pinned or flags.deps:
+        return None
+    note = "the bug showed with today's dependencies, and not with those of the pin's date: keep them with reproof lock"
+    return replace(report, deps="latest").with_notes(Topic.PACKAGES, note)
+
+
 def _with_only_the_package_pinned(report: BugReport, flags: Overrides, also_kept: str | None) -> BugReport | None:
     kept_names = {report.package, also_kept, *map(name_of, read_requirements(flags.requirements))}
     released = [pin for pin in report.pinned if pin.name not in kept_names]

@@ -1,6 +1,8 @@
 """Improves a draft that has reproduced. Each change is kept only if the draft reproduces with it too."""
 
+import functools
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from reproof.commands.new.reports.code.printing import printing_its_error
@@ -19,12 +21,12 @@ _FEWEST_TOKENS = 3  # of a message that is not printed by chance
 
 
 def refined(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
-    changes = [
+    changes: list[Callable[[TriedDraft], BugReport | None]] = [
         _without_the_reporters_platform,
         _with_the_package_that_raised,
         _with_the_message_as_the_bug,
         _with_the_place_of_a_common_error,
-        lambda tried: without_a_false_good_release(runner, tried),
+        functools.partial(without_a_false_good_release, runner),
     ]
     for change in changes:
         if changed := change(tried):

@@ -60,7 +60,7 @@ def with_release(report: BugReport, other: OtherRelease, flags: Overrides) -> Bu
     for pin in report.pinned:
         if pin.is_guessed and release_of(pin.version or "", [other.release]):
             report = report.with_pin(pin.name, None)
-    note = f"the bug showed with {other}, and not with {before}"
+    note = f"the bug showed with {other}, and not with {before if before.version else 'the release that ran first'}"
     report = report.with_pin(other.package, version).without_notes_on(Topic.PINS).with_notes(Topic.PINS, note)
     if report.python and not flags.python and report.python not in other.release.pythons:
         report = report.without_python(f"{other} has no wheel for it")

@@ -69,11 +69,15 @@ class DraftRunner:
                     self._releases[package] = listed
         return self._releases[package]
 
+    @property
+    def gigabytes_downloaded(self) -> float:
+        return sum(self._context.downloads.paid.values()) / GB
+
     @contextlib.contextmanager
-    def downloading_at_most(self, gigabytes: float) -> Iterator[None]:
+    def downloading_up_to(self, gigabytes: float) -> Iterator[None]:
         """For releases that are tried on a guess, which nobody has asked for. The user's own limit goes first."""
         if self.flags.max_download is None:
-            self._max_download = round(gigabytes + sum(self._context.downloads.paid.values()) / GB, 1)
+            self._max_download = gigabytes
         try:
             yield
         finally:

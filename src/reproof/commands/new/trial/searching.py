@@ -1,5 +1,6 @@
 """Runs a draft on other releases, until one has the bug."""
 
+import functools
 import time
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ from reproof.commands.new.needs import Need, needs_of
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.commands.new.reports.setting.pins import listing
-from reproof.commands.new.trial.candidates import looser_settings
+from reproof.commands.new.trial.candidates import looser_settings, with_todays_dependencies
 from reproof.commands.new.trial.learning import with_a_learned_signature, without_its_place
 from reproof.commands.new.trial.mending import run_and_mend
 from reproof.commands.new.trial.releases import OtherRelease, in_the_text, to_search, with_release
@@ -39,7 +40,7 @@ class ReleaseSearch:
                 tried = self._try(report.with_program(program), other)
                 if _is_broken(tried):
                     break
-                may_learn = report.signatures or report.package in (None, other.package)
+                may_learn = report.has_a_specific_signature or report.package in (None, other.package)
                 yield with_a_learned_signature(self._runner, tried) if may_learn else tried
 
     def among_the_rest(self, report: BugReport, first: TriedDraft | None) -> TriedDraft | None:
@@ -48,16 +49,10 @@ class ReleaseSearch:
             return None
         if first and _no_release_would_help(first):
             return None
-        listed = self._runner.releases_of
-        others = [*in_the_text(report, listed, likely=False), *to_search(report, listed)]
-        end = time.monotonic() + _SECONDS
-        with self._runner.downloading_at_most(_GIGABYTES):
-            for count, other in enumerate(self._untried(others)):
-                if count == _MOST_RELEASES or (count >= _FEWEST_RELEASES and time.monotonic() > end):
-                    break
-                tried = without_its_place(self._runner, self._try(report, other))
-                if tried.has_reproduced:
-                    return tried
+        for tried in self._unlikely_tries(report):
+            tried = without_its_place(self._runner, tried)
+            if tried.has_reproduced:
+                return tried
         return None
 
     def with_its_notes(self, report: BugReport) -> BugReport:
@@ -66,6 +61,17 @@ class ReleaseSearch:
         if others := [release for release, has_run in self._has_run.items() if not has_run]:
             notes.append(f"these could not be installed, or were too large to download on a guess: {listing(others)}")
         return report.with_notes(Topic.PINS, *notes)
+
+    def _unlikely_tries(self, report: BugReport) -> Iterator[TriedDraft]:
+        if undated := with_todays_dependencies(report, self._runner.flags):
+            yield self._run(undated)
+        listed = self._runner.releases_of
+        others = [*in_the_text(report, listed, likely=False), *to_search(report, listed)]
+        end = time.monotonic() + _SECONDS
+        for count, other in enumerate(self._untried(others)):
+            if count == _MOST_RELEASES or (count >= _FEWEST_RELEASES and time.monotonic() > end):
+                return
+            yield self._try(report, other)
 
     def _untried(self, others: list[OtherRelease]) -> Iterator[OtherRelease]:
         for other in others:
@@ -77,13 +83,22 @@ class ReleaseSearch:
     def _try(self, report: BugReport, other: OtherRelease) -> TriedDraft:
         """The reporter's Python and other pins give way where that release does not work with them."""
         setting = with_release(report, other, self._runner.flags)
-        tried = run_and_mend(self._runner, setting)
+        tried = self._run(setting)
         looser = list(looser_settings(setting, self._runner.flags, also_kept=other.package))
         if looser and _is_broken(tried):
-            tried = run_and_mend(self._runner, looser[-1])
+            tried = self._run(looser[-1])
         if not self._runner.ran_out_of_time:
             self._has_run[str(other)] = tried.result.environment is not None
         return tried
+
+    def _run(self, setting: BugReport) -> TriedDraft:
+        with self._runner.downloading_up_to(self._download_limit):
+            return run_and_mend(self._runner, setting)
+
+    @functools.cached_property
+    def _download_limit(self) -> float:
+        """In gigabytes, with what the command had downloaded before the first other release."""
+        return round(self._runner.gigabytes_downloaded + _GIGABYTES, 1)
 
 
 def _is_broken(tried: TriedDraft) -> bool:
@@ -100,4 +115,4 @@ def _no_release_would_help(first: TriedDraft) -> bool:
     if failure and failure.limit:
         return True
     needs = needs_of(first.report, first.result)
-    return not {Need.CODE, Need.DATA, Need.NAMES}.isdisjoint(needs)
+    return not {Need.CODE, Need.DATA, Need.MODULE, Need.NAMES}.isdisjoint(needs)

@@ -15,6 +15,7 @@ from reproof.commands.new.trial.searching import ReleaseSearch
 from reproof.commands.new.trial.two_outputs import with_the_outputs_exchanged
 from reproof.errors import UsageError
 from reproof.repro.values import HOST
+from reproof.search.failing_side import without_a_failing_side
 
 
 def settle_file(runner: DraftRunner, written: str, report: BugReport) -> TriedDraft:
@@ -22,15 +23,18 @@ def settle_file(runner: DraftRunner, written: str, report: BugReport) -> TriedDr
     best = _best_try(runner, report)
     report = best.report if best else report
     if best and best.has_reproduced:
-        if not _is_only_an_illustration(runner, report):
+        is_of_the_package = _needs_the_package(runner, report)
+        if is_of_the_package:
             best = refined(runner, best)
             _replace_source(runner.path, written, best.result.repro.source)
             return best
-        note = f"the code prints the same without {report.package}, so no fix would show: make it call the package"
-        report = replace(report, signatures=()).without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note)
+        if is_of_the_package is False:
+            report = _without_its_signature(report)
     # The bug was never seen, so the file stays a draft, and the judge says what that is worth.
     source = runner.draft_source(report)
     _replace_source(runner.path, written, source)
+    if runner.ran_out_of_time and best and not best.has_reproduced:
+        return TriedDraft(report, without_a_failing_side(best.result))
     return TriedDraft(report, runner.run_file(source))
 
 
@@ -85,18 +89,24 @@ def _try(runner: DraftRunner, setting: BugReport, program: Program) -> TriedDraf
     return with_a_learned_signature(runner, run_and_mend(runner, setting.with_program(program)))
 
 
-def _is_only_an_illustration(runner: DraftRunner, report: BugReport) -> bool:
-    """Whether the wrong output shows with the package blocked. Some reporters redo its arithmetic by hand.
+def _needs_the_package(runner: DraftRunner, report: BugReport) -> bool | None:
+    """False where the wrong output shows with the package blocked. Some reporters redo its arithmetic by hand.
 
-    Where the time is up before that is known, it may be one.
+    None where the time is up before that is known.
     """
     if not report.takes_its_signature_from_the_program or report.own_dependency is None:
-        return False
+        return True
     module = report.own_dependency.module
     if module in report.program.whole_source:
-        return False
+        return True
     blocking = report.program.with_opening([f"import sys; sys.modules[{module!r}] = None"])
-    return runner.run(replace(report, program=blocking)).has_reproduced or runner.ran_out_of_time
+    blocked = runner.run(replace(report, program=blocking))
+    return None if runner.ran_out_of_time else not blocked.has_reproduced
+
+
+def _without_its_signature(report: BugReport) -> BugReport:
+    note = f"the code prints the same without {report.package}, so no fix would show: make it call the package"
+    return replace(report, signatures=()).without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note)
 
 
 def _under_wine(runner: DraftRunner, tried: TriedDraft) -> TriedDraft | None:

@@ -5,7 +5,6 @@ A value can be framed: printed between brackets, so that a signature does not fi
 
 import ast
 import re
-import textwrap
 
 from reproof.commands.new.reports.code.parsing import parse
 
@@ -45,18 +44,15 @@ def printing_framed(source: str, template: str) -> str | None:
 
 
 def printing_its_error(source: str, class_name: str) -> str | None:
-    """The source with the message of its last statement's exception printed. None where that cannot be done."""
+    """The source with its last statement's value printed, or the message of that exception if it raises one.
+
+    None where it ends in neither an expression nor an assignment.
+    """
     module = parse(source)
-    if module is None or not module.body:
+    statement = module.body[-1] if module and module.body else None
+    if not isinstance(statement, ast.Expr | ast.Assign) or statement.col_offset:
         return None
-    lines = source.split("\n")
-    start = module.body[-1].lineno - 1
-    statement = textwrap.indent("\n".join(lines[start:]), "    ")
-    ending = (
-        f'outcome = "no error"\ntry:\n{statement}\nexcept {class_name} as error:\n    outcome = error\nprint(outcome)'
-    )
-    wrapped = "\n".join([*lines[:start], ending])
-    return wrapped if parse(wrapped) else None
+    return _replaced(source, statement, _caught(_as_typed(source, statement), class_name, "error") + "print(outcome)")
 
 
 def printing_framed_unless_it_raises(source: str, template: str, class_name: str) -> str | None:
@@ -70,8 +66,13 @@ def printing_framed_unless_it_raises(source: str, template: str, class_name: str
         value = _value(source, expression, template)
     if value is None:
         return None
-    handler = f"except {class_name} as error:\n    outcome = type(error).__name__"
-    return _replaced(source, expression, f'try:\n    outcome = {value}\n{handler}\nprint("[", outcome, "]")')
+    lines = _caught(value, class_name, "type(error).__name__")
+    return _replaced(source, expression, lines + 'print("[", outcome, "]")')
+
+
+def _caught(value: str, class_name: str, of_the_error: str) -> str:
+    """Lines that leave the value in `outcome`, or else what stands for the error."""
+    return f"try:\n    outcome = {value}\nexcept {class_name} as error:\n    outcome = {of_the_error}\n"
 
 
 def _last_expression(source: str) -> ast.Expr | None:
@@ -104,11 +105,11 @@ def _arguments_of_a_plain_print(source: str, expression: ast.Expr) -> str | None
     return typed[len("print(") : -1].rstrip(", \n")
 
 
-def _as_typed(source: str, expression: ast.Expr) -> str:
+def _as_typed(source: str, expression: ast.stmt) -> str:
     return ast.get_source_segment(source, expression) or ""
 
 
-def _replaced(source: str, expression: ast.Expr, replacement: str) -> str:
+def _replaced(source: str, expression: ast.stmt, replacement: str) -> str:
     *lines_above, first_line = source.split("\n")[: expression.lineno]
     start_of_its_line = first_line.encode()[: expression.col_offset].decode()  # ast counts columns in bytes
     before = "\n".join([*lines_above, start_of_its_line])

@@ -76,7 +76,7 @@ class StatedVersions:
         """Of one package, the likeliest first."""
         claims = [claim for name in spellings for claim in self._claims_under(name)]
         if self.own_module and not set(spellings).isdisjoint(names.spellings(self.own_module)):
-            has_a_bad_version = any(claim.has_the_bug for claim in claims)
+            has_a_bad_version = any(claim.has_the_bug and claim.version != self.good_version for claim in claims)
             claims += [claim for claim in self._nameless_claims() if claim.works or not has_a_bad_version]
         good_versions = self._good_versions(claims, is_python="python" in spellings)
         # A version that works in one place and is listed in another is the good one, if a bad one remains.
@@ -156,14 +156,13 @@ def _ranked(claims: Sequence[VersionClaim]) -> list[VersionClaim]:
     Prose that names two releases of a package mostly tells of an upgrade, so there the newer leads.
     """
     in_order = sorted(claims, key=lambda claim: claim.position)
-    named = sorted((claim for claim in in_order if not claim.is_nameless), key=lambda claim: -claim.reliability)
-    in_prose = [claim for claim in named if claim.reliability is Reliability.PROSE]
-    return [
-        *(claim for claim in named if claim.reliability > Reliability.PROSE),
-        *sorted(in_prose, key=lambda claim: Version(claim.version), reverse=True),
-        *(claim for claim in in_order if claim.is_nameless),
-        *(claim for claim in named if claim.reliability < Reliability.PROSE),
-    ]
+    nameless = [claim for claim in in_order if claim.is_nameless]
+    named: dict[Reliability, list[VersionClaim]] = defaultdict(list)
+    for claim in in_order:
+        if not claim.is_nameless:
+            named[claim.reliability].append(claim)
+    in_prose = sorted(named[Reliability.PROSE], key=lambda claim: Version(claim.version), reverse=True)
+    return [*named[Reliability.PATH], *named[Reliability.FIELD], *in_prose, *nameless, *named[Reliability.ASIDE]]
 
 
 def may_be_the_same(one: str, other: str) -> bool:
