@@ -57,7 +57,8 @@ class WrongText(Kind):
         if signature.instead:
             return Conclusion(other=f"printed neither the wrong text nor the right one, but: {shown}", shown=shown)
         if runs.is_pinned:
-            return Conclusion(other=f"printed something else on the release that is to have the bug: {shown}")
+            other = f"printed something else on the release that is to have the bug: {shown}"
+            return Conclusion(other=other, shown=shown)
         note = f"no right value was declared with `instead`; it now prints: {shown or 'nothing there'}"
         return Conclusion(notes=(note,), shown=shown, is_unconfirmed=True)
 
