@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reproof.cli.layer_report import course_blocks, stage_block
 from reproof.cli.markdown import bullets, code, command_block, joined, prose, sentence
 from reproof.commands.explain.origin import Origin
 from reproof.repro.redaction.secrets import Secrets
@@ -14,6 +15,10 @@ def origin_report(origin: Origin, command: Sequence[str], secrets: Secrets) -> s
         blocks.append(f"**{_place(origin.divergence)}:** {code(secrets.hide(origin.divergence.detail))}")
     if origin.problem:
         blocks.append(f"**Cannot tell:** {prose(secrets.hide(origin.problem))}.")
+    if origin.course:
+        blocks += course_blocks(origin.course)
+    if origin.stage:
+        blocks.append(stage_block(origin.stage))
     blocks.append(bullets(sentence(secrets.hide(note)) for note in origin.notes))
     blocks.append(command_block(command))
     return secrets.hide(joined(blocks))

@@ -51,6 +51,7 @@ class FurtherRuns(contextlib.ExitStack):
         super().__init__()
         self.own = Measures()
         self.notes: list[str] = []
+        self.count = 0  # of the runs in this side's environment
         self._environment = environment
         self._experiment = experiment
         self._context = context
@@ -62,7 +63,7 @@ class FurtherRuns(contextlib.ExitStack):
         self._again: Measures | None = None
         # Runs of a way are not shared with other probes: one spec may stand for several commits or mixtures.
         self._in_a_way: dict[Extras, Measures] = {}
-        self._used_in_a_way: list[frozenset[FileUsed] | None] = []
+        self._files_used: list[frozenset[FileUsed] | None] = []
         self.callback(self._let_go)
 
     def start(self, observation: Observation) -> None:
@@ -104,8 +105,16 @@ class FurtherRuns(contextlib.ExitStack):
         """A new run in this side's environment, in the way that `extras` name."""
         way = way_in(extras.way)
         seen = self._observe(self._environment, in_the_way(self._experiment, way) if way else self._experiment, extras)
-        self._used_in_a_way.append(seen.used)
+        self._files_used.append(seen.used)
+        self.count += 1
         return seen
+
+    def take(self, extras: Extras, measures: Measures) -> None:
+        """A run that was made for another purpose will do where one with these extras is asked for."""
+        if extras.way:
+            self._in_a_way[extras] = measures
+        else:
+            self._again = measures
 
     def measured(self, observation: Observation, extras: Extras) -> Measures:
         which_run = f"with {extras.way}, the run" if extras.way else "a second run"
@@ -114,7 +123,7 @@ class FurtherRuns(contextlib.ExitStack):
     def with_files_used(self, observation: Observation) -> Observation:
         """A stored verdict also rests on a file that only `args:--config other.yaml` reads."""
         used = observation.used
-        for more in self._used_in_a_way:
+        for more in self._files_used:
             used = None if used is None or more is None else used | more
         return replace(observation, used=used)
 
@@ -130,8 +139,7 @@ class FurtherRuns(contextlib.ExitStack):
         self._in_a_way.clear()
 
     def _run_again(self, extras: Extras) -> Measures:
-        seen = self._observe(self._environment, self._experiment, extras)
-        return _measures_of(seen, self._environment, "a second run")
+        return self.measured(self.observed(extras), extras)
 
     def _under(self, reference: str, extras: Extras) -> Measures:
         if reference in self._opened:

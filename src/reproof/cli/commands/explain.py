@@ -6,6 +6,7 @@ from reproof.cli.advice import with_advice
 from reproof.cli.arguments import Parser, add_overrides, override_words, read_overrides
 from reproof.cli.documents import Document, cause_keys, emit, public_document
 from reproof.cli.explanation_report import explanation_report
+from reproof.cli.layer_report import layers_document
 from reproof.cli.origin_report import origin_report
 from reproof.cli.progress import showing_progress
 from reproof.cli.scopes import add_release_flags, read_release_flags, scope_words
@@ -91,8 +92,12 @@ def _origin_document(origin: Origin) -> Document:
         "repro": origin.repro.name,
         "verdict": origin.verdict,
         "problem": origin.problem,
+        **cause_keys(origin.cause),
         "notes": origin.notes,
         "runs": origin.runs,
         "divergence": origin.divergence and dataclasses.asdict(origin.divergence),
+        "growth": origin.course and origin.course.growth,
+        "layers": layers_document(origin.course) if origin.course else [],
+        "stage": origin.stage,
         "seconds": round(origin.seconds, 3),
     }

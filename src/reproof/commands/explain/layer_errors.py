@@ -80,7 +80,8 @@ def _coarsest_in(pairs: Sequence[_Pair]) -> str:
 
 def _reach_of_rounding(dtype: str) -> float:
     steps = _STEPS_OF_HALF_PRECISION if is_half(dtype) else _STEPS_OF_FULL_PRECISION
-    return steps * (step_of(dtype) or step_of("float32"))
+    step = step_of(dtype) or step_of("float32")
+    return steps * step
 
 
 class _Tracer:
@@ -155,7 +156,7 @@ def _opening_before(position: int, calls: Sequence[LayerCall]) -> list[int]:
     if position and calls[position - 1].depth > call.depth:  # it began before its inner layers
         return []
     opening = [position]
-    while (outer := _caller_of(opening[0], calls)) is not None and not _has_earlier_inner_call(opening[0], calls):
+    while not _has_earlier_inner_call(opening[0], calls) and (outer := _caller_of(opening[0], calls)) is not None:
         opening.insert(0, outer)
     return opening
 

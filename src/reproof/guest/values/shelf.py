@@ -85,7 +85,8 @@ class FileShelf(Shelf):
         """It stays open, since each `open` of a confined run is slow."""
         if self._file is None:
             self._file = open(self.path, "r+b" if self.size else "wb")  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
+            closing = weakref.finalize(self, self._file.close)
+            closing.atexit = False  # a script's final values are written by another exit handler
         return self._file
 
     def _room(self) -> int:

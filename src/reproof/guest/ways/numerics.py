@@ -1,7 +1,6 @@
 """What may part two ways without any bug: a coarser dtype, and other random numbers."""
 
 import atexit
-import functools
 import hashlib
 from typing import Any
 
@@ -18,7 +17,7 @@ def watch() -> None:
     for module in ("numba.cpython.randomimpl", "numba.targets.randomimpl"):
         after_import(module, _watch_numba_generator)
     if report.is_open():
-        after_import("torch", lambda torch: atexit.register(functools.partial(_note_generator_state, torch)))
+        after_import("torch", _watch_torch_generator)
 
 
 def _watch_autocast(torch: Any) -> None:
@@ -42,7 +41,11 @@ def _watch_numba_generator(module: Any) -> None:
         return get_state(*arguments, **options)
 
 
-def _note_generator_state(torch: Any) -> None:
+def _watch_torch_generator(torch: Any) -> None:
     """A card has a generator of its own, and float64 takes more bits of the CPU's. Either leaves another state."""
-    state = bytes(torch.get_rng_state().tolist())
-    note(Sighting.GENERATOR_STATE, hashlib.sha256(state).hexdigest())
+    get_state = torch.get_rng_state
+
+    @atexit.register
+    def note_state() -> None:
+        state = bytes(get_state().tolist())
+        note(Sighting.GENERATOR_STATE, hashlib.sha256(state).hexdigest())

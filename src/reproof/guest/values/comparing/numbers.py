@@ -56,9 +56,9 @@ def _gravity_of(got: Any, expected: Any, place: Place, ledger: Ledger) -> Gravit
     way = ledger.rules.way
     if way is None:
         return Gravity.RESULT
-    # A lone value is a result, but for one such as `use_cuda`.
-    is_lone = not place.is_in_object and not place.text.endswith("]") and way.kind is not WayKind.CPU
-    if not is_lone and settings.may_be_setting(expected, way):
+    # The 1 of `env:PLAIN=1` is a common result too, while 4 may well be what `env:OMP_NUM_THREADS=4` has set.
+    is_common = expected in (0, 1) and not isinstance(expected, bool) and not place.is_in_object
+    if not is_common and settings.may_be_setting(expected, way):
         return Gravity.OF_THE_WAY
     return rounding.gravity_of_number(got, expected, ledger.rules)
 

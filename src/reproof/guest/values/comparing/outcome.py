@@ -15,7 +15,7 @@ _WHY_LEFT_OUT = {
     LeftOut.ROUNDING: "it is within the tolerance",
     LeftOut.PATH: "it is a path or an address",
     LeftOut.OPAQUE: "an object in it cannot be read",
-    LeftOut.FIELD: "the releases keep other fields in it",
+    LeftOut.FIELD: "the two sides keep other fields in it",
     LeftOut.OF_THE_WAY: "the way itself sets it",
 }
 _WHY_UNCLEAR = {

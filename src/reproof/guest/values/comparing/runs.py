@@ -132,12 +132,12 @@ def _between_ways(change: ValueChange, pair: _ValuePair, ledger: Ledger, way: Wa
     got, expected = pair
     contents = got.content, expected.content
     is_on_one_side = _NOT_WRITTEN in contents or _NOT_PRINTED in contents
-    is_result = way.kind is WayKind.EAGER or got.is_from_package or expected.is_from_package or bool(got.dtypes)
+    is_result = got.is_from_package or expected.is_from_package or bool(got.dtypes)
     is_like_a_setting = change.gravity is Gravity.OF_THE_WAY or settings.may_be_setting(expected.content, way)
     if _NOT_SET in contents or (not is_result and (is_on_one_side or is_like_a_setting)):
         ledger.left_out.add(LeftOut.OF_THE_WAY)
         return None
-    if is_on_one_side or not is_result:
+    if is_on_one_side or not (is_result or way.kind is WayKind.EAGER):
         return change._replace(gravity=max(change.gravity, Gravity.OF_THE_WAY))
     return change
 

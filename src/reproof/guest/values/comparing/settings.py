@@ -5,11 +5,12 @@ from typing import Any, FrozenSet
 
 from reproof.guest.values import printed
 from reproof.guest.values.comparing.ledger import Place
-from reproof.protocol.snapshots import Annotated, Described, Fields, Opaque, Snapshot
+from reproof.protocol.snapshots import Annotated, Described, Fields, Opaque, Snapshot, StatementOutput
 from reproof.protocol.ways import Way, WayKind
 
 _DTYPE = re.compile(r"(?:\w+\.)*(?:b?float\d+\w*|(?:fp|bf)\d+|half|double)", re.IGNORECASE)
 _DEVICE = re.compile(r"cpu|(?:cuda|gpu)(?::\d+)?", re.IGNORECASE)
+_TRACER = re.compile(rb"Trace[dr][<(]")  # as JAX prints an array that has no values yet
 _SWITCHES = frozenset(["true", "false", "none", "on", "off"])
 _OBJECTS = (Fields, Opaque, Described)
 
@@ -20,11 +21,16 @@ def is_setting(got: Snapshot, expected: Snapshot, place: Place, way: Way) -> boo
     if isinstance(got, _OBJECTS) or isinstance(expected, _OBJECTS):
         return _are_other_objects(got, expected)
     if way.kind is WayKind.EAGER:
-        return False
+        return isinstance(got, StatementOutput) and _shows_a_tracer(got)
     if isinstance(expected, str) and (got is None or isinstance(got, str)):
         return got != expected and (expected in _words_of(way) or names_the_way(str(got), expected, way))
     are_switches = all(one is None or isinstance(one, bool) for one in (got, expected))
     return place.is_in_object and are_switches and got is not expected
+
+
+def _shows_a_tracer(output: StatementOutput) -> bool:
+    text = output.text.content
+    return isinstance(text, bytes) and _TRACER.search(text) is not None
 
 
 def _are_other_objects(got: Snapshot, expected: Snapshot) -> bool:

@@ -98,7 +98,9 @@ class TextComparison:
         expected_words, expected_gaps = self._split(expected)
         if not (got and expected):
             place = self._place.aspect(f"lines like {words.template_of(got_words or expected_words)}")
-            yield from self._ledger.differ(place, self._in_words(got, expected))
+            # A function that is traced prints only once, and a way may lead into a branch that prints.
+            gravity = Gravity.OF_THE_WAY if self._ledger.rules.way and not self._is_exact else Gravity.RESULT
+            yield from self._ledger.differ(place, self._in_words(got, expected), gravity)
             return
         place = self._place.aspect(words.template_of(expected_words) if self._is_long else f"line {number}")
         if self._ledger.varies(place):

@@ -59,8 +59,7 @@ class LayerCalls:
 
         def note(what: str, layer: Any, values: Any) -> None:
             if is_tracing() or compilers.is_at_work():
-                copies = [tensor.detach().clone() for tensor in _tensors_in(values, torch.Tensor)]
-                _passages.append((what, layer, copies))
+                _passages.append((what, layer, _copies_of(values, torch.Tensor)))
             elif not torch.jit.is_tracing():
                 self._add(what, layer, _tensors_in(values, torch.Tensor))
 
@@ -70,6 +69,13 @@ class LayerCalls:
         def after(layer: Any, _: Any, outputs: Any) -> None:
             note(_LEFT, layer, outputs)
 
+        def keep_from_being_compiled(frames: Any) -> None:
+            """They are still traced as a part of a model, but get no graph of their own."""
+            for function in (before, after, note, is_tracing, _copies_of, _tensors_in):
+                if hasattr(function, "__code__"):
+                    frames.skip_code(function.__code__)
+
+        after_import("torch._dynamo.eval_frame", keep_from_being_compiled)
         torch.nn.modules.module.register_module_forward_pre_hook(before)
         torch.nn.modules.module.register_module_forward_hook(after)
 
@@ -92,7 +98,7 @@ class LayerCalls:
             self._add(what, layer, tensors)
 
     def _add(self, what: str, layer: Any, tensors: List[Any]) -> None:
-        if self._is_full or not self._journal.is_main_thread() or uncompiled(layer) is not layer:
+        if self._is_full or not self._journal.is_main_thread() or _is_the_compilers(layer):
             return
         self._names.learn(layer)
         series = Series(self._shelf)
@@ -131,9 +137,21 @@ class LayerCalls:
         )
 
 
+def _is_the_compilers(layer: Any) -> bool:
+    """torch.compile's wrapper, or a graph that it has captured."""
+    return uncompiled(layer) is not layer or hasattr(layer, "compile_subgraph_reason")
+
+
 def _tracing_test_of(torch: Any) -> Any:
     """Before torch 2.3 there is none. The hooks then go by `compilers.is_at_work` alone."""
     return getattr(getattr(torch, "compiler", None), "is_dynamo_compiling", bool)
+
+
+def _copies_of(values: Any, tensor_class: Any) -> List[Any]:
+    copies = []
+    for tensor in _tensors_in(values, tensor_class):  # a comprehension would be a function that torch compiles
+        copies.append(tensor.detach().clone())
+    return copies
 
 
 def _tensors_in(values: Any, tensor_class: Any) -> List[Any]:
