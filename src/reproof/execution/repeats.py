@@ -52,7 +52,7 @@ class Repeater:
 
     def run(self) -> list[Repeat]:
         bug = self.experiment.bug
-        may_share = bug.repeats > 1 and self._may_share_the_machine()
+        may_share = bug.repeats > 1 and may_share_the_machine(self.experiment, self.launch, self.mode)
         while not (self.done and is_enough([repeat.judgement.verdict for repeat in self.done], bug)):
             if may_share and bug.repeats - len(self.done) >= _AT_ONCE:
                 may_share = self._run_together()
@@ -131,11 +131,12 @@ class Repeater:
         self.launch.context.progress(f"running {name}{count}")
         self.log.note(f"[reproof: repeat {number + 1} of {repeats}]")
 
-    def _may_share_the_machine(self) -> bool:
-        overrides, mode = self.experiment.overrides, self.mode
-        if mode.log or mode.debug or mode.forks or overrides.allow_write or needs_quiet(self.experiment.bug.signatures):
-            return False
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        has_one_thread = all(self.launch.variables[name] == "1" for name in THREAD_COUNTS)
-        may_use_a_card = overrides.device != "cpu" and bool(cuda.cards())
-        return cores >= _AT_ONCE and has_one_thread and not may_use_a_card and self.experiment.memory is None
+
+def may_share_the_machine(experiment: Experiment, launch: Launch, mode: Mode) -> bool:
+    overrides = experiment.overrides
+    if mode.log or mode.debug or mode.forks or overrides.allow_write or needs_quiet(experiment.bug.signatures):
+        return False
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    has_one_thread = all(launch.variables[name] == "1" for name in THREAD_COUNTS)
+    may_use_a_card = overrides.device != "cpu" and bool(cuda.cards())
+    return cores >= _AT_ONCE and has_one_thread and not may_use_a_card and experiment.memory is None
