@@ -68,13 +68,12 @@ class Saving:
 
 def saving_for(experiment: Experiment, context: Context) -> Saving:
     """Raises `Untestable` where the script cannot run, fails or saves nothing."""
-    savers = savers_for(experiment)
-    best = savers[0]
-    key = best.repro.path, best.folder, best.spec, best.setup, best.isolated
+    # The first experiment to ask decides the rest, so that a run in another way or release gets the very same files.
+    key = experiment.before, experiment.folder, experiment.isolated
     with _ONE_AT_A_TIME:
         if key not in context.savings:
             try:
-                context.savings[key] = _save(savers, context)
+                context.savings[key] = _save(savers_for(experiment), context)
             except Untestable as reason:
                 context.savings[key] = reason
     outcome: Saving | Untestable = context.savings[key]

@@ -162,6 +162,13 @@ def test_a_file_that_the_script_deleted_is_not_loaded(user, host, name, verdict)
     assert (user.folder / "checkpoint" / name).exists()
 
 
+def test_both_ways_load_the_same_files(user):
+    user.write("save.py", "import os\nopen('model', 'w').write(os.environ.get('MODE', 'usual'))")
+    loading = "import os\nos.environ.get('MODE')\nprint(open('model').read())"
+    answer = user.judge(loading, "--before", "save.py", "--differs-from", "env:MODE=other")
+    assert answer["verdict"] != "reproduced"
+
+
 def test_isolation_covers_both_steps(user):
     user.write("private.txt", "mine")
     user.write("save.py", "open('model', 'w').write(open('private.txt').read())")

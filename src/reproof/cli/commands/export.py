@@ -7,7 +7,8 @@ from reproof.cli.documents import emit, public_document, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, failure_text
 from reproof.cli.text import one_line, rows
-from reproof.commands.export.export import Export, export
+from reproof.commands.export.export import export
+from reproof.commands.export.results import Export
 from reproof.repro.redaction.secrets import Secrets
 from reproof.verdict.judge import Verdict
 
@@ -17,6 +18,9 @@ def add_arguments(parser: Parser) -> None:
     add_output(parser)
     about = "put this small file or folder into the export: data, or a module that git ignores"
     parser.add_argument("--embed", type=Path, action="append", default=[], metavar="FILE", help=about)
+    parser.add_argument("--test", action="store_true", help="write a plain pytest test for the project's own suite")
+    about = "with --test: a release without the bug, on which the test must pass"
+    parser.add_argument("--good", action="append", default=[], metavar="REQ", help=about)
     add_overrides(parser)
 
 
@@ -24,30 +28,41 @@ def execute(options: Namespace) -> int:
     overrides = read_overrides(options)
     with showing_progress() as progress:
         result = export(
-            options.target, options.output, overrides, embed=options.embed, force=options.force, progress=progress
+            options.target,
+            options.output,
+            overrides,
+            embed=options.embed,
+            force=options.force,
+            test=options.test,
+            good=tuple(options.good),
+            progress=progress,
         )
     check = result.check
     secrets = Secrets(overrides, check.repro)
     if options.json:
         document = {"repro": check.repro.name, "path": result.path, "files": result.files, "needs": result.needs}
+        if options.test:
+            document["passes_with"] = result.passes_with
         emit(document | {"check": public_document(run_document(check), secrets)})
     else:
-        print(*_summary(result, options.output, secrets), sep="\n")
+        print(*_summary(result, options.output, options.test, secrets), sep="\n")
     return exit_code(check.verdict, Verdict.REPRODUCED)
 
 
-def _summary(result: Export, output: Path, secrets: Secrets) -> list[str]:
+def _summary(result: Export, output: Path, is_a_test: bool, secrets: Secrets) -> list[str]:
     check = result.check
     name = one_line(check.repro.name)
     if result.path is None:
-        return [
-            f"{name}: not exported, as the file would be {check.verdict} on its own",
-            *rows(details(check, secrets)),
-        ]
+        why = f"the file would be {check.verdict} on its own"
+        if is_a_test:
+            why = f"no test was seen to fail with the bug ({check.verdict})"
+        return [f"{name}: not exported, as {why}", *rows(details(check, secrets))]
+    command = ["pytest"] if is_a_test else ["uv", "run"]
     facts = [
         ("fails with", failure_text(check, secrets)),
+        ("passes on", ", ".join(result.passes_with)),
         ("holds", ", ".join(result.files)),
         ("note", secrets.hide("\n".join(check.notes))),
-        ("run it", shell_line(["uv", "run", str(output)])),
+        ("run it", shell_line([*command, str(output)])),
     ]
     return [f"{name}: exported", *rows(facts)]

@@ -1,16 +1,16 @@
 """The exported file before it is handed over: alone in a folder, where it is tried with and without Reproof."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from reproof.commands.export import prelude
 from reproof.commands.export.before_step import BeforeStep
+from reproof.commands.export.contents import Contents
 from reproof.commands.export.local_modules import LocalModules
 from reproof.commands.export.user_files import UserFiles
-from reproof.commands.output_file import OutputFile
 from reproof.commands.source_text import SourceText
 from reproof.environments.context import Context
 from reproof.errors import Untestable, UsageError
@@ -51,28 +51,19 @@ class ExportDraft:
         self._context = context
         self._own_notes: list[str] = []
 
-        self._secrets = Secrets.of(experiment)
-        self._secrets.collect_from(*modules.users_own().values())
-        self._output = OutputFile(user_files.relocated_experiment(), experiment.bug, self._secrets)
-        self._script = self._output.clean_script(user_files.relocated_source(modules.inlined.script))
-        sources = dict(modules.inlined.files)
-        for name, text in modules.users_own().items():
-            sources[name] = self._output.clean_module(user_files.relocated_source(text))
+        self._contents = Contents(experiment, modules, user_files)
+        self._output = self._contents.output
         self._before = self._before_step()
         if self._before:
-            sources[self._before.script] = self._output.clean_module(user_files.relocated_source(modules.before_script))
-        self._files = {name: (text.rstrip("\n") + "\n").encode() for name, text in sources.items()}
-        self._data_files = [path for path in user_files.embedded if path not in modules.paths.values()]
-        for path in self._data_files:
-            self._files[user_files.name_of(path)] = self._clean_data(path)
+            self._contents.add_module(self._before.script, modules.before_script)
 
     @property
     def file_names(self) -> tuple[str, ...]:
-        return tuple(self._files)
+        return tuple(self._contents.files)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self._output.notes, *self._own_notes)
+        return (*self._contents.notes, *self._own_notes)
 
     def lacking(self, read_by_the_original: Iterable[Path]) -> set[Path]:
         """Of the files that the original read or named, those that the draft does not hold."""
@@ -83,16 +74,16 @@ class ExportDraft:
     def write(self, seed: int = 0, shown: str | None = None) -> Experiment:
         """`seed` is that of a repeat which showed the bug. `shown` is for `prelude.restart`."""
         opening = prelude.Prelude(
-            restart=prelude.restart(self._variables(seed), self._output.arguments, shown),
+            restart=prelude.restart(variables_of_repeat(self._output.variables, seed), self._output.arguments, shown),
             secrets=self._output.supplying_code(),
             runs_pytest=not self._experiment.repro.outline.is_script,
-            has_files=bool(self._files),
+            has_files=bool(self._contents.files),
             plugins=self._modules.inlined.plugins,
-            script_among_data=self._user_files.script_name if self._data_files or self._before else None,
+            script_among_data=self._user_files.script_name if self._contents.data_files or self._before else None,
             before=self._before,
         )
-        body = SourceText(self._script).with_first_statements(opening.text())
-        text = self._header() + body + prelude.appendix(self._files)
+        body = SourceText(self._contents.script).with_first_statements(opening.text())
+        text = self._header() + body + prelude.appendix(self._contents.files)
         if len(text.encode()) > LARGEST:
             raise UsageError("export: the file would be larger than 1 MB, the limit for a repro; embed less")
         self.path.write_text(text, encoding="utf-8")
@@ -127,7 +118,7 @@ class ExportDraft:
     def _text_that_fails(self, check: RunResult, seed: int) -> str:
         raised = check.judgement.raised
         hung = check.judgement.failure is not None and check.judgement.failure.hung
-        pattern = raised and self._pattern_for(raised)
+        pattern = raised and pattern_for(raised, self._contents.secrets)
         bug = confirming(self._experiment.bug, [check]) or self._experiment.bug
         shown = None
         for _ in range(bug.repeats + 1):
@@ -144,11 +135,6 @@ class ExportDraft:
         raise Untestable(
             f"without Reproof the file does not fail with the bug; its output is in {log}", Obstacle.NOT_STANDALONE
         )
-
-    def _pattern_for(self, raised: Raised) -> str:
-        signature = Signature(match=describing(raised, "").get("match"))
-        pattern = hide_in_signature(signature, self._secrets).match
-        return pattern if pattern and re.search(r"\w\w", pattern) else raised.name
 
     def _run_without_reproof(self, written: Experiment, timeout: float | None = None) -> tuple[int | None, Path]:
         """The exit code, or None at the time limit, and the file that has the output."""
@@ -167,27 +153,6 @@ class ExportDraft:
         if name == self._user_files.script_name:
             name = f"before_{saver.repro.name}.py"
         return BeforeStep.of(saving, name, self._environment.python)
-
-    def _clean_data(self, path: Path) -> bytes:
-        content = path.read_bytes()
-        try:
-            text = content.decode()
-        except UnicodeDecodeError:
-            values = [value.encode(errors="replace") for value in self._secrets.values.values()]
-            if any(len(value) > 5 and value in content for value in values):
-                raise UsageError(f"--embed: {path} holds a secret, and is not text; make one without it") from None
-            return content
-        hidden = self._secrets.hide(text)
-        if hidden != text:
-            self._own_notes.append(f"in {path.name}, a placeholder stands for each secret")
-        return hidden.encode()
-
-    def _variables(self, seed: int) -> dict[str, str]:
-        """Those that Reproof gave the repeat with that seed."""
-        variables = self._output.variables
-        threads = dict.fromkeys(THREAD_COUNTS[:3], variables.get("OMP_NUM_THREADS", "1"))
-        hash_seed = (int(variables.get("PYTHONHASHSEED", 0)) + seed) % 2**32
-        return {"TZ": "UTC"} | threads | variables | {"PYTHONHASHSEED": str(hash_seed), "REPROOF_SEED": str(seed)}
 
     def _header(self) -> str:
         requirements = list(dict.fromkeys(self._experiment.spec.requirements))
@@ -208,6 +173,20 @@ class ExportDraft:
             "constraint-dependencies": [f"{name}=={versions[name]}" for name in indirect],
             "dependency-metadata": [{"name": name, "version": versions[name]} for name in without_dependencies],
         }
+
+
+def variables_of_repeat(chosen: Mapping[str, str], seed: int) -> dict[str, str]:
+    """Those that Reproof gave the repeat with that seed. `chosen` are the header's and those of --pass-env."""
+    threads = dict.fromkeys(THREAD_COUNTS[:3], chosen.get("OMP_NUM_THREADS", "1"))
+    hash_seed = (int(chosen.get("PYTHONHASHSEED", 0)) + seed) % 2**32
+    return {"TZ": "UTC", **threads, **chosen, "PYTHONHASHSEED": str(hash_seed), "REPROOF_SEED": str(seed)}
+
+
+def pattern_for(raised: Raised, secrets: Secrets) -> str:
+    """A regex for its message, or else the name of its class."""
+    signature = Signature(match=describing(raised, "").get("match"))
+    pattern = hide_in_signature(signature, secrets).match
+    return pattern if pattern and re.search(r"\w\w", pattern) else raised.name
 
 
 def _is_borne_out(raised: Raised | None, output: str) -> bool:

@@ -1,11 +1,13 @@
 """One pinned file that shows the bug under `uv run`, with no Reproof."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from reproof.commands.export.as_test.exporting import export_test
 from reproof.commands.export.draft import ExportDraft
 from reproof.commands.export.local_modules import LocalModules
+from reproof.commands.export.results import Export, lacking
 from reproof.commands.export.user_files import UserFiles, files_read_by, files_read_in
 from reproof.commands.output_file import check_destination
 from reproof.environments.cache.store import write_atomically
@@ -27,15 +29,6 @@ from reproof.verdict.judge import Verdict
 from reproof.verdict.learning import establish
 
 _TRACKING = Mode(extras=Extras(track_files=True))
-_MOST_NAMED = 8  # files, in a message
-
-
-@dataclass(frozen=True)
-class Export:
-    check: RunResult  # of the exported text, alone in a folder
-    path: Path | None = None  # None unless that reproduced the bug
-    files: tuple[str, ...] = ()  # that it holds
-    needs: tuple[Path, ...] = ()  # the user's files, for want of which it was not written
 
 
 def export(
@@ -45,15 +38,24 @@ def export(
     *,
     embed: Sequence[Path | str] = (),
     force: bool = False,
+    test: bool = False,
+    good: tuple[str, ...] = (),
     progress: Progress = quiet,
 ) -> Export:
     """Write the file only after it has been seen to fail with the bug, under Reproof and without.
 
     `embed` names small files and folders to put into it: data, and modules that git ignores.
+    With `test`, the file is a plain pytest test. It must then pass with the `good` requirements.
     """
     experiment = resolve(target, overrides)
     context = Context.default(progress)
     path = check_destination(experiment.repro, output, force)
+    if experiment.repro.test:
+        raise UsageError(f"export: {experiment.repro.name} is a test of the project already; give a script or a repro")
+    if test:
+        return export_test(experiment, path, good, embed, context)
+    if good:
+        raise UsageError("--good: is the release on which a test must pass; add --test")
     _refuse_what_cannot_travel(experiment)
     user_files = UserFiles(experiment, embed)
     modules = LocalModules(experiment, user_files.embedded)
@@ -70,12 +72,10 @@ def export(
             draft = ExportDraft(learned, environment, modules, user_files, folder, context)
             written = draft.write()
             if needs := _files_needed_for_saving(written, context):
-                reason = Untestable(_why_files_are_needed(needs, modules, experiment.folder), Obstacle.NOT_STANDALONE)
-                return Export(untestable(experiment, reason), needs=needs)
+                return lacking(experiment, needs, modules.ignored)
             check = replace(run_in(environment, written, context, _TRACKING), repro=experiment.repro)
             if needs := _files_still_needed(original, check, draft):
-                reason = Untestable(_why_files_are_needed(needs, modules, experiment.folder), Obstacle.NOT_STANDALONE)
-                return Export(untestable(experiment, reason), needs=needs)
+                return lacking(experiment, needs, modules.ignored)
             if check.verdict != Verdict.REPRODUCED:
                 return Export(check)
             write_atomically(path, draft.text_that_works_without_reproof(check))
@@ -120,14 +120,3 @@ def _files_still_needed(original: RunResult, check: RunResult, draft: ExportDraf
 def _class_of_failure(result: RunResult) -> str | None:
     """A loose signature could accept the error of a missing file too."""
     return result.judgement.raised.name if result.judgement.raised else None
-
-
-def _why_files_are_needed(needs: Sequence[Path], modules: LocalModules, folder: Path) -> str:
-    names = []
-    for path in needs[:_MOST_NAMED]:
-        name = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
-        names.append(f"{name} (which git ignores)" if path in modules.ignored else name)
-    if len(needs) > _MOST_NAMED:
-        names.append(f"and {len(needs) - _MOST_NAMED} more")
-    advice = "add --embed FILE for each small one that others may see, or make the data in the script"
-    return f"the file would still need your {', '.join(names)}; {advice}"

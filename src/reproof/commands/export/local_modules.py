@@ -18,6 +18,7 @@ from reproof.repro.experiment import Experiment
 from reproof.repro.files import imports_in
 from reproof.repro.requirements import name_of
 from reproof.repro.targets import load
+from reproof.repro.values import REPROS_FOLDER
 
 _KIT = "reproof/kit/"
 _FUZZING = "reproof.guest.fuzzing"
@@ -25,7 +26,9 @@ _CHECKOUT_PLUGIN = "no_checkout"
 
 
 class LocalModules:
-    def __init__(self, experiment: Experiment, embedded: Collection[Path]) -> None:
+    def __init__(self, experiment: Experiment, embedded: Collection[Path], copies_the_project: bool = True) -> None:
+        """Without `copies_the_project`, only the modules that serve repros go in, and those that are embedded."""
+        self._copies_the_project = copies_the_project
         repro = experiment.repro
         self._embedded = embedded
         self._is_isolated = experiment.isolated
@@ -37,6 +40,7 @@ class LocalModules:
             name_of(requirement) for setup in repro.setups.values() for requirement in setup.dependencies
         }
         self.paths: dict[str, Path] = {}  # the user's files that were read, by their path from the import path
+        self.imported: dict[Path, Path] = {}  # the project's own, each with the folder that it is imported from
         self.ignored: set[Path] = set()  # those that were left out because git ignores them
         try:
             conftests = [] if repro.outline.is_script else self._conftests()
@@ -67,6 +71,11 @@ class LocalModules:
             return None
         files = [folder / name for folder in self._folders if (folder / name).is_file()]
         if not files or not self._may_hold(files[0]):
+            return None
+        folder = files[0].parents[name.count("/")]
+        serves_repros = top_level == "fixtures" or folder.name == REPROS_FOLDER
+        if not (self._copies_the_project or serves_repros or files[0] in self._embedded):
+            self.imported[files[0]] = folder
             return None
         self.paths[name] = files[0]
         return _text_of(files[0])

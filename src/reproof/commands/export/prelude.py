@@ -121,10 +121,10 @@ class Prelude:
         if self.runs_pytest:
             parts.append(_PYTEST)
         if self.has_files:
-            parts.append(self._unpacking())
+            parts.append(self.unpacking())
         return "\n".join(filter(None, parts)) + "\n"
 
-    def _unpacking(self) -> str:
+    def unpacking(self) -> str:
         code = "" if self.before else _UNPACK.format(choosing_the_folder=_NEW_FOLDER)
         if self.script_among_data:
             code += _AMONG_THE_DATA.format(script=repr(self.script_among_data))

@@ -1,12 +1,16 @@
 """Saves a finding as a script that `reproof run` reproduces, and as a record that the next campaign replays."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 from reproof.commands.fuzz.results import Finding
-from reproof.environments.cache.store import digest, read_record, write_atomically
+from reproof.commands.output_file import before_keys
+from reproof.commands.publishing import public_text
+from reproof.environments.cache.store import Cache, digest, read_record, write_atomically
 from reproof.guest.fuzzing.forking import CALL_LIMIT
+from reproof.guest.fuzzing.loading import FOLDER_NOTE
 from reproof.repro.credentials import redact
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
@@ -33,12 +37,12 @@ def saved_in(folder: Path, repro: Repro) -> list[Record]:
 def save(record: Record, folder: Path, experiment: Experiment, environment: Environment) -> Finding:
     repro = experiment.repro
     secrets = Secrets.of(experiment)
-    record = record | {"detail": secrets.hide(record["detail"])}
+    record = record | {"detail": public_text(record["detail"], repro.root, secrets)}
     lines = [
-        _header(record, experiment, environment, secrets),
+        _header(record, experiment, environment, secrets, folder),
         "from reproof.guest.fuzzing import use_repro",
         "",
-        f"use_repro({str(repro.path)!r})",
+        f"use_repro({_way_to_the_repro(folder, experiment)!r})",
         "",
         *record["imports"],
         "",
@@ -60,12 +64,29 @@ def save(record: Record, folder: Path, experiment: Experiment, environment: Envi
     )
 
 
+def _way_to_the_repro(folder: Path, experiment: Experiment) -> str:
+    """From the finding's folder where that is in the project, so that both can be committed."""
+    repro = experiment.repro
+    if any(map(folder.resolve().is_relative_to, [experiment.folder, repro.root])):
+        return _relative(repro.path, folder)
+    if folder.is_relative_to(Cache.default().root):  # it is this user's alone, so it may know the absolute path
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / FOLDER_NOTE).write_bytes(os.fsencode(repro.path.parent))
+        return repro.path.name
+    return _relative(repro.path, experiment.folder)
+
+
+def _relative(path: Path, start: Path) -> str:
+    start = start.resolve()
+    return Path(os.path.relpath(path, start)).as_posix() if path.drive == start.drive else str(path)
+
+
 def keep_for_replay(finding: Finding, repro: Repro) -> None:
     path = finding.script.with_name(f"{repro.name}_{finding.broken}_{digest(finding.steps)[:8]}.json")
     write_atomically(path, json.dumps(finding.record | {"format": FORMAT, "repro": repro.name}))
 
 
-def _header(record: Record, experiment: Experiment, environment: Environment, secrets: Secrets) -> str:
+def _header(record: Record, experiment: Experiment, environment: Environment, secrets: Secrets, folder: Path) -> str:
     setup = experiment.setup
     spec = environment.spec
     application = setup.checkout if environment.tree else None
@@ -76,7 +97,8 @@ def _header(record: Record, experiment: Experiment, environment: Environment, se
         "checkout": {"name": application.name, "files": application.files} if application else None,
         "no-deps": spec.no_deps if spec else setup.no_deps,
         "build": spec.allowance.builds if spec else setup.build,
-        "preload": [str(experiment.repro.path.parent / name) for name in setup.preload],
+        "preload": [_relative(experiment.repro.path.parent / name, folder) for name in setup.preload],
+        **before_keys(experiment, folder),
         "variables": secrets.hide_in(variables),
         "signature": _signatures(record),
     }

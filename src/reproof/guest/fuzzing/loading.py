@@ -1,5 +1,6 @@
 """Loads a repro for its campaign, or for the script of a finding."""
 
+import contextlib
 import importlib.machinery
 import importlib.util
 import os
@@ -7,9 +8,22 @@ import sys
 import types
 from typing import Any, Optional
 
+FOLDER_NOTE = "repro-folder.txt"  # beside the findings in the cache. It names the folder that their paths start in
+
+
+def located(path: str, finding: str) -> str:
+    """A relative path starts in the folder that the note names, or beside the finding, or in the working folder."""
+    beside = os.path.dirname(os.path.abspath(finding))
+    folders = [beside, os.getcwd()]
+    with contextlib.suppress(OSError), open(os.path.join(beside, FOLDER_NOTE), "rb") as note:
+        folders = [os.fsdecode(note.read()), *folders]
+    candidates = [os.path.normpath(os.path.join(folder, path)) for folder in folders]
+    return next(filter(os.path.isfile, candidates), candidates[0])
+
 
 def use_repro(path: str) -> types.ModuleType:
     """Make the repro at `path` importable as `repro`, whatever its file is called."""
+    path = located(path, sys._getframe(1).f_globals.get("__file__", ""))
     folder = os.path.dirname(path)
     sys.path.append(folder)
     if os.path.basename(folder) == "repros":

@@ -1,0 +1,1 @@
+"""`export --test`: a plain pytest test for the project's own suite."""
