@@ -88,6 +88,10 @@ class OutputFile:
         return code + "".join(self._assignments)
 
     @property
+    def required_secrets(self) -> tuple[str, ...]:
+        return tuple(self._required)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         names = ", ".join(self._required)
         return (f"secrets were taken out, so whoever runs the file must set {names}",) if names else ()
