@@ -57,6 +57,11 @@ def _is_a_projects_file_of_tests(repro: Repro) -> bool:
     return is_a_file_of_tests(repro)
 
 
+def refuse_a_projects_test(repro: Repro, command: str) -> None:
+    if repro.test:
+        raise UsageError(f"{command}: takes a repro, and {repro.path.name} holds a project's own tests; write a script")
+
+
 def list_repros() -> list[Repro]:
     """The repros that a name can reach from the current folder."""
     return [load(path) for path in named_paths().values()]

@@ -16,6 +16,7 @@ from reproof.repro.bug import KnownBug
 from reproof.repro.environment import LockPins
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
+from reproof.repro.projects.states import moves_the_project
 from reproof.repro.requirements import name_of, public, python_range
 from reproof.repro.targets import Target
 from reproof.search.baseline import Baseline
@@ -55,8 +56,10 @@ class _Verifier:
         if before.python and after.python and python_of(before) != python_of(after):
             before, after = self._on_the_candidates_python(before, after, bug)
         verification = replace(self._compared(before, after, bug), learned=bug.learned)
-        if before.repro.test and self._comparison.revision:
-            verification = for_a_reviewer(verification, before.repro.test)
+        baseline = self._comparison.baseline
+        test = baseline.own_code.test
+        if test and self._comparison.revision and moves_the_project(baseline.own_code, test):
+            verification = for_a_reviewer(verification, test, baseline)
         if verification.answer and after.repro.outline.has_campaign:
             fuzzing = self._campaigns.on(after.experiment, self._context)
             verification = with_campaign(verification, fuzzing, self._context)

@@ -28,6 +28,7 @@ def with_hidden_dependencies(spec: EnvironmentSpec, context: Context) -> Environ
         if not spec.listing.names:
             raise
         return replace(spec, hidden=None)  # the list of -r will have to do
+    _refuse_stand_ins(needs.elsewhere, test)
     return _declaring(needs.requirements, spec, test)
 
 
@@ -36,11 +37,17 @@ def as_declared_in(root: Path, spec: EnvironmentSpec, test: ProjectTest, context
     today = needs_of(_told_by_builds(test.root, test, spec, context), test)
     projects = _told_by_builds(root, test, spec, context)
     then = needs_of(projects, None)
-    if missing := set(then.elsewhere) - set(map(name_of, _chosen_by_flags(spec, test))):
-        reason = f"this state of the project takes {min(missing)} from outside the index; add --with"
-        raise Untestable(reason, Obstacle.CANNOT_INSTALL)
+    _refuse_stand_ins((*then.elsewhere, *today.elsewhere), test)
     spec = _declaring(_combined(then, today), spec, test)
     return replace(spec, pins=_pins_in(projects[0], spec, test))
+
+
+def _refuse_stand_ins(from_elsewhere: tuple[str, ...], test: ProjectTest) -> None:
+    """The index's package of that name may be anyone's."""
+    for name in from_elsewhere:
+        if name not in test.chosen:
+            reason = f"the project takes {name} from outside the index; give it with --with"
+            raise Untestable(reason, Obstacle.CANNOT_INSTALL)
 
 
 def _told_by_builds(root: Path, test: ProjectTest, spec: EnvironmentSpec, context: Context) -> list[Project]:

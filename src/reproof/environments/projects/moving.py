@@ -7,13 +7,13 @@ from pathlib import Path
 from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.checkout import patches, trees
 from reproof.environments.projects.dependencies import as_declared_in
-from reproof.environments.projects.todays_files import counterpart, laid_over
+from reproof.environments.projects.todays_files import laid_over
 from reproof.environments.recipes import Recipe
 from reproof.errors import Untestable, UsageError
 from reproof.protocol.obstacles import Obstacle
 from reproof.repro.environment import OwnCode
 from reproof.repro.projects.reading import read_project
-from reproof.repro.projects.states import is_the_tests_repository, top_of
+from reproof.repro.projects.states import root_in, top_of
 from reproof.repro.projects.values import ProjectTest
 
 
@@ -44,11 +44,7 @@ def with_other_state(recipe: Recipe, own: OwnCode, test: ProjectTest, kept: cont
 
 def _private_copy(own: OwnCode, test: ProjectTest, destination: Path, cache: Path) -> tuple[Path, Path]:
     """The top of a tree that may be changed, and the project's folder in it."""
-    given = (own.checkout or test.root).resolve()
-    users = own.work_tree.resolve() if own.work_tree else given
-    root = given
-    if is_the_tests_repository(users, test):
-        root = counterpart(test.root, given, replace(test, root=users))
+    root = root_in(own, test)
     top = top_of(root)
     is_our_clone = own.work_tree is not None and top.is_relative_to(cache.resolve())
     if is_our_clone and not own.patch:

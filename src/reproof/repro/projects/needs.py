@@ -17,6 +17,11 @@ _FOR_TESTS = re.compile(r"(.*-)?(unit)?test(s|ing)?")
 _FOR_DEVELOPMENT = re.compile(r"dev|develop|development")
 _OWN_LISTS = ("requirements.txt", "requirements/base.txt", "requirements/requirements.txt", "requirements/common.txt")
 _OTHER_LISTS = ("*requirements*.txt", "requirements/*.txt", "test*/requirements*.txt")
+# Lists for development have these for linting, docs and releases. They would make each probe's environment far larger.
+_OTHER_TOOLS = re.compile(
+    r"ruff|black|isort|flake8.*|pylint|mypy|pyright|types-.*|.*-stubs|pre-commit|sphinx.*|furo|mkdocs.*"
+    r"|tox.*|nox|twine|bump2?version|bump-my-version|jupyter|jupyterlab|notebook"
+)
 _IMPORT = re.compile(r"""^\s*(?:from|import) +(\w+)|importorskip\(\s*["'](\w+)""", re.MULTILINE)
 _EXTRAS = re.compile(r"[\w.-]+\[(.*?)\]")
 
@@ -62,11 +67,13 @@ def needs_of(projects: Sequence[Project], test: ProjectTest | None) -> Needs:
     runtime = _unfolded(lists.read(own_list) if own_list else project.dependencies, projects)
     for_tests: Requirements = ()
     if test:
-        for_tests = _unfolded([*_for_tests(projects, lists), *_parsed(test.settings.plugins, test)], projects)
-        for_tests += _imported_extras(projects, test, {*map(name_of, runtime + for_tests)})
+        sources = _sources_of(test)
+        for_tests = _unfolded([*_for_tests(projects, lists, sources), *_parsed(test.settings.plugins, test)], projects)
+        for_tests += _imported_extras(projects, sources, {*map(name_of, runtime + for_tests)})
 
     workspace = Workspace.of(project)
-    origins, elsewhere = read_sources(workspace.sources_for(project), workspace.indexes_for(project))
+    sources = {name: source for one in reversed(projects) for name, source in workspace.sources_for(one).items()}
+    origins, elsewhere = read_sources(sources, [index for one in projects for index in workspace.indexes_for(one)])
     needed = set(map(name_of, runtime + for_tests))
     notes = list(lists.notes)
     if "override-dependencies" in workspace.table:
@@ -95,23 +102,39 @@ def _own_list(project: Project) -> Path | None:
     return next((project.root / name for name in _OWN_LISTS if (project.root / name).is_file()), None)
 
 
-def _for_tests(projects: Sequence[Project], lists: _Lists) -> Requirements:
+def _for_tests(projects: Sequence[Project], lists: _Lists, sources: str) -> Requirements:
     """What is named for tests. Where that lacks pytest, what is named for development too, and then whatever has it."""
+    chosen = _named_for(_FOR_TESTS, projects, lists)
+    if _has_pytest(chosen, projects):
+        return chosen
+    more = _named_for(_FOR_DEVELOPMENT, projects, lists)
+    if not _has_pytest(more, projects):
+        declared = [*projects[0].groups.values(), *projects[0].extras.values()]
+        others = [listed for listed in declared if _has_pytest(listed, projects)]
+        more += min(others, key=len) if others else _of_tox(projects[0])
+    return chosen + tuple(wanted for wanted in more if not _is_for_other_work(name_of(wanted), sources))
+
+
+def _named_for(purpose: re.Pattern[str], projects: Sequence[Project], lists: _Lists) -> Requirements:
+    """The groups and extras of that name, and unless they have pytest, the requirements files."""
     project = projects[0]
     declared = [*project.groups.items(), *project.extras.items()]
-    files = sorted({file for pattern in _OTHER_LISTS for file in project.root.glob(pattern)})
-    chosen: list[str] = []
-    for purpose in (_FOR_TESTS, _FOR_DEVELOPMENT):
-        chosen += [requirement for name, listed in declared if purpose.fullmatch(name) for requirement in listed]
-        if _has_pytest(chosen, projects):
-            return tuple(chosen)
-        for file in files:
+    chosen = [wanted for name, listed in declared if purpose.fullmatch(name) for wanted in listed]
+    if not _has_pytest(chosen, projects):
+        for file in sorted({file for pattern in _OTHER_LISTS for file in project.root.glob(pattern)}):
             if purpose.fullmatch(_purpose_of(file, project.root)):
                 chosen += lists.read(file)
-        if _has_pytest(chosen, projects):
-            return tuple(chosen)
-    others = [listed for _, listed in declared if _has_pytest(listed, projects)]
-    return (*chosen, *(min(others, key=len) if others else _of_tox(project)))
+    return tuple(chosen)
+
+
+def _is_for_other_work(name: str, sources: str) -> bool:
+    return _OTHER_TOOLS.fullmatch(name) is not None and name.replace("-", "_") not in sources.lower()
+
+
+def _sources_of(test: ProjectTest) -> str:
+    """The test's file, and each conftest.py above it."""
+    folders = [folder for folder in test.file.parents if folder.is_relative_to(test.root)]
+    return "\n".join([text_of(test.file), *(text_of(folder / "conftest.py") for folder in folders)])
 
 
 def _purpose_of(file: Path, root: Path) -> str:
@@ -135,11 +158,9 @@ def _of_tox(project: Project) -> Requirements:
         raise UsageError(f"{project.root / 'tox.ini'}: deps: {error}") from None
 
 
-def _imported_extras(projects: Sequence[Project], test: ProjectTest, installed: set[str]) -> Requirements:
+def _imported_extras(projects: Sequence[Project], sources: str, installed: set[str]) -> Requirements:
     """What the test or a conftest.py imports, and only some other extra or group declares."""
-    folders = [folder for folder in test.file.parents if folder.is_relative_to(test.root)]
-    sources = [text_of(test.file), *(text_of(folder / "conftest.py") for folder in folders)]
-    imported = {normalise(plain or optional) for source in sources for plain, optional in _IMPORT.findall(source)}
+    imported = {normalise(plain or optional) for plain, optional in _IMPORT.findall(sources)}
     first_of_each: dict[str, Requirements] = {}
     for listed in (*projects[0].groups.values(), *projects[0].extras.values()):
         for name in imported.intersection(map(name_of, listed)) - installed - {projects[0].name}:

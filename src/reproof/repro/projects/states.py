@@ -1,5 +1,6 @@
 """Tells another state of a test's own project from the checkout or the patch of a dependency."""
 
+import os
 from pathlib import Path
 
 from reproof.repro.environment import OwnCode
@@ -19,6 +20,15 @@ def moves_the_project(own: OwnCode, test: ProjectTest) -> bool:
     if test.own_names or name:
         return name in test.own_names[:1]
     return (own.checkout / test.file.relative_to(test.root)).parent.is_dir()
+
+
+def root_in(own: OwnCode, test: ProjectTest) -> Path:
+    """The project's folder in the other state. The user may have named any folder of its repository."""
+    given = (own.checkout or test.root).resolve()
+    users = own.work_tree.resolve() if own.work_tree else given
+    if not is_the_tests_repository(users, test):
+        return given
+    return Path(os.path.normpath(given / os.path.relpath(test.root, users)))
 
 
 def is_the_tests_repository(folder: Path, test: ProjectTest) -> bool:
