@@ -121,9 +121,8 @@ def halving_loop(project):
 
 
 def bisect(project, *flags):
-    return project.answer("bisect", BROKEN, "scikit-learn", "--from", RELEASES[0], "--to", RELEASES[-1], *flags)[
-        "first_bad"
-    ]
+    answer = project.answer("bisect", BROKEN, "scikit-learn", "--from", RELEASES[0], "--to", RELEASES[-1], *flags)
+    return answer["windows"][0]["first_bad"]
 
 
 def warm(project, test, rounds):

@@ -48,6 +48,8 @@ def broken():
 
 def test_teardown(broken): pass
 
+def test_through_another(): test_warns()
+
 @pytest.mark.slow
 def test_deselected(): assert False
 
@@ -115,6 +117,7 @@ def test_the_verdict_is_pytests(project):
         "TestSizes::test_each[a b]": "absent",
         "Old::test_parts": "reproduced",
         "test_warns": "reproduced",
+        "test_through_another": "reproduced",
         "test_teardown": "reproduced",
         "test_deselected": "reproduced",
         "test_known": "reproduced",
@@ -132,10 +135,12 @@ def test_the_verdict_is_pytests(project):
 def test_the_release_is_found_from_the_projects_own_limit(project):
     project.write("pyproject.toml", PYPROJECT.replace('["lib"]', '["lib<1.2"]'))
     answer = project("bisect", DOUBLE, "lib", "--repeat", "1", "--json")
-    assert answer["edges"] == [["1.0", "1.1", "1.1", "1.2"]]
+    (window,) = answer["windows"]
+    assert window["first_bad"] == "1.1"
+    assert window["first_fixed"] == "1.2"
 
     project.write("src/app/__init__.py", APP.replace("lib.f(x)", "x"))
-    assert project("bisect", DOUBLE, "lib", "--bad", "1.1", "--repeat", "1", "--json")["edges"] == []
+    assert project("bisect", DOUBLE, "lib", "--bad", "1.1", "--repeat", "1", "--json")["windows"] == []
 
 
 @slow
@@ -160,7 +165,9 @@ def test_todays_test_finds_the_commit_across_a_change_of_layout(user):
     user.write("src/app/tests/test_text.py", test)
     before = contents(user.folder)
     answer = user("bisect", "src/app/tests/test_text.py", "--git", ".", "--from", oldest, "--repeat", "1", "--json")
-    assert [edges[:2] for edges in answer["edges"]] == [[last_good, first_bad]]
+    (window,) = answer["windows"]
+    assert window["last_good"] == last_good
+    assert window["first_bad"] == first_bad
     assert contents(user.folder) == before
 
 
@@ -234,7 +241,8 @@ def test_a_build_gives_what_the_tree_lacks(user, index):
 def test_explain_and_matrix_take_a_test(project):
     explained = project("explain", DOUBLE, "lib", "1.1", "1.2", "--repeat", "1", "--json")
     assert explained["files"] == ["lib/__init__.py"]
-    row = project("matrix", DOUBLE, "--package", "lib", "--repeat", "1", "--raises", "ValueError", "--json")
+    project.write("pyproject.toml", PYPROJECT.replace('["lib"]', '["lib==1.1"]'))
+    row = project("matrix", DOUBLE, "--package", "lib", "--out", "page", "--repeat", "1", "--json")
     assert [cell["verdict"] for cell in row["cells"]] == ["absent", "reproduced", "absent"]
 
 

@@ -8,13 +8,14 @@ import pytest
 
 from reproof.guest.report import requested_checkout, send
 from reproof.guest.runner import debugging
+from reproof.guest.runner.other_tests import left_as_they_are
 from reproof.guest.runner.plugins import SWITCH, Plugins
 from reproof.guest.watching import failures, loading
 from reproof.guest.watching.describing import describe
 from reproof.guest.watching.hooks import around
 from reproof.protocol import events
 from reproof.protocol.failure import Failure
-from reproof.protocol.job import Job
+from reproof.protocol.job import Job, Target
 
 BUG_MARKER = "bug: asserts the correct behaviour, which the bug breaks; tests without this mark are controls"
 _FOR_A_MOMENT = "reproof"  # a pytest that the repro starts loads what it always does
@@ -22,7 +23,7 @@ _FOR_A_MOMENT = "reproof"  # a pytest that the repro starts loads what it always
 
 def run_tests(job: Job) -> None:
     os.environ.pop("PYTEST_ADDOPTS", None)
-    mark_on_import()
+    mark_on_import(job.target)
     recorder = Recorder(job)
     while recorder.must_start:
         recorder.must_start = False
@@ -47,7 +48,7 @@ def _options(job: Job) -> List[str]:
     return options
 
 
-def mark_on_import() -> None:
+def mark_on_import(target: Target) -> None:
     """pytest loads the repro and the conftest files itself."""
     from _pytest.assertion import rewrite
 
@@ -56,9 +57,11 @@ def mark_on_import() -> None:
 
     @around(rewrite, "rewrite_asserts")
     def mark_and_rewrite(rewrite_asserts: Any, module: Any, source: bytes, path: str, *rest: Any) -> None:
-        if is_the_users(path):
-            loading.mark(module, source, path, is_script=False, under_pytest=True)
-        rewrite_asserts(module, source, path, *rest)
+        selector = target.suite.selector if target.suite and path == target.path else ""
+        with left_as_they_are(module, selector):
+            if is_the_users(path):
+                loading.mark(module, source, path, is_script=False, under_pytest=True)
+            rewrite_asserts(module, source, path, *rest)
 
     @around(rewrite, "_read_pyc")
     def skip_unmarked_bytecode(read: Any, path: Any, *rest: Any) -> Any:

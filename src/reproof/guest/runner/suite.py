@@ -24,7 +24,7 @@ def run_suite(job: Job, suite: Suite) -> None:
     os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", ""), *suite.code.scripts])
     for note in suite.notes:
         send(events.Note(note))
-    mark_on_import()
+    mark_on_import(job.target)
     recorder = SuiteRecorder(job, suite)
     try:
         pytest.main([*_options(job, suite), recorder.node_id], [recorder])
