@@ -17,7 +17,7 @@ from reproof.repro.environment import EnvironmentSpec, LockPins
 from reproof.repro.lock import Lock, Record, inputs_of, read_locks, read_record, record_digest, render_locks
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of, public, url_of
-from reproof.repro.targets import Target, load
+from reproof.repro.targets import Target, load, refuse_a_projects_test
 from reproof.repro.values import Repro
 from reproof.verdict.learning import establish
 
@@ -33,6 +33,7 @@ class LockResult:
 def check_lock(target: Target) -> LockResult:
     """Whether the lock is the header's. Needs no network."""
     repro = load(target)
+    refuse_a_projects_test(repro, "lock")
     locks = read_locks(repro)
     problems = [f"{env}: {problem}" for env in repro.setups if (problem := _problem(repro, env, locks.get(env)))]
     problems += [f"{env}: is locked, but no longer in the header" for env in locks if env not in repro.setups]
@@ -48,6 +49,7 @@ def lock(target: Target, refresh: bool = False, *, record: bool = False, progres
     With `record`, the repro also runs, and the lock keeps the call that fails.
     """
     repro = load(target)
+    refuse_a_projects_test(repro, "lock")
     context = Context.default(progress)
     old_locks = read_locks(repro)
     locks = {env: _current(repro, env, None if refresh else old_locks.get(env), context) for env in repro.setups}

@@ -10,7 +10,7 @@ from reproof.protocol.failure import Failure, Frame, Raised
 from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.verdict.evidence import records_of, shortfall
-from reproof.verdict.missing_inputs import is_full_disk, missing_input
+from reproof.verdict.missing_inputs import is_full_disk, misses_a_submodule, missing_input
 from reproof.verdict.observation import Observation, Outcome
 from reproof.verdict.unrun import unrun_use
 
@@ -104,6 +104,8 @@ def judge(observation: Observation, criteria: Criteria) -> Judgement:
             Verdict.UNTESTABLE, "CUDA was asked for, but the repro never used it", cause=Obstacle.NO_DEVICE
         )
     if judgement.failure is None or judgement.signature:
+        return judgement
+    if criteria.is_own_test and misses_a_submodule(judgement.failure):
         return judgement
     if lacked := missing_input(judgement.failure, criteria.source, criteria.variables, observation.read_stdin):
         reason = f"{judgement.test or 'the run'} failed, as {lacked}"

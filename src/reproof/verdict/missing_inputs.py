@@ -38,6 +38,11 @@ def missing_input(failure: Failure, source: str, variables: Collection[str], rea
     return _variable_that_was_none(failure.raised, source, variables)
 
 
+def misses_a_submodule(failure: Failure) -> bool:
+    """Its package is there. In a project's own environment, a release or a commit has then moved or removed it."""
+    return any(re.match(r"No module named '\w+\.", raised.message) for raised in failure.chain[:1])
+
+
 def fails_in_an_import(failure: Failure) -> bool:
     """Whether an installed package broke while it was being imported, as old ones do with new dependencies."""
     for raised in failure.chain:

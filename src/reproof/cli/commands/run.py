@@ -24,7 +24,7 @@ ShowOutput = Callable[[bytes], None]
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("targets", nargs="+", metavar="TARGET", help="a repro's name or a file's path")
+    parser.add_argument("targets", nargs="+", metavar="TARGET", help="a repro's name, a file's path, or FILE::TEST")
     parser.add_argument("--expect", choices=EXPECTATIONS, help="the verdict that exits with 0")
     parser.add_argument("--git-bisect", action="store_true", help="exit as `git bisect run` expects")
     about = 'run a repro with expect = "absent" against the project that holds it, as its nox session does'

@@ -14,7 +14,7 @@ from reproof.repro.experiment import Experiment, resolve
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("target", metavar="TARGET", help="a repro's name or a file's path")
+    parser.add_argument("target", metavar="TARGET", help="a repro's name, a file's path, or FILE::TEST")
     add_overrides(parser)
     parser.epilog = "What follows `--` is one command to run, in place of a shell."
 

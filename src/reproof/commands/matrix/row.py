@@ -40,6 +40,8 @@ class RowSearch:
 
     def rounds(self) -> Iterator[list[AgedTask]]:
         ages: dict[str | None, int] = {point: age for age, point in enumerate(self._selected)}
+        if self._experiment.repro.test and not self._experiment.bug.signatures:
+            yield [AgedTask(-1, Task(None, self._find_a_release_to_learn_from))]
         for tasks in self._search.rounds(self._said_to_be_bad, self._unprobed):
             yield [AgedTask(ages.get(task.point, -1), task) for task in tasks]
 
@@ -78,6 +80,13 @@ class RowSearch:
             notes=tuple(sorted(search.notes)),
             experiment=self._experiment,
         )
+
+    def _find_a_release_to_learn_from(self) -> None:
+        """A project's test has no header that blames one."""
+        for point in filter(None, [self._axis.usual, self._axis.points[-1]]):
+            if self._search.pythons(point) and self._search.judge(point).verdict == Verdict.DIFFERENT:
+                self._said_to_be_bad = point
+                return
 
     def _failing_side(self) -> FailingSide:
         """For a row in which no release is blamed, and none has the bug."""

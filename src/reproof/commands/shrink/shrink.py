@@ -23,7 +23,7 @@ from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.requirements import name_of
-from reproof.repro.targets import Target, load
+from reproof.repro.targets import Target, load, refuse_a_projects_test
 from reproof.repro.values import Repro
 from reproof.verdict.identity import is_self_checking
 from reproof.verdict.judge import Verdict
@@ -60,6 +60,7 @@ def shrink(
     """`output` holds the best version so far from the start. With the `good` requirements, every version must pass."""
     started = time.monotonic()
     experiment = resolve(target, overrides)
+    refuse_a_projects_test(experiment.repro, "shrink")
     path = check_destination(experiment.repro, output, force)
     _refuse_what_cannot_shrink(experiment)
     fixed = None

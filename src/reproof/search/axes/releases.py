@@ -18,6 +18,7 @@ from reproof.errors import UsageError
 from reproof.repro import requirements
 from reproof.repro.environment import Dating, EnvironmentSpec
 from reproof.repro.experiment import Experiment
+from reproof.repro.projects.releases import newest_allowed
 from reproof.repro.requirements import minor_of, name_of, normalise
 from reproof.search.axes.release_pythons import ReleasePythons
 from reproof.search.axis import Axis, Conditions, Hints
@@ -45,6 +46,9 @@ class Releases(Axis):
         self.python_choice = ReleasePythons(experiment, self.releases, self._is_heavy)
         self.pinned = self._pinned_release()
         self.points = self._in_range(scope)
+        if experiment.repro.test:  # a project's pin blames no release
+            self.usual = self.pinned or newest_allowed(self.package, self.points, experiment.spec)
+            self.pinned = None
 
         in_range = [self.releases[point] for point in self.points]
         self.labels = {release.version: "yanked" for release in in_range if release.yanked}
