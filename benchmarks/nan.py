@@ -3,8 +3,8 @@
     python benchmarks/nan.py [--rounds N]
 
 Each loop prints its loss in each step, and times itself by the CPU's clock. Plain Python, `reproof run --nan` and
-anomaly mode take turns in the same environment, and the best time of each is compared. The time under Reproof includes
-all of its other watching.
+anomaly mode take turns in the same environment, and the best 64 steps in a row of each are compared. The time under
+Reproof includes all of its other watching.
 """
 
 import argparse
@@ -23,20 +23,22 @@ from torch import nn
 
 def train(name, model, shape, steps):
     optimizer = torch.optim.Adam(model.parameters())
-    started = time.process_time()
-    for step in range(steps):
+    moments = []
+    for step in range(steps + 1):
+        if step % 64 == 0:  # as often as the weights are read
+            moments.append(time.process_time())
         inputs, labels = torch.randn(shape), torch.randint(10, shape[:1])
         loss = nn.functional.cross_entropy(model(inputs), labels)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         print("step", step, "loss", loss.item())
-    print(f"{name}: {time.process_time() - started} seconds")
+    print(f"{name}: {min(end - start for start, end in zip(moments, moments[1:]))} seconds")
 
 torch.autograd.set_detect_anomaly("anomaly" in sys.argv)
-train("a tiny network", nn.Sequential(nn.Linear(64, 128), nn.ReLU(), nn.Linear(128, 10)), (32, 64), 1000)
+train("a tiny network", nn.Sequential(nn.Linear(64, 128), nn.ReLU(), nn.Linear(128, 10)), (32, 64), 640)
 encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(64, 4, 128, batch_first=True), 2)
-train("a small transformer", nn.Sequential(encoder, nn.Flatten(), nn.Linear(1024, 10)), (8, 16, 64), 100)
+train("a small transformer", nn.Sequential(encoder, nn.Flatten(), nn.Linear(1024, 10)), (8, 16, 64), 128)
 """
 
 
@@ -47,7 +49,7 @@ def seconds_in(output):
 def one_round(script):
     result = reproof.run(script, reproof.Overrides(requirements=(TORCH,), signature=reproof.Signature(nan=True)))
     assert result.verdict == "absent", result.reason
-    variables = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
+    variables = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1", "PYTHONWARNINGS": "ignore"}
     command = [result.interpreter, script]
     return {
         "--nan": seconds_in(result.log.read_text()),

@@ -42,6 +42,7 @@ class NanOrigin(NamedTuple):
     backward_passes: int  # that had begun by then
     layer: Optional[str]
     call: int  # of the layer, or with no layer of the line. Counted from 1
+    warning: str = ""  # the first that NumPy gave inside a library's call, with its place
 
 
 @portable

@@ -82,6 +82,12 @@ def test_numpy(with_numpy, name):
 
 
 @pytest.mark.frameworks
+def test_numpys_warning_shows_the_operation_inside_a_library(with_numpy):
+    failure = with_numpy("print(np.corrcoef([1, 1], [1, 2]))").judgement.failure
+    assert "`corrcoef` made a NaN, where NumPy first warned: invalid value encountered in divide" in str(failure)
+
+
+@pytest.mark.frameworks
 @pytest.mark.parametrize("name", torch_models.SHAPES)
 def test_torch(with_torch, name):
     check(with_torch, torch_models.SHAPES[name])

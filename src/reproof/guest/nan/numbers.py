@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import sys
 import threading
-from typing import Any, Iterator, List, NamedTuple, Optional
+from typing import Any, Iterator, List, NamedTuple, Optional, Set
 
 _MOST_ITEMS = 100_000  # of one container
 _MOST_LEVELS = 4
@@ -86,6 +86,21 @@ def census_of(value: Any) -> Optional[Census]:
     return None
 
 
+def finite_numbers_in(value: Any) -> Optional[Set[float]]:
+    """None for an array that is too large to list, or cannot be read."""
+    with looking(), contextlib.suppress(Exception):
+        if is_a_table(value):
+            value = _floats_of(value)
+        flat = value.reshape([-1])
+        if len(flat) <= _MOST_ITEMS:
+            return set(filter(cmath.isfinite, flat.tolist()))
+    return None
+
+
+def is_a_table(value: Any) -> bool:
+    return is_of(value, "pandas", "Series", "DataFrame")
+
+
 def is_of(value: Any, module: str, *classes: str) -> bool:
     names = getattr(sys.modules.get(module), "__dict__", {})
     return any(isinstance(names.get(name), type) and issubclass(type(value), names[name]) for name in classes)
@@ -100,9 +115,13 @@ def _of_array(array: Any) -> Optional[Census]:
     return Census(int(numpy.isnan(array).sum()), int(array.size))
 
 
-def _of_table(table: Any) -> Optional[Census]:
+def _floats_of(table: Any) -> Any:
     floats = table.select_dtypes("floating") if table.ndim == 2 else table
-    return _of_array(floats.to_numpy())
+    return floats.to_numpy()
+
+
+def _of_table(table: Any) -> Optional[Census]:
+    return _of_array(_floats_of(table))
 
 
 def _of_torch(tensor: Any) -> Optional[Census]:

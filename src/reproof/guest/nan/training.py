@@ -8,7 +8,7 @@ import weakref
 from typing import Any, Callable, Dict, NamedTuple
 
 from reproof.guest.nan.alarm import Alarm, Sound
-from reproof.guest.nan.numbers import census_of, is_of, parts_of
+from reproof.guest.nan.numbers import census_of, is_of, looking, parts_of
 from reproof.guest.watching.hooks import after_import, around
 from reproof.protocol.sightings import NanSink
 
@@ -33,6 +33,7 @@ class Training:
         self.is_in_backward = False
         self.is_scaled = False  # the last backward pass was of a scaled loss, whose gradients may overflow
         self.steps_between_checks = steps_between_checks
+        self.after_backward: Callable[[], None] = lambda: None
         self._sound = sound
         self._weights: Dict[int, _Weight] = {}
         self._has_used_a_scaler = False  # since the last backward pass
@@ -56,6 +57,14 @@ class Training:
             if census and (census.has_nan or not weight.is_a_mask):
                 self._sound(Alarm(NanSink.WEIGHT, census.has_nan, is_certain=True, value=weight.tensor))
                 return
+
+    def optimizer_with_a_bad_gradient(self) -> Any:
+        """None if there is none. One sum stands for all, so that a card is waited for only once."""
+        weights = [weight for weight in list(self._weights.values()) if weight.tensor.grad is not None]
+        with looking(), contextlib.suppress(Exception):  # as for weights on several devices
+            if math.isfinite(float(sum(weight.tensor.grad.sum() for weight in weights))):
+                return None
+        return next((weight.optimizer() for weight in weights if census_of(weight.tensor.grad)), None)
 
     def _watch_torch(self, torch: Any) -> None:
         around(torch.autograd, "backward")(self._differentiate)
@@ -114,9 +123,14 @@ class Training:
         self._check_loss(loss, self.is_scaled, steps_ahead=0)
         self.is_in_backward = True
         try:
-            return backward(*arguments, **options)
+            result = backward(*arguments, **options)
         finally:
             self.is_in_backward = False
+        if options.get("create_graph"):  # as for a gradient penalty, which is a part of the loss
+            self.backward_passes -= 1
+        else:
+            self.after_backward()
+        return result
 
     def _check_loss(self, losses: Any, is_scaled: bool, steps_ahead: int) -> None:
         """Scaling can make an infinity, but no NaN."""

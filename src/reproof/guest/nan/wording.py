@@ -44,4 +44,6 @@ def _moment(sighting: NanSighting, origin: NanOrigin) -> str:
         parts.append(f"in call {origin.call} of the layer `{origin.layer}`")
     elif origin.call > 1 and not sighting.step:
         parts.append(f"in call {origin.call} on its line")
+    if origin.warning:
+        parts.append(f"where NumPy first warned: {origin.warning}")
     return "".join(f", {part}" for part in parts)

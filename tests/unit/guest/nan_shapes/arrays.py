@@ -30,6 +30,13 @@ SHAPES = {
     "a table with gaps": no_bug(
         "table = pd.read_csv(io.StringIO('a,b\\n1,\\n2,3'))\nprint(table.head())\nprint(table.fillna(0).mean())"
     ),
+    "missing data that spoils one of two means": Shape(
+        "x = np.array([[1, np.nan], [2, 5]])  # origin\nprint(x.mean(0))"
+    ),
+    "rows of a table with gaps": no_bug(
+        "table = pd.DataFrame({'a': [None, 1.0, 2.0, 3.0], 'b': ['x', np.nan, 'y', 'z']})\n"
+        "print(table.iloc[:2], table.head(2), table[['b']])\nfor value in table.a.values:\n    print(value)"
+    ),
     "a mask": no_bug("mask = np.triu(np.full((2, 2), -np.inf), 1)\nprint(mask)\nprint(np.exp(mask).sum())"),
     "a branch that is not taken": no_bug("x = np.array([0.0, 1.0])\nprint(np.where(x > 0, np.log(x), 0))"),
     "an array that may be a weight": Shape("weights = np.zeros(2) / 0", "untestable"),

@@ -63,6 +63,24 @@ SHAPES = {
         op="softmax",
         layer="1.0",
     ),
+    "a compiled step": Shape(
+        training(
+            MASKED,
+            batch=ZEROS.format(4),
+            before="update = torch.compile(lambda loss: (loss.backward(), optimizer.step()), backend='eager')",
+            update="update(loss)",
+        ),
+        op="softmax",
+    ),
+    "a gradient penalty": Shape(
+        training(
+            "x.abs().sqrt()",
+            batch=ZEROS.format(4),
+            update="torch.autograd.grad(loss, model[2].bias, create_graph=True); loss.backward(); optimizer.step()",
+        ),
+        op="sqrt",
+        step=4,
+    ),
     "a mask and missing data": no_bug(training(MASKED, batch="x[0, 0] = torch.nan; print(x); x = x.nan_to_num()")),
     "a mask that is a weight": no_bug(
         "w = nn.Parameter(torch.tensor([0.0, 1.0, -torch.inf]))\noptimizer = torch.optim.SGD([w], lr=0.1)\n"

@@ -9,13 +9,23 @@ import threading
 import types
 from typing import Any, Callable, List, NamedTuple, Optional, Sequence
 
-from reproof.guest.nan.numbers import Spoiled, census_of, is_looking, parts_of, spoiled_in
+from reproof.guest.nan.numbers import (
+    Spoiled,
+    census_of,
+    finite_numbers_in,
+    is_a_table,
+    is_looking,
+    parts_of,
+    spoiled_in,
+)
 from reproof.guest.nan.printing import NOT_FINITE
 from reproof.guest.nan.tracing.ledger import Birth, Ledger, Taint, is_a_constant, is_shared, likeliest
 from reproof.guest.nan.tracing.marking import Form, Operation, operations
+from reproof.guest.nan.tracing.numpy_warnings import NumpyWarnings
 from reproof.guest.nan.tracing.paddle_gradients import PaddleGradients
 from reproof.protocol.sightings import NanSource
 
+_INDEXERS = ("loc", "iloc", "at", "iat")
 _SPELLED = re.compile(r"(?i)\s*[-+]?(nan|inf|infinity)\s*")
 _DATA = (str, bytes, os.PathLike, io.IOBase, type(None))  # from which a library reads numbers, or that one is missing
 
@@ -38,6 +48,7 @@ class Expressions:
         self._before_each = before_each
         self._ledger = ledger
         self._gradients = gradients
+        self._numpy_warnings = NumpyWarnings(ledger.now)
         self._thread = _Thread()
 
     def begin(self) -> _Open:
@@ -78,6 +89,8 @@ class Expressions:
         self._gradients.follow(opened.operands, value, lambda: self._ledger.place(operation.name, operation.times))
         if operation.form is Form.SELECTION and isinstance(value, (list, tuple, dict)):
             return value  # as in `self.losses.append(x)`. Its items keep their origins
+        if operation.name in _INDEXERS and opened.operands:
+            self.operand(opened.operands[0])  # `table.loc[rows]` takes from the table
         spoiled = spoiled_in(value)
         if not spoiled:
             self._ledger.forget(value)
@@ -115,6 +128,8 @@ class Expressions:
         for opened in reversed(self._thread.open):
             operands = [*opened.operands, *map(_fields_of, opened.operands)]
             taints = [*self._ledger.taints_of(operands), *self._taints_of_texts(opened.operands)]
+            if not taints and any(map(is_a_table, opened.operands)):  # a gap among its texts prints as NaN
+                return [Taint.of_text(self._ledger.born(NanSource.GIVEN, self._ledger.place("a table"), is_nan=True))]
             if taints:
                 return taints
         return []
@@ -140,7 +155,8 @@ class Expressions:
         inputs = ledger.taints_of(opened.operands)
         birth = self._known_birth(part, operation, opened)
         if birth is None or birth.source is NanSource.UNKNOWN:
-            place = ledger.place(operation.name, operation.times)
+            warning = self._numpy_warnings.first_since(opened.serial)
+            place = ledger.place(operation.name, operation.times)._replace(warning=warning)
             is_only_that = is_the_result and (part.census.is_all_nan or part.census.size == 1)
             if not inputs and _is_given(operation, opened.operands, is_only_that):
                 return ledger.born(NanSource.GIVEN, place, part.census.has_nan)
@@ -149,8 +165,8 @@ class Expressions:
                 return ledger.born(source, place, part.census.has_nan)
             if birth is None or any(taint.birth for taint in inputs):
                 birth = ledger.inherited(part.census, inputs, lambda: place)
-        has_lost_its_numbers = part.census.is_all_nan and any(not taint.census.is_all_nan for taint in inputs)
-        if birth.source is NanSource.GIVEN and has_lost_its_numbers and operation.form is not Form.SELECTION:
+        is_computed = operation.form is not Form.SELECTION
+        if birth.source is NanSource.GIVEN and is_computed and _has_spread(part, spoiled_in(opened.operands)):
             return birth._replace(source=NanSource.SPREAD)
         return birth
 
@@ -161,6 +177,21 @@ class Expressions:
         if operation.form is Form.SELECTION and not _is_of_a_module(operation, opened.operands):
             return self._ledger.birth_of(part.value)
         return self._ledger.birth_of(part.value, since=opened.serial)
+
+
+def _has_spread(result: Spoiled, inputs: Sequence[Spoiled]) -> bool:
+    """Whether missing data has spoiled more than its own places, as in a mean. `head()` only picks some numbers."""
+    share = result.census.nans / result.census.size
+    if not any(share > census.nans / census.size for _, census in inputs):
+        return False
+    if result.census.is_all_nan:
+        return True
+    numbers = [finite_numbers_in(value) for value, _ in (result, *inputs)]
+    if None in numbers or any(share == census.nans / census.size for _, census in inputs):
+        return False
+    own, *given = filter(None, numbers)
+    is_joined = result.census.size > max(census.size for _, census in inputs)
+    return bool(own.difference(*given)) and not is_joined
 
 
 def _shows_one(value: Any) -> bool:

@@ -27,6 +27,7 @@ class Place(NamedTuple):
     stack: Stack
     layer: Optional[LayerCall]
     times: int = 1  # that the user's expression has run
+    warning: str = ""  # the first that NumPy gave inside it
 
 
 class Birth(NamedTuple):

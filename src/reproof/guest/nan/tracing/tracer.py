@@ -76,4 +76,5 @@ def _origin_of(birth: Birth) -> NanOrigin:
         backward_passes=birth.backward_passes,
         layer=name_of(call, vars(sys.modules["__main__"]).values()) if call else None,
         call=call.number if call else birth.place.times,
+        warning=birth.place.warning,
     )
