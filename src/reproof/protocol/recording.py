@@ -19,6 +19,7 @@ class CaptureOrder(NamedTuple):
     package: Optional[str] = None  # a module that is not the user's, wherever it is installed from
     keeps_values: bool = False
     wants_handled: bool = False  # also record an exception that the program handles in silence
+    wants_nan: bool = False
 
 
 @portable

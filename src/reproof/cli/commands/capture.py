@@ -7,7 +7,7 @@ from reproof.cli.documents import Document, cause_keys, emit
 from reproof.cli.progress import showing_progress
 from reproof.cli.text import coloured, one_line, rows, short_path
 from reproof.commands.capture.capture import DEFAULT_TIMEOUT, Capture, capture
-from reproof.guest.kinds.signature import KINDS, Signature
+from reproof.guest.kinds.signature import KEYS, KINDS, Signature
 from reproof.verdict.judge import Verdict
 
 
@@ -23,13 +23,14 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("which failure, where the run has several").add_argument
     for key in KINDS[0].keys:
         add(f"--{key.name}", metavar=key.metavar, help=key.help)
+    add("--nan", action="store_const", const=True, help=KEYS["nan"].help)
     parser.takes_arguments = True
     parser.usage = "reproof capture NAME [options] -- COMMAND ..."
     parser.epilog = "The command runs once, as you typed it, and is not confined."
 
 
 def execute(options: Namespace) -> int:
-    signature = Signature(raises=options.raises, match=options.match, where=options.where)
+    signature = Signature(raises=options.raises, match=options.match, where=options.where, nan=options.nan)
     with showing_progress() as progress:
         result = capture(
             options.name,

@@ -9,6 +9,7 @@ from typing import IO
 from reproof.commands.capture.command import RecordedFailure, check_program, chosen_failure, others_in, run_recorded
 from reproof.commands.capture.file import file_text, kept_in
 from reproof.commands.capture.material import Material
+from reproof.commands.capture.nan_replays import NanReplayer, chosen_nan, is_a_nan
 from reproof.commands.capture.packages import Packages
 from reproof.commands.capture.pinning import pins_for
 from reproof.commands.capture.plan import Script
@@ -66,17 +67,19 @@ def capture(
     path = path_for(name)
     check_program(command)
     signature = Overrides(signature=signature, timeout=timeout).signature  # which checks both
-    if signature and signature.kind is not KINDS[0]:
-        raise UsageError(f"--{signature.kind.name}: capture records only exceptions; leave this out")
+    wants_nan = bool(signature and signature.nan)
+    if signature and signature.kind is not KINDS[0] and not wants_nan:
+        raise UsageError(f"--{signature.kind.name}: capture records only exceptions and --nan; leave this out")
     if keep_values and path.with_suffix(".values").exists():
         raise UsageError(f"{path.with_suffix('.values')}: already exists; choose another name, or delete it first")
     with run_folder() as folder:
         module = package and package.replace("-", "_").lower()
-        status = run_recorded(command, CaptureOrder(str(folder), module, keep_values, signature is not None), output)
+        order = CaptureOrder(str(folder), module, keep_values, signature is not None and not wants_nan, wants_nan)
+        status = run_recorded(command, order, output)
         started = time.monotonic()
         result = Capture(name=path.stem, status=status)
         try:
-            failure = chosen_failure(folder, status, signature)
+            failure = chosen_nan(folder, status) if wants_nan else chosen_failure(folder, status, signature)
             capturer = _Capturer(failure, path, folder, package, keep_values, timeout, Context.default(progress))
             result = capturer.run(result)
             if others := others_in(folder, failure):
@@ -114,7 +117,8 @@ class _Capturer:
             recording, project, packages, not package, package and packages.named(package), values
         )
         replayed = folder / "project" / REPROS_FOLDER / path.name
-        self._replayer = Replayer(self._material, self._environment, replayed, timeout, context)
+        replayer_class = NanReplayer if is_a_nan(failure) else Replayer
+        self._replayer = replayer_class(self._material, self._environment, replayed, timeout, context)
 
     def run(self, result: Capture) -> Capture:
         progress = self._context.progress
@@ -165,6 +169,9 @@ class _Capturer:
             if run.verdict == Verdict.REPRODUCED and replay.ending is Ending.SAME:
                 self._notes += [*pins.notes, *self._notes_on(script)]
                 reason = f"the repro raises the run's {self._failure} at the same place"
+                if isinstance(self._replayer, NanReplayer):
+                    reason = "the repro makes a NaN or an infinity in the run's own step"
+                    self._notes.append(self._replayer.note)
                 return self._written(
                     text, script, replace(result, verdict=run.verdict, reason=reason, signature=signature)
                 )

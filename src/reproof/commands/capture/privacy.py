@@ -14,7 +14,7 @@ from pathlib import Path
 
 SMALL = 1000  # whole numbers up to this one are counts, labels and options
 
-_HARMLESS = re.compile(r"[ -/:-@\[-`{-~\n\t]{0,3}|(cpu|cuda|gpu|mps|xpu)(:\d{1,2})?")
+_HARMLESS = re.compile(r"[ -/:-@\[-`{-~\n\t]{0,3}|(cpu|cuda|gpu|mps|xpu)(:\d{1,2})?|[-+]?(?i:nan|inf)")
 _PATH = re.compile(r"[/\\]|\w\.[A-Za-z]\w{0,7}$")
 _OF_PYTHON = frozenset(name for kind in (str, list, dict, set, float, int) for name in dir(kind))
 _LONGEST_MASK = 60
@@ -81,7 +81,7 @@ class LibraryWords:
 
 
 def is_harmless(text: str) -> bool:
-    """Separators and devices."""
+    """Separators, devices, and what `float` makes a mask of."""
     return _HARMLESS.fullmatch(text) is not None
 
 

@@ -68,11 +68,11 @@ def _write(place: _Place, error: Exception, entries: List[TracebackType], fate: 
     path = os.path.join(program.order.folder, place.name)
     if place.is_stale:
         place.is_stale = False
-        _write_file(f"{path}.recording", recording_text(error, entries, f"{path}.values"))
-    _write_file(f"{path}.fate", str(int(fate)))
+        write_file(f"{path}.recording", recording_text(error, entries, f"{path}.values"))
+    write_file(f"{path}.fate", str(int(fate)))
 
 
-def _write_file(path: str, text: str) -> None:
+def write_file(path: str, text: str) -> None:
     """A launcher may kill this process at any moment, so the file is there in full or not at all."""
     with open(os.open(f"{path}.part", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
         file.write(text)

@@ -30,6 +30,10 @@ def start(order_text: str) -> None:
     vars(runpy)["compile"] = _compile_for_runpy
     sys.path_hooks.insert(0, _take_over_the_script)
     atexit.register(failures.note_last_exception)
+    if order.wants_nan:
+        from reproof.guest.nan.capturing import NanRecorder
+
+        atexit.register(NanRecorder().finish)
 
     @around(importlib.machinery.SourceFileLoader, "get_code")
     def load_with_marks(load: Any, loader: Any, fullname: str) -> Any:

@@ -25,11 +25,16 @@ from reproof.protocol.recording import (
 )
 
 
-def recording_text(error: Exception, entries: Sequence[TracebackType], values_folder: str) -> str:
+def recording_text(
+    error: Exception,
+    entries: Sequence[TracebackType],
+    values_folder: str,
+    find_calls: stack.FindCalls = stack.failing_calls,
+) -> str:
     moment = time.time()
     levels = _levels_of(entries)
     describer = Describer(is_thorough=True)
-    failing = tuple(stack.failing_calls(levels, describer))
+    failing = tuple(find_calls(levels, describer))
     needed = _variables_in(failing)
     earlier = [action for site in calls.sites if not site.block for action in site.actions]
     for variable in needed:

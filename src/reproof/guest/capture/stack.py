@@ -7,7 +7,7 @@ import functools
 import inspect
 import itertools
 from types import FrameType
-from typing import Any, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from reproof.guest.capture import calls, program
 from reproof.guest.capture.describing import Describer
@@ -27,7 +27,13 @@ class Level(NamedTuple):
     instruction: int
 
 
-def failing_calls(levels: Sequence[Level], describer: Describer) -> Iterator[FailingCall]:
+FindCalls = Callable[[Sequence[Level], Describer], Iterator[FailingCall]]
+FindNodes = Callable[[ast.stmt, Level], List[Any]]
+
+
+def failing_calls(
+    levels: Sequence[Level], describer: Describer, nodes_in: Optional[FindNodes] = None
+) -> Iterator[FailingCall]:
     is_in_a_loop = [_is_in_a_loop(level) for level in levels]
     for index, level in enumerate(levels):
         if _MOST_FRAMES <= index < len(levels) - _MOST_FRAMES:
@@ -40,7 +46,7 @@ def failing_calls(levels: Sequence[Level], describer: Describer) -> Iterator[Fai
                 yield FailingCall(entry, index, any(is_in_a_loop[index:]), reader.body())
         if _is_users(level):
             with contextlib.suppress(Exception):
-                for action in reader.calls_made():
+                for action in reader.calls_made(nodes_in or failing_nodes):
                     yield FailingCall(action, index + 1, any(is_in_a_loop[index + 1 :]))
 
 
@@ -64,12 +70,12 @@ class _Reader:
         lines = [line for _, line in dis.findlinestarts(self._code) if line]
         return Span(self._code.co_filename, min(lines), max(lines))
 
-    def calls_made(self) -> Iterator[Action]:
+    def calls_made(self, nodes_in: FindNodes) -> Iterator[Action]:
         """First as the source has it, and then with the arguments that it got, if the call was still watched."""
         frame = self._level.frame
         scope, statements = _statements_at(self._level)
         expressions = Expressions(frame, scope, self._describer, self._action_at)
-        for node in _failing_nodes(statements[-1], self._level):
+        for node in nodes_in(statements[-1], self._level):
             term = expressions.failing_term(node, statements[-1])
             yield self._action_at(term, Span(self._code.co_filename, node.lineno, last_line(node)))
         running = calls.running.get(id(frame))
@@ -158,7 +164,7 @@ def _inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
             yield from _inner_statements(child)
 
 
-def _failing_nodes(statement: ast.stmt, level: Level) -> List[Any]:
+def failing_nodes(statement: ast.stmt, level: Level) -> List[Any]:
     """Since Python 3.11, one. Before, each operation of the statement, in the order in which they run."""
     if isinstance(statement, ast.Raise):
         return []
