@@ -1,5 +1,9 @@
+import contextlib
+import signal
 import sys
+import threading
 from argparse import Namespace
+from collections.abc import Iterator
 
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, shell_line, signature_words
@@ -31,7 +35,7 @@ def add_arguments(parser: Parser) -> None:
 
 def execute(options: Namespace) -> int:
     signature = Signature(raises=options.raises, match=options.match, where=options.where, nan=options.nan)
-    with showing_progress() as progress:
+    with _cleaning_up_after_a_hangup(), showing_progress() as progress:
         result = capture(
             options.name,
             options.arguments,
@@ -47,6 +51,20 @@ def execute(options: Namespace) -> int:
     else:
         print(*_summary(result), sep="\n")
     return codes.EXPECTED if result.verdict == Verdict.REPRODUCED else codes.CANNOT_TELL
+
+
+@contextlib.contextmanager
+def _cleaning_up_after_a_hangup() -> Iterator[None]:
+    """A closed terminal must not leave the recording behind. Under nohup, the signal stays ignored."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or not hasattr(signal, "SIGHUP") or signal.getsignal(signal.SIGHUP) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def _document(result: Capture) -> Document:

@@ -18,6 +18,7 @@ from reproof.commands.capture.reducing import Reducer
 from reproof.commands.capture.replaying import Ending, Replay, Replayer
 from reproof.commands.capture.searching import Search
 from reproof.commands.capture.tidying import laid_out, tidied
+from reproof.commands.capture.writing import without_doubts
 from reproof.commands.new_file import create, path_for
 from reproof.environments.context import Context
 from reproof.environments.python.existing import inspect
@@ -178,8 +179,9 @@ class _Capturer:
         return None
 
     def _draft(self, misses: list[Replay], first: Script, result: Capture) -> Capture:
+        misses = [replace(miss, script=without_doubts(self._material, miss.script)) for miss in misses]
         best = min(misses, key=lambda miss: miss.ending.value, default=None)
-        script = best.script if best else first
+        script = best.script if best else without_doubts(self._material, first)
         pins = pins_for(self._material, script, None, self._context)
         signature = self._replayer.likeness.signature(None, script)
         python = self._environment.python

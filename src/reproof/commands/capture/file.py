@@ -39,7 +39,7 @@ def kept_in(script: Script) -> tuple[str, ...]:
     kept += dict.fromkeys(usage.facts)
     if usage.numbers:
         kept.append("numbers in the calls: " + ", ".join(map(str, dict.fromkeys(usage.numbers))))
-    if words := dict.fromkeys(usage.project_words + usage.library_words):
+    if words := dict.fromkeys(usage.project_words + usage.doubtful_words):
         kept.append("words that the imported code has too: " + ", ".join(map(repr, words)))
     if script.plan.masks_text and usage.made_up:
         kept.append("the length and the punctuation of texts")

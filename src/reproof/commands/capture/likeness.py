@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 from reproof.commands.capture.inputs import MADE_UP_CELL
 from reproof.commands.capture.literals import MADE_UP_STRING
 from reproof.commands.capture.plan import Script
-from reproof.commands.capture.project import user_name
 from reproof.guest.kinds.patterns import VARYING, escape
 from reproof.guest.kinds.signature import Signature
 from reproof.protocol.failure import Frame, Raised
@@ -40,10 +39,14 @@ class Likeness:
         if not real or not replayed:
             return not real and not replayed
         real_way = [frame for frame in real[:-1] if frame.path in self._recording.user_modules]
-        way = [frame for frame in replayed[:-1] if Path(frame.path).is_relative_to(self._copy)]
+        way = list(filter(self._is_users, replayed[:-1]))
         if len(real_way) != len(way):
             return False
         return all(map(self._is_the_same_line, [*real_way, real[-1]], [*way, replayed[-1]]))
+
+    def _is_users(self, frame: Frame) -> bool:
+        """A project that is installed as editable runs from its own folder."""
+        return frame.path in self._recording.user_modules or Path(frame.path).is_relative_to(self._copy)
 
     def _is_the_same_line(self, real: Frame, replayed: Frame) -> bool:
         if replayed.path == self._repro:  # a copied definition
@@ -87,8 +90,7 @@ def _pattern_for(message: str, script: Script) -> str:
     anything.append(r"\[[-+\d\s.,e]+(?:\]|$)")  # an array's values, of which there may be any number
     if script.usage.real:
         anything += [r"""(['"]).*?(?:\1|$)"""]
-    if user_name():
-        anything.append(rf"(?<=[/\\]){re.escape(user_name())}\b")
+    anything.append(r"(?:\S*[/\\].*[/\\]\S*|\S*[/\\]\S+)")  # a path, which may have spaces in it
     pieces = []
     position = 0
     for found in re.finditer(f"(?:{'|'.join(anything)})|(?P<word>{VARYING.pattern}|{_NUMBER})", line):

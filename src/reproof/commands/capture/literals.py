@@ -3,6 +3,7 @@
 import ast
 import keyword
 import math
+import re
 from dataclasses import dataclass
 
 from reproof.commands.capture import privacy
@@ -30,11 +31,12 @@ class Literals:
     def is_in_the_project(self, text: str) -> bool:
         return self._vocabulary.project is None or self._vocabulary.project.has(text)
 
+    def is_in_code(self, name: str) -> bool:
+        return self.is_in_the_project(name) or self._vocabulary.libraries.has_name(name)
+
     def name(self, name: str) -> str:
         """A keyword or an attribute, which may have been a column's name."""
-        if not name.isidentifier() or keyword.iskeyword(name):
-            raise Unusable
-        if not self.is_in_the_project(name) and not self._vocabulary.libraries.has_name(name):
+        if not name.isidentifier() or keyword.iskeyword(name) or not self.is_in_code(name):
             raise Unusable
         return name
 
@@ -51,10 +53,11 @@ class Literals:
             return repr(text)
         if len(text) == length and text not in self._plan.hidden_words:
             if self.is_in_the_project(text):
-                self._usage.project_words.append(text)
+                is_a_key = re.fullmatch(r"[a-z_][a-z\d_]*", text) is not None
+                (self._usage.project_words if is_a_key else self._usage.doubtful_words).append(text)
                 return repr(text)
             if self._vocabulary.libraries.has_string(text):
-                self._usage.library_words.append(text)
+                self._usage.doubtful_words.append(text)
                 return repr(text)
         if self._vocabulary.keeps_values:
             return self._real(text)
@@ -81,7 +84,7 @@ class Literals:
         is_a_width = number % 16 == 0 and number < 100_000
         if is_a_setting and is_a_width:
             return number
-        if is_a_setting and not self._plan.rounds_settings:
+        if is_a_setting and number not in self._plan.rounded_settings:
             self._usage.exact_settings.append(number)
             return number
         return privacy.rounded_up(number)

@@ -73,7 +73,7 @@ class Plan:
     extremes: Mapping[Feature, int] = field(default_factory=dict)  # in the place of the rounded real ones
     sizes: Mapping[int, int] = field(default_factory=dict)  # equal sizes stay equal
     masks_text: bool = False  # a made-up string has the form of the real one
-    rounds_settings: bool = False  # the large whole numbers that objects are built with
+    rounded_settings: frozenset[int] = frozenset()  # of the large whole numbers that objects are built with
     hidden_words: frozenset[str] = frozenset()
     dropped_columns: frozenset[Term] = frozenset()  # by their names
 
@@ -91,7 +91,7 @@ class Usage:
     numbers: list[int | float] = field(default_factory=list)
     exact_settings: list[int] = field(default_factory=list)
     project_words: list[str] = field(default_factory=list)
-    library_words: list[str] = field(default_factory=list)
+    doubtful_words: list[str] = field(default_factory=list)  # code has them too, but they may be data
     made_up: dict[str, str] = field(default_factory=dict)  # for each real string
     columns: dict[Term, bool] = field(default_factory=dict)  # by name: whether the project's code names it
     forms: list[str] = field(default_factory=list)  # of the inputs, in words

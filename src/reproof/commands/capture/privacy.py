@@ -69,15 +69,19 @@ class LibraryWords:
         """For an option such as "macro". A word of the data may be here by chance, so it stays only if it is needed."""
         if not re.fullmatch(r"[A-Za-z][\w+-]{0,39}", text, re.ASCII):
             return False
-        return self._has(f'"{text}"') or self._has(f"'{text}'")
+        word = re.escape(text)
+        return self._has(f"""{word}(?<=["']{word})["']""")
 
     def has_name(self, name: str) -> bool:
-        return name in _OF_PYTHON or any(self._has(form.format(name)) for form in ("{}=", ".{}", "{}(", "{}:", "{},"))
+        if name in _OF_PYTHON:
+            return True
+        return name.isascii() and self._has(rf"{name}(?:(?<!\w{name})[=(:,]|(?<=\.{name})\b)")
 
-    def _has(self, text: str) -> bool:
-        if text not in self._answers:
-            self._answers[text] = text.encode(errors="replace") in self._text
-        return self._answers[text]
+    def _has(self, pattern: str) -> bool:
+        """Each pattern starts with the word itself, which makes the search quick."""
+        if pattern not in self._answers:
+            self._answers[pattern] = re.search(pattern.encode(), self._text) is not None
+        return self._answers[pattern]
 
 
 def is_harmless(text: str) -> bool:

@@ -61,7 +61,7 @@ class Reducer:
         self._drop_columns()
         self._hide_words()
         self._accept(masks_text=False)
-        self._accept(rounds_settings=True)
+        self._keep_fewest(self._usage.exact_settings, lambda rounded: self._accept(rounded_settings=rounded))
         for feature in list(self._usage.extremes):
             self._lower_to_the_limit(feature)
         self._progress("making the inputs smaller")
@@ -117,7 +117,7 @@ class Reducer:
         self._keep_fewest(columns, lambda dropped: self._accept(dropped_columns=dropped))
 
     def _hide_words(self) -> None:
-        self._keep_fewest(self._usage.library_words, lambda hidden: self._accept(hidden_words=hidden))
+        self._keep_fewest(self._usage.doubtful_words, lambda hidden: self._accept(hidden_words=hidden))
 
     def _find_control(self) -> Callable[[Plan], Plan] | None:
         state = {index for index, purpose in self._usage.earlier.items() if purpose is Purpose.STATE}

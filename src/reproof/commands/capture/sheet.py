@@ -4,6 +4,7 @@ import ast
 import builtins
 import keyword
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -100,15 +101,15 @@ class Sheet:
         if search_folders:
             self.imported("sys")
             path = self.imported("pathlib", "Path")
-        for is_users in (False, True):
-            statements = [statement for statement, (_, users) in self.imports.items() if users == is_users]
-            for statement in sorted(statements, key=lambda statement: (statement.startswith("from"), statement)):
-                rows.append((statement, Origin(Part.IMPORT, self.imports[statement][0])))
-            if not is_users and search_folders:
-                rows.append(("", None))
-                adding = 'sys.path.append(str({}(__file__).parents[1] / "{}"))'
-                rows += [(adding.format(path, _escaped(folder)), None) for folder in search_folders]
-            rows.append(("", None))
+        groups: list[list[tuple[str, Origin | None]]] = [[], [], [], []]  # standard, installed, sys.path, the user's
+        for statement in sorted(self.imports, key=lambda statement: (statement.startswith("from"), statement)):
+            module, is_users = self.imports[statement]
+            group = 0 if module.partition(".")[0] in sys.stdlib_module_names else 1
+            groups[3 if is_users else group].append((statement, Origin(Part.IMPORT, module)))
+        for folder in search_folders:
+            groups[2].append((f"sys.path.append(str({path}(__file__).parents[1] / {folder!r}))", None))
+        for imports in filter(None, groups):
+            rows += [*imports, ("", None)]
         rows += [(code, None) for code in "\n".join([*opening, *sorted(set(self.usage.seeds))]).splitlines()]
         rows += _rows_of(self._in_order())
         return "".join(f"{code}\n" for code, _ in rows), tuple(origin for _, origin in rows)
@@ -128,10 +129,6 @@ class Sheet:
             add(line)
         add(self.lines[-1])
         return list(ordered)
-
-
-def _escaped(folder: str) -> str:
-    return folder.encode("unicode_escape").decode().replace('"', '\\"')
 
 
 def _rows_of(lines: Iterable[Line]) -> list[tuple[str, Origin | None]]:

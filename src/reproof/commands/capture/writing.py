@@ -41,6 +41,14 @@ def write(material: Material, plan: Plan) -> Script:
         names &= set(script.usage.project_names)
 
 
+def without_doubts(material: Material, script: Script) -> Script:
+    """For a script that never failed, so that nothing shows which of its real words and numbers the bug needs."""
+    words = script.plan.hidden_words | set(script.usage.doubtful_words)
+    numbers = script.plan.rounded_settings | set(script.usage.exact_settings)
+    plain = replace(script.plan, hidden_words=words, rounded_settings=numbers, traits=frozenset(), masks_text=False)
+    return write(material, plain)
+
+
 class _Writer:
     def __init__(self, material: Material, plan: Plan, vocabulary: Vocabulary) -> None:
         self._material = material
@@ -219,7 +227,8 @@ class _Writer:
         if variable.is_derived:
             name = self._new_name(key, variable.label, "result")
         else:
-            name = self._new_name(key, "", _snake_case(variable.label))
+            is_public = variable.label.isidentifier() and self._literals.is_in_code(variable.label)
+            name = self._new_name(key, "", _snake_case(variable.label) if is_public else "value")
         line = replace(line, code=f"{name} = {line.code}")
         self._sheet.lines.append(line)
         return name, line

@@ -44,7 +44,7 @@ class Describer:
         """A call that works gets a glance at its first elements. The failing one is read up to a far limit."""
         self._most = 1 << 28 if is_thorough else 1 << 14
         self._most_in_python = 1 << 20 if is_thorough else 1 << 12
-        self._data: Dict[int, Tuple[Any, Term]] = {}
+        self._data: Dict[int, Tuple[Any, Term]] = {}  # by id, so that what is passed twice is made once
         self._depth = 0
         self._room = _MOST_VALUES * (20 if is_thorough else 1)
 
@@ -185,7 +185,9 @@ class Describer:
             named = self._named(value)
             if named:
                 return named
-        return self._record_term(value) or self._object_term(value)
+        if id(value) not in self._data:
+            self._data[id(value)] = value, self._record_term(value) or self._object_term(value)
+        return self._data[id(value)][1]
 
     def _named(self, value: Any) -> Term:
         term = names.global_term(value)

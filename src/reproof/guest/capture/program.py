@@ -34,6 +34,16 @@ def is_standard(module: str) -> bool:
     return is_installed(path) and "-packages" not in path
 
 
+def may_be_caught_above(frame: FrameType) -> bool:
+    """Whether the user's code called this frame. A forked worker still has its parent's frames, which do not count."""
+    caller = frame.f_back
+    while caller is not None and caller.f_globals.get("__name__") != "multiprocessing.process":
+        if is_users_frame(caller):
+            return True
+        caller = caller.f_back
+    return False
+
+
 def lines_leading_to(frame: Optional[FrameType]) -> Tuple[Tuple[str, int], ...]:
     """The user's lines on the stack, from this frame outwards."""
     places = []

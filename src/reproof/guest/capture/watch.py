@@ -70,7 +70,7 @@ class Watch(List[bool]):
         if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") == "__main__":
             fate = Fate.UNCAUGHT
         else:
-            fate = Fate.RAISED if program.lines_leading_to(frame.f_back) else Fate.ESCAPED
+            fate = Fate.RAISED if program.may_be_caught_above(frame) else Fate.ESCAPED
         failures.note(sys.exc_info()[1], fate)
         calls.running.pop(id(frame), None)
 

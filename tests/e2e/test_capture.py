@@ -1,0 +1,360 @@
+"""`reproof capture` on small programs in plain Python. "zorvath" and 7391 stand for private data."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from reproof.environments.context import Context
+from reproof.execution.running import environment_for
+from reproof.repro.experiment import resolve
+from reproof.repro.overrides import Overrides
+from tests.user import HERE, INTERRUPTED, eventually, finish
+
+SECRETS = ("zorvath", "7391")
+MEAN_LENGTH = """
+def mean_lengths(texts, limit):
+    return [sum(map(len, text.split())) / len(text.split()) for text in texts]
+"""
+READING = """
+import json
+from lengths import mean_lengths
+rows = json.load(open("data/zorvath.json"))
+def work():
+    for start in range(0, len(rows), 20):
+        mean_lengths(rows[start : start + 20], limit=7391001)
+"""
+
+
+def capture(user, *words, python=sys.executable, script="run.py"):
+    return user("capture", "bug", "--json", *words, "--", python, script, stdin=subprocess.DEVNULL)
+
+
+def repro_of(user, answer):
+    """The file's text, which has no secret and reproduces the bug without the data."""
+    assert answer["verdict"] == "reproduced", answer
+    text = (user.folder / "repros/bug.py").read_text()
+    assert not [secret for secret in (*SECRETS, str(user.folder)) if secret in text.lower()], text
+    return text
+
+
+def verdict_after(user, file, old, new, *flags):
+    path = user.folder / file
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    return user.run("bug", *(flags or HERE))["verdict"]
+
+
+@pytest.fixture
+def texts(user):
+    rows = [f"Zorvath {number}" for number in range(2000)]
+    rows[1777] = ""
+    user.write("data/zorvath.json", json.dumps(rows))
+    user.write("lengths.py", MEAN_LENGTH)
+    return user
+
+
+def test_the_one_odd_input_is_kept_and_the_fix_is_seen(texts):
+    texts.write("run.py", READING + "work()")
+    answer = capture(texts)
+    repro_of(texts, answer)
+    assert answer.code == 0
+    assert answer["status"] == 1
+    assert "an empty text" in answer["kept"]
+    assert "ZeroDivisionError" in answer.err
+    assert "reproof/guest" not in answer.err
+    assert verdict_after(texts, "lengths.py", "/ len(text.split())", "/ (len(text) + 1)") == "absent"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "import logging\ntry:\n    work()\nexcept Exception:\n    logging.exception('failed')",
+        "import threading\nthreading.Thread(target=work).start()",
+        "import multiprocessing\nmultiprocessing.get_context('fork').Process(target=work).start()",
+        "import multiprocessing\nif __name__ == '__main__':\n    multiprocessing.get_context('spawn').Pool(1).apply(work)",
+        "try:\n    work()\nexcept Exception as error:\n    raise RuntimeError('zorvath') from error",
+    ],
+    ids=["logged", "thread", "fork", "spawn", "wrapped"],
+)
+def test_a_failure_counts_wherever_it_is(texts, ending):
+    texts.write("run.py", READING + ending)
+    answer = capture(texts)
+    assert "mean_lengths(" in repro_of(texts, answer)
+    assert answer["signature"]["raises"] == "ZeroDivisionError"
+
+
+@pytest.mark.slow
+def test_a_hidden_failure_is_found_by_its_signature(texts):
+    texts.write("run.py", READING + "try:\n    work()\nexcept Exception:\n    pass")
+    assert "did not fail" in capture(texts)["reason"]
+    repro_of(texts, capture(texts, "--raises", "ZeroDivisionError"))
+
+
+@pytest.mark.slow
+def test_the_fewest_earlier_calls_are_kept(user):
+    user.write(
+        "table.py",
+        """
+        class Scaler:
+            table = None
+            def note(self, text):
+                self.last = text
+            def scale(self, values):
+                if self.table is None:
+                    self.table = [2.0] * len(values)
+                return [value * self.table[index] for index, value in enumerate(values)]
+        """,
+    )
+    user.write(
+        "run.py",
+        """
+        from table import Scaler
+        scaler = Scaler()
+        for length in [30, 20, 25, 40]:
+            scaler.note("zorvath")
+            scaler.scale([7391.25] * length)
+        """,
+    )
+    text = repro_of(user, capture(user))
+    assert text.count(".scale(") == 2
+    assert ".note(" not in text
+    assert verdict_after(user, "table.py", "if self.table is None", "if True") == "absent"
+
+
+@pytest.mark.slow
+def test_the_cause_stays_where_another_call_fails_on_its_result(user):
+    user.write("model.py", "class Model:\n    def predict(self, rows):\n        return rows[1:]\n")
+    user.write("loss.py", "def loss(got, wanted):\n    return [got[index] for index in range(len(wanted))]\n")
+    user.write(
+        "run.py",
+        """
+        from loss import loss
+        from model import Model
+        model = Model()
+        rows = [7391.25] * 30
+        predicted = model.predict(rows)
+        print(loss(predicted, rows))
+        """,
+    )
+    repro_of(user, capture(user))
+    assert verdict_after(user, "model.py", "rows[1:]", "rows") == "absent"
+
+
+@pytest.mark.slow
+def test_a_private_word_in_the_message_stays_out_and_the_signature_still_fits(user):
+    user.write("labels.py", "def encode(name):\n    raise ValueError(f'there is no label {name} in this set')\n")
+    user.write("run.py", "import labels\nlabels.encode('Zorvath Dental')")
+    repro_of(user, capture(user))
+    match = capture_signature(user).match
+    assert user.run("run.py", *HERE, "--raises", "ValueError", "--match", match)["verdict"] == "reproduced"
+
+
+def capture_signature(user):
+    (signature,) = resolve(user.folder / "repros/bug.py").bug.signatures
+    return signature
+
+
+@pytest.mark.slow
+def test_a_large_value_becomes_the_first_that_fails(user):
+    user.write("ids.py", "TABLE = [0] * 5000\ndef look_up(ids):\n    return [TABLE[id] for id in ids]\n")
+    user.write("run.py", "import ids\nids.look_up([3] * 20 + [739125])")
+    assert "= 5000\n" in repro_of(user, capture(user))
+
+
+@pytest.mark.slow
+def test_a_script_that_cannot_be_imported_has_its_class_copied(user):
+    user.write(
+        "run.py",
+        """
+        import math
+        class Roots:
+            '''For Zorvath.'''
+            def of(self, values):
+                print("zorvath")  # 7391
+                return list(map(math.sqrt, values))
+        Roots().of([7391.25] * 20 + [-7391.25])
+        """,
+    )
+    assert "class Roots:" in repro_of(user, capture(user))
+
+
+@pytest.mark.slow
+def test_with_a_package_none_of_the_users_code_is_there(user):
+    user.write("zorvath.py", "from packaging.version import parse\ndef newest(name):\n    return parse(name)\n")
+    user.write("run.py", "import zorvath\nzorvath.newest('Zorvath 7391')")
+    text = repro_of(user, capture(user, "--package", "packaging"))
+    assert "from packaging.version import parse" in text
+    assert '"packaging==' in text
+
+
+@pytest.mark.slow
+def test_a_bug_that_needs_the_real_values_gives_a_draft_until_they_are_kept(user):
+    user.write("check.py", "def check(values):\n    return 1 / (int(sum(values)) % 1000 - 820)\n")
+    user.write("run.py", "import check\ncheck.check([7391.0] * 20)")
+    answer = capture(user)
+    draft = user.folder / "repros/bug.py"
+    assert answer.code == 125
+    assert answer["cause"] == "not-replayed"
+    assert "--keep-values" in answer["reason"]
+    assert answer["tried"]
+    assert "draft = true" in draft.read_text()
+    assert "7391" not in draft.read_text()
+    draft.unlink()
+    repro_of(user, capture(user, "--keep-values"))
+    assert (user.folder / "repros/bug.values").stat().st_mode & 0o077 == 0
+    assert user.run("bug", *HERE)["verdict"] == "reproduced"
+
+
+@pytest.mark.slow
+def test_a_replay_cannot_read_the_data_by_its_whole_path(user):
+    data = user.write("data/zorvath.txt", "x")
+    user.write("reading.py", f"def load():\n    return int(open({str(data)!r}).read())\n")
+    user.write("run.py", "import reading\nreading.load()")
+    answer = capture(user)
+    assert answer["call"] != "load()" or answer["verdict"] == "untestable"
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("print('fine')", "did not fail"),
+        ("import os\nos.kill(os.getpid(), 9)", "killed by SIGKILL"),
+        ("import os, resource\nresource.setrlimit(resource.RLIMIT_CORE, (0, 0))\nos.abort()", "native code (SIGABRT)"),
+        ("raise SystemExit(3)", "exited with 3"),
+    ],
+    ids=["passes", "killed", "crashes", "exits"],
+)
+def test_a_run_without_an_exception_says_what_happened(user, code, words):
+    user.write("run.py", code)
+    answer = capture(user)
+    assert words in answer["reason"]
+    assert answer.code == 125
+    assert not (user.folder / "repros").exists()
+
+
+def test_mistakes_are_refused_before_anything_runs(user):
+    assert user("capture", "bug", "--", "no-such-program").is_refusal("no such program")
+    assert user("capture", "bug").is_refusal("after `--`")
+    user.write("repros/bug.py", "mine")
+    assert user("capture", "bug", "--", sys.executable, "-V").is_refusal("already exists")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_the_recording_is_private_and_is_removed_after_an_interrupt(user, tmp_path, number):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    user.variables["TMPDIR"] = str(temporary)
+    user.write(
+        "run.py", "import time\ntry:\n    int('zorvath')\nexcept ValueError as e:\n    print(e)\ntime.sleep(600)"
+    )
+    command = ("capture", "bug", "--", sys.executable, "run.py")
+    process = user.start(*command, stdin=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    assert eventually(lambda: list(temporary.glob("*/*.fate")))
+    assert not [path for path in temporary.rglob("*") if path.stat().st_mode & 0o077]
+    os.kill(process.pid, number)
+    assert finish(process).code == INTERRUPTED
+    assert not list(temporary.iterdir())
+
+
+UNDISTURBED = '''
+"""Its docstring."""
+from __future__ import annotations
+import asyncio, collections, contextlib, gc, inspect, pickle, sys, warnings, weakref
+
+Point = collections.namedtuple("Point", "x y")
+class Base:
+    def __init__(self, *, func=None, self_=None): self.func = func
+class Child(Base):
+    size = len([abs(n) for n in range(3)])
+    def __init__(self):
+        """Stays first."""
+        super().__init__(func=dict(self=1, keywords=2))
+def caller(): return sys._getframe(1).f_code.co_name
+def numbers():
+    with contextlib.suppress(KeyError), contextlib.nullcontext(2) as two:
+        yield str((yield two))
+async def later(): return await asyncio.sleep(0, 5)
+def warn(): warnings.warn("here", stacklevel=2)
+
+for _ in range(40):
+    child = Child()
+    child.name = order = caller()
+    alive = weakref.ref(child)
+    facts = [child.func, child.name, Child.__init__.__doc__, __doc__, list(numbers()), Point.__module__]
+    del child
+    print(facts, alive(), pickle.loads(pickle.dumps(Point(1, 2))), inspect.signature(Base))
+print(asyncio.run(later()), sys.argv, sys.path[0], __name__, __spec__)
+warn()
+try:
+    (3)()
+except TypeError:
+    print(sys.exc_info()[1])
+'''
+
+
+def test_the_program_behaves_as_it_does_alone(user):
+    user.write("run.py", UNDISTURBED)
+    alone = subprocess.run([sys.executable, "run.py"], cwd=user.folder, capture_output=True, text=True, check=True)
+    answer = user("capture", "bug", "--", sys.executable, "run.py", stdin=subprocess.DEVNULL)
+    assert answer.out.startswith(alone.stdout)
+    assert answer.err == alone.stderr
+
+
+def test_the_recorder_holds_no_more_after_many_steps(user):
+    user.write(
+        "run.py",
+        """
+        import gc
+        class State:
+            def __init__(self, before=None): pass
+        def step(state, batch): return State(state)
+        state = State()
+        for number in range(100_001):
+            state = step(state, [float(number)] * (9 + number % 500))
+            if number in (1000, 100_000):
+                gc.collect()
+                print(len(gc.get_objects()))
+        """,
+    )
+    early, late = map(int, capture(user).err.split()[:2])
+    assert late <= early + 10
+
+
+@pytest.mark.frameworks
+def test_tensors_keep_their_form_and_a_needless_setting_goes(online_user):
+    user = online_user
+    user.write(
+        "model.py",
+        """
+        import torch
+        class Positions(torch.nn.Module):
+            table = None
+            def forward(self, x):
+                if self.table is None:
+                    self.table = torch.arange(x.shape[1])
+                return x * self.table[: x.shape[1]]
+        """,
+    )
+    user.write(
+        "run.py",
+        """
+        import torch
+        from model import Positions
+        model = Positions()
+        for length in [40] * 50 + [30, 60]:
+            with torch.autocast("cpu"):
+                model(torch.full((length, 8), 7391.25).T.requires_grad_())
+        """,
+    )
+    experiment = resolve(user.folder / "run.py", Overrides(python="3.11", requirements=("torch==2.13.0",)))
+    with environment_for(experiment, Context.default()) as environment:
+        text = repro_of(user, capture(user, python=environment.executable))
+        flags = ("--interpreter", environment.executable)
+        assert text.count(".permute(1, 0).requires_grad_()") == 2
+        assert "autocast" not in text
+        assert verdict_after(user, "model.py", "if self.table is None", "if True", *flags) == "absent"
