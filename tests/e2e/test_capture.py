@@ -10,6 +10,7 @@ import pytest
 
 from reproof.environments.context import Context
 from reproof.execution.running import environment_for
+from reproof.protocol.sites import digest_of
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
 from tests.user import HERE, INTERRUPTED, eventually, finish
@@ -76,7 +77,7 @@ def test_the_one_odd_input_is_kept_and_the_fix_is_seen(texts):
         "import logging\ntry:\n    work()\nexcept Exception:\n    logging.exception('failed')",
         "import threading\nthreading.Thread(target=work).start()",
         "import multiprocessing\nmultiprocessing.get_context('fork').Process(target=work).start()",
-        "import multiprocessing\nif __name__ == '__main__':\n    multiprocessing.get_context('spawn').Pool(1).apply(work)",
+        "import multiprocessing as mp\nif __name__ == '__main__':\n    mp.get_context('spawn').Pool(1).apply(work)",
         "try:\n    work()\nexcept Exception as error:\n    raise RuntimeError('zorvath') from error",
     ],
     ids=["logged", "thread", "fork", "spawn", "wrapped"],
@@ -162,8 +163,8 @@ def capture_signature(user):
 @pytest.mark.slow
 def test_a_large_value_becomes_the_first_that_fails(user):
     user.write("ids.py", "TABLE = [0] * 5000\ndef look_up(ids):\n    return [TABLE[id] for id in ids]\n")
-    user.write("run.py", "import ids\nids.look_up([3] * 20 + [739125])")
-    assert "= 5000\n" in repro_of(user, capture(user))
+    user.write("run.py", "import ids\nbatch = [3] * 20 + [739125]\nids.look_up(batch)")
+    assert "= [5000]\n" in repro_of(user, capture(user))
 
 
 @pytest.mark.slow
@@ -235,6 +236,25 @@ def test_a_run_without_an_exception_says_what_happened(user, code, words):
     assert words in answer["reason"]
     assert answer.code == 125
     assert not (user.folder / "repros").exists()
+
+
+@pytest.mark.slow
+def test_the_pins_are_blamed_only_until_the_projects_code_changes(user, index):
+    index.add("lib", "1.0", "def share(total, parts): return total / parts")
+    user.write("shares.py", "import lib\ndef equal(parts):\n    lib.share(1, parts) if parts >= 0 else lib.other()")
+    digest = digest_of((user.folder / "shares.py").read_bytes())
+    header = f"""
+        dependencies = ["lib==1.0"]
+        [tool.reproof]
+        seen-in = {{ "shares.py" = "{digest}" }}
+        signature = {{ raises = "ZeroDivisionError" }}
+    """
+    user.write("repros/bug.py", "import shares\nshares.equal(2)", header)
+    assert user.run("bug")["verdict"] == "untestable"
+    assert verdict_after(user, "shares.py", "import lib", "import lib\n# a comment", "--json") == "untestable"
+    assert verdict_after(user, "shares.py", "(1, parts)", "(1, parts or 1)", "--json") == "absent"
+    user.write("repros/bug.py", "import shares\nif not shares:\n    shares.equal(2)", header)
+    assert user.run("bug")["verdict"] == "untestable"
 
 
 def test_mistakes_are_refused_before_anything_runs(user):

@@ -134,9 +134,14 @@ class _Capturer:
             if found:
                 reducer = Reducer(self._material, self._replayer, found, progress)
                 reducer.reduce()
-        confirmed = self._confirmed(reducer.best, result) if reducer else None
-        if confirmed is None and reducer:
-            self._notes.append("a script failed while searching, but not in a new process; the bug may be flaky")
+        confirmed = None
+        if reducer and reducer.needs_a_real_value:
+            self._notes.append("a script failed, but only with one exact number from your data, which was left out")
+        elif reducer:
+            confirmed = self._confirmed(reducer.best, result)
+            if confirmed is None:
+                self._notes.append("a script failed while searching, but not in a new process; the bug may be flaky")
+        if reducer and confirmed is None:
             search.misses.insert(0, replace(reducer.best, ending=Ending.PASSED))
         result = confirmed or self._draft(search.misses, scripts[0], result)
         if not self._replayer.is_isolated:

@@ -93,8 +93,12 @@ def chosen_failure(folder: Path, status: int, signature: Signature | None) -> Re
 
 def others_in(folder: Path, chosen: RecordedFailure) -> list[str]:
     """The classes of the other failures that the program reported."""
-    reported = [failure.raised for failure in _failures_in(folder) if failure.fate >= Fate.REPORTED]
-    return sorted({raised.name for raised in reported if raised.name != chosen.raised.name})
+    names = set()
+    for failure in _failures_in(folder):
+        is_the_same = any(raised.name == chosen.raised.name for raised in failure.recording.chain)
+        if failure.fate >= Fate.REPORTED and failure.recording.user_modules and not is_the_same:
+            names.add(failure.raised.name)
+    return sorted(names)
 
 
 def _failures_in(folder: Path) -> list[RecordedFailure]:

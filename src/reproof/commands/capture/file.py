@@ -21,6 +21,7 @@ def file_text(
         "no-deps": pins.no_deps or None,
         "build": pins.build or None,
         "draft": is_draft or None,
+        "seen-in": None if is_draft else pins.seen_in or None,
         "signature": [signature.table],
     }
     table = {

@@ -1,5 +1,6 @@
 """Writes the code that makes a synthetic array, list of texts or image."""
 
+import itertools
 import math
 import re
 from collections.abc import Callable
@@ -7,10 +8,13 @@ from dataclasses import dataclass, field
 
 from reproof.commands.capture import privacy
 from reproof.commands.capture.plan import Plan, Trait, Unusable, Usage
-from reproof.protocol.recording import ArrayTerm, ImageTerm, TextsTerm
+from reproof.protocol.recording import ArrayTerm, ImageTerm, Layout, TextsTerm
 
 MADE_UP_CELL = r"item\d+|unseen|é文|(?:word )+\w*"
-_FEW = 4  # texts that are written out
+Oddity = tuple[tuple[int, ...], str]  # an index, and the value there
+
+_FEW = 4  # values that are written out
+_ORDERS = {Trait.CONSTANT, Trait.SORTED}
 _MOST_ELEMENTS = 1 << 28
 _LARGEST = {"float16": 65504.0, "bfloat16": 1e38, "float32": 1e38}
 _SEEDS = {
@@ -74,13 +78,9 @@ class Inputs:
         cell = f"str({number})" if are_numbers else f'f"item{{{number}}}"'
         if self.has(term.key, Trait.KNOWN, known, ", ".join(known)):
             cell = f"{known!r}[i % {len(known)}]"
-        made = Input(f"[{cell} for i in range({count})]")
-        if count <= _FEW and cell.startswith("f"):
-            made = Input(
-                repr([f"item{index}" if are_all_different else f"item{index % kinds}" for index in range(count)])
-            )
         is_odd = is_unseen or (are_numbers and len(numeric) < len(term.distinct))
         longest = privacy.rounded_up(term.longest)
+        odd: list[str] = []
         oddities = [
             (Trait.UNSEEN, is_odd, '"unseen"'),
             (Trait.MISSING, term.has_missing, "None"),
@@ -89,9 +89,13 @@ class Inputs:
             (Trait.FOREIGN, term.has_foreign, '"é文"'),
         ]
         for trait, is_real, value in oddities:
-            if len(made.changes) < count and self.has(term.key, trait, is_real):
-                made.changes.append(f"{{0}}[{-1 - len(made.changes)}] = {value}")
-        return made
+            if len(odd) < count and self.has(term.key, trait, is_real):
+                odd.append(value)
+        if count <= _FEW and cell.startswith("f"):
+            usual = [f'"item{index if are_all_different else index % kinds}"' for index in range(count - len(odd))]
+            return Input(f"[{', '.join([*usual, *reversed(odd)])}]")
+        changes = [f"{{0}}[{-1 - index}] = {value}" for index, value in enumerate(odd)]
+        return Input(f"[{cell} for i in range({count})]", changes)
 
     def array(self, term: ArrayTerm) -> Input:
         if term.library == "weights" or not re.fullmatch(r"[\w\[\]<>]+", term.dtype):
@@ -99,6 +103,16 @@ class Inputs:
         shape = self.shape_for(term.shape)
         self._usage.forms.append(f"{term.library} {term.dtype} of shape {shape}")
         library = term.library if term.library in ("torch", "paddle", "list") else "numpy"
+        oddities = self._oddities(term, shape) if math.prod(shape) else []
+        is_tiny = 0 < math.prod(shape) <= _FEW and term.layout == Layout() and not self._plan.traits & _ORDERS
+        if is_tiny and (oddities or "int" in term.dtype):
+            made = Input(self._written_out(term, library, shape, oddities))
+        else:
+            made = self._generated(term, library, shape, oddities)
+        self._convert(made, term)
+        return made
+
+    def _generated(self, term: ArrayTerm, library: str, shape: tuple[int, ...], oddities: list[Oddity]) -> Input:
         layout = term.layout
         stored = [1 if axis in layout.repeated else size for axis, size in enumerate(shape)]
         if layout.order:
@@ -115,11 +129,10 @@ class Inputs:
         if layout.order:
             back = ", ".join(str(layout.order.index(axis)) for axis in range(len(shape)))
             made.wrap(f"{{0}}.{'permute' if library == 'torch' else 'transpose'}({back})")
-        if math.prod(shape):
-            made.changes += self._oddities(term, shape)
+        for index, value in oddities:
+            made.changes.append(f"{{0}}[{', '.join(map(str, index)) or '...'}] = {value}")
         if layout.repeated:
             made.wrap(f"{{0}}.expand({shape})" if library == "torch" else f"np.broadcast_to({{0}}, {shape})")
-        self._convert(made, term)
         return made
 
     def real(self, term: ArrayTerm, source: str) -> Input:
@@ -188,33 +201,54 @@ class Inputs:
         if isinstance(real, float):
             limit = _LARGEST.get(term.dtype, math.inf)
             return max(-limit, min(limit, privacy.magnitude_of(real)))
-        if abs(real) <= privacy.SMALL:
-            return real
-        bits = int(re.sub(r"\D", "", term.dtype) or 64) - (0 if term.dtype.startswith("u") else 1)
-        rounded: int = max(-(2**bits), min(2**bits - 1, privacy.rounded_up(real)))
-        return self._plan.extremes.get((term.key, trait), rounded)
+        shown = self._plan.extremes.get((term.key, trait), real)
+        if abs(real) > privacy.SMALL:
+            self._usage.extremes[term.key, trait] = shown
+        return shown
 
-    def _oddities(self, term: ArrayTerm, shape: tuple[int, ...]) -> list[str]:
+    def _oddities(self, term: ArrayTerm, shape: tuple[int, ...]) -> list[Oddity]:
         contents = term.contents
-        first = ", ".join(["0"] * len(shape)) or "..."
-        last = ", ".join(["-1"] * len(shape)) or "..."
-        middle = ", ".join(str(size // 2) for size in shape) or "..."
-        changes = []
+        middle = tuple(size // 2 for size in shape)
+        oddities: list[Oddity] = []
         if self.has(term.key, Trait.ZERO_ROW, contents.has_zero_row):
-            changes.append("{0}[0] = 0")
+            oddities.append(((0,), "0.0" if "float" in term.dtype else "0"))
         extremes = [(Trait.SMALLEST, (contents.smallest or 0) < 0, middle)]
-        extremes.append((Trait.LARGEST, (contents.largest or 0) > 1, last))
+        extremes.append((Trait.LARGEST, (contents.largest or 0) > 1, (-1,) * len(shape)))
         for trait, is_real, index in extremes:
-            value = self._extreme(term, trait) if is_real else None
-            if self.has(term.key, trait, is_real, value):
-                changes.append(f"{{0}}[{index}] = {value}")
-                if isinstance(value, int) and abs(value) > privacy.SMALL:
-                    self._usage.extremes[term.key, trait] = value
+            if self.has(term.key, trait, is_real):
+                value = self._extreme(term, trait)
+                self._usage.facts[-1] += f": {value}"
+                oddities.append((index, str(value)))
         if self.has(term.key, Trait.INFINITY, contents.has_infinity):
-            changes.append(f'{{0}}[{middle}] = float("inf")')
+            oddities.append((middle, 'float("inf")'))
         if self.has(term.key, Trait.NAN, contents.has_nan):
-            changes.append(f'{{0}}[{first}] = float("nan")')
-        return changes
+            oddities.append(((0,) * len(shape), 'float("nan")'))
+        return oddities
+
+    def _written_out(self, term: ArrayTerm, library: str, shape: tuple[int, ...], oddities: list[Oddity]) -> str:
+        """A few values, as in `torch.tensor([[0, 301]])`."""
+        is_float = "float" in term.dtype
+        low, high = self._range_of(term) if not is_float else (0, 0)
+        cells = {}
+        for count, index in enumerate(itertools.product(*map(range, shape))):
+            cells[index] = str((count + 1) / 10 if is_float else low + count % (high - low + 1))
+            for place, value in oddities:
+                if all(own == wanted % size for own, wanted, size in zip(index, place, shape, strict=False)):
+                    cells[index] = value
+
+        def nested(start: tuple[int, ...]) -> str:
+            if len(start) == len(shape):
+                return cells[start]
+            return "[" + ", ".join(nested((*start, position)) for position in range(shape[len(start)])) + "]"
+
+        if library == "list":
+            return nested(())
+        self._need(library)
+        if library == "torch":
+            return f"torch.tensor({nested(())}{_torch_options(term, 'float32' if is_float else 'int64')})"
+        if library == "paddle":
+            return f"paddle.to_tensor({nested(())}){_cast(term, 'float32' if is_float else 'int64')}"
+        return f"np.array({nested(())}){_cast(term, 'float64' if is_float else 'int64')}"
 
 
 def _real_numbers(term: ArrayTerm, library: str, shape: tuple[int, ...], is_positive: bool) -> str:

@@ -41,7 +41,8 @@ class Material:
     def copied_names(self) -> list[str]:
         """The names that a script may have to give to the user's definitions, and to what they use."""
         definitions = [part for part in self.parts if isinstance(part, terms.DefinitionTerm)]
-        return [name for part in definitions for name, value in part.needs if not isinstance(value, terms.GlobalTerm)]
+        needed = [name for definition in definitions for name, _ in definition.needs]
+        return [*(definition.name for definition in definitions), *needed]
 
     @functools.cached_property
     def _allowed_modules(self) -> set[str]:

@@ -20,6 +20,7 @@ class Pins:
     versions: dict[str, str]
     no_deps: tuple[str, ...]
     build: tuple[str, ...]
+    seen_in: dict[str, str]  # the project's own files, with their digests
     notes: tuple[str, ...]
 
 
@@ -28,7 +29,8 @@ def pins_for(material: Material, script: Script, replayer: Replayer | None, cont
     packages = material.packages
     loaded = {packages.owner_of(file) for file in material.recording.library_files}
     modules = {*script.usage.libraries}
-    modules |= material.project.libraries_imported_by(module for module, _ in script.usage.project_names)
+    own_modules = [module for module, _ in script.usage.project_names]
+    modules |= material.project.libraries_imported_by(own_modules)
     tops = {module.partition(".")[0] for module in modules}
     needed = {name for name in loaded if name and (name in _ALWAYS_PINNED or packages.modules_of([name]) & tops)}
     frames = material.recording.frames[script.plan.call.depth :]
@@ -46,6 +48,7 @@ def pins_for(material: Material, script: Script, replayer: Replayer | None, cont
         versions=versions,
         no_deps=tuple(filter(packages.lacks_requirements, names)),
         build=tuple(name for name in names if name not in foreign and _must_be_built(name, material, context)),
+        seen_in=material.project.digests(dict.fromkeys(own_modules), {frame.path for frame in frames}),
         notes=tuple(f"{name} was not installed from an index, so its pin may give other code" for name in foreign),
     )
 

@@ -70,7 +70,7 @@ class Plan:
     repeats: int = 1
     traits: frozenset[Trait] = frozenset()
     without: frozenset[Feature] = frozenset()
-    extremes: Mapping[Feature, int] = field(default_factory=dict)  # in the place of the rounded real ones
+    extremes: Mapping[Feature, int] = field(default_factory=dict)  # in the place of the real ones
     sizes: Mapping[int, int] = field(default_factory=dict)  # equal sizes stay equal
     masks_text: bool = False  # a made-up string has the form of the real one
     rounded_settings: frozenset[int] = frozenset()  # of the large whole numbers that objects are built with
@@ -85,7 +85,7 @@ class Usage:
     earlier: dict[int, Purpose] = field(default_factory=dict)
     contexts: list[Term] = field(default_factory=list)
     features: list[Feature] = field(default_factory=list)
-    extremes: dict[Feature, int] = field(default_factory=dict)  # the whole numbers that had to be rounded
+    extremes: dict[Feature, int] = field(default_factory=dict)  # whole numbers that are too large to show
     rows: list[int] = field(default_factory=list)  # the real sizes of first axes
     other_sizes: list[int] = field(default_factory=list)
     numbers: list[int | float] = field(default_factory=list)

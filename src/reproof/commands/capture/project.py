@@ -4,10 +4,13 @@ import ast
 import functools
 import getpass
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from reproof.protocol.recording import Recording
+from reproof.protocol.sites import digest_of
+
+_MOST_DIGESTS = 20
 
 
 class Project:
@@ -51,6 +54,14 @@ class Project:
     def libraries_imported_by(self, modules: Iterable[str]) -> set[str]:
         imported = {other for name in self.with_their_imports(modules) for other in self._imports_of(name)}
         return {name for name in imported if not self.can_import(name.partition(".")[0])}
+
+    def digests(self, modules: Iterable[str], stack: Collection[str]) -> dict[str, str]:
+        """Of the files where a fix is most likely: those on the failing stack, and then the nearest imports."""
+        paths = [self._paths[name] for name in self.with_their_imports(modules)]
+        paths.sort(key=lambda path: path.as_posix() not in stack)
+        sources = {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths}
+        with_code = [name for name, source in sources.items() if source.strip()]
+        return {name: digest_of(sources[name]) for name in with_code[:_MOST_DIGESTS]}
 
     def code_behind(self, names: Iterable[tuple[str, str]]) -> list[ast.AST]:
         """All code that a repro with these imports shows to its reader. Each is a module and a name in it.

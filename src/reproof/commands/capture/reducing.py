@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from reproof.commands.capture.material import Material
 from reproof.commands.capture.plan import Feature, Origin, Part, Plan, Purpose, Unusable, Usage
+from reproof.commands.capture.privacy import rounded_up
 from reproof.commands.capture.replaying import Ending, Replay, Replayer
 from reproof.commands.capture.writing import write
 from reproof.progress import Progress
@@ -32,6 +33,7 @@ class Reducer:
         self._deadline = time.monotonic() + _PATIENCE
         self._control: Callable[[Plan], Plan] | None = None
         self.best = found
+        self.needs_a_real_value = False  # one whole number of the data fails, and no other
 
     @property
     def has_control(self) -> bool:
@@ -61,9 +63,7 @@ class Reducer:
         self._drop_columns()
         self._hide_words()
         self._accept(masks_text=False)
-        self._keep_fewest(self._usage.exact_settings, lambda rounded: self._accept(rounded_settings=rounded))
-        for feature in list(self._usage.extremes):
-            self._lower_to_the_limit(feature)
+        self._hide_numbers()
         self._progress("making the inputs smaller")
         self._shrink()
         return self.best
@@ -127,6 +127,22 @@ class Reducer:
             lambda plan: replace(plan, earlier=(plan.earlier or frozenset()) - state),
         ]
         return next((way for way in ways if self._passes(way(self._plan))), None)
+
+    def _hide_numbers(self) -> None:
+        """A table's size and an index that is just too large for it can only be rounded together."""
+        real = dict(self._usage.extremes)
+        rounded = {feature: rounded_up(value) for feature, value in real.items()}
+        if not self._accept(extremes=rounded, rounded_settings=frozenset(self._usage.exact_settings)):
+            self._keep_fewest(self._usage.exact_settings, lambda settings: self._accept(rounded_settings=settings))
+        for feature, value in real.items():
+            self._lower_to_the_limit(feature)
+            if self._usage.extremes.get(feature) == value and not self._fails_beyond(feature, value):
+                self.needs_a_real_value = True
+
+    def _fails_beyond(self, feature: Feature, value: int) -> bool:
+        further = value + 1 if value > 0 else value - 1
+        replay = self._run(replace(self._plan, extremes={**self._plan.extremes, feature: further}))
+        return replay is not None and replay.ending is Ending.SAME
 
     def _lower_to_the_limit(self, feature: Feature) -> None:
         """The first value that fails is a fact about the code, and no longer one about the data."""

@@ -65,21 +65,28 @@ class Search:
         return call.runs_a_loop and not script.usage.has_inputs
 
     def _try_call(self, first: Script) -> Replay | None:
+        """An input that makes an earlier line fail costs that line, and perhaps the cause. That is the last choice."""
         tries: list[Replay] = []
+        cut_deeper = None
         for plan in _variants_of(first):
+            if cut_deeper and not plan.derives:
+                break
             if plan.repeats > 1 and not any(replay.ending is Ending.PASSED for replay in tries):
                 break
             replay = self._repaired(plan)
             if replay is None:
                 continue
             if replay.ending is Ending.SAME:
-                return replay
+                if not tries or _lost_variables(replay) <= _lost_variables(tries[0]):
+                    return replay
+                cut_deeper = cut_deeper or replay
+                continue
             tries.append(replay)
             if replay.ending is Ending.BLOCKED:
                 break
-        if tries:
+        if tries and not cut_deeper:
             self.misses.append(next((replay for replay in tries if replay.ending is Ending.PASSED), tries[0]))
-        return None
+        return cut_deeper
 
     def _repaired(self, plan: Plan) -> Replay | None:
         """Where a line fails before the failing call, it is left out, or its object is made in another way."""
@@ -98,6 +105,10 @@ class Search:
         if replay and replay.ending is Ending.SAME:  # but at another line
             return replace(replay, ending=Ending.OTHER)
         return replay
+
+
+def _lost_variables(replay: Replay) -> int:
+    return sum(origin.part is Part.VARIABLE for origin in replay.script.plan.failed)
 
 
 def _variants_of(first: Script) -> Iterator[Plan]:

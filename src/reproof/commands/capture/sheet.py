@@ -139,7 +139,9 @@ def _rows_of(lines: Iterable[Line]) -> list[tuple[str, Origin | None]]:
         if line.origin.part is Part.INPUT:  # it need not break a block in two
             contexts = open_contexts
         if contexts != open_contexts:
-            rows += [("    " * depth + f"with {code}:", origin) for depth, (code, origin) in enumerate(contexts)]
+            for depth, (code, origin) in enumerate(contexts):
+                if contexts[: depth + 1] != open_contexts[: depth + 1]:
+                    rows.append(("    " * depth + f"with {code}:", origin))
             open_contexts = contexts
         for code in ast.unparse(ast.parse(line.code)).splitlines():
             rows.append(("    " * len(contexts) + code, line.origin))

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,12 +30,14 @@ def real(name):
 
 
 def write(material: Material, plan: Plan) -> Script:
-    """Raises `Unusable`. Which words may be shown depends on what the script imports, so it is written twice."""
+    """Raises `Unusable`. Which words may be shown depends on what the script imports, so it is written again."""
     vocabulary = Vocabulary(material.library_words, None, material.sizes, material.values is not None)
-    names = set(_Writer(material, plan, vocabulary).script().usage.project_names)
+    names = set(_Writer(material, plan, vocabulary, ()).script().usage.project_names)
     while True:
         words = CodeWords.of(material.project.code_behind(names))
-        script = _Writer(material, plan, replace(vocabulary, project=words)).script()
+        script = _Writer(material, plan, replace(vocabulary, project=words), ()).script()
+        if script.usage.copied:
+            script = _Writer(material, plan, replace(vocabulary, project=words), material.copied_names).script()
         if names <= set(script.usage.project_names):
             return script
         names &= set(script.usage.project_names)
@@ -50,11 +52,11 @@ def without_doubts(material: Material, script: Script) -> Script:
 
 
 class _Writer:
-    def __init__(self, material: Material, plan: Plan, vocabulary: Vocabulary) -> None:
+    def __init__(self, material: Material, plan: Plan, vocabulary: Vocabulary, reserved: Sequence[str]) -> None:
         self._material = material
         self._recording = material.recording
         self._plan = plan
-        self._sheet = Sheet(names=dict.fromkeys(material.copied_names, "a global of the script"))
+        self._sheet = Sheet(names=dict.fromkeys(reserved, "a global of the script"))
         self._usage = self._sheet.usage
         self._literals = Literals(plan, self._usage, vocabulary)
         self._inputs = Inputs(plan, self._usage, self._sheet.imported)

@@ -93,7 +93,8 @@ class Running:
             objects.listed_weights.clear()
             action = self.action._replace(time=program.tick())
             if self.site.role is Role.CONTEXT:
-                if hasattr(type(result), "__enter__") and not _is_standard_call(action.term):
+                is_a_context = hasattr(type(result), "__enter__") and type(result).__name__ != "nullcontext"
+                if is_a_context and not _is_standard_call(action.term):
                     self.site.actions[:] = [action]
                 return
             has_made = self._note_what_it_made(result, action, began)
