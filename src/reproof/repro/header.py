@@ -200,6 +200,14 @@ def _application(value: Any, key: str) -> Application:
     )
 
 
+def _digests(value: Any, key: str) -> tuple[tuple[str, str], ...]:
+    table = _table(value, key)
+    for name in table:
+        if Path(name).anchor or ".." in Path(name).parts or not name.endswith(".py"):
+            raise HeaderError(f"{key}: {name} is not a module of the project; give its path from the project's folder")
+    return tuple((name, _text(digest, f"{key}.{name}")) for name, digest in table.items())
+
+
 # Each key's reader checks its value. A key is also the name of a field: of `Repro` here, and of `Setup` below.
 _VALUE_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "issue": _text,
@@ -210,6 +218,7 @@ _VALUE_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "draft": _flag,
     "isolated": _flag,
     "reported-on": _platform,
+    "seen-in": _digests,
 }
 _REPRO_KEYS = (*_VALUE_KEYS, "signature", "envs")
 _SETUP_KEYS: dict[str, Callable[[Any, str], Any]] = {

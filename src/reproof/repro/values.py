@@ -87,6 +87,7 @@ class Repro:
     draft: bool = False  # written from a report, so a pass says nothing without a signature
     isolated: bool = False  # a stranger's code: it gets no network, and none of the user's files
     reported_on: str | None = None  # the reporter's platform, which the bug may or may not need
+    seen_in: tuple[tuple[str, str], ...] = ()  # the project's files in which the bug was seen, each with its digest
     test: ProjectTest | None = None  # where it is a project's own test, which has no header
 
     @property

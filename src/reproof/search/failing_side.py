@@ -15,6 +15,7 @@ from reproof.protocol.obstacles import Obstacle
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.requirements import name_of, normalise, public, version_of
+from reproof.search import seen_in
 from reproof.verdict.judge import Verdict
 from reproof.verdict.learning import TOO_RARE, confirming, establish
 
@@ -70,6 +71,15 @@ def without_a_failing_side(result: RunResult) -> RunResult:
 
 
 def _failing_side_for(result: RunResult, context: Context) -> FailingSide:
+    side = _side_of_the_pins(result, context)
+    changed = seen_in.changed_files(result.repro)
+    evidence = seen_in.last_call_of(result) if changed and side.evidence is None else None
+    if evidence is None:
+        return side
+    return FailingSide(evidence, note=f"the call that failed before {', '.join(changed)} changed gave its result here")
+
+
+def _side_of_the_pins(result: RunResult, context: Context) -> FailingSide:
     experiment = result.experiment
     is_open = _is_said_to_fail(experiment)
     # A saved file brings in the package without any import.
