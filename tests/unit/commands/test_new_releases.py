@@ -62,6 +62,12 @@ def test_a_short_version_and_a_development_build_stand_for_releases():
     assert versions_of(in_the_text(read("tiler 2.0.dev0", "tiler"), releases, likely=True)) == ["1.4.2", "2.0.0"]
 
 
+@pytest.mark.parametrize("words", ["https://tracker.example/tag/v1.4.0", "Seen on 1.4.x", "3.11/1.4.0", "numpy==1.4.0"])
+def test_any_other_version_in_the_text_is_a_candidate_too(words):
+    report = read(f"Tiles\n{CODE}{words}", "tiler")
+    assert versions_of(in_the_text(report, listed("1.3.0", "1.4.0"), likely=False)) == ["1.4.0"]
+
+
 def test_a_search_starts_beside_the_stated_release_and_covers_all_others():
     versions = [f"1.{minor}.{patch}" for minor in range(9) for patch in range(3)]
     order = versions_of(to_search(read("tiler 1.4.1", "tiler"), listed(*versions, "2.0rc1")))

@@ -183,12 +183,19 @@ def session(output, above=""):
         "```python\ntiler.cut(30, 7)\n# tiler 1.3.0: [4, 2]\n# tiler 1.4.0: [4, 3]\n```",
         "```python\ntiler.cut(30, 7)\n# >= 1.4 result = [4, 3]\n# < 1.4 result = [4, 2]\n```\nI have tiler 1.4.0",
         "```python\ntiler.cut(30, 7)  # [4, 3] in 1.4.0, [4, 2] in 1.3.0\n```",
+        f"{SCRIPT}```\n[4, 2]\n```\nwith 1.3.0, and\n```\n[4, 3]\n```\nwith 1.4.0.",
+        f"1.3.0:\n{SCRIPT}```\n[4, 2]\n```\n1.4.0:\n{SCRIPT}```\n[4, 3]\n```",
+        "```\n>>> tiler.cut(30, 7)  # tiler 1.3.0\n[4, 2]\n>>> tiler.cut(30, 7)  # tiler 1.4.0\n[4, 3]\n```",
         f"{SCRIPT}It gives `[4, 2]` with 1.3.0, but `[4, 3]` with 1.4.0.",
     ],
 )
 def test_of_two_outputs_under_two_versions_the_newer_is_wrong(text):
     assert signature(f"Tiles\n{text}") == FRAMED
     assert pins(f"Tiles\n{text}")["tiler"][0] == "1.4.0"
+
+
+def test_an_output_beside_that_of_another_release_is_not_taken_for_wrong():
+    assert signature(f"Tiles\n{SCRIPT}```\n[4, 2]\n```\nSince 1.4.0:\n```\n[4, 3]\n```") is None
 
 
 def test_none_in_the_field_for_an_error_is_no_output():

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import threading
 import time
+from dataclasses import replace
 
 from packaging.version import Version
 
@@ -74,9 +75,22 @@ def _with_versions_that_exist(report: BugReport, on_the_index: ReleasesByName) -
             taken.update(existing)
             note = f"{dependency.name} is pinned to {version}, since the report has that version and the index has too"
             report = report.with_pin(dependency.name, public(version), is_guessed=True).with_notes(Topic.PINS, note)
+            report = _with_the_labelled_good_release(report, dependency.name, releases)
         elif dependency.is_guessed and not _is_between_releases(dependency.version or "", releases):
             report = report.with_pin(dependency.name, None)
     return report
+
+
+def _with_the_labelled_good_release(report: BugReport, name: str, releases: list[Release]) -> BugReport:
+    """Of two labelled outputs, the right one's version is of the same package as the wrong one's."""
+    good = report.program.shown.good_version if report.program.shown else None
+    if good is None or not _can_be_installed(good, releases):
+        return report
+    dependencies = tuple(
+        replace(dependency, good_version=good) if dependency.name == name else dependency
+        for dependency in report.dependencies
+    )
+    return replace(report, dependencies=dependencies)
 
 
 def _keeps_its_pin(dependency: Dependency, releases: list[Release]) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from packaging.version import Version
@@ -39,6 +39,10 @@ class TwoOutputs(NamedTuple):
         return version["version"] if version and not version["bound"] else None
 
 
+def has_a_version(label: str) -> bool:
+    return _version_in(label) is not None
+
+
 def as_a_pair(outputs: Sequence[LabelledOutput]) -> TwoOutputs | None:
     """None unless they are of two versions. Unless the labels say otherwise, the older one is right."""
     by_version = {version[0]: output for output in outputs if (version := _version_in(output.label))}
@@ -73,17 +77,31 @@ def pair_of_sessions(blocks: Sequence[CodeBlock]) -> TwoOutputs | None:
     return next(filter(None, map(as_a_pair, by_statement.values())), None)
 
 
+def pair_of_scripts(outputs: Iterable[tuple[CodeBlock, str]]) -> TwoOutputs | None:
+    """For a script that is pasted twice. Each is given with the output below it."""
+    by_code: dict[str, list[LabelledOutput]] = {}
+    for block, output in outputs:
+        label = _first_label(_COMMENT.findall(block.source), block.lead)
+        by_code.setdefault(ast.dump(block.module), []).append(LabelledOutput(label, output, block.start))
+    return next(filter(None, map(as_a_pair, by_code.values())), None)
+
+
+def _first_label(lines: Iterable[str], otherwise: str) -> str:
+    return next(filter(_version_in, lines), otherwise)
+
+
 def _outputs_of(block: CodeBlock) -> Iterator[tuple[str, LabelledOutput]]:
     """Each with its statement. Its label is the last comment or printed version before it, or else the block's lead."""
     label = block.lead
     position = 0
     for index, step in enumerate(block.steps[:_MOST_STEPS]):
         end = max(position, block.text.find(step.source.partition("\n")[0], position))
-        label = next(filter(_version_in, reversed(_lines_of_words(block.text[position:end]))), label)
+        label = _first_label(reversed(_lines_of_words(block.text[position:end])), label)
         if "version" in step.source:
             label = step.output
         elif step.output and not step.has_raised:
-            yield _statement_of(step), LabelledOutput(label, step.output, block.start, index)
+            own_label = _first_label(_COMMENT.findall(step.source), label)
+            yield _statement_of(step), LabelledOutput(own_label, step.output, block.start, index)
         position = end + 1
 
 

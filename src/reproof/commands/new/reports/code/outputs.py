@@ -12,6 +12,7 @@ from reproof.commands.new.reports.code.labelled import (
     LabelledOutput,
     TwoOutputs,
     as_a_pair,
+    has_a_version,
     pair_in_comments,
     pair_in_prose,
 )
@@ -63,6 +64,7 @@ def shown_for(block: CodeBlock, following: Sequence[TextBlock], text: str) -> Sh
     expected += _quoted_values(_QUOTED_AS_EXPECTED, text_after)
     right = expected[0] if expected else ""
     shown = shown_in(pair_in_comments(block)) or _shown_in_the_block(block, right, text) or shown_in(as_a_pair(pasted))
+    shown = shown or shown_in(as_a_pair(_labelled_below(following, text)))
     shown = shown or shown_in(pair_in_prose(text_after)) or _shown_below(block, pasted, text_after, right)
     if shown and tokens_of(shown.wrong) != tokens_of(shown.right):
         return _without_noise(_with_the_wished_error(shown, block, text_after))
@@ -70,18 +72,11 @@ def shown_for(block: CodeBlock, following: Sequence[TextBlock], text: str) -> Sh
 
 
 def _with_the_wished_error(shown: ShownOutput, block: CodeBlock, text_after: str) -> ShownOutput:
-    """For a value where the reporter wants an exception: they say so, or show a like call that raises, for contrast."""
-    if shown.right:
-        return shown
+    """For a value where the reporter says that there should be an exception."""
     wish = _SHOULD_RAISE.search(text_after[:500]) or _SHOULD_RAISE.search(block.text)
-    if wish and is_builtin_error(wish[1]):
-        return replace(shown, right=wish[1], wished_error=wish[1], is_called_wrong=not shown.is_one_of_several)
-    if shown.step is None or not shown.is_called_wrong:
+    if shown.right or wish is None or not is_builtin_error(wish[1]):
         return shown
-    function = block.steps[shown.step].source.partition("(")[0]
-    like_calls = [step for step in block.steps if step.has_raised and step.source.startswith(f"{function}(")]
-    classes = [name for step in like_calls for name in re.findall(r"(?m)^\w+", step.output) if is_builtin_error(name)]
-    return replace(shown, wished_error=classes[0]) if classes else shown
+    return replace(shown, right=wish[1], wished_error=wish[1], is_called_wrong=not shown.is_one_of_several)
 
 
 def _without_noise(shown: ShownOutput) -> ShownOutput:
@@ -117,6 +112,14 @@ def _pasted_outputs(following: Sequence[TextBlock], text: str, text_after: str) 
     for field in _INDENTED_FIELD.finditer(text_after):
         pasted.append(LabelledOutput(field["label"], textwrap.dedent(field["value"]).rstrip()))
     return [output for output in pasted if _is_output(output.text) and not _is_of_something_else(output)]
+
+
+def _labelled_below(following: Sequence[TextBlock], text: str) -> list[LabelledOutput]:
+    """Each with the words after it, such as "with 1.2, but"."""
+    return [
+        LabelledOutput(text[block.end : block.end + 100].strip().partition("\n")[0], _as_an_output(block))
+        for block in following
+    ]
 
 
 def _label_of(block: TextBlock, text: str) -> str:
@@ -181,7 +184,9 @@ def _shown_below(block: CodeBlock, pasted: list[LabelledOutput], text_after: str
     if right:
         return ShownOutput(wrong=actual[0], right=right, is_called_wrong=True)
     printing_steps = [step for step in block.steps if "print(" in step.source]
-    return ShownOutput(wrong=actual[0], is_one_of_several=len(printing_steps) > 1 and "\n" in actual[0])
+    is_of_several_steps = len(printing_steps) > 1 and "\n" in actual[0]
+    is_one_of_two_releases = any(has_a_version(output.label) for output in pasted if output.text != actual[0])
+    return ShownOutput(wrong=actual[0], is_one_of_several=is_of_several_steps or is_one_of_two_releases)
 
 
 def _shows_an_output(step: CodeStep) -> bool:

@@ -3,7 +3,7 @@
 import ast
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from reproof.commands.new.reports import names, prose
 from reproof.commands.new.reports.code import bindings
 from reproof.commands.new.reports.code.assembling import programs_for
 from reproof.commands.new.reports.code.blocks import BrokenBlock, CodeBlock, TextBlock, blocks_in
-from reproof.commands.new.reports.code.labelled import TwoOutputs, pair_of_sessions
+from reproof.commands.new.reports.code.labelled import TwoOutputs, pair_of_scripts, pair_of_sessions
 from reproof.commands.new.reports.code.outputs import ShownOutput, shown_for, shown_in
 from reproof.commands.new.reports.code.parsing import LARGEST_CODE
 from reproof.commands.new.reports.code.program import Program
@@ -126,8 +126,20 @@ class _BlockRanker:
     @functools.cached_property
     def _pair(self) -> TwoOutputs | None:
         """One statement's outputs under two versions."""
-        pair = None if self.failure else pair_of_sessions(self.code_blocks)
+        if self.failure:
+            return None
+        pair = pair_of_sessions(self.code_blocks) or pair_of_scripts(self._outputs_of_scripts())
         return pair if shown_in(pair) else None
+
+    def _outputs_of_scripts(self) -> Iterator[tuple[CodeBlock, str]]:
+        for index, block in enumerate(self.code_blocks):
+            shown = None if block.is_session else self._shown_up_to(self._end_of_section(index), block)
+            if shown:
+                yield block, shown.wrong
+
+    def _shown_up_to(self, end: int, block: CodeBlock) -> ShownOutput | None:
+        following = [other for other in self.blocks if block.start < other.start < end]
+        return shown_for(block, following, self.text[:end])
 
     def _rank(self, index: int) -> _RankedBlock | None:
         """None where the block makes no program."""
@@ -162,8 +174,7 @@ class _BlockRanker:
         """An exception goes before an output, unless a remark in the same session calls that output wrong."""
         if self._pair and self._pair.bad.block_start == block.start:
             return shown_in(self._pair)
-        following = [other for other in self.blocks if block.start < other.start < end]
-        shown = shown_for(block, following, self.text[:end])
+        shown = self._shown_up_to(end, block)
         if shown and shown.is_one_of_several and self._is_all_wrong(block):
             shown = replace(shown, is_one_of_several=False)
         if shown is None or self.failure is None:

@@ -18,7 +18,7 @@ _ANY_SPACE = r"\s+"
 _ANY_QUOTE = "."
 _IN_A_HEADLINE = {"": "", _ANY_SPACE: " ", _ANY_QUOTE: "'"}  # any other wildcard is written as "..."
 
-_ONE_WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_ONE_WORD = re.compile(r"\w+", re.ASCII)
 
 _SECRET = "\0"  # stands for a secret. A cleaned report has no such character
 _SEGMENT = r"[^\s/\\'\"`:,;()<>\[\]]++"
@@ -91,7 +91,9 @@ def pattern_for(failure: ReportedFailure, secrets: Secrets) -> str | None:
     pattern = "".join(escape(part.literal) + part.wildcard for part in parts).removesuffix(_ANY_SPACE)
     if failure.is_flattened:
         pattern = pattern.replace(": ", r":\s+")  # a line break is likeliest to have been after a colon
-    if _ONE_WORD.fullmatch(pattern):  # such as a key, which a longer message may have by chance
+    # A longer message may have one word by chance. A number as a key may be printed as np.int64(7), though.
+    is_a_number_as_a_key = pattern.isdecimal() and failure.short_name == "KeyError"
+    if _ONE_WORD.fullmatch(pattern) and not is_a_number_as_a_key:
         pattern = rf"^\W*{pattern}\b"
     # "expected 3" must not match "expected 32".
     elif parts[0].literal[:1].isdecimal():

@@ -24,6 +24,8 @@ NOT_PACKAGES = {
     *("linux", "ubuntu", "centos", "macos", "darwin", "windows"),
 }
 _SAYS_VERSION = re.compile(r"(?i)version|版本|\bv\d")
+_DOTTED_NUMBER = re.compile(r"(?<![\d.])\d{1,4}+(?>(?:\.\d{1,4}+){1,3})(?!\d)", re.ASCII)
+_MOST_NUMBERS = 5000
 _MOST_MATCHES = 40  # for each name
 _MOST_CANDIDATES = 300
 
@@ -59,6 +61,7 @@ class StatedVersions:
         self.good_version: str | None = None  # the report shows the right output under this version
         self.is_regression = False  # then the oldest of a package's versions is the good one
         self.modules: Sequence[str] = ()  # that the report's code and frames have
+        self._text = text
         self._title_end = text.find("\n")
         self._matches: dict[str, list[re.Match[str]]] = defaultdict(list)
         for match in version_matches(text):
@@ -90,8 +93,7 @@ class StatedVersions:
         working = {claim.version for claim in nearest if claim.works} | {self.good_version}
         likely = [claim.version for claim in claims if claim.has_the_bug]
         likely += [claim.version for claim in nearest if claim.has_the_bug and claim.version not in working]
-        others = (_valid_version(match["version"]) for matches in self._matches.values() for match in matches)
-        unlikely = [*(claim.version for claim in nearest), *itertools.islice(filter(None, others), _MOST_CANDIDATES)]
+        unlikely = [*(claim.version for claim in nearest), *self._dotted_numbers]
         unlikely.sort(key=lambda version: version in working)
         return tuple(Candidate(version, version in likely) for version in dict.fromkeys([*likely, *unlikely]))
 
@@ -102,6 +104,13 @@ class StatedVersions:
             return
         if len(kept) < _MOST_MATCHES // 2 or kept[-1]["version"] != match["version"]:
             kept.append(match)
+
+    @functools.cached_property
+    def _dotted_numbers(self) -> list[str]:
+        """Wherever they stand, as in a link or in "1.5.x". One of two parts is more often a mere number."""
+        found = itertools.islice(_DOTTED_NUMBER.finditer(self._text), _MOST_NUMBERS)
+        numbers = dict.fromkeys(number[0] for number in found)
+        return sorted(numbers, key=lambda number: number.count(".") == 1)[:_MOST_CANDIDATES]
 
     def _nameless_claims(self) -> list[VersionClaim]:
         modules = set(map(normalise, self.modules))
