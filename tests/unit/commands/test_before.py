@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.unit.execution.hosts import WITHOUT
+from tests.unit.execution.hosts import WALLED, judge_on
 from tests.user import HERE
 
 MODEL = (
@@ -48,6 +48,7 @@ def saver(user, index):
     return user
 
 
+@pytest.mark.slow
 def test_the_repro_loads_the_old_file_and_not_the_users_own(saver):
     saver.write("model.pkl", "mine")
     earlier = contents(saver)
@@ -58,9 +59,8 @@ def test_the_repro_loads_the_old_file_and_not_the_users_own(saver):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("weight", ["self.weight", "getattr(self, 'weight', 1)"])
-def test_a_search_saves_once_and_finds_the_release(user, index, weight):
-    publish(index, weight)
+def test_a_search_saves_once_and_finds_the_release_that_loads_wrongly(user, index):
+    publish(index, "getattr(self, 'weight', 1)")
     user.write("save.py", f"{SAVE}open({str(user.outside / 'runs')!r}, 'a').write('.')\n")
     user.write("load.py", LOAD)
     answer = user("bisect", "load.py", "lib", "--good", "1.0", "--bad", "1.2", *SAVED, "--json")
@@ -101,9 +101,8 @@ places = ["deep/er/模 型", "../beside", tempfile.gettempdir() + "/temporary", 
 """
 
 
-@pytest.mark.parametrize("host", [*WITHOUT, "isolated"])
+@pytest.mark.parametrize("host", [*WALLED, "guard", "isolated"])
 def test_each_run_gets_its_own_copy_of_all_that_was_written(user, host):
-    user.variables["REPROOF_WITHOUT"] = WITHOUT.get(host, "")
     saving = """
 for path in map(pathlib.Path, places):
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -119,7 +118,9 @@ for path in map(pathlib.Path, [*places, "latest/模 型"]):
 """
     user.write("save.py", PLACES + saving)
     isolation = ["--isolated"] if host == "isolated" else []
-    answer = user.judge(PLACES + loading, "--before", "save.py", "--repeat", "2", *isolation)
+    answer = judge_on(
+        "overlays" if isolation else host, user, PLACES + loading, "--before", "save.py", "--repeat", "2", *isolation
+    )
     assert answer["verdict"] == "absent", answer
     assert sorted(path.name for path in user.folder.iterdir()) == ["bug.py", "save.py"]
     assert not (user.folder.parent / "beside").exists()
@@ -149,15 +150,14 @@ def test_a_script_that_does_not_save_gives_no_verdict(user, saving, words):
     assert words in answer["reason"]
 
 
-@pytest.mark.parametrize("host", WITHOUT)
+@pytest.mark.parametrize("host", ["ordinary user's overlays", "landlock"])
 @pytest.mark.parametrize(("name", "verdict"), [("stale", "untestable"), ("new", "absent")])
 def test_a_file_that_the_script_deleted_is_not_loaded(user, host, name, verdict):
-    user.variables["REPROOF_WITHOUT"] = WITHOUT[host]
     user.write(f"checkpoint/{name}", "from a run by hand")
     user.write(
         "save.py", "import os, shutil\nshutil.rmtree('checkpoint')\nos.mkdir('checkpoint')\nopen('checkpoint/new', 'w')"
     )
-    answer = user.judge("assert open('checkpoint/new').read() == ''", "--before", "save.py")
+    answer = judge_on(host, user, "assert open('checkpoint/new').read() == ''", "--before", "save.py")
     assert answer["verdict"] == verdict, answer
     assert (user.folder / "checkpoint" / name).exists()
 

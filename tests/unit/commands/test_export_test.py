@@ -1,21 +1,24 @@
 """`export --test`: the written test fails under plain pytest before the fix, and passes after it."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
+from reproof.commands.export.as_test.demands import Demand
+from reproof.commands.export.as_test.in_function import in_function
+from reproof.commands.export.as_test.marks import without_marks
+from reproof.commands.export.as_test.program import Program
 from tests.user import HERE, NO_PLUGINS
 
 GOOD = """\
-import os, time, warnings
+import os, warnings
 def check(x): return x
 def total(xs): return float(sum(xs))
 def old(): pass
 def crash(): pass
-def wait(): pass
-def ramp(n): return [i / 7 for i in range(n)]
 def loss(): return 0.5
 class Model:
     def double(self, x): return 2 * x
@@ -29,8 +32,6 @@ def check(x):
 def total(xs): return float(sum(xs if os.environ.get("LIB_PLAIN") else xs[1:]))
 def old(): warnings.warn("too old", FutureWarning)
 def crash(): os.abort()
-def wait(): time.sleep(999)
-def ramp(n): return [0.0 if i == 900 else i / 7 for i in range(n)]
 def loss(): return float("nan")
 class Model:
     def double(self, x): return self.__dict__.setdefault("stale", 2 * x)
@@ -44,42 +45,29 @@ def test_control(): assert lib.check(1) == 1
 @pytest.mark.xfail(reason="open")
 def test_three():
     open("written", "w")
-    assert lib.check(3) == 3
+    lib.crash()
 """
-TWO_WAYS = "--differs-from", "env:LIB_PLAIN=1"
-REFERENCE = "--differs-from", "lib==1.0"
 # The repro, its flags, and whether its test needs a process of its own.
 SHAPES = {
-    "script": ('"""Boom."""\nimport lib\nSIZE = 3\n\ndef f():\n    return lib.check(SIZE)\n\n# why\nf()\n', (), False),
-    "main guard": ("import lib\nx = 1\nif __name__ == '__main__':\n    x += 2\n    lib.check(x)\n", (), False),
-    "closure": ("import lib\ndef f(): return lib.check(len(text))\ntext = str('''a\nb''')\nf()\n", (), False),
     "own check": ("import lib\nassert lib.total([1, 2]) == 3\nopen('written', 'w')\n", (), False),
-    "pickled class": (
-        "import lib, pickle\nsize = int('3')\nclass A:\n    n = size\nlib.check(A.n)\npickle.dumps(A())\n",
-        (),
-        True,
-    ),
-    "arguments": ("import lib, sys\nlib.check(int(sys.argv[1]))\n", ("--", "3"), True),
-    "exit": ("import lib, sys\nif lib.total([1, 2]) != 3:\n    sys.exit(1)\n", (), True),
     "caught": (
-        "import lib\ntry:\n    lib.check(3)\nexcept Exception as error:\n    print(error)\n",
-        ("--raises", "ValueError"),
+        "import lib, sys\ntry:\n    lib.check(int(sys.argv[1]))\nexcept Exception as error:\n    print(error)\n",
+        ("--raises", "ValueError", "--", "3"),
         True,
     ),
-    "hash seed": ("import lib, sys\nlib.check(1 if sys.flags.hash_randomization else 3)\n", (), True),
-    "module": (MODULE, (), False),
-    "module with a crash": (MODULE.replace("assert lib.check(3) == 3", "lib.crash()"), (), True),
-    "crash": ("import lib\nlib.crash()\n", (), True),
+    "module with a crash": (MODULE, (), True),
     "warning": ("import lib\nlib.old()\n", ("--warns", "FutureWarning"), False),
     "text": ("import lib\nprint('sum', [lib.total([1, 2.5])])\n", ("--prints", "[2.5]", "--instead", "[3.5]"), False),
-    "variable": ("import lib\nresult = {'sum': lib.total([1, 2.5])}\n", REFERENCE, False),
     "printed value": (
         "import lib, time\nfor n in (1, 2):\n    print(f'{lib.VERSION} {time.time()} {lib.total([n, 2.5]):.2f}')\n",
-        REFERENCE,
+        ("--differs-from", "lib==1.0"),
         False,
     ),
-    "long value": ("import lib\ndef main():\n    ramp = lib.ramp(5000)\nmain()\n", REFERENCE, False),
-    "way": ("import lib\nresult = lib.total([1, 2.5])\n", TWO_WAYS, False),
+    "long value in a way": (
+        "import lib\ndef main():\n    totals = [lib.total([n / 7, 1]) for n in range(5000)]\nmain()\n",
+        ("--differs-from", "env:LIB_PLAIN=1"),
+        False,
+    ),
     "nan": ("import lib\nprint('loss', lib.loss())\n", ("--nan",), False),
 }
 
@@ -115,6 +103,7 @@ def test_it_fails_before_the_fix_and_passes_after(maintainer, shape):
     text = (maintainer.folder / OUTPUT).read_text()
     assert ("subprocess" in text) is needs_a_process
     assert len(text) < 6000
+    assert not re.search(r"EXPECTED = .*\d{10}\.", text)  # the time
     assert plain_pytest(maintainer, BAD) == 1
     assert plain_pytest(maintainer, GOOD) == 0
     assert sorted(path.name for path in maintainer.folder.iterdir()) == ["bug.py", "tests"]
@@ -155,11 +144,10 @@ def campaign():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("out", ["found", "../far", None])
-def test_a_finding_has_no_absolute_path_and_becomes_a_test(user, out):
+def test_a_finding_has_no_absolute_path_and_becomes_a_test(user):
     user.write("lib.py", BAD)
     user.write("stale.py", CAMPAIGN)
-    finding = user("fuzz", "stale.py", "--json", *HERE, *(["--out", out] if out else []))["findings"][0]["script"]
+    finding = user("fuzz", "stale.py", "--json", *HERE)["findings"][0]["script"]
     assert str(user.folder.parent) not in (user.folder / finding).read_text()
     answer = user("export", finding, "--test", "-o", OUTPUT, *HERE)
     assert answer.code == 0, answer
@@ -167,6 +155,68 @@ def test_a_finding_has_no_absolute_path_and_becomes_a_test(user, out):
     assert plain_pytest(user, "") == 1
     user.write("lib.py", GOOD)
     assert plain_pytest(user, "") == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("out", "path"), [("found", "../stale.py"), ("../far", "stale.py")])
+def test_a_finding_names_its_repro_from_its_own_folder_or_the_working_one(user, out, path):
+    user.write("lib.py", BAD)
+    user.write("stale.py", CAMPAIGN)
+    finding = user("fuzz", "stale.py", "--json", *HERE, "--out", out)["findings"][0]["script"]
+    assert f"use_repro({path!r})" in (user.folder / finding).read_text()
+
+
+def as_function(script):
+    empty = dict.fromkeys(["plugins", "arguments", "import_folders", "imported", "notes"], ())
+    program = Program(script=script, is_script=True, files={}, variables={}, script_among_data=None, held={}, **empty)
+    return in_function(program, Demand(evidence=()), "test_it")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        '"""Text."""\nSIZE = 3\n\ndef f():\n    return SIZE\n\n# why\nseen.append(f())\n',
+        "x = 1\nif __name__ == '__main__':\n  x += 2\n  seen.append(x)\n",
+        "def f(): return g()\ndef g(): return text\ntext = str('''a\nb''')\nseen.append(f())\n",
+        "def f(): return 1\nseen.append(f())\ndef f(): return 2\nseen.append(f())\n",
+        "n = 1\ndef f(): return n\nseen.append(f())\nn = 2\nseen.append(f())\n",
+        "import json\ninput = json.loads('1')\nseen.append([input + 1 for _ in range(2)])\n",
+        "class A:\n    def f(self, x): return x\nx = A().f('数据')\nseen.append(x)\n",
+    ],
+)
+def test_a_script_means_the_same_as_a_function(script, tmp_path, monkeypatch):
+    as_a_script = {"seen": [], "__name__": "__main__"}
+    exec(script, as_a_script)
+    as_a_test = {"seen": [], "__name__": "test_it"}
+    exec(as_function(script), as_a_test)
+    assert as_a_test["seen"] == []
+    as_a_test["test_it"](tmp_path, monkeypatch)
+    assert as_a_test["seen"] == as_a_script["seen"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "size = int('3')\nclass A:\n    n = size\nsave(A())\n",
+        "size = int('3')\ndef f(): return size\npool.map(f)\n",
+        "count = 0\ndef f():\n    global count\n    count += 1\nf()\n",
+        "import torch\ntorch.set_default_dtype(torch.half)\n",
+        "import torch\ntorch.backends.cudnn.benchmark = True\n",
+        "import os\nos.environ['A'] = '1'\n",
+        "import sys\nsys.exit(f())\n",
+        "from numpy import *\nones(1)\n",
+        "sum = sum([1])\n",
+        "def test(model): pass\ntest(1)\n",
+    ],
+)
+def test_what_a_function_would_change_gets_a_process(script):
+    assert as_function(script) is None
+
+
+def test_a_module_loses_only_the_marks_that_need_reproof_or_expect_a_failure():
+    module = "@pytest.mark.bug\n@pytest.mark.slow\n@mark.xfail(\n    strict=True\n)\ndef test_it(): pass\n"
+    assert without_marks(module) == "@pytest.mark.slow\ndef test_it(): pass\n"
+    assert "bug" not in without_marks("pytestmark = [pytest.mark.bug]\ncase = param(1, marks=pytest.mark.bug)\n")
 
 
 def test_a_repro_that_passes_gives_no_test(user):

@@ -17,6 +17,7 @@ from reproof.repro.experiment import Experiment
 from reproof.repro.header_writer import render_header
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.requirements import minor_of, name_of, public, python_range, url_of
+from reproof.repro.targets import corpus
 from reproof.repro.values import Repro
 
 FORMAT = 1
@@ -67,6 +68,8 @@ def save(record: Record, folder: Path, experiment: Experiment, environment: Envi
 def _way_to_the_repro(folder: Path, experiment: Experiment) -> str:
     """From the finding's folder where that is in the project, so that both can be committed."""
     repro = experiment.repro
+    if repro.path.parent == corpus().resolve() and not folder.resolve().is_relative_to(repro.root):
+        return repro.path.name
     if any(map(folder.resolve().is_relative_to, [experiment.folder, repro.root])):
         return _relative(repro.path, folder)
     if folder.is_relative_to(Cache.default().root):  # it is this user's alone, so it may know the absolute path

@@ -9,12 +9,14 @@ import types
 from typing import Any, Optional
 
 FOLDER_NOTE = "repro-folder.txt"  # beside the findings in the cache. It names the folder that their paths start in
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_SHIPPED = (os.path.join(_PACKAGE, "corpus", "repros"), os.path.join(_PACKAGE, "..", "..", "repros"))  # or in a clone
 
 
 def located(path: str, finding: str) -> str:
-    """A relative path starts in the folder that the note names, or beside the finding, or in the working folder."""
+    """A relative path starts in the note's folder, beside the finding, in the working folder or in the corpus."""
     beside = os.path.dirname(os.path.abspath(finding))
-    folders = [beside, os.getcwd()]
+    folders = [beside, os.getcwd(), *_SHIPPED]
     with contextlib.suppress(OSError), open(os.path.join(beside, FOLDER_NOTE), "rb") as note:
         folders = [os.fsdecode(note.read()), *folders]
     candidates = [os.path.normpath(os.path.join(folder, path)) for folder in folders]
