@@ -113,6 +113,8 @@ def bisect_commits(
         else:
             axis = BuiltCommits(experiment, repository, clone, scope, context)
             axis.use(wheels, releases)
+            # A build that a signature compares with must run as it is, and not with the clone's files in its place.
+            experiment = replace(experiment, own_code=replace(experiment.own_code, checkout=None))
         bad = axis.range.bad.sha if axis.range.bad else None
         good = axis.range.good.sha if axis.range.good else None
         outset = Outset(bad=bad, good=good, budget=scope.budget)

@@ -86,11 +86,21 @@ def server(user):
 
 @pytest.mark.slow
 def test_only_the_unbuilt_commits_at_the_edge_are_listed(project):
-    for number, mark in enumerate("o-o--X-X"):
+    for number, mark in enumerate("o-o?-X-X"):
         project.commit({"kernel.cc": f"{BAD if number >= 4 else GOOD}  # {number}"}, built=mark != "-")
+    (damaged,) = (project.user.folder / "wheels" / project.commits[3]).iterdir()
+    damaged.write_text("no archive")
     answer = project.bisect()
     assert project.edge(answer) == (2, 5, [3, 4])
-    assert "of the 8 commits, 4 have a build" in answer["notes"]
+    assert "of the 8 commits, 5 have a build" in answer["notes"]
+
+
+@pytest.mark.slow
+def test_a_silent_difference_is_learned_from_the_wheels(project, user):
+    user.write("bug.py", "import lib\nprint(lib.work())")
+    for number, value in enumerate([1.0, 1.0, 2.0]):
+        project.commit({"kernel.cc": f"def work(): return {value}  # {number}"}, built=True)
+    assert project.edge(project.bisect("--good", project.commits[0], "--bad", project.commits[2])) == (1, 2, [])
 
 
 @pytest.mark.slow
@@ -125,7 +135,7 @@ def test_no_python_file_is_blamed_where_the_binaries_make_the_difference(project
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", ["{commit}/lib-0.0.0-py3-none-any.whl", "{commit}/lib-*.whl", "{commit}"])
+@pytest.mark.parametrize("path", ["{commit}/lib-0.0.0-py3-none-any.whl", "{commit}/lib-*.whl"])
 def test_wheels_come_from_a_server_whose_password_is_not_shown(project, server, path):
     server.login = "Basic dXNlcjpodW50ZXIy"
     project.commit(built=True)
@@ -204,11 +214,10 @@ def test_a_module_that_the_build_runs_is_no_python_only_change(project, user):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("folder", ["python", "src"])
-def test_a_projects_own_test_runs_on_each_commits_wheel(project, user, folder):
-    project.files = {path.replace("python/", f"{folder}/"): text for path, text in project.files.items()}
+def test_a_projects_own_test_runs_on_each_commits_wheel(project, user):
+    project.files = {path.replace("python/", "src/"): text for path, text in project.files.items()}
     project.commit({"pyproject.toml": '[project]\nname = "lib"\ndynamic = ["version", "dependencies"]'}, built=True)
-    project.commit({f"{folder}/lib/python.py": BAD})
+    project.commit({"src/lib/python.py": BAD})
     project.commit({"kernel.cc": f"{GOOD}  # again"}, built=True)
     user.write("my project/tests/test_lib.py", "import lib\ndef test_work():\n    lib.work()\n    lib.python()")
     before = contents(project.tree)

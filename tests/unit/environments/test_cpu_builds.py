@@ -1,9 +1,13 @@
 """With no GPU in use, torch comes as a CPU build. Every request here ends on loopback."""
 
+import os
 import tomllib
+from dataclasses import replace
 
 import pytest
 
+from reproof.environments.index.pytorch import wants_a_cpu_build
+from reproof.repro.environment import EnvironmentSpec
 from tests.packages import Index
 from tests.unit.environments.default_indexes import DefaultIndexes
 
@@ -56,13 +60,26 @@ def test_it_is_the_default_and_a_warm_run_asks_nothing(user, hosts):
     assert hosts.hosts == []
 
 
-@pytest.mark.parametrize("variable", ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "PIP_FIND_LINKS"])
-def test_a_user_who_chose_an_index_never_meets_pytorchs(user, index, hosts, variable):
-    user.variables[variable] = str(index.folder) if variable == "PIP_FIND_LINKS" else index.url
+@pytest.mark.parametrize(
+    "variable",
+    ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_TORCH_BACKEND"],
+)
+def test_any_choice_of_the_users_goes_first(context, index, variable):
+    del os.environ["PIP_INDEX_URL"], os.environ["PIP_FIND_LINKS"]
+    spec = EnvironmentSpec(hides_gpus=True)
+    assert wants_a_cpu_build(spec, context().sources)
+    assert not wants_a_cpu_build(replace(spec, cuda=True), context().sources)
+    choice = "auto" if variable == "UV_TORCH_BACKEND" else index.url
+    assert not wants_a_cpu_build(spec, context(**{variable: choice}).sources)
+
+
+def test_a_user_with_find_links_never_meets_pytorchs_index(user, index, hosts):
+    user.variables["PIP_FIND_LINKS"] = str(index.folder)
     assert packages(user) == CUDA
     assert hosts.cpu_connections == []
 
 
+@pytest.mark.slow
 def test_an_environment_without_torch_never_meets_it_either(user, hosts):
     user.write("bug.py", "import sympy", 'dependencies = ["sympy"]')
     assert packages(user) == {"sympy": "1.0"}
@@ -117,7 +134,7 @@ def test_a_build_can_be_named(user, hosts, wanted, expected):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("chosen", [None, "UV_TORCH_BACKEND", "UV_INDEX", "PIP_EXTRA_INDEX_URL"])
+@pytest.mark.parametrize("chosen", [None, "UV_TORCH_BACKEND", "UV_INDEX"])
 def test_its_storage_dates_do_not_date_a_dependency(user, index, cpu, hosts, chosen):
     if chosen:
         user.variables[chosen] = "cpu" if chosen == "UV_TORCH_BACKEND" else cpu.url

@@ -61,7 +61,7 @@ def with_cpu_builds(plain: Resolution, spec: EnvironmentSpec, solver: Solver, co
             return _swapped(plain, spec, solver.within(at_once), at_once)
         except Untestable:
             releases = " with ".join(plain.pins[name] for name in BUILT_TOGETHER if name in plain.pins)
-            return _staying(plain, f"PyTorch's index has no CPU build of {releases} that fits", context)
+            return _staying(plain, f"PyTorch's index gave no CPU build of {releases} that fits", context)
         except ReproofError:
             if context.cancelled.is_set():
                 raise

@@ -26,7 +26,7 @@ _LOCAL_FAULT = re.compile(rf"No space left|Disk quota|File too large|{_READ_ONLY
 _OF_ONE_PACKAGE = re.compile(
     r"The build backend returned an error|wheel is compatible with|(in|not )compatible with"
     r"|Failed to (download and )?build|Failed to install:|Failed to parse metadata|Failed to extract archive"
-    r"|[Ww]heel is invalid|invalid package format"
+    r"|[Ww]heel is invalid|invalid package format|Failed to read from zip file|Failed to unzip wheel"
 )
 _ERROR_START = re.compile(r"^\s*(error:|×)", re.MULTILINE)
 _LINE_LABEL = re.compile(r"^\s*(error:|cause:|Caused by:|hint:|×|╰─▶|├─▶)")

@@ -132,7 +132,7 @@ class BuiltCommits(Commits):
         spec = self._spec(commit, conditions.deps)
         if self._test:
             spec = prebuilt.for_a_build(spec, self._test, build.package)
-        return build.recipe(spec, self._context, self._refreshes(conditions))
+        return replace(build.recipe(spec, self._context, self._refreshes(conditions)), work_tree=self._repository)
 
     def _over(self, build: Build, commit: str, conditions: Conditions) -> Recipe:
         """Raises `NeedsCompiling`."""
