@@ -11,7 +11,7 @@ from reproof.guest.nan.watcher import STEPS_BETWEEN_CHECKS
 from reproof.protocol.events import Doubt
 from reproof.protocol.failure import Failure
 from reproof.protocol.job import Job
-from reproof.protocol.sightings import NanSighting, NanSource, NanStanding, NanTracing
+from reproof.protocol.sightings import NanSighting, NanSink, NanSource, NanStanding, NanTracing
 from reproof.repro.values import Outline
 from reproof.verdict.observation import Observation
 
@@ -51,7 +51,10 @@ class NanRuns:
         """For a script with no signature that has passed, and printed "nan". It fails if `nan` finds the bug."""
         job = self.launch.job._replace(signatures=(Signature(nan=True).table,))
         watching = replace(self, launch=replace(self.launch, job=job))
-        again = watching.settled(watching._run(job, _FIRST_RUN))
+        again = watching._run(job, _FIRST_RUN)
+        if not any(map(_is_of_training, _sightings_in(again.failures))):
+            return seen
+        again = watching.settled(again)
         found = tuple(failure for failure in again.failures if failure.sighting)
         if not found:
             return seen
@@ -75,7 +78,7 @@ class NanRuns:
     def _settle(self, test: str | None, sighted: Sequence[Failure]) -> _Settled:
         certain = _first(sighted, NanStanding.BUG)
         found = None
-        for order in _orders(certain):
+        for order in _orders(certain, sighted):
             traced = self._sighted_when_traced(test, order)
             bug = _first(traced, NanStanding.BUG)
             if bug and (_has_its_origin(bug) or not order.skipped_steps):
@@ -113,18 +116,25 @@ class NanRuns:
         return observe(launch, self.outline, self.seed, self.log.unechoed())
 
 
-def _orders(certain: Failure | None) -> Iterator[NanTracing]:
+def _orders(certain: Failure | None, sighted: Sequence[Failure]) -> Iterator[NanTracing]:
     """The cheapest comes first. The last is for a value that is gone when a compiled model is watched inside."""
     if certain and certain.sighting:
         skipped_steps = certain.sighting.backward_passes - STEPS_BETWEEN_CHECKS - 2
         if skipped_steps > 0:
             yield NanTracing(skipped_steps)
-    yield NanTracing()
-    yield NanTracing(inside_layers=False)
+    # A `best = inf` that is printed at the start must not have a whole training traced.
+    latest = max(sighting.backward_passes for sighting in _sightings_in(sighted))
+    last_step = None if certain else 2 ** latest.bit_length()
+    yield NanTracing(last_step=last_step)
+    yield NanTracing(inside_layers=False, last_step=last_step)
 
 
 def _sightings_in(failures: Sequence[Failure]) -> list[NanSighting]:
     return [failure.sighting for failure in failures if failure.sighting]
+
+
+def _is_of_training(sighting: NanSighting) -> bool:
+    return sighting.is_of_a_loss or sighting.sink in (NanSink.LOSS, NanSink.LOSS_VARIABLE, NanSink.WEIGHT)
 
 
 def _first(failures: Sequence[Failure], standing: NanStanding) -> Failure | None:
@@ -132,8 +142,8 @@ def _first(failures: Sequence[Failure], standing: NanStanding) -> Failure | None
 
 
 def _has_its_origin(failure: Failure) -> bool:
-    origin = failure.sighting and failure.sighting.origin
-    return bool(origin) and origin is not None and origin.source is not NanSource.UNKNOWN
+    origin = failure.sighting.origin if failure.sighting else None
+    return origin is not None and origin.source is not NanSource.UNKNOWN
 
 
 def _keys_of(failures: Sequence[Failure]) -> set[tuple[object, ...]]:

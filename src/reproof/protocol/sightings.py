@@ -54,6 +54,7 @@ class NanSighting(NamedTuple):
     name: str = ""  # of the variable
     line: int = 0  # of the user's code that was running
     origin: Optional[NanOrigin] = None  # only a traced run knows it
+    is_of_a_loss: bool = False  # the printed text, or the line that prints it, says so
 
     @property
     def step(self) -> Optional[int]:
@@ -75,3 +76,4 @@ class NanTracing(NamedTuple):
 
     skipped_steps: int = 0  # at the start of the training
     inside_layers: bool = True  # if not, only the user's lines are watched, and a compiler works as usual
+    last_step: Optional[int] = None  # after which the run may end

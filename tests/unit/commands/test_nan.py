@@ -40,6 +40,11 @@ def test_the_words_alone_get_no_offer(user):
     assert answer["verdict"] == "absent"
 
 
+def test_a_nan_that_is_no_loss_gets_no_offer(user):
+    answer = user.judge("loss = 0.5\nprint(1e308 * 10 * 0)")
+    assert answer["verdict"] == "absent"
+
+
 @pytest.mark.parametrize("value", ["false", '"true"', "1"])
 def test_the_key_can_only_be_true(user, value):
     user.write("bug.py", "pass", HEADER.replace("true", value))
@@ -55,7 +60,7 @@ def test_explain_needs_no_releases(user):
 def test_explain_says_when_there_is_no_nan(user):
     answer = user("explain", user.write("bug.py", "print(1.5)"), *HERE, "--nan", "--json")
     assert answer.code == 125
-    assert answer["verdict"] == "absent"
+    assert answer["cause"] == "never-failed"
 
 
 def test_a_value_that_the_traced_run_does_not_meet_is_no_pass(user):

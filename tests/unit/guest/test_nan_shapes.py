@@ -1,4 +1,4 @@
-"""`nan` on many shapes of program. Each framework is imported once, and each run is a fork of that."""
+"""`nan` on many shapes of program. Where it can be, a framework is imported once, and each run is a fork."""
 
 import contextlib
 
@@ -15,7 +15,7 @@ from tests.unit.guest.nan_shapes import arrays, paddle_models, plain, torch_mode
 
 
 @contextlib.contextmanager
-def runner_for(shapes, folder, *requirements):
+def runner_for(shapes, folder, *requirements, forks=True):
     script = folder / "bug.py"
     script.write_text(shapes.OPENING)
     overrides = Overrides(python="3.11", requirements=requirements, signature=Signature(nan=True))
@@ -28,7 +28,7 @@ def runner_for(shapes, folder, *requirements):
             script.write_text(shapes.OPENING + code, "utf-8")
             return trials.run(shapes.OPENING + code, experiment.bug)
 
-        with trials.forking(shapes.OPENING):
+        with trials.forking(shapes.OPENING) if forks else contextlib.nullcontext():
             yield run
 
 
@@ -53,7 +53,7 @@ def with_torch(tmp_path_factory):
 @pytest.fixture(scope="module")
 def with_paddle(tmp_path_factory):
     requirements = ("paddlepaddle==2.6.2", "numpy<2", "setuptools")
-    with runner_for(paddle_models, tmp_path_factory.mktemp("paddle"), *requirements) as run:
+    with runner_for(paddle_models, tmp_path_factory.mktemp("paddle"), *requirements, forks=False) as run:
         yield run
 
 

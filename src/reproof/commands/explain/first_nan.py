@@ -6,8 +6,10 @@ from reproof.commands.explain.origin import Origin
 from reproof.environments.context import Context
 from reproof.execution.running import run_experiment
 from reproof.guest.kinds.signature import Signature
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.experiment import Experiment
 from reproof.search.contrast import Divergence
+from reproof.verdict.calls import name_of_file
 from reproof.verdict.judge import Verdict
 
 
@@ -22,12 +24,14 @@ def explain_nan(experiment: Experiment, signature: Signature, context: Context) 
     )
     failure = result.judgement.failure
     if result.verdict == Verdict.ABSENT:
-        return replace(answer, problem="no NaN or infinity reached a loss, a weight or the output")
+        problem = "no NaN or infinity reached a loss, a weight or the output"
+        return replace(answer, problem=problem, cause=Obstacle.NEVER_FAILED)
     if result.verdict != Verdict.REPRODUCED or failure is None:
-        return replace(answer, problem=f"the run is {result.verdict}: {failure or result.reason}")
+        problem = f"the run is {result.verdict}: {failure or result.reason}"
+        return replace(answer, problem=problem, cause=result.cause or Obstacle.OTHER_FAILURE)
     sighting = failure.sighting
     if sighting is None or sighting.origin is None or not failure.stack:
-        return replace(answer, problem=f"{failure}, but its origin was not found")
+        return replace(answer, problem=f"{failure}, but its origin was not found", cause=Obstacle.INCONCLUSIVE)
     origin = sighting.origin
     frame = failure.stack[-1]
     divergence = Divergence(
@@ -38,5 +42,7 @@ def explain_nan(experiment: Experiment, signature: Signature, context: Context) 
         call=origin.call,
         op=origin.op,
     )
-    where = f"line {frame.line} of {frame.path.rpartition('/')[2]} is: {frame.source}"
-    return replace(answer, divergence=divergence, notes=(where, *answer.notes), runs=answer.runs + 1)
+    file = name_of_file(frame.path)
+    if file != experiment.repro.path.name:
+        answer = replace(answer, notes=(f"that line is in {file}", *answer.notes))
+    return replace(answer, divergence=divergence, runs=answer.runs + 1)

@@ -38,6 +38,5 @@ def user_stack() -> Stack:
 def frames_in(stack: Stack) -> Tuple[Frame, ...]:
     frames = []
     for path, line, function in stack:
-        linecache.checkcache(path)  # a fork server may have read another version of the file
         frames.append(Frame(path.replace("\\", "/"), line, function, linecache.getline(path, line).strip()))
     return tuple(frames)

@@ -35,6 +35,7 @@ class Reporter:
             from reproof.guest.nan.tracing.tracer import Tracer
 
             self._tracer = Tracer(self._watcher, job.extras.trace_nan)
+            self._watcher.training.after_backward = self._stop_after_the_last_step
 
     def start(self) -> None:
         report.listeners.append(self._follow_the_tests)
@@ -70,6 +71,8 @@ class Reporter:
         line = stack[-1].line if stack else 0
         passes = self._watcher.training.backward_passes
         sighting = NanSighting(alarm.sink, standing, alarm.is_nan, passes, alarm.name, line)
+        names_a_loss = any("loss" in frame.source.lower() for frame in frames_in(stack[-1:]))
+        sighting = sighting._replace(is_of_a_loss=alarm.is_called_a_loss or names_a_loss)
         if self._tracer:
             sighting, stack = self._tracer.explain(alarm, sighting, stack)
         self._send(sighting, stack)
@@ -78,12 +81,19 @@ class Reporter:
             self._stop()
 
     def _send(self, sighting: NanSighting, stack: Stack) -> None:
-        identity = sighting._replace(backward_passes=0, origin=None)
+        """A line that keeps printing one is reported again each time that the number of steps has doubled."""
+        identity = sighting._replace(backward_passes=sighting.backward_passes.bit_length(), origin=None)
         if identity not in self._sent:
             self._sent.add(identity)
             frames = frames_in(stack)
             failure = Failure(ending=in_words(sighting), stack=frames, noticed_by=self._kind, sighting=sighting)
             report.send(events.Failed(failure))
+
+    def _stop_after_the_last_step(self) -> None:
+        order = self._job.extras.trace_nan
+        is_in_a_bug_test = self._test is not None and self._test.is_bug
+        if is_in_a_bug_test and order and order.last_step == self._watcher.training.backward_passes:
+            self._stop()
 
     def _stop(self) -> None:
         """The rest of the training would only cost time. Another process takes a module's other tests."""

@@ -8,6 +8,12 @@ SHAPES = {
     "a sum that grows": Shape(
         "total = 1e305\nfor i in range(9):\n    total *= 10  # origin\nprint(total)", op="*=", call=4
     ),
+    "an item of a dict": Shape("sums = {'a': 1e308}\nsums['a'] *= 10  # origin\nprint(sums)", op="*="),
+    "an infinity of unknown origin": Shape(
+        "import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument('-x', type=float, default='1e999')\n"
+        "print(parser.parse_args([]).x)",
+        "untestable",
+    ),
     "a logged loss": Shape("x = 1e308 * 10  # origin\nlogging.error('loss %.2f', x * 0)", op="*"),
     "a loss that is never printed": Shape("x = 1e308 * 10  # origin\nloss = x * 0", op="*"),
     "a loop that only says that its loss is NaN": Shape(

@@ -81,6 +81,10 @@ SHAPES = {
         op="sqrt",
         step=4,
     ),
+    "a printed one that follows harmless ones": Shape(
+        training("x", batch="print(torch.tensor(-torch.inf) if step < 6 else torch.zeros(()).log())  # origin"),
+        op="log",
+    ),
     "a mask and missing data": no_bug(training(MASKED, batch="x[0, 0] = torch.nan; print(x); x = x.nan_to_num()")),
     "a mask that is a weight": no_bug(
         "w = nn.Parameter(torch.tensor([0.0, 1.0, -torch.inf]))\noptimizer = torch.optim.SGD([w], lr=0.1)\n"

@@ -19,7 +19,7 @@ from reproof.guest.nan.numbers import (
     spoiled_in,
 )
 from reproof.guest.nan.printing import NOT_FINITE
-from reproof.guest.nan.tracing.ledger import Birth, Ledger, Taint, is_a_constant, is_shared, likeliest
+from reproof.guest.nan.tracing.ledger import Birth, Ledger, Taint, is_shared, likeliest
 from reproof.guest.nan.tracing.marking import Form, Operation, operations
 from reproof.guest.nan.tracing.numpy_warnings import NumpyWarnings
 from reproof.guest.nan.tracing.paddle_gradients import PaddleGradients
@@ -107,10 +107,14 @@ class Expressions:
             self._thread.assigned = self._ledger.taints_of([value, *filter(census_of, updated)])
         return value
 
-    def changed(self, index: int, variable: Any) -> None:
+    def changed(self, index: int, *variables: Any) -> None:
         operation = operations[index]
         operation.times += 1
         inputs, self._thread.assigned = self._thread.assigned, []
+        for variable in variables:
+            self._note_change(operation, variable, inputs)
+
+    def _note_change(self, operation: Operation, variable: Any, inputs: List[Taint]) -> None:
         earlier = self._ledger.birth_of(variable)
         can_be_spoiled = inputs or earlier or operation.form is Form.ARITHMETIC
         if not (can_be_spoiled and self._is_on()):
@@ -161,8 +165,7 @@ class Expressions:
             if not inputs and _is_given(operation, opened.operands, is_only_that):
                 return ledger.born(NanSource.GIVEN, place, part.census.has_nan)
             if not inputs and birth is None and operation.form is Form.SELECTION:
-                source = NanSource.GIVEN if is_a_constant(part.value) else NanSource.UNKNOWN
-                return ledger.born(source, place, part.census.has_nan)
+                return ledger.born(NanSource.UNKNOWN, place, part.census.has_nan)
             if birth is None or any(taint.birth for taint in inputs):
                 birth = ledger.inherited(part.census, inputs, lambda: place)
         is_computed = operation.form is not Form.SELECTION

@@ -118,7 +118,7 @@ class Ledger:
         birth = self.birth_of(spoiled.value)
         if birth is None and is_of(spoiled.value, "numpy", "ndarray", "inexact") and _is_a_part(spoiled.value):
             birth = self.item_birth
-        if birth is None and is_a_constant(spoiled.value):
+        if birth is None and is_shared(spoiled.value):
             birth = self.born(NanSource.GIVEN, self.place(str(spoiled.value)), spoiled.census.has_nan)
         return Taint(birth, spoiled.census)
 
@@ -168,8 +168,3 @@ def is_shared(value: Any) -> bool:
     """Whether it is the very object that `math` or NumPy has for everybody."""
     names = getattr(sys.modules.get("numpy"), "__dict__", {})
     return any(value is shared for shared in (math.nan, math.inf, names.get("nan"), names.get("inf")))
-
-
-def is_a_constant(value: Any) -> bool:
-    """Such as a default of `math.inf`. Arithmetic that made one in the user's code would have been seen."""
-    return type(value) is float and (math.isinf(value) or is_shared(value))

@@ -119,6 +119,7 @@ def _marked_assignment(statement: Any) -> List[ast.stmt]:
     is_update = isinstance(statement, ast.AugAssign)
     target = statement.target if is_update else statement.targets[0]
     changed = _variable_in(target) if is_update or isinstance(target, ast.Subscript) else None
+    items = _item_in(target) if is_update else []
     mark(statement)
     if isinstance(target, (ast.Tuple, ast.List)):
         statement.value = _as_iterated(statement.value)
@@ -128,10 +129,20 @@ def _marked_assignment(statement: Any) -> List[ast.stmt]:
     operations.append(Operation(name, Form.ARITHMETIC if is_update else Form.SELECTION))
     statement.value = _wrapped("assigned(0)", statement.value)
     if is_update:
-        statement.value.args.append(copy.deepcopy(changed))
+        statement.value.args += copy.deepcopy([changed, *items])
     afterwards = placed(f"{CALLS}.{NAME}.changed({len(operations) - 1})", statement)
-    afterwards.value.args.append(changed)
+    afterwards.value.args += [changed, *items]
     return [statement, afterwards]
+
+
+def _item_in(target: Any) -> List[Any]:
+    """`totals[key]` itself, since an item of a list or a dict is an object of its own. Empty where there is none."""
+    has_effects = any(type(part).__name__ in ("Call", "NamedExpr", "Yield", "Await") for part in ast.walk(target))
+    if has_effects or not isinstance(target, ast.Subscript):
+        return []
+    item = copy.deepcopy(target)
+    item.ctx = ast.Load()
+    return [item]
 
 
 def _variable_in(target: Any) -> Any:

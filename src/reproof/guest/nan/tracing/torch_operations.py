@@ -2,10 +2,11 @@
 
 import importlib
 import re
-from typing import Any, Dict, Optional
+from typing import Any, Dict, List, Optional
 
 from reproof.guest.nan.numbers import is_looking, looking, spoiled_in
-from reproof.guest.nan.tracing.ledger import Ledger, Place
+from reproof.guest.nan.tracing.ledger import Ledger, Place, Taint
+from reproof.protocol.sightings import NanSource
 
 _MOST_NODES = 200_000  # of the autograd graph, whose places are kept
 _IGNORE_THEIR_FIRST_INPUT = re.compile(r"(copy|fill|zero|normal|uniform|bernoulli|random)_|\w+_like|new_\w+")
@@ -48,16 +49,27 @@ class TorchOperations:
         if _IGNORE_THEIR_FIRST_INPUT.fullmatch(name):
             inputs[0] = arguments[1:]
         is_in_place = name.endswith("_") or "out" in options
-        taints = ledger.taints_of(inputs) if is_in_place else None
+        taints = self._taints_of(inputs) if is_in_place else None
         result = function(*arguments, **options)
         written = arguments[:1] if is_in_place and result is None else result
         if name == "_local_scalar_dense":  # `item`, whose float is copied on its way out
             return result
         for value, census in spoiled_in(written):
             if taints is None:
-                taints = ledger.taints_of(inputs)
+                taints = self._taints_of(inputs)
             ledger.write(value, ledger.inherited(census, taints, lambda: self._place(name)))
         return result
+
+    def _taints_of(self, inputs: Any) -> List[Taint]:
+        """torch copies a plain number, so an infinite one has no past. It is a mask's, as in `masked_fill`."""
+        ledger = self._ledger
+        taints = []
+        for spoiled in spoiled_in(inputs):
+            taint = ledger.taint_of(spoiled)
+            if type(spoiled.value) is float and not spoiled.census.has_nan:
+                taint = taint._replace(birth=ledger.born(NanSource.GIVEN, ledger.place(str(spoiled.value)), False))
+            taints.append(taint)
+        return taints
 
     def _note_node(self, name: str) -> None:
         """Autograd has just made the node of this operation, if it needs one."""
