@@ -37,6 +37,8 @@ SHAPES = {
         "table = pd.DataFrame({'a': [None, 1.0, 2.0, 3.0], 'b': ['x', np.nan, 'y', 'z']})\n"
         "print(table.iloc[:2], table.head(2), table[['b']])\nfor value in table.a.values:\n    print(value)"
     ),
+    "a store that is skipped": no_bug("x = np.ones(2)\nif x.sum() > 5:\n    x[0] = 0\nprint(np.log(x))"),
+    "a call that is skipped": Shape("x = np.ones(2)\nif x.sum() > 5:\n    x[0] = np.log(0)\nprint(x)", "untestable"),
     "a mask": no_bug("mask = np.triu(np.full((2, 2), -np.inf), 1)\nprint(mask)\nprint(np.exp(mask).sum())"),
     "a branch that is not taken": no_bug("x = np.array([0.0, 1.0])\nprint(np.where(x > 0, np.log(x), 0))"),
     "an array that may be a weight": Shape("weights = np.zeros(2) / 0", "untestable"),
