@@ -43,6 +43,7 @@ class Site(NamedTuple):
     optional_block: str = ""  # the key of a block around it that need not run, such as an `except`
     is_printed: bool = False  # its value goes straight to the output
     foresight: Foresight = Foresight.UNFORESEEN
+    only_stores: bool = False  # as `x[i] = 0` does. A call in its value is a site of its own
 
     @property
     def is_optional(self) -> bool:

@@ -148,7 +148,7 @@ def _by_failures(observation: Observation, signatures: Sequence[Signature]) -> J
     if failures:
         test, failure = failures[0]
         how = "but not as the signature says" if signatures else "and there is no signature to compare with"
-        what = f"failed, {how}" if failure.chain or failure.signal else failure.ending
+        what = f"failed, {how}" if failure.chain or failure.signal or failure.sighting else failure.ending
         return Judgement(Verdict.DIFFERENT, f"{test} {what}", failure, test=test, cause=_cause_of(failure, signatures))
     if observation.stray:
         reason = "something failed outside the tests"
@@ -220,7 +220,9 @@ def _lack_of_evidence(observation: Observation, passed: list[str], criteria: Cri
         return "it passed, but it is a draft that was never seen to fail; it may lack a step of the report"
     if criteria.is_own_test:
         return None
-    return unrun_use(observation.calls.of_tests(passed), criteria.added_lines)
+    # Only arithmetic makes a NaN, so a line that merely stores a value need not have run.
+    is_about_nan = bool(criteria.signatures) and all(signature.nan for signature in criteria.signatures)
+    return unrun_use(observation.calls.of_tests(passed), criteria.added_lines, stores_count=not is_about_nan)
 
 
 def _cause_of_a_lack(criteria: Criteria) -> Obstacle:

@@ -48,7 +48,7 @@ class Sites:
             place = self._enter_statement(node, key, place)
         role = None if place.is_off_limits else self._role_of(node, place)
         if role and node not in self.of_node:
-            self.of_node[node] = place.site._replace(key=key, role=role)
+            self.of_node[node] = place.site._replace(key=key, role=role, only_stores=_only_stores(node))
         if node in self.of_node:
             place = place._replace(is_in_a_site=True)
             self._note_handed_over(node)
@@ -166,6 +166,10 @@ class Sites:
     def _ends_in_failure(self, statement: ast.stmt, arm: str) -> bool:
         block = getattr(statement, arm)
         return bool(block) and syntax.gives_up(block[-1], self._failing_functions)
+
+
+def _only_stores(node: ast.AST) -> bool:
+    return isinstance(node, ast.Assign) and not any(isinstance(part, ast.BinOp) for part in ast.walk(node.value))
 
 
 def _in_arm(site: Site, choice: Any, key: str, field: str) -> Site:
