@@ -147,6 +147,23 @@ def test_the_cause_stays_where_another_call_fails_on_its_result(user):
 
 
 @pytest.mark.slow
+def test_a_line_that_replaces_its_own_argument_gets_what_it_got_then(user):
+    user.write("steps.py", "def clean(texts):\n    return [len(text) * 0 for text in texts]\n")
+    user.write("stats.py", "def shares(counts):\n    return [1 / count for count in counts]\n")
+    user.write("run.py", "import stats, steps\nrows = ['Zorvath'] * 30\nrows = steps.clean(rows)\nstats.shares(rows)")
+    repro_of(user, capture(user))
+    assert verdict_after(user, "steps.py", " * 0", "") == "absent"
+
+
+@pytest.mark.slow
+def test_the_odd_example_of_a_batch_is_found(user):
+    user.write("batches.py", "def collate(rows):\n    return [row['text'].split()[0] for row in rows]\n")
+    rows = "[{'text': '' if number == 77 else 'Zorvath', 'zorvath': 739125} for number in range(99)]"
+    user.write("run.py", f"import batches\nrows = {rows}\nbatches.collate(rows)")
+    assert repro_of(user, capture(user)).count('"text":') == 1
+
+
+@pytest.mark.slow
 def test_a_private_word_in_the_message_stays_out_and_the_signature_still_fits(user):
     user.write("labels.py", "def encode(name):\n    raise ValueError(f'there is no label {name} in this set')\n")
     user.write("run.py", "import labels\nlabels.encode('Zorvath Dental')")

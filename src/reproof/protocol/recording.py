@@ -65,6 +65,14 @@ class FormulaTerm(NamedTuple):
 
 
 @portable
+class BatchTerm(NamedTuple):
+    """A list of examples, of which a script may leave some out."""
+
+    key: int
+    items: Tuple[Term, ...]
+
+
+@portable
 class MemberTerm(NamedTuple):
     owner: Term
     name: str
@@ -99,6 +107,7 @@ class Contents(NamedTuple):
     has_infinity: bool = False
     has_zero_row: bool = False
     is_sorted: bool = False
+    has_zero: bool = False
 
 
 @portable

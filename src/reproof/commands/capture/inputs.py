@@ -212,6 +212,8 @@ class Inputs:
         oddities: list[Oddity] = []
         if self.has(term.key, Trait.ZERO_ROW, contents.has_zero_row):
             oddities.append(((0,), "0.0" if "float" in term.dtype else "0"))
+        if self.has(term.key, Trait.ZERO, contents.has_zero and "float" in term.dtype):
+            oddities.append(((0,) * len(shape), "0.0"))
         extremes = [(Trait.SMALLEST, (contents.smallest or 0) < 0, middle)]
         extremes.append((Trait.LARGEST, (contents.largest or 0) > 1, (-1,) * len(shape)))
         for trait, is_real, index in extremes:

@@ -13,6 +13,8 @@ from reproof.protocol.recording import StringTerm
 
 MADE_UP_STRING = r"(?:text|column)\d+"
 
+_LABELS = 16  # up to here, a number in an example is a label or a count
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -66,7 +68,7 @@ class Literals:
             made_up.setdefault(text, privacy.mask_of(text, length))
         return made_up.setdefault(text, repr(f"{prefix}{len(made_up)}"))
 
-    def number(self, value: bool | int | float | None, is_a_setting: bool) -> str:
+    def number(self, value: bool | int | float | None, is_a_setting: bool, is_data: bool = False) -> str:
         """A setting is a number that an object is built with, such as the size of a vocabulary."""
         if value is None or isinstance(value, bool):
             return repr(value)
@@ -75,6 +77,11 @@ class Literals:
         shown = privacy.blurred(value) if isinstance(value, float) else self._whole(value, is_a_setting)
         if shown != value and self._vocabulary.keeps_values:
             return self._real(value)
+        is_a_size = is_a_setting and isinstance(value, int)
+        if (is_data and not is_a_setting and abs(value) > _LABELS) or (shown != value and not is_a_size):
+            if value in self._plan.hidden_numbers:
+                return "0.5" if isinstance(value, float) else "1"
+            self._usage.doubtful_numbers.append(value)
         self._usage.numbers.append(shown)
         return f"({shown!r})" if shown < 0 else repr(shown)
 

@@ -1,5 +1,6 @@
 """All that a script is written from, and the questions that can be answered once."""
 
+import ast
 import functools
 import sys
 from collections.abc import Iterator
@@ -7,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reproof.commands.capture.packages import Packages
+from reproof.commands.capture.plan import Unusable
 from reproof.commands.capture.privacy import LibraryWords
-from reproof.commands.capture.project import Project
+from reproof.commands.capture.project import Project, tree_of
 from reproof.protocol import recording as terms
 from reproof.protocol.recording import Recording, Term, parts_of
 
@@ -38,6 +40,14 @@ class Material:
         return frozenset(size for part in self.parts if isinstance(part, terms.ArrayTerm) for size in part.shape)
 
     @functools.cached_property
+    def example_numbers(self) -> frozenset[Term]:
+        """Those in lists of examples, and those of the failing calls' dicts, which may be one example."""
+        holders: list[Term] = [part for part in self.parts if isinstance(part, terms.BatchTerm)]
+        formulas = [part for part in parts_of(self.recording.calls) if isinstance(part, terms.FormulaTerm)]
+        holders += [formula for formula in formulas if formula.template.startswith("{{{")]
+        return frozenset(part for part in parts_of(tuple(holders)) if isinstance(part, terms.ConstantTerm))
+
+    @functools.cached_property
     def copied_names(self) -> list[str]:
         """The names that a script may have to give to the user's definitions, and to what they use."""
         definitions = [part for part in self.parts if isinstance(part, terms.DefinitionTerm)]
@@ -59,6 +69,13 @@ class Material:
             return True
         is_private = any(part.startswith("_") for part in [*term.module.split("."), *term.name.split(".")])
         return not is_private and term.module.partition(".")[0] in self._allowed_modules
+
+    def definition_named(self, name: str) -> ast.stmt:
+        term = next(part for part in self.parts if isinstance(part, terms.DefinitionTerm) and part.name == name)
+        nodes = [node for node in tree_of(Path(term.path)).body if getattr(node, "name", None) == name]
+        if not nodes:  # the file has changed since
+            raise Unusable
+        return nodes[-1]
 
     def is_a_definition(self, term: Term) -> bool:
         if not isinstance(term, terms.VariableTerm):

@@ -19,6 +19,7 @@ class Trait(enum.Enum):
     NAN = "a NaN"
     INFINITY = "an infinity"
     ZERO_ROW = "a row of zeros"
+    ZERO = "a zero"
     UNSEEN = "a text that is unlike the others"
     MISSING = "a missing value"
     EMPTY = "an empty text"
@@ -74,7 +75,9 @@ class Plan:
     sizes: Mapping[int, int] = field(default_factory=dict)  # equal sizes stay equal
     masks_text: bool = False  # a made-up string has the form of the real one
     rounded_settings: frozenset[int] = frozenset()  # of the large whole numbers that objects are built with
+    hidden_numbers: frozenset[int | float] = frozenset()
     hidden_words: frozenset[str] = frozenset()
+    dropped_items: frozenset[tuple[int, int]] = frozenset()  # each a batch's key, and a place in it
     dropped_columns: frozenset[Term] = frozenset()  # by their names
 
 
@@ -89,11 +92,13 @@ class Usage:
     rows: list[int] = field(default_factory=list)  # the real sizes of first axes
     other_sizes: list[int] = field(default_factory=list)
     numbers: list[int | float] = field(default_factory=list)
+    doubtful_numbers: list[int | float] = field(default_factory=list)  # the real ones that look like data
     exact_settings: list[int] = field(default_factory=list)
     project_words: list[str] = field(default_factory=list)
     doubtful_words: list[str] = field(default_factory=list)  # code has them too, but they may be data
     made_up: dict[str, str] = field(default_factory=dict)  # for each real string
     columns: dict[Term, bool] = field(default_factory=dict)  # by name: whether the project's code names it
+    items: list[tuple[int, int]] = field(default_factory=list)  # of batches
     forms: list[str] = field(default_factory=list)  # of the inputs, in words
     facts: list[str] = field(default_factory=list)  # the features, in words
     libraries: list[str] = field(default_factory=list)  # modules
@@ -104,7 +109,7 @@ class Usage:
 
     @property
     def has_inputs(self) -> bool:
-        return bool(self.forms)
+        return bool(self.forms or self.items)
 
     @property
     def batch_sizes(self) -> list[int]:

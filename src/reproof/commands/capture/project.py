@@ -114,7 +114,7 @@ def _parsed(source: bytes) -> ast.Module:
 
 
 def tree_of(path: Path) -> ast.Module:
-    return _parsed(path.read_bytes())
+    return _parsed(path.read_bytes() if path.is_file() else b"")
 
 
 def _imports_in(path: Path, module: str) -> list[str]:

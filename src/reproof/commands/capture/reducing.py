@@ -25,6 +25,10 @@ _SIZES = (1, 2, 3, 4, 8, 16, 64, 256)
 _SAFE_BATCHES = (4, 6, 16)  # enough for batch norm, and for each class to be there twice
 
 
+def _ways_in(replay: Replay) -> set[Origin]:
+    return {origin for origin in replay.script.origins if origin and origin.part is Part.VARIABLE}
+
+
 class Reducer:
     def __init__(self, material: Material, replayer: Replayer, found: Replay, progress: Progress) -> None:
         self._material = material
@@ -51,6 +55,7 @@ class Reducer:
         self._accept(earlier=frozenset(self._usage.earlier))
         self._progress("dropping earlier calls")
         self._drop_earlier_calls(Purpose.STATE)
+        self._keep_fewest(self._usage.items, lambda dropped: self._accept(dropped_items=dropped))
         self._progress("dropping facts about the real inputs")
         self._drop_features()
         self._control = self._find_control()
@@ -83,6 +88,8 @@ class Reducer:
         replay = self._run(plan)
         if replay is None or replay.ending is not Ending.SAME or replay.origin != Origin(Part.FAILING_CALL):
             return False
+        if replay.script.plan.failed == self._plan.failed and not _ways_in(replay) <= _ways_in(self.best):
+            return False  # something is now made in another way, which may run less of the user's code
         if self._control and not self._passes(self._control(plan)):
             return False
         self.best = replay
@@ -130,6 +137,7 @@ class Reducer:
 
     def _hide_numbers(self) -> None:
         """A table's size and an index that is just too large for it can only be rounded together."""
+        self._keep_fewest(self._usage.doubtful_numbers, lambda hidden: self._accept(hidden_numbers=hidden))
         real = dict(self._usage.extremes)
         rounded = {feature: rounded_up(value) for feature, value in real.items()}
         if not self._accept(extremes=rounded, rounded_settings=frozenset(self._usage.exact_settings)):

@@ -8,17 +8,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from reproof.commands.capture.material import Material
-from reproof.commands.capture.plan import ODDITIES, OF_ALL_VALUES, Part, Plan, Script, Trait, Unusable
+from reproof.commands.capture.plan import ODDITIES, OF_ALL_VALUES, Origin, Part, Plan, Script, Trait, Unusable
 from reproof.commands.capture.replaying import Ending, Replay, Replayer
 from reproof.commands.capture.writing import write
 from reproof.progress import Progress
-from reproof.protocol.recording import CallTerm, FailingCall
+from reproof.protocol.recording import CallTerm
 
 _MOST_CALLS = 10
 _MOST_REPAIRS = 16
-_MANY_ROWS = 256  # more are first tried as a few
+_MANY_ROWS = 2048  # more are first tried as a few
 _FEW_ROWS = 60
 _REPEATS = (2, 50, 2000)
+_NOT_OF_VALUES = ("AttributeError", "NameError", "ImportError", "ModuleNotFoundError")
 _REPAIRABLE = (Part.EARLIER_CALL, Part.VARIABLE, Part.CONTEXT, Part.IMPORT)
 
 
@@ -28,6 +29,7 @@ class Search:
     replayer: Replayer
     progress: Progress
     misses: list[Replay] = field(default_factory=list)  # the best try for each call
+    _hopeless: set[Origin] = field(default_factory=set)  # lines that fail whatever their inputs are
 
     def first_scripts(self) -> list[Script]:
         """One for each call that can be written at all, best first."""
@@ -55,14 +57,12 @@ class Search:
 
     def _is_a_whole_program(self, script: Script) -> bool:
         """Such a call gets its own data and loops over it. It is the last resort."""
-        call: FailingCall = script.plan.call
-        if script.usage.has_inputs and not call.runs_a_loop:
+        call = script.plan.call
+        if script.usage.has_inputs:
             return False
         term = call.action.term
         is_the_scripts = isinstance(term, CallTerm) and self.material.is_a_definition(term.callee)
-        if is_the_scripts and not self.material.names_a_class(term.callee):
-            return True
-        return call.runs_a_loop and not script.usage.has_inputs
+        return call.runs_a_loop or (is_the_scripts and not self.material.names_a_class(term.callee))
 
     def _try_call(self, first: Script) -> Replay | None:
         """An input that makes an earlier line fail costs that line, and perhaps the cause. That is the last choice."""
@@ -91,6 +91,7 @@ class Search:
     def _repaired(self, plan: Plan) -> Replay | None:
         """Where a line fails before the failing call, it is left out, or its object is made in another way."""
         replay = None
+        plan = replace(plan, failed=frozenset(self._hopeless))
         for _ in range(_MOST_REPAIRS):
             try:
                 script = write(self.material, plan)
@@ -102,6 +103,8 @@ class Search:
             if replay.origin is None or replay.origin.part not in _REPAIRABLE:
                 return replay
             plan = replace(plan, failed=plan.failed | {replay.origin})
+            if replay.ending is Ending.BLOCKED or (replay.raised and replay.raised.name in _NOT_OF_VALUES):
+                self._hopeless.add(replay.origin)
         if replay and replay.ending is Ending.SAME:  # but at another line
             return replace(replay, ending=Ending.OTHER)
         return replay

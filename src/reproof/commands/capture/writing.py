@@ -4,7 +4,6 @@ import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from reproof.commands.capture import earlier_calls
@@ -13,7 +12,6 @@ from reproof.commands.capture.literals import Literals, Vocabulary
 from reproof.commands.capture.material import Material
 from reproof.commands.capture.plan import Origin, Part, Plan, Purpose, Script, Trait, Unusable
 from reproof.commands.capture.privacy import CodeWords
-from reproof.commands.capture.project import tree_of
 from reproof.commands.capture.sheet import Line, Sheet
 from reproof.protocol import recording as terms
 from reproof.protocol.recording import Action, Term
@@ -32,23 +30,29 @@ def real(name):
 def write(material: Material, plan: Plan) -> Script:
     """Raises `Unusable`. Which words may be shown depends on what the script imports, so it is written again."""
     vocabulary = Vocabulary(material.library_words, None, material.sizes, material.values is not None)
-    names = set(_Writer(material, plan, vocabulary, ()).script().usage.project_names)
+    usage = _Writer(material, plan, vocabulary, ()).script().usage
+    imported = set(usage.project_names)
+    copied = set(usage.copied)
     while True:
-        words = CodeWords.of(material.project.code_behind(names))
-        script = _Writer(material, plan, replace(vocabulary, project=words), ()).script()
-        if script.usage.copied:
-            script = _Writer(material, plan, replace(vocabulary, project=words), material.copied_names).script()
-        if names <= set(script.usage.project_names):
+        words = CodeWords.of(material.project.code_behind(imported))
+        names = words.names | CodeWords.of(map(material.definition_named, copied)).names
+        reserved = material.copied_names if copied else ()
+        script = _Writer(material, plan, replace(vocabulary, project=replace(words, names=names)), reserved).script()
+        if imported <= set(script.usage.project_names) and copied == set(script.usage.copied):
             return script
-        names &= set(script.usage.project_names)
+        if not copied >= set(script.usage.copied):
+            raise Unusable
+        imported &= set(script.usage.project_names)
+        copied = set(script.usage.copied)
 
 
 def without_doubts(material: Material, script: Script) -> Script:
     """For a script that never failed, so that nothing shows which of its real words and numbers the bug needs."""
     words = script.plan.hidden_words | set(script.usage.doubtful_words)
     numbers = script.plan.rounded_settings | set(script.usage.exact_settings)
-    plain = replace(script.plan, hidden_words=words, rounded_settings=numbers, traits=frozenset(), masks_text=False)
-    return write(material, plain)
+    hidden = script.plan.hidden_numbers | set(script.usage.doubtful_numbers)
+    plan = replace(script.plan, hidden_words=words, hidden_numbers=hidden, rounded_settings=numbers)
+    return write(material, replace(plan, traits=frozenset(), masks_text=False))
 
 
 class _Writer:
@@ -144,7 +148,7 @@ class _Writer:
             raise Unusable
         match term:
             case terms.ConstantTerm():
-                return self._literals.number(term.value, self._is_building)
+                return self._literals.number(term.value, self._is_building, term in self._material.example_numbers)
             case terms.StringTerm():
                 return self._literals.string(term)
             case terms.SourceTerm():
@@ -156,6 +160,8 @@ class _Writer:
                 return self._sheet.imported(*term)
             case terms.FormulaTerm():
                 return self._formula(term)
+            case terms.BatchTerm():
+                return self._batch(term)
             case terms.MemberTerm():
                 return f"({self._code(term.owner)}).{self._literals.name(term.name)}"
             case terms.CallTerm():
@@ -175,6 +181,13 @@ class _Writer:
             codes.append(self._code(part, wish))
             wish = part.start if isinstance(part, terms.StringTerm) else ""  # a dict's key names its value
         return term.template.format(*codes)
+
+    def _batch(self, term: terms.BatchTerm) -> str:
+        places = [place for place in range(len(term.items)) if (term.key, place) not in self._plan.dropped_items]
+        if not places:  # an empty batch fails for reasons of its own
+            raise Unusable
+        self._usage.items += [(term.key, place) for place in places]
+        return "[" + ", ".join(self._code(term.items[place]) for place in places) + "]"
 
     def _call(self, term: terms.CallTerm) -> str:
         callee = self._code(term.callee)
@@ -236,13 +249,13 @@ class _Writer:
         return name, line
 
     def _definition(self, key: int, term: terms.DefinitionTerm, origin: Origin) -> tuple[str, Line]:
-        nodes = [node for node in tree_of(Path(term.path)).body if getattr(node, "name", None) == term.name]
-        if not self._material.shows_project or not nodes:
+        if not self._material.shows_project:
             raise Unusable
+        node = self._material.definition_named(term.name)
         self._sheet.made[key] = term.name, None  # for those that it needs and that need it
         with self._own_line(is_building=True) as needs:
             codes = [self._global(name, value) for name, value in term.needs]
-            codes.append(self._literals.definition(nodes[-1]))
+            codes.append(self._literals.definition(node))
         self._usage.copied.append(term.name)
         line = Line("\n".join(filter(None, codes)), origin, tuple(needs), Action(term, time=1))
         self._sheet.lines.append(line)

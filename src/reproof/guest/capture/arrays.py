@@ -68,6 +68,7 @@ def numbers_term(numbers: Sequence[Any], most: int) -> ArrayTerm:
         largest=max(finite, default=None),
         has_nan=any(number != number for number in first),
         has_infinity=any(abs(number) == math.inf for number in first),
+        has_zero=0 in first,
     )
     dtype = "float64" if any(isinstance(number, float) for number in first) else "int64"
     return ArrayTerm(program.tick(), "list", (len(numbers),), dtype, contents)
@@ -161,12 +162,13 @@ def _slices(array: Any, size: int) -> Iterator[Any]:
 
 def _contents_of(pieces: Iterable[Any], is_float: bool) -> Contents:
     ends: List[Any] = []
-    has_nan = has_infinity = has_zero_row = False
+    has_nan = has_infinity = has_zero_row = has_zero = False
     is_sorted = True
     for piece in pieces:
         if len(piece.shape) > 1:
             rows = (piece != 0).reshape(piece.shape[0], -1)
             has_zero_row = has_zero_row or not bool(rows.any(1).all())
+        has_zero = has_zero or bool((piece == 0).any())
         is_sorted = is_sorted and len(piece.shape) == 1 and bool((piece[1:] >= piece[:-1]).all())
         if is_float:
             is_infinite = abs(piece) == math.inf
@@ -178,4 +180,4 @@ def _contents_of(pieces: Iterable[Any], is_float: bool) -> Contents:
             ends += [piece.min().item(), piece.max().item()]
     numbers = [end for end in ends if type(end) in (int, float)]
     smallest = min(numbers, default=None)
-    return Contents(smallest, max(numbers, default=None), has_nan, has_infinity, has_zero_row, is_sorted)
+    return Contents(smallest, max(numbers, default=None), has_nan, has_infinity, has_zero_row, is_sorted, has_zero)

@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from reproof.guest.capture import names, objects, program
-from reproof.guest.capture.describing import Describer
+from reproof.guest.capture.describing import CLOSE, GLANCE, Describer
 from reproof.guest.capture.sites import Role, Site
 from reproof.protocol.recording import (
     DATA_TERMS,
@@ -26,6 +26,7 @@ sites: List[Site] = [Site(Span("", 0, 0), Role.VALUE)]  # the first stands for n
 running: Dict[int, "Running"] = {}  # by the id of the caller's frame
 adding = threading.RLock()
 
+_NEAR_THE_TOP = 3  # frames of the user's
 _MOST_ITEMS = 8  # of a result that holds several objects
 
 
@@ -77,7 +78,10 @@ class Running:
             return
         with looking():
             callers = program.lines_leading_to(frame.f_back)
-            self.action = Action(self.term(Describer(), frame), program.tick(), self.site.span, callers)
+            is_near_the_top = len(callers) < _NEAR_THE_TOP and self.site.described == 1
+            describer = Describer(CLOSE if is_near_the_top else GLANCE)
+            self.action = Action(self.term(describer, frame), program.tick(), self.site.span, callers)
+            self.site.only_call = self.action.term if self.site.runs == 0 else None
 
     def term(self, describer: Describer, frame: FrameType) -> Term:
         if self.callee is same:
@@ -137,6 +141,14 @@ def _is_standard_call(term: Term) -> bool:
     if not isinstance(term, CallTerm) or not isinstance(term.callee, GlobalTerm):
         return False
     return not term.callee.is_users and program.is_standard(term.callee.module)
+
+
+def only_call_at(span: Span, spelling: Tuple[str, ...]) -> Optional[CallTerm]:
+    """The arguments of a call that has run once."""
+    for site in sites:
+        if site.span == span and site.spelling == spelling and site.runs == 1 and isinstance(site.only_call, CallTerm):
+            return site.only_call
+    return None
 
 
 def contexts_around(places: Tuple[Tuple[str, int], ...]) -> Tuple[Term, ...]:

@@ -8,12 +8,12 @@ import enum
 import os
 import sys
 import types
-from typing import Any, Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
+from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from reproof.guest.capture import arrays, names, objects, program, saving
-from reproof.guest.capture.sites import outline_of
+from reproof.guest.capture import arrays, names, objects, program, sampling, saving
 from reproof.protocol.recording import (
     Action,
+    BatchTerm,
     CallTerm,
     ConstantTerm,
     DefinitionTerm,
@@ -33,20 +33,33 @@ _SHORT_LIST = 8
 _MOST_KEYS = 64
 _MOST_COLUMNS = 200
 _DEEPEST = 6
-_MOST_VALUES = 1000  # in one call
 _METHODS = (types.MethodType, types.BuiltinMethodType, type("".__add__))
 
 _definitions: Dict[Tuple[str, int], objects.Variable] = {}
 
 
+class Look(NamedTuple):
+    """How much of a value is read."""
+
+    elements: int  # of an array
+    python_values: int  # of a list or a column of numbers or texts
+    items: int  # of any other list
+    terms: int  # in all
+
+
+GLANCE = Look(1 << 14, 1 << 12, 4, 1000)  # for a call that works
+CLOSE = Look(1 << 22, 1 << 16, 256, 4000)  # for the first run of a call near the top of the program, such as a `fit`
+THOROUGH = Look(1 << 28, 1 << 20, 1024, 40_000)  # for the failure
+
+
 class Describer:
-    def __init__(self, is_thorough: bool = False) -> None:
-        """A call that works gets a glance at its first elements. The failing one is read up to a far limit."""
-        self._most = 1 << 28 if is_thorough else 1 << 14
-        self._most_in_python = 1 << 20 if is_thorough else 1 << 12
+    def __init__(self, look: Look = GLANCE) -> None:
+        self._most = look.elements
+        self._most_in_python = look.python_values
+        self._most_items = look.items
+        self._room = look.terms
         self._data: Dict[int, Tuple[Any, Term]] = {}  # by id, so that what is passed twice is made once
         self._depth = 0
-        self._room = _MOST_VALUES * (20 if is_thorough else 1)
 
     def call_of(self, callee: Any, arguments: Iterable[Any], keywords: Mapping[str, Any]) -> CallTerm:
         named = tuple((name, self.term_of(value)) for name, value in keywords.items())
@@ -139,6 +152,8 @@ class Describer:
             items = self._long_list_term(value if kind in (list, tuple) else list(value))
             return items if kind is list else FormulaTerm(kind.__name__ + "({})", (items,))
         parts = tuple(map(self.term_of, value))
+        if kind is list and len(parts) > 2 and all(type(item) in (dict, tuple) for item in value):
+            return BatchTerm(program.tick(), parts)
         holes = ", ".join(["{}"] * len(parts))
         if kind is tuple:
             return FormulaTerm(f"({holes},)" if len(parts) == 1 else f"({holes})", parts)
@@ -151,13 +166,11 @@ class Describer:
             return saving.saved(arrays.numbers_term(items, self._most_in_python), items)
         if str in kinds and kinds <= {str, type(None), float}:
             return saving.saved(arrays.texts_term(items, len(items), self._most_in_python), items)
-        chosen = list(first[:2])  # and one of each other form, as the odd one is often the cause
-        outlines = set(map(outline_of, chosen))
-        for item in first[:1000]:
-            if outline_of(item) not in outlines and len(chosen) < _SHORT_LIST:
-                outlines.add(outline_of(item))
-                chosen.append(item)
-        return self._container_term(chosen)
+        terms = []
+        for item in first[: self._most_items]:
+            if len(terms) < 2 or self._room > GLANCE.terms // 2:
+                terms.append(self.term_of(item))
+        return BatchTerm(program.tick(), tuple(sampling.sample_of(terms)))
 
     def _dictionary_term(self, mapping: Mapping[Any, Any]) -> Term:
         if len(mapping) > _MOST_KEYS:

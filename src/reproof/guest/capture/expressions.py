@@ -9,7 +9,7 @@ import builtins
 import types
 from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from reproof.guest.capture import arrays, names, objects
+from reproof.guest.capture import arrays, calls, names, objects
 from reproof.guest.capture.describing import Describer
 from reproof.guest.capture.marks import last_line
 from reproof.protocol.recording import (
@@ -62,8 +62,6 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _LONGEST_CHAIN = 12  # earlier lines
 _MISSING = object()
 
-Place = Tuple[str, int]
-
 
 class Expressions:
     def __init__(
@@ -82,10 +80,13 @@ class Expressions:
         self._derived: Dict[Tuple[str, int], Optional[objects.Variable]] = {}
         self._results: Dict[int, Term] = {}
         self._failing: Optional[ast.AST] = None
+        self._failing_line = 0
+        self._former: Dict[Tuple[str, int], Term] = {}  # by a name, and the line at which it had this value
         self._depth = 0
 
     def failing_term(self, node: ast.expr, statement: ast.stmt) -> Term:
         self._failing = node
+        self._failing_line = statement.lineno
         return self._term_of(node, statement.lineno)
 
     def _term_of(self, node: Any, line: int) -> Term:
@@ -98,6 +99,7 @@ class Expressions:
         if kind in ("Attribute", "Subscript"):
             return self._part_term(node, line)
         if kind == "Call":
+            self._note_former_values(node, line)
             keywords = [named for keyword in node.keywords for named in self._keyword_terms(keyword, line)]
             arguments = tuple(self._term_of(argument, line) for argument in node.args)
             call = CallTerm(self._term_of(node.func, line), arguments, tuple(keywords))
@@ -106,6 +108,19 @@ class Expressions:
         if template is None:
             return SourceTerm("...") if kind == "Ellipsis" else UnknownTerm(kind)
         return FormulaTerm(template, tuple(self._term_of(part, line) for part in parts))
+
+    def _note_former_values(self, call: ast.Call, line: int) -> None:
+        """After `table = clean(table)`, only the recorded call has what `clean` got."""
+        recorded = calls.only_call_at(Span(self._path, call.lineno, last_line(call)), names.spelling_of(call.func))
+        if recorded is None or any(isinstance(argument, ast.Starred) for argument in call.args):
+            return
+        keywords = dict(recorded.keywords)
+        given = [*zip(call.args, recorded.arguments)]
+        given += [(keyword.value, keywords[keyword.arg]) for keyword in call.keywords if keyword.arg in keywords]
+        since = [statement for statement in self._statements if line <= statement.lineno < self._failing_line]
+        for node, term in given:
+            if isinstance(node, ast.Name) and any(_binds(statement, node.id) for statement in since):
+                self._former[node.id, line] = term
 
     def _keyword_terms(self, keyword: ast.keyword, line: int) -> List[Tuple[str, Term]]:
         if keyword.arg:
@@ -123,14 +138,19 @@ class Expressions:
         return call if value is _MISSING or arrays.is_data(value) else ConstantTerm(len(value))
 
     def _name_term(self, name: str, line: int) -> Term:
+        if (name, line) in self._former:
+            former = self._former[name, line]
+            if isinstance(former, (ConstantTerm, objects.Variable)):
+                return former
+            return self._derivation(name, line, former) or former
         if name not in self._values:
-            return self._derivation(name, line) or UnknownTerm("a name with no value")
+            return self._derivation(name, line, None) or UnknownTerm("a name with no value")
         value = self._values[name]
         term = self._describer.term_of(value)
         has_a_maker = isinstance(term, objects.Variable) and term is objects.variable_of(value) and term.ways
         if has_a_maker or type(value) in (bool, int, float, str, type(None)) or isinstance(term, GlobalTerm):
             return term
-        return self._derivation(name, line) or term
+        return self._derivation(name, line, term) or term
 
     def _part_term(self, node: Any, line: int) -> Term:
         owner = self._term_of(node.value, line)
@@ -176,7 +196,7 @@ class Expressions:
             return _MISSING
         return _MISSING
 
-    def _derivation(self, name: str, line: int) -> Optional[objects.Variable]:
+    def _derivation(self, name: str, line: int, value: Term) -> Optional[objects.Variable]:
         """The line that last gave the name its value, if that line runs a model or the project's code."""
         earlier = [statement for statement in self._statements if statement.lineno < line and _binds(statement, name)]
         if not earlier or self._depth > _LONGEST_CHAIN:
@@ -190,8 +210,8 @@ class Expressions:
             self._derived[key] = None
             if term is not None and _runs_users_code(term):
                 ways = [self._action_of(term, statement)]
-                if name in self._values:
-                    ways.append(Action(self._describer.term_of(self._values[name])))
+                if value is not None:
+                    ways.append(Action(value))
                 self._derived[key] = objects.Variable(name, ways, is_derived=True)
         return self._derived[key]
 

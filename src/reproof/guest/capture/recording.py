@@ -9,7 +9,7 @@ from types import TracebackType
 from typing import Any, Dict, Iterable, List, Sequence, Tuple
 
 from reproof.guest.capture import calls, names, objects, program, saving, stack, weights
-from reproof.guest.capture.describing import Describer
+from reproof.guest.capture.describing import THOROUGH, Describer
 from reproof.guest.watching.describing import describe
 from reproof.protocol import codec
 from reproof.protocol.failure import GUEST, Frame
@@ -33,7 +33,7 @@ def recording_text(
 ) -> str:
     moment = time.time()
     levels = _levels_of(entries)
-    describer = Describer(is_thorough=True)
+    describer = Describer(THOROUGH)
     failing = tuple(find_calls(levels, describer))
     needed = _variables_in(failing)
     earlier = [action for site in calls.sites if not site.block for action in site.actions]

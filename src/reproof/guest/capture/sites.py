@@ -3,7 +3,7 @@
 import enum
 from typing import Any, Dict, List, Optional, Set, Tuple
 
-from reproof.protocol.recording import Action, Span
+from reproof.protocol.recording import Action, Span, Term
 
 FIRST_RUNS = 16  # each site is watched this often
 SLOW = 0.0005  # seconds. A call that takes longer stays watched, at a hundredth of its cost or less
@@ -28,6 +28,7 @@ class Site:
         self.described = 0
         self.quick_runs = 0  # in a row
         self.makes_objects = False
+        self.only_call: Term = None  # as long as it has run once
         self.actions: List[Action] = []
         self._outlines: Set[int] = set()
 
