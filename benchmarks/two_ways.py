@@ -94,7 +94,7 @@ def measure(case, python, flags, folder):
 def warmed_python(folder, flags):
     """This builds the environment, and compiles the modules that the cases import."""
     (folder / "warm.py").write_text("import sys, torch._dynamo\nprint(sys.executable)\n")
-    command = [sys.executable, "-m", "reproof", "run", "warm.py", *flags, "--show-output"]
+    command = [sys.executable, "-m", "reproof", "run", "warm.py", *flags, "--show-output", "--expect", "absent"]
     lines = timed(command, folder, {})[1].splitlines()
     return next(line for line in lines if Path(line).is_file())
 

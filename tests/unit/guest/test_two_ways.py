@@ -123,6 +123,7 @@ def test_a_compiler_must_keep_the_dtype():
         (None, "1", "env:PLAIN=1"),
         (printed("attention: flash\n"), printed("attention: math\n"), "args:--attention=math"),
         (6, 6.0, "eager"),
+        (Fields("Net", {"a": 1, "_built": True}), Fields("Net", {"a": 1, "_built": False}), "eager"),
     ],
 )
 def test_what_the_way_sets_is_no_difference(got, expected, way):

@@ -1,6 +1,8 @@
 """The compilers that `eager` switches off, and how each is seen to run."""
 
 import functools
+import sys
+import traceback
 from typing import Any, Callable, Dict, NamedTuple, Optional, Tuple
 
 from reproof.guest.watching.hooks import after_import, around
@@ -21,9 +23,10 @@ class Compiler(NamedTuple):
 def _watch_dynamo(output_graph: Any, seen: Callable[[], None]) -> None:
     @around(output_graph.OutputGraph, "call_user_compiler")
     def compile_graph(compile_it: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
+        compiled = compile_it(graph, *arguments, **options)  # where this fails, torch may fall back to eager
         seen()
         note(Sighting.BACKEND, _name_of_backend(graph.compiler_fn))
-        return compile_it(graph, *arguments, **options)
+        return compiled
 
 
 def _name_of_backend(backend: Any) -> str:
@@ -37,10 +40,13 @@ def _watch_torchscript(torch: Any, seen: Callable[[], None]) -> None:
 
 
 def _watch_jax(jax: Any, seen: Callable[[], None]) -> None:
-    """JAX compiles each single operation too, so a trace counts only once something has asked for `jax.jit`."""
+    """JAX's own functions use it too, so a trace counts only once something else has asked for `jax.jit`."""
 
     def listen(event: str, *_: Any, **__: Any) -> None:
-        if event.endswith("/jaxpr_trace_duration") and not jax.config.jax_disable_jit:
+        if not event.endswith("/jaxpr_trace_duration") or jax.config.jax_disable_jit:
+            return
+        callers = {frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())}
+        if "apply_primitive" not in callers:  # a single operation is compiled whatever the switch says
             seen()
 
     register = jax.monitoring.register_event_duration_secs_listener

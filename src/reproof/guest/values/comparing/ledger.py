@@ -36,6 +36,7 @@ class LeftOut(enum.Enum):
     OPAQUE = enum.auto()
     FIELD = enum.auto()
     OF_THE_WAY = enum.auto()
+    ONE_SIDED = enum.auto()
 
 
 class Place(NamedTuple):

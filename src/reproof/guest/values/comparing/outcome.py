@@ -17,6 +17,7 @@ _WHY_LEFT_OUT = {
     LeftOut.OPAQUE: "an object in it cannot be read",
     LeftOut.FIELD: "the two sides keep other fields in it",
     LeftOut.OF_THE_WAY: "the way itself sets it",
+    LeftOut.ONE_SIDED: "only one way has it",
 }
 _WHY_UNCLEAR = {
     Gravity.INTERMEDIATE: "the script does not keep that value",

@@ -134,7 +134,10 @@ def _between_ways(change: ValueChange, pair: _ValuePair, ledger: Ledger, way: Wa
     is_on_one_side = _NOT_WRITTEN in contents or _NOT_PRINTED in contents
     is_result = got.is_from_package or expected.is_from_package or bool(got.dtypes)
     is_like_a_setting = change.gravity is Gravity.OF_THE_WAY or settings.may_be_setting(expected.content, way)
-    if _NOT_SET in contents or (not is_result and (is_on_one_side or is_like_a_setting)):
+    if _NOT_SET in contents or (is_on_one_side and not is_result):
+        ledger.left_out.add(LeftOut.ONE_SIDED)
+        return None
+    if is_like_a_setting and not is_result:
         ledger.left_out.add(LeftOut.OF_THE_WAY)
         return None
     if is_on_one_side or not (is_result or way.kind is WayKind.EAGER):

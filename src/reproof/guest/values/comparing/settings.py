@@ -20,12 +20,18 @@ def is_setting(got: Snapshot, expected: Snapshot, place: Place, way: Way) -> boo
     expected = expected.content if isinstance(expected, Annotated) else expected
     if isinstance(got, _OBJECTS) or isinstance(expected, _OBJECTS):
         return _are_other_objects(got, expected)
+    if place.is_private and _is_plain(got) and _is_plain(expected):  # a compiler leaves its marks on a model
+        return bool(got != expected)
     if way.kind is WayKind.EAGER:
         return isinstance(got, StatementOutput) and _shows_a_tracer(got)
     if isinstance(expected, str) and (got is None or isinstance(got, str)):
         return got != expected and (expected in _words_of(way) or names_the_way(str(got), expected, way))
     are_switches = all(one is None or isinstance(one, bool) for one in (got, expected))
     return place.is_in_object and are_switches and got is not expected
+
+
+def _is_plain(snapshot: Snapshot) -> bool:
+    return snapshot is None or isinstance(snapshot, (int, str))
 
 
 def _shows_a_tracer(output: StatementOutput) -> bool:

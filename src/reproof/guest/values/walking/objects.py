@@ -16,6 +16,7 @@ _MACHINERY = frozenset(
     subprocess tempfile threading tqdm typing warnings weakref
     """.split()  # noqa: SIM905
 )
+_OF_COMPILED_FUNCTIONS = ("paddle.jit.dy2static.", "numba.core.")  # such an object is code, with its caches
 # torch and Paddle keep a model's members in these fields. Users know the members by their own names.
 MODEL_MEMBERS = ("_parameters", "_buffers", "_modules", "_sub_layers")
 _PICKLING = ("__reduce__", "__reduce_ex__", "__getstate__")
@@ -105,8 +106,8 @@ def _has_default_repr(value_type: Any) -> bool:
 
 
 def _is_machinery(value_type: type) -> bool:
-    package = str(value_type.__module__).partition(".")[0]
-    return package in _MACHINERY
+    module = str(value_type.__module__)
+    return module.partition(".")[0] in _MACHINERY or module.startswith(_OF_COMPILED_FUNCTIONS)
 
 
 def uncompiled(model: Any) -> Any:
