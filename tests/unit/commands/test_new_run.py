@@ -150,10 +150,3 @@ def test_a_common_error_is_tied_to_the_function_that_raised_it(user, index):
     index.add("tiler", "1.4.0", "def cut(): return [][0]")
     answer = new(user, "IndexError: list index out of range\n```python\nimport tiler\ntiler.cut()\n```", *TILER)
     assert answer["signature"][0]["where"].endswith(":cut:")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("title", "verdict"), [("Odd tiles", "reproduced"), ("cut gives a Tile", "different")])
-def test_a_value_whose_class_was_renamed_is_the_same_unless_the_class_is_the_bug(user, index, title, verdict):
-    index.add("tiler", "1.4.0", "def cut(): return 'TileView(4, 3)'")
-    assert new(user, f"{title}\n```\n>>> print(tiler.cut())\nTile(4, 3)\n```", *TILER)["verdict"] == verdict

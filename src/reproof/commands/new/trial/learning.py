@@ -9,22 +9,17 @@ from reproof.commands.new.reports.symptoms import FAILED_ASSERT
 from reproof.commands.new.trial.mending import is_of_an_incomplete_paste
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.guest.kinds.signature import Signature
-from reproof.guest.values.printed import is_number, tokens_of
 from reproof.protocol.failure import Failure, Raised
 from reproof.repro.redaction.signatures import hide_in_signature
 
 _LEAST_LIKENESS = 0.7  # of two messages, for one to be the other in another release's words
 _WORD = re.compile(r"\w+")
 _QUOTED_NAME = re.compile(r"""['"`](\w+)['"`]""")
-_CLASS_OF_A_VALUE = re.compile(r"(?:\[ )?([A-Z]\w+)\(")
 _LEARNED = "the signature is the exception that the run raised: check that it is the report's"
 
 
 def with_a_learned_signature(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
     """A learned signature counts only once it has matched another run. Otherwise the try stays as it is."""
-    if renamed := with_this_releases_class_names(tried):
-        again = runner.run(renamed)
-        return again if again.has_reproduced else tried
     signature = signature_to_learn(tried)
     return _if_it_matches_again(runner, tried, signature) if signature else tried
 
@@ -61,31 +56,6 @@ def signature_to_learn(tried: TriedDraft) -> Signature | None:
     if judgement.raised and _is_reworded(judgement.raised, stated, report):
         return offered
     return None
-
-
-def with_this_releases_class_names(tried: TriedDraft) -> BugReport | None:
-    """For a wrong value that this release prints as `AxesSubplot(0.1)`, where the reporter's printed `Axes(0.1)`.
-
-    None where the class may be the bug itself: the report shows the right value too, or its title names the class.
-    """
-    report = tried.report
-    shown = report.program.shown
-    printed = tried.result.observation.shown
-    if tried.has_reproduced or not report.takes_its_signature_from_the_program or not shown or shown.right:
-        return None
-    stated_name = _CLASS_OF_A_VALUE.match(shown.wrong)
-    printed_name = _CLASS_OF_A_VALUE.match(printed)
-    if stated_name is None or printed_name is None:
-        return None
-    shorter, longer = sorted([stated_name[1], printed_name[1]], key=len)
-    if not longer.startswith(shorter) or shorter in report.symptom:
-        return None
-    contents = tokens_of(shown.wrong[stated_name.end() :])
-    if contents != tokens_of(printed[printed_name.end() :]) or not any(map(is_number, contents)):
-        return None
-    note = f"this release prints {printed_name[1]} for the report's {stated_name[1]}, with the same contents"
-    renamed = replace(shown, wrong=printed_name[0] + shown.wrong[stated_name.end() :])
-    return report.with_program(replace(report.program, shown=renamed)).with_notes(Topic.SIGNATURE, note)
 
 
 def _only_its_class(signature: Signature) -> Signature:
