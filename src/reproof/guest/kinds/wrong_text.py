@@ -57,8 +57,7 @@ class WrongText(Kind):
         if signature.instead:
             return Conclusion(other=f"printed neither the wrong text nor the right one, but: {shown}", shown=shown)
         if runs.is_pinned:
-            other = f"printed something else on the release that is to have the bug: {shown}"
-            return Conclusion(other=other, shown=shown)
+            return Conclusion(other=f"printed something else on the release that is to have the bug: {shown}")
         note = f"no right value was declared with `instead`; it now prints: {shown or 'nothing there'}"
         return Conclusion(notes=(note,), shown=shown, is_unconfirmed=True)
 
