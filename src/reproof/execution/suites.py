@@ -41,7 +41,10 @@ def with_suite(job: Job, environment: Environment, experiment: Experiment, test:
         folder = _in_the_copy(counterpart(folder, root, test), root)
 
     projects = with_local_projects(read_project(root))
-    suite = Suite(test.selector, str(folder), str(settings) if settings else None, test.settings.options)
+    trees = [project.root for project in projects]
+    if settings:
+        trees.append(settings.parent)
+    suite = Suite(test.selector, str(folder), str(settings) if settings else None, test.settings.options, _texts(trees))
     if experiment.overrides.interpreter:
         suite = suite._replace(code=ProjectCode(last=_texts(projects[0].import_path)))
     elif environment.python:

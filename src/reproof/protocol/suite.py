@@ -30,6 +30,7 @@ class Suite(NamedTuple):
     folder: str  # the working directory
     settings: Optional[str]  # pytest's file of settings
     options: Tuple[str, ...]  # in place of its addopts
+    trees: Tuple[str, ...] = ()  # for the harness: the folders of the settings, the project and its local dependencies
     code: ProjectCode = ProjectCode()
     build: str = ""  # changes whenever what the project's build gives may have
     notes: Tuple[str, ...] = ()

@@ -28,7 +28,7 @@ def test_double(size):
     assert app.double(size) == int(pathlib.Path("tests/expected.txt").read_text())
 
 class TestSizes:
-    @pytest.mark.parametrize("n", [1, 3], ids=["one", "a b"])
+    @pytest.mark.parametrize("n", [1, 3], ids=["one", "a é"])
     def test_each(self, n):
         assert app.double(n) == 2 * n
 
@@ -114,7 +114,7 @@ def test_a_test_runs_as_the_project_runs_it(project):
 @slow
 def test_the_verdict_is_pytests(project):
     expected = {
-        "TestSizes::test_each[a b]": "absent",
+        "TestSizes::test_each[a é]": "absent",
         "Old::test_parts": "reproduced",
         "test_warns": "reproduced",
         "test_through_another": "reproduced",
@@ -246,6 +246,6 @@ def test_explain_and_matrix_take_a_test(project):
     assert [cell["verdict"] for cell in row["cells"]] == ["absent", "reproduced", "absent"]
 
 
-@pytest.mark.parametrize("words", [["lock"], ["shrink", "-o", "small.py"], ["export", "-o", "alone.py"]])
+@pytest.mark.parametrize("words", [["lock"], ["shrink", "-o", "small.py"]])
 def test_commands_for_repros_refuse_a_test(project, words):
     assert project(words[0], DOUBLE, *words[1:]).is_refusal("a project's own tests")

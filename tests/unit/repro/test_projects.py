@@ -112,6 +112,12 @@ def test_a_member_of_the_workspace_never_comes_from_the_index(write):
     assert load(write(files, "parts/app/tests/test_it.py")).setup().dependencies == ("numpy",)
 
 
+def test_a_workspace_declares_what_its_members_tests_need(write):
+    root = '[tool.uv.workspace]\nmembers = ["app"]\n[dependency-groups]\ndev = ["pytest"]'
+    target = write({"pyproject.toml": root, "app/pyproject.toml": APP}, "app/tests/test_it.py")
+    assert load(target).setup().dependencies == ("lib", "pytest")
+
+
 def test_a_dependency_from_a_repository_is_not_taken_from_the_index(write):
     target = write(pyproject('[tool.uv.sources]\nlib = {git = "https://host.invalid/lib"}'))
     assert load(target).setup().from_elsewhere == ("lib",)
@@ -158,6 +164,12 @@ def test_options_that_would_hide_the_result_are_set_aside_and_named(write, name,
 def test_which_files_are_a_projects_tests(write, name, source, counts):
     file = write(pyproject("") | {name: source}, name).partition("::")[0]
     assert (load(file).test is not None) == counts
+
+
+def test_a_stray_file_in_the_home_folder_makes_no_project(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    file = write({"setup.py": "setup()"}, "Downloads/test_it.py").partition("::")[0]
+    assert load(file).test is None
 
 
 def test_a_misspelt_file_gets_the_nearest_name(write):

@@ -13,6 +13,7 @@ from reproof.environments.index.locations import stamp
 from reproof.errors import Untestable
 from reproof.protocol.obstacles import Obstacle
 from reproof.repro.projects.files import is_named_for_tests, is_test_file
+from reproof.repro.projects.states import top_of
 from reproof.repro.projects.values import ProjectTest
 
 _LARGEST_COPIED = 5_000_000  # bytes. A larger file is linked
@@ -90,7 +91,7 @@ def _is_for_test_data(folder: Path) -> bool:
 
 def _untracked_data(test: ProjectTest) -> list[Path]:
     """Data that git does not track belongs to no commit, so every commit gets it. Code never does."""
-    if not any((folder / ".git").exists() for folder in (test.root, *test.root.parents)):
+    if not (top_of(test.root) / ".git").exists():
         return []
     listed = git.git(test.root, "ls-files", "-z", "--others", "--directory", "--no-empty-directory").split("\0")
     new = git.git(test.root, "ls-files", "-z", "--others", "--directory", "--exclude-standard").split("\0")

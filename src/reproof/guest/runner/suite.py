@@ -17,6 +17,7 @@ from reproof.protocol.job import Job
 from reproof.protocol.suite import Suite
 
 _MOST_SUGGESTED = 8
+_NO_ESCAPING = "disable_test_id_escaping_and_forfeit_all_rights_to_community_support"
 
 
 def run_suite(job: Job, suite: Suite) -> None:
@@ -82,6 +83,9 @@ class SuiteRecorder(Reporter):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
+        if not config.getini(_NO_ESCAPING):  # pytest spells the parameter "é" as "\xe9"
+            name, bracket, parameters = self._selector.partition("[")
+            self._selector = name + bracket + parameters.encode("ascii", "backslashreplace").decode()
         config.args = [self.node_id]  # addopts may name other files
         if getattr(config.option, "randomly_seed", None) == "default":  # so that a repeat can be run again
             config.option.randomly_seed = int(os.environ.get("REPROOF_SEED", 0))

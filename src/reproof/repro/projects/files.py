@@ -2,6 +2,7 @@
 
 import configparser
 import re
+import stat
 import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -29,10 +30,15 @@ def root_above(file: Path) -> Path | None:
 
 
 def up_to_the_repository(start: Path) -> Iterator[Path]:
-    for folder in (start, *start.parents):
-        yield folder
-        if (folder / ".git").exists():
+    """It stops below the home folder and one such as /tmp, where a stray setup.py belongs to some other project."""
+    folder = start
+    yield folder
+    while not (folder / ".git").exists() and folder.parent != folder:
+        is_for_anything = folder.parent == Path.home() or _is_shared(folder.parent)
+        if is_for_anything and not is_named_for_tests(folder):
             return
+        folder = folder.parent
+        yield folder
 
 
 def is_named_for_tests(folder: Path) -> bool:
@@ -82,6 +88,10 @@ def lines_of(text: str) -> list[str]:
 def parse_all(texts: Iterable[str]) -> tuple[str, ...]:
     """Raises ValueError."""
     return tuple(map(requirements.parse, texts))
+
+
+def _is_shared(folder: Path) -> bool:
+    return folder.is_dir() and bool(folder.stat().st_mode & stat.S_ISVTX)
 
 
 def _is_a_package(folder: Path) -> bool:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from reproof.repro.environment import OwnCode
+from reproof.repro.projects.files import up_to_the_repository
 from reproof.repro.projects.values import ProjectTest
 
 
@@ -37,4 +38,4 @@ def is_the_tests_repository(folder: Path, test: ProjectTest) -> bool:
 
 def top_of(folder: Path) -> Path:
     """Of its repository. The folder itself, where it is in none."""
-    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), folder)
+    return next((top for top in up_to_the_repository(folder) if (top / ".git").exists()), folder)

@@ -1,6 +1,6 @@
 """[tool.uv]: the packages that a project takes from its own folders or from other places, and its constraints."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reproof.repro.projects.files import Table, read_toml, table_at, up_to_the_repository
@@ -53,6 +53,7 @@ class Workspace:
 def with_local_projects(project: Project) -> list[Project]:
     """The project, and then those that it takes from folders, directly or through each other."""
     workspace = Workspace.of(project)
+    project = _with_the_workspaces_groups(project, workspace)
     found = {project.root: project}
     waiting = [project]
     while waiting:
@@ -63,6 +64,17 @@ def with_local_projects(project: Project) -> list[Project]:
                 found[local.root] = local
                 waiting.append(local)
     return list(found.values())
+
+
+def _with_the_workspaces_groups(project: Project, workspace: Workspace) -> Project:
+    """A workspace often declares what its members' tests need once, at its root."""
+    lists = [*project.extras.values(), *project.groups.values()]
+    has_pytest = any(name_of(requirement) == "pytest" for listed in lists for requirement in listed)
+    if has_pytest or workspace.root == project.root:
+        return project
+    shared = read_project(workspace.root).groups
+    groups = {name: (*project.groups.get(name, ()), *listed) for name, listed in shared.items()}
+    return replace(project, groups={**project.groups, **groups})
 
 
 def _names_with_sources(project: Project, workspace: Workspace) -> list[str]:
