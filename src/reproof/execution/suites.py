@@ -32,12 +32,14 @@ def with_suite(job: Job, environment: Environment, experiment: Experiment, test:
     root = test.root
     file = test.file
     settings = test.settings.file
+    ignored: frozenset[str] = frozenset()
     if environment.checkout and environment.work_tree == test.root:  # the project's code has moved
-        from reproof.environments.projects.todays_files import counterpart, settings_in
+        from reproof.environments.projects.todays_files import counterpart, ignored_modules, settings_in
 
         root = environment.checkout
         file = counterpart(file, root, test)
         settings = settings_in(root, test)
+        ignored = ignored_modules(test)
         folder = _in_the_copy(counterpart(folder, root, test), root)
 
     projects = with_local_projects(read_project(root))
@@ -45,6 +47,7 @@ def with_suite(job: Job, environment: Environment, experiment: Experiment, test:
     if settings:
         trees.append(settings.parent)
     suite = Suite(test.selector, str(folder), str(settings) if settings else None, test.settings.options, _texts(trees))
+    suite = suite._replace(ignored_modules=tuple(sorted(ignored)))
     if experiment.overrides.interpreter:
         suite = suite._replace(code=ProjectCode(last=_texts(projects[0].import_path)))
     elif environment.python:

@@ -31,6 +31,7 @@ class Suite(NamedTuple):
     settings: Optional[str]  # pytest's file of settings
     options: Tuple[str, ...]  # in place of its addopts
     trees: Tuple[str, ...] = ()  # for the harness: the folders of the settings, the project and its local dependencies
+    ignored_modules: Tuple[str, ...] = ()  # for the harness: the working tree has them, and a commit cannot
     code: ProjectCode = ProjectCode()
     build: str = ""  # changes whenever what the project's build gives may have
     notes: Tuple[str, ...] = ()

@@ -206,6 +206,23 @@ def test_todays_code_never_passes_for_a_commits(project):
 
 
 @slow
+def test_a_module_that_git_ignores_is_no_fix(project):
+    commit(project.folder, "Generate", {".gitignore": "*_pb2.py", "src/app/wire.py": "from . import wire_pb2"})
+    on_a_branch(project, {"src/app/wire_pb2.py": "", "tests/test_wire.py": "def test_it(): import app.wire"})
+    answer = verify(project, "tests/test_wire.py")
+    assert answer.code == 125
+    assert "git ignores" in answer["reason"]
+
+
+@slow
+def test_code_moves_although_its_folder_is_named_like_tests(project):
+    commit(project.folder, "Add", {"src/app/stat_tests/__init__.py": "OK = False"})
+    test = "from app import stat_tests\ndef test_it(): assert stat_tests.OK"
+    on_a_branch(project, {"src/app/stat_tests/__init__.py": "OK = True", "src/app/stat_tests/test_it.py": test})
+    assert verify(project, "src/app/stat_tests/test_it.py")["verified"]
+
+
+@slow
 def test_a_link_in_a_commit_leads_no_write_to_the_users_files(project, tmp_path):
     precious = tmp_path / "precious"
     (precious / "tests").mkdir(parents=True)

@@ -18,6 +18,7 @@ from reproof.repro.projects.states import top_of
 from reproof.repro.projects.values import MayBuild, Project, ProjectTest
 
 _GENERATED = "generated"
+_VERSION_FILE = re.compile(r"(\w*_)?version(_\w*)?", re.IGNORECASE)
 _failures: dict[Path, str] = {}  # by entry. A build that has failed is not tried again in the same command
 
 
@@ -96,7 +97,7 @@ def _build(project: Project, python: str, destination: Path, context: Context) -
             shipped = [name for name in wheel.namelist() if _is_installed_as_it_is(name)]
             generated = [name for name in shipped if not any(start / name in sources for start in import_path)]
             wheel.extractall(destination / _GENERATED, generated)
-            depends_on_sources = any("version" not in PurePosixPath(name).stem.lower() for name in generated)
+            depends_on_sources = not all(_VERSION_FILE.fullmatch(PurePosixPath(name).stem) for name in generated)
             return _metadata_in(wheel) | {"depends_on_sources": depends_on_sources}
 
 

@@ -62,7 +62,8 @@ def laid_over(top: Path, root: Path, test: ProjectTest, aside: Path) -> Iterator
 def _of_the_tests(test: ProjectTest, root: Path) -> list[Path]:
     """The folder of tests, or else the test with what lies beside it. A conftest.py that is gone today counts too."""
     above = [folder for folder in reversed(test.file.parents) if test.root in folder.parents]
-    folder = next((folder for folder in above if _holds_tests_alone(folder, test)), None)
+    named = [folder for folder in above if folder.name.lower() in ("test", "tests")]
+    folder = next((folder for folder in (*named, *above) if _holds_tests_alone(folder, test)), None)
     if folder is None and not is_test_file(test.file):
         reason = f"{test.file.name} is a part of the code, so it cannot stay while the code moves"
         raise Untestable(reason, Obstacle.WRONG_CODE)
@@ -78,7 +79,9 @@ def _of_the_tests(test: ProjectTest, root: Path) -> list[Path]:
 def _holds_tests_alone(folder: Path, test: ProjectTest) -> bool:
     if folder.name.replace("_", "-").lower() in test.own_names:
         return False
-    if is_named_for_tests(folder) or folder == test.root / "testing":
+    # Inside a package, a name such as stat_tests or testing is that of code.
+    is_named_so = is_named_for_tests(folder) or folder.name == "testing"
+    if folder.name.lower() in ("test", "tests") or (is_named_so and folder.parent == test.root):
         return True
     modules = [Path(name) for name in trees.walk(folder) if name.endswith(".py")]
     is_a_package = (folder / "__init__.py").is_file() and (folder / "__init__.py").stat().st_size > 0
@@ -102,6 +105,15 @@ def _untracked_data(test: ProjectTest) -> list[Path]:
         if not may_be_the_fix and _is_data(path):
             paths.append(path)
     return paths
+
+
+def ignored_modules(test: ProjectTest) -> frozenset[str]:
+    """The last part of each name. No commit has them, as they are made by a build or a script."""
+    if not (top_of(test.root) / ".git").exists():
+        return frozenset()
+    listed = git.git(top_of(test.root), "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    paths = [Path(name) for name in listed.split("\0") if name.endswith((".py", "/")) or trees.is_compiled(name)]
+    return frozenset(path.name.partition(".")[0] for path in paths)
 
 
 def _is_data(path: Path) -> bool:

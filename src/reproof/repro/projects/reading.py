@@ -14,6 +14,7 @@ _BUILD_STEPS = (
     *("hatch.build.hooks", "hatch.build.targets.wheel.hooks", "hatch.build.targets.wheel.force-include"),
     *("setuptools_scm", "setuptools.cmdclass", "poetry.build", "maturin", "scikit-build"),
 )
+_COMPILING_BACKENDS = ("mesonpy", "maturin", "scikit_build")
 
 
 def read_project(root: Path) -> Project:
@@ -41,7 +42,9 @@ def _read(root: Path, pyproject: Table) -> Project:
         from reproof.repro.projects.poetry import with_poetrys_table
 
         project = with_poetrys_table(project, tool["poetry"])
-    has_build_steps = any(table_at(tool, keys) for keys in _BUILD_STEPS)
+    backend = table_at(pyproject, "build-system").get("build-backend", "")
+    compiles = backend.startswith(_COMPILING_BACKENDS) or "ext-modules" in table_at(tool, "setuptools")
+    has_build_steps = compiles or any(table_at(tool, keys) for keys in _BUILD_STEPS)
     return replace(
         project,
         groups={**project.groups, **_groups(pyproject)},
