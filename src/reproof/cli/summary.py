@@ -106,6 +106,8 @@ def _failing_line(result: RunResult, secrets: Secrets) -> str:
     path = frame.path
     if result.environment and result.environment.tree:
         path = path.removeprefix(result.environment.tree.as_posix() + "/")
+    if result.repro.test and result.environment and result.environment.checkout:  # that copy is gone by now
+        path = path.removeprefix(result.environment.checkout.as_posix() + "/")
     return frame_line(frame._replace(path=path, source=secrets.hide(frame.source)))
 
 

@@ -26,6 +26,7 @@ def criteria_for(environment: Environment, experiment: Experiment, launch: Launc
         unproven_cause=unproven.cause if unproven else Obstacle.NEVER_FAILED,
         is_draft=experiment.repro.draft,
         is_own_test=experiment.repro.test is not None,
+        ignored_modules=frozenset(launch.job.target.suite.ignored_modules if launch.job.target.suite else ()),
         added_lines=experiment.repro.outline.added_lines,
     )
 

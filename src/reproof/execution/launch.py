@@ -158,6 +158,8 @@ def _access_for(experiment: Experiment, mode: Mode, job: Job, bytecode: Bytecode
     trees = _trees_of(environment)
     if job.code.application:  # plain pytest names one without an environment of ours
         trees.append(Path(job.code.application))
+    if job.target.suite:
+        trees += map(Path, job.target.suite.trees)
     allowed = _allowed_paths(experiment)
     isolation = None
     if experiment.isolated:

@@ -10,7 +10,7 @@ from reproof.protocol.failure import Failure, Frame, Raised
 from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.verdict.evidence import records_of, shortfall
-from reproof.verdict.missing_inputs import is_full_disk, misses_a_submodule, missing_input
+from reproof.verdict.missing_inputs import is_full_disk, misses_a_submodule, missing_generated_module, missing_input
 from reproof.verdict.observation import Observation, Outcome
 from reproof.verdict.unrun import unrun_use
 
@@ -81,6 +81,7 @@ class Criteria:
     unproven_cause: Obstacle = Obstacle.NEVER_FAILED
     is_draft: bool = False  # written from a report, so it may lack the step that fails
     is_own_test: bool = False  # a project's. It says itself what is right, so with no failing side its pass counts
+    ignored_modules: frozenset[str] = frozenset()  # of the working tree, where its test runs on a commit
     added_lines: int = 0  # at the top of a notebook's script. They need not all run
 
 
@@ -105,12 +106,18 @@ def judge(observation: Observation, criteria: Criteria) -> Judgement:
         )
     if judgement.failure is None or judgement.signature:
         return judgement
-    if criteria.is_own_test and misses_a_submodule(judgement.failure):
-        return judgement
-    if lacked := missing_input(judgement.failure, criteria.source, criteria.variables, observation.read_stdin):
+    if lacked := _lacked_input(judgement.failure, observation, criteria):
         reason = f"{judgement.test or 'the run'} failed, as {lacked}"
         return replace(judgement, reason=reason, lacked=lacked, cause=Obstacle.MISSING_INPUT)
     return judgement
+
+
+def _lacked_input(failure: Failure, observation: Observation, criteria: Criteria) -> str | None:
+    if lack := missing_generated_module(failure, criteria.ignored_modules):
+        return lack
+    if criteria.is_own_test and misses_a_submodule(failure):
+        return None
+    return missing_input(failure, criteria.source, criteria.variables, observation.read_stdin)
 
 
 def is_enough(verdicts: Sequence[Verdict], bug: KnownBug) -> bool:

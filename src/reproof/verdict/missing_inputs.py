@@ -43,6 +43,15 @@ def misses_a_submodule(failure: Failure) -> bool:
     return any(re.match(r"No module named '\w+\.", raised.message) for raised in failure.chain[:1])
 
 
+def missing_generated_module(failure: Failure, ignored: Collection[str]) -> str | None:
+    """`ignored` are the modules that only the user's working tree has, so that a commit fails for want of them."""
+    for raised in failure.chain:
+        missing = re.match(r"(?:No module named '(?:[\w.]+\.)?|cannot import name ')(\w+)'", raised.message)
+        if missing and missing[1] in ignored:
+            return f"no commit has the module {missing[1]}, which git ignores; have the project's build make it"
+    return None
+
+
 def fails_in_an_import(failure: Failure) -> bool:
     """Whether an installed package broke while it was being imported, as old ones do with new dependencies."""
     for raised in failure.chain:
@@ -84,6 +93,8 @@ def _lacking_module(raised: Raised) -> str | None:
         return "your project's fixtures/ has no such module; Reproof's own are in reproof.kit (docs/kit.md)"
     if "No module named 'reproof." in raised.message:
         return "Reproof has no such module; docs/kit.md lists those of reproof.kit"
+    if raised.name == "FixtureLookupError":
+        return "pytest lacks a fixture; add the plugin that has it with --with"
     if raised.name == "ModuleNotFoundError" or "No module named" in raised.message:
         return "a module is missing; add its package with --with"
     return None

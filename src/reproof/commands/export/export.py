@@ -24,7 +24,7 @@ from reproof.repro.bug import KnownBug
 from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import name_of, url_of
-from reproof.repro.targets import Target, refuse_a_projects_test
+from reproof.repro.targets import Target
 from reproof.verdict.judge import Verdict
 from reproof.verdict.learning import establish
 
@@ -48,7 +48,6 @@ def export(
     With `test`, the file is a plain pytest test. It must then pass with the `good` requirements.
     """
     experiment = resolve(target, overrides)
-    refuse_a_projects_test(experiment.repro, "export")
     context = Context.default(progress)
     path = check_destination(experiment.repro, output, force)
     if experiment.repro.test:
