@@ -12,6 +12,7 @@ class Alarm(NamedTuple):
     value: Any = None  # None for printed text
     name: str = ""  # of a variable
     is_called_a_loss: bool = False  # by the printed text
+    is_left_out: bool = False  # an array was printed with `...`, and its line names one that has the value
 
 
 Sound = Callable[[Alarm], None]

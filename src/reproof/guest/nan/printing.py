@@ -3,17 +3,20 @@
 import atexit
 import contextlib
 import io
+import linecache
 import re
 import sys
 from typing import Any, Callable, Iterator, List
 
 from reproof.guest.nan.alarm import Alarm, Sound
+from reproof.guest.nan.numbers import spoiled_in
 from reproof.guest.watching.hooks import after_import, is_installed
 from reproof.protocol.sightings import NanSink
 
 # Python, NumPy and the frameworks print "nan" and "inf". pandas prints "NaN", and JSON has "Infinity".
 NOT_FINITE = re.compile(r"(?<![A-Za-z0-9_])(?:(?P<nan>nan|NaN|NAN)|inf|INF|Infinity)j?(?![A-Za-z0-9_])")
 _ENDS_WITH_A_LOSS = re.compile(r"""(?i)(?:loss|损失)[\w@/]*['"]?[\s:=：]*(?:[\w.]+\()?[\[-]*$""")
+_SHORTENED_ARRAY = re.compile(r"[\d.\]],?\s+\.\.\.,?\s+[-\d\[]")
 _PLACEHOLDER = re.compile(r"%[-+ #\d.]*[a-z]|\{[^{}]*\}|\n")
 _MOST_FRAMES = 15  # in which the text of a message is looked for
 _LONGEST_LABEL = 80
@@ -63,7 +66,7 @@ class Printing:
     def _watch(self, stream: Any, is_error_stream: bool) -> None:
         """The stream stays the object that it was, so that `isinstance` and a logger that holds it see no change."""
         plain_write = stream.write
-        has_word = re.compile("nan|inf", re.IGNORECASE).search
+        has_word = re.compile(r"nan|inf|\.\.\.", re.IGNORECASE).search
 
         def write(text: str) -> Any:
             written = plain_write(text)
@@ -81,6 +84,8 @@ class Printing:
 
     def _read(self, text: str, is_error_stream: bool) -> None:
         if not NOT_FINITE.search(text):
+            if _SHORTENED_ARRAY.search(text):
+                self._look_behind_the_dots()
             return
         frames = _frames_from(sys._getframe(2))
         if _is_a_diagnostic(frames):
@@ -96,6 +101,15 @@ class Printing:
             return
         is_nan = any(value.group("nan") for value in values)
         self._sound(Alarm(NanSink.OUTPUT, is_nan, is_certain=False, is_called_a_loss=is_a_loss))
+
+    def _look_behind_the_dots(self) -> None:
+        frame = next(iter(_frames_from(sys._getframe())), None)
+        if frame is None or is_installed(frame.f_code.co_filename):
+            return
+        variables = {**frame.f_globals, **frame.f_locals}
+        names = re.findall(r"\w+", linecache.getline(frame.f_code.co_filename, frame.f_lineno))
+        for _, census in spoiled_in([variables.get(name) for name in names])[:1]:
+            self._sound(Alarm(NanSink.OUTPUT, census.has_nan, is_certain=False, is_left_out=True))
 
 
 def _replace_write(stream: Any, write: Callable[[Any], Any]) -> None:

@@ -12,7 +12,7 @@ from reproof.guest.nan.alarm import Alarm
 from reproof.guest.nan.places import Stack, frames_in, user_stack
 from reproof.guest.nan.watcher import watch
 from reproof.guest.nan.wording import in_words
-from reproof.guest.watching import children, counting, failures
+from reproof.guest.watching import children, counting, failures, warning_watch
 from reproof.protocol import events
 from reproof.protocol.failure import Failure
 from reproof.protocol.job import Job
@@ -39,6 +39,7 @@ class Reporter:
 
     def start(self) -> None:
         report.listeners.append(self._follow_the_tests)
+        warning_watch.watch(self._watcher.hear_of_a_warning)
         if self._main_process is None:
             atexit.register(lambda: self._watcher.finish(_script_variables()))
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from typing import Any, Iterator, Mapping, Tuple
+from typing import Any, Iterable, Iterator, Mapping, Tuple
 
 from reproof.guest.nan.alarm import Alarm
 from reproof.guest.nan.numbers import is_of, spoiled_in
@@ -16,6 +16,10 @@ LAYER_CLASSES = (("torch.nn", "Module"), ("paddle.nn", "Layer"))
 
 def is_a_layer(value: Any) -> bool:
     return any(is_of(value, module, name) for module, name in LAYER_CLASSES)
+
+
+def names_a_loss(names: Iterable[str]) -> bool:
+    return any(map(_LOSS.fullmatch, names))
 
 
 def has_a_loss_or_a_weight(variables: Mapping[str, Any]) -> bool:

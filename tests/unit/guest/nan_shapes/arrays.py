@@ -39,6 +39,13 @@ SHAPES = {
     ),
     "a store that is skipped": no_bug("x = np.ones(2)\nif x.sum() > 5:\n    x[0] = 0\nprint(np.log(x))"),
     "a call that is skipped": Shape("x = np.ones(2)\nif x.sum() > 5:\n    x[0] = np.log(0)\nprint(x)", "untestable"),
+    "a loss that stays inside its function": Shape(
+        "def train(p):\n    loss = np.mean(0 * np.log(p))  # origin\ntrain(np.zeros(2))\nprint('done')", op="log"
+    ),
+    "one that the dots of a long array hide": Shape(
+        "x = np.sqrt(np.abs(np.arange(-999.0, 999)) - 1)  # origin\nprint(x)", op="sqrt"
+    ),
+    "the finite part of a long array": no_bug("x = np.sqrt(np.arange(-9.0, 9999))\nprint(x[9:])"),
     "a mask": no_bug("mask = np.triu(np.full((2, 2), -np.inf), 1)\nprint(mask)\nprint(np.exp(mask).sum())"),
     "a branch that is not taken": no_bug("x = np.array([0.0, 1.0])\nprint(np.where(x > 0, np.log(x), 0))"),
     "an array that may be a weight": Shape("weights = np.zeros(2) / 0", "untestable"),

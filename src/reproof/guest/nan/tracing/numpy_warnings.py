@@ -3,6 +3,7 @@
 import collections
 import re
 import sys
+import warnings
 from typing import Any, Callable, Deque, Tuple
 
 from reproof.guest.watching import user_files
@@ -22,13 +23,14 @@ class NumpyWarnings:
         return next((words for serial, words in list(self._warnings) if serial > moment), "")
 
     def write(self, message: str) -> None:
-        """NumPy calls this in the place of a warning."""
+        """NumPy calls this in the place of a warning, which is then issued as usual."""
+        what = message.partition(": ")[2].strip()
         frame = sys._getframe(1)
         path = frame.f_code.co_filename
         if not user_files.is_marked(path):
             inside = re.split(r"-packages[/\\]", path)[-1].replace("\\", "/")
-            what = message.partition(": ")[2].strip()
             self._warnings.append((self._now(), f"{what}, at {inside}:{frame.f_lineno}"))
+        warnings.warn(what, RuntimeWarning, stacklevel=2)
 
     def _listen(self, numpy: Any) -> None:
         numpy.seterrcall(self)

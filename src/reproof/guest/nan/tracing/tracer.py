@@ -53,6 +53,8 @@ class Tracer:
     def _standing_of(self, alarm: Alarm, birth: Optional[Birth]) -> NanStanding:
         if alarm.is_certain:
             return NanStanding.BUG
+        if birth is None and alarm.is_left_out:
+            return NanStanding.HARMLESS  # the line printed something else than that array
         if birth is None:
             return NanStanding.BUG if alarm.is_called_a_loss and alarm.is_nan else NanStanding.UNCLEAR
         if birth.source is NanSource.GIVEN and alarm.is_called_a_loss and alarm.is_nan:
