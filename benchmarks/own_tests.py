@@ -63,7 +63,7 @@ LIGHT = "tests/test_text.py::test_percent"
 RELEASES = "1.3.0 1.3.1 1.3.2 1.4.0 1.4.1.post1 1.4.2 1.5.0 1.5.1 1.5.2 1.6.0 1.6.1 1.7.0 1.7.1 1.7.2".split()  # noqa: SIM905
 FIRST_BAD = "1.6.0"
 REPROOF = [sys.executable, "-m", "reproof"]
-PROBES = 3  # in each round
+PROBES = 2  # in each round
 PROBING = f"""
 import sys, time, reproof
 reproof.run(sys.argv[1])

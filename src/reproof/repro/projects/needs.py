@@ -72,8 +72,8 @@ def needs_of(projects: Sequence[Project], test: ProjectTest | None) -> Needs:
         for_tests += _imported_extras(projects, sources, {*map(name_of, runtime + for_tests)})
 
     workspace = Workspace.of(project)
-    sources = {name: source for one in reversed(projects) for name, source in workspace.sources_for(one).items()}
-    origins, elsewhere = read_sources(sources, [index for one in projects for index in workspace.indexes_for(one)])
+    places = {name: source for one in reversed(projects) for name, source in workspace.sources_for(one).items()}
+    origins, elsewhere = read_sources(places, [index for one in projects for index in workspace.indexes_for(one)])
     needed = set(map(name_of, runtime + for_tests))
     notes = list(lists.notes)
     if "override-dependencies" in workspace.table:
