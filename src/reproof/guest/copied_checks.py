@@ -6,7 +6,7 @@ import os
 import pickle
 import re
 from collections.abc import Mapping
-from typing import Any, Callable, List, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 _kept: List[Tuple[Any, Any]] = []
 
@@ -60,6 +60,12 @@ def _is_finite(value: Any) -> bool:
     if isinstance(value, (dict, list)):
         return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
     return not isinstance(value, float) or math.isfinite(value)
+
+
+def _weights_among(variables: Dict[str, Any]) -> List[Any]:
+    """Of each torch or Paddle model."""
+    models = [value for value in variables.values() if hasattr(type(value), "named_parameters")]
+    return [weight for model in models for weight in model.parameters()]
 
 
 def _words(text: str) -> List[str]:

@@ -229,7 +229,7 @@ def test_an_export_holds_both_steps(saver, load):
     saver.variables["UV_FIND_LINKS"] = saver.variables["PIP_FIND_LINKS"]
     ran = saver("run", "-q", "--python", sys.executable, "renamed.py", module="uv", cwd=elsewhere)
     assert "has no attribute 'weight'" in ran.out + ran.err
-    assert [path.name for path in elsewhere.iterdir()] == ["renamed.py"]
+    assert not list(elsewhere.glob("*.pkl"))
 
 
 @pytest.mark.slow

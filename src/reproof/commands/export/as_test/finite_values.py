@@ -6,7 +6,7 @@ from reproof.commands.export.as_test.code import after_the_imports, checks_named
 from reproof.commands.export.as_test.demands import Demand
 from reproof.commands.export.as_test.watched_value import WatchedValue, scope_of, statement_at
 from reproof.commands.output_file import body_of
-from reproof.commands.source_text import SourceText, TextEdit
+from reproof.commands.source_text import SourceText, TextEdit, names_read_in
 from reproof.errors import Untestable
 from reproof.execution.result import RunResult
 from reproof.protocol.obstacles import Obstacle
@@ -14,10 +14,7 @@ from reproof.protocol.sightings import NanSighting, NanSink
 
 _IS_FINITE = 'assert _is_finite(_plain({})), "a value is not finite"'
 _EVIDENCE = "AssertionError: a value is not finite"
-_ALL_WEIGHTS = (
-    '[list(model.parameters()) for model in list(locals().values()) if hasattr(type(model), "parameters")'
-    " and not isinstance(model, type)]"
-)
+_ALL_WEIGHTS = "_weights_among(locals())"
 
 
 def with_finite_values(original: RunResult, sighting: NanSighting) -> tuple[str, Demand]:
@@ -34,7 +31,9 @@ def with_finite_values(original: RunResult, sighting: NanSighting) -> tuple[str,
         scope = scope_of(statement, source) if statement else source.tree
         expression = _ALL_WEIGHTS if sighting.sink is NanSink.WEIGHT else sighting.name
         script = WatchedValue(expression, source, scope, expression).script_ending_in(_IS_FINITE)
-    script = after_the_imports(seeded(script), checks_named(["_is_finite", "_plain"]))
+    script = after_the_imports(
+        seeded(script), checks_named(names_read_in(ast.parse(script)) - names_read_in(source.tree))
+    )
     return script, Demand(evidence=(_EVIDENCE,))
 
 

@@ -34,6 +34,7 @@ _INNER_PYTEST = """\
     command += ["-c", os.devnull, "--rootdir", os.path.dirname(os.path.abspath(__file__)), "--noconftest"]
     command += ["--import-mode=importlib", "-p", "no:cacheprovider"]\
 """
+_OWN_FILES_FIRST = "sys.path.insert(0, sys.path.pop())  # whatever else is installed\n"
 _NEEDS_FORK = '@pytest.mark.skipif(not hasattr(os, "fork"), reason="the reference runs in a fork")\n'
 
 
@@ -64,7 +65,9 @@ def in_process(program: Program, demand: Demand, name: str, fixed_variables: Map
         plugins=program.plugins,
         script_among_data=program.script_among_data,
     )
-    setting_up = program.path_code + (opening.unpacking() if program.files else "")
+    setting_up = program.path_code
+    if program.files:
+        setting_up += opening.unpacking() + _OWN_FILES_FIRST
     block = (_AS_A_SCRIPT if program.is_script else _AS_A_MODULE) + indented(setting_up + code)
     sections = [head + imports, checks_named(used), test, block]
     return "\n\n".join(filter(None, sections)) + prelude.appendix(program.files)

@@ -41,10 +41,13 @@ class Program:
             reason = f"the test would need the secret {name}, which other contributors lack; take it out of the repro"
             raise Untestable(reason, Obstacle.NOT_STANDALONE)
         folders = [_way_to(folder, destination, experiment) for folder in modules.imported.values()]
+        files = contents.files | more_files
+        if any(name.startswith("reproof/") for name in files):  # or an installed Reproof would take their place
+            files["reproof/__init__.py"] = b""
         return cls(
             script=contents.script,
             is_script=experiment.repro.outline.is_script,
-            files=contents.files | more_files,
+            files=files,
             plugins=modules.inlined.plugins,
             script_among_data=user_files.script_name if contents.data_files else None,
             variables=contents.output.variables,

@@ -40,6 +40,7 @@ _TOLERANCES = ((1e-4, 1e-5), (1e-7, 1e-10))
 _IN_HALF_PRECISION = ((0.125, 0.125), (0.03, 0.03))
 _LONGEST = 3000  # characters of the expected value, beyond which only a few of its items are kept
 _FEW = 3
+_MARGINS = (4, 1)  # times the tolerance. Items that are clearly wrong are kept first
 _LAST_BITS = 1e-14  # the relative difference between two runs that still counts as none
 
 
@@ -66,7 +67,8 @@ def with_right_values(original: RunResult, bad: Side, reference: Side, context: 
         if _differs(wrong, right, rtol, atol):
             expected = _without_bystanders(right, wrong, rtol, atol)
             if len(literal(expected)) > _LONGEST:
-                expected = _some_of(right, wrong, rtol, atol)
+                margin = next(margin for margin in _MARGINS if _differs(wrong, right, margin * rtol, margin * atol))
+                expected = _some_of(right, wrong, margin * rtol, margin * atol)
             assertion = f'_assert_same(_plain({{}}), EXPECTED, "the result", rtol={rtol:g}, atol={atol:.2g})'
             constant = f"# As with {signature.differs_from!r}.\nEXPECTED = {literal(expected)}\n"
             return _finished(
