@@ -7,12 +7,19 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from reproof.cli import codes
 from reproof.cli.markdown import code, joined, table
 
 TEST_FILES = (":(glob)**/test_*.py", ":(glob)**/*_test.py")
-ANSWERS = {codes.EXPECTED: "verified", codes.OPPOSITE: "**not verified**", codes.CANNOT_TELL: "cannot tell"}
+HEADLINES = {codes.EXPECTED: "verified", codes.OPPOSITE: "**not verified**", codes.CANNOT_TELL: "cannot tell"}
+
+
+class Answer(NamedTuple):
+    headline: str
+    reason: str
+    fails_the_job: bool
 
 
 def git(*words: str) -> bytes:
@@ -48,13 +55,15 @@ def new_tests(base: str) -> Iterator[str]:
         yield from (f"{path}::{test}" for test in tests_at("HEAD", path) if test not in old_tests)
 
 
-def verify(test: str, base: str) -> tuple[int, str]:
-    """The exit code and the reason."""
+def verify(test: str, base: str) -> Answer:
     command = [sys.executable, "-I", "-m", "reproof", "verify", f"./{test}", "--base", base, "--json"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
-    if done.stdout:
-        return done.returncode, json.loads(done.stdout)["reason"]
-    return done.returncode, done.stderr.strip().rpartition("\n")[2]
+    if not done.stdout:
+        return Answer("error", done.stderr.strip().rpartition("\n")[2], fails_the_job=True)
+    document = json.loads(done.stdout)
+    # A new test of old behaviour passes on both sides. It guards no fix, but it is no fault.
+    fails_with_the_change = document["after"]["failure"] is not None
+    return Answer(HEADLINES[done.returncode], document["reason"], fails_the_job=fails_with_the_change)
 
 
 def main() -> None:
@@ -62,7 +71,7 @@ def main() -> None:
     tests = list(dict.fromkeys(new_tests(base)))
     answers = {test: verify(test, base) for test in tests[: int(os.environ["MOST_TESTS"])]}
 
-    rows = [[code(test), ANSWERS.get(exit_code, "error"), code(why)] for test, (exit_code, why) in answers.items()]
+    rows = [[code(test), answer.headline, code(answer.reason)] for test, answer in answers.items()]
     blocks = ["### Do the new tests fail without the change?"]
     blocks.append(table(["test", "answer", "why"], rows) if tests else "This pull request adds no test.")
     if len(tests) > len(answers):
@@ -70,10 +79,9 @@ def main() -> None:
     with Path(os.environ["GITHUB_STEP_SUMMARY"]).open("a", encoding="utf-8") as summary:
         print(joined(blocks), file=summary)
 
-    # A new test of old behaviour is "cannot tell", and no fault.
-    failed = [test for test, (exit_code, _) in answers.items() if exit_code not in (codes.EXPECTED, codes.CANNOT_TELL)]
+    failed = sum(answer.fails_the_job for answer in answers.values())
     if failed:
-        sys.exit(f"reproof: {len(failed)} of the new tests fail with the change, or cannot run; see the job's summary")
+        sys.exit(f"reproof: {failed} of the new tests fail with the change, or cannot run; see the job's summary")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import yaml
 
 from tests.github import BOT, ISSUE, REPOSITORY, TOKEN, Api, Runner, read_yaml
 from tests.packages import commit, git
-from tests.unit.commands.test_triage import BAD, publish, report
+from tests.unit.commands.test_triage import BAD, GOOD, publish, report
 from tests.user import ROOT
 
 ACTIONS = [ROOT / "action.yml", *sorted(ROOT.glob("action/*/action.yml"))]
@@ -163,3 +163,29 @@ def test_the_examples_and_the_actions_steps_are_valid(tmp_path):
         (workflows / f"steps{number}.yml").write_text(yaml.dump({"on": trigger, "jobs": {"steps": job}}))
     checked = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+@pytest.mark.slow
+def test_the_verify_workflow_tries_each_new_test_without_the_fix(user, api):
+    old_test = "import tiler\n\n\ndef test_old():\n    assert tiler.cut\n"
+    project = {"pyproject.toml": '[project]\nname = "tiler"\nversion = "1"\n', "tiler/__init__.py": BAD}
+    commit(user.folder, "Start", project | {"tests/test_cut.py": old_test, "tests/test_same.py": old_test + "# 1\n"})
+    git(user.folder, "update-ref", "refs/remotes/origin/main", "HEAD")
+    git(user.folder, "mv", "tests/test_same.py", "tests/test_moved.py")
+    new_tests = (
+        "class TestCut:\n    def test_any(self):\n        tiler.cut(30)\ndef test_idle():\n    repr(tiler.cut)\n"
+    )
+    commit(user.folder, "Fix", {"tiler/__init__.py": GOOD, "tests/test_cut.py": old_test + new_tests})
+
+    runner = Runner(user, api)
+    assert runner.run("verify.yml", {}) == 0, runner.log
+    rows = re.findall(r"(?m)^\| `(.*?)` \| (.*?) \|", runner.file("GITHUB_STEP_SUMMARY"))
+    assert rows == [
+        ("tests/test_cut.py::TestCut::test_any", "verified"),
+        ("tests/test_cut.py::test_idle", "**not verified**"),
+    ]
+    assert api.requests == []
+
+    git(user.folder, "update-ref", "refs/remotes/origin/main", "HEAD")
+    commit(user.folder, "No fix", {"tests/test_more.py": "import tiler\ndef test_zero():\n    assert tiler.cut(0)\n"})
+    assert runner.run("verify.yml", {}) == 1

@@ -97,6 +97,15 @@ def test_a_newest_release_that_fails_in_another_way_is_not_called_fixed(user, in
     assert answer["newest"] == "different"
     assert answer["unfinished"][0]["cause"] == "other-failure"
     assert "fixed" not in outside_code(answer["markdown"])
+    assert "the failure may be intended" in answer["markdown"]
+
+
+@pytest.mark.slow
+def test_a_failure_that_the_report_does_not_show_is_not_called_the_reported_one(user, index):
+    index.add("tiler", "1.1", BAD)
+    answer = triage(user, f"It crashes with tiler==1.1\n```python\n{CODE}\n```", "--seconds", "9000")
+    assert answer["verdict"] == "reproduced"
+    assert "check that this is the bug" in answer["markdown"]
 
 
 @pytest.mark.slow
@@ -122,7 +131,7 @@ def test_when_the_time_is_up_it_gives_what_it_has(user, index, monkeypatch):
     real = time.monotonic
 
     def skip_a_day(filename):
-        if filename.startswith("tiler-1.3"):
+        if filename.startswith("tiler-1.0"):
             monkeypatch.setattr(time, "monotonic", lambda: real() + 86400)
 
     index.before_download = skip_a_day
@@ -130,7 +139,10 @@ def test_when_the_time_is_up_it_gives_what_it_has(user, index, monkeypatch):
     assert answer.code == 0, answer
     assert answer["newest"] == "absent"
     assert [(stage["stage"], stage["cause"]) for stage in answer["unfinished"]] == [("releases", "out-of-time")]
-    assert answer["windows"][0]["first_fixed"] is None
+    assert answer["windows"][0]["first_fixed"] == "1.3"
+    assert answer["windows"][0]["last_good"] is None
+    assert "Seen so far in 2 releases, from `1.1` to `1.2`" in answer["markdown"]
+    assert "First bad" not in answer["markdown"]
     assert "incomplete, as the time was up" in answer["markdown"]
 
 
@@ -144,9 +156,9 @@ def test_with_no_time_at_all_it_asks_the_reporter_for_nothing(user, index):
 
 def test_nothing_is_downloaded_past_the_limit(user, index):
     publish(index, GOOD, BAD)
-    answer = triage(user, report(), "--max-download", "0")
+    answer = triage(user, report("import tiler\ntiler.cut(my_width)"), "--max-download", "0")
     assert answer["cause"] == "too-large"
-    assert answer["needs"] == []
+    assert answer["needs"] == ["names"]
 
 
 def test_a_report_with_no_code_gets_the_capture_line(user, index):

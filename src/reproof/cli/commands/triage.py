@@ -3,6 +3,8 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from packaging.version import Version
+
 from reproof.cli.arguments import Parser, add_overrides, read_overrides
 from reproof.cli.commands.run import exit_code
 from reproof.cli.documents import Document, cause_keys, emit, public_document
@@ -60,6 +62,7 @@ def _report_source(typed: str) -> ReportSource:
 
 def _document(result: Triage) -> Document:
     newest = result.newest
+    diff = result.hunks.diff if result.hunks else ""
     return {
         "repro": result.run.repro.name,
         "path": result.draft.path,
@@ -68,13 +71,14 @@ def _document(result: Triage) -> Document:
         "verdict": result.run.verdict,
         "reason": result.run.reason,
         **cause_keys(result.run.cause),
-        "needs": result.draft.needs,
-        "newest": newest.verdict if newest else None,
-        "newest_version": newest.version if newest else None,
+        "needs": result.needs,
+        "newest": newest and newest.verdict,
+        "newest_version": newest and newest.version,
         "windows": list(map(dataclasses.asdict, result.windows)),
+        "seen_in": sorted(result.seen_in, key=Version),
         "change": result.change and dataclasses.asdict(result.change),
         "commit": result.commit.sha if result.commit else None,
-        "diff": result.hunks.diff or None if result.hunks else None,
+        "diff": diff or None,
         "unfinished": list(map(_unfinished_document, result.unfinished)),
         "seconds": round(result.seconds, 3),
     }

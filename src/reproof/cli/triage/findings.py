@@ -1,5 +1,7 @@
 """The comment's answer for a bug that has shown: whether it is fixed, since when, and by what."""
 
+from packaging.version import Version
+
 from reproof.cli.markdown import bullets, fenced, folded
 from reproof.cli.triage.quoting import Quoting
 from reproof.cli.windows import end_sentence, ranges, start_sentence
@@ -15,6 +17,7 @@ _MOST_WINDOWS = 3
 _MOST_UNJUDGED = 12
 _LACKING = {
     Stage.NEWEST: "It is not known whether the newest release has the bug",
+    Stage.FIX: "The release with the fix was not found",
     Stage.RELEASES: "The search of the releases is incomplete",
     Stage.HUNKS: "The lines that make the difference were not found",
     Stage.COMMIT: "The commit was not found",
@@ -23,9 +26,10 @@ _LACKING = {
 
 def findings(result: Triage, quote: Quoting) -> list[str]:
     facts = [
-        f"It fails as reported {setting_of(result, quote)}.",
+        *_how_it_showed(result, quote),
         *_newest(result, quote),
         *_windows(result, quote),
+        *_seen_so_far(result, quote),
         *_companions(result, quote),
         *_causes(result, quote),
         *(_lacking(unfinished, quote) for unfinished in result.unfinished),
@@ -52,6 +56,16 @@ def _headline(result: Triage) -> str:
     return "Reproduced"
 
 
+def _how_it_showed(result: Triage, quote: Quoting) -> list[str]:
+    setting = setting_of(result, quote)
+    sentences = [f"It fails as reported {setting}."]
+    if not result.states_the_failure:
+        sentences = [f"It fails {setting}. The report does not say how it fails, so check that this is the bug."]
+    if stated := result.draft.report.contradicted_version:
+        sentences.append(f"The report names {quote.span(stated)}, but the bug was not seen with that release.")
+    return sentences
+
+
 def _newest(result: Triage, quote: Quoting) -> list[str]:
     newest = result.newest
     if newest is None or newest.cause:  # it is then among the unfinished stages
@@ -62,28 +76,35 @@ def _newest(result: Triage, quote: Quoting) -> list[str]:
     return [f"{subject} does not have the bug."]
 
 
+def _seen_so_far(result: Triage, quote: Quoting) -> list[str]:
+    if result.has_all_releases or len(result.seen_in) < 2:
+        return []
+    oldest, *_, latest = sorted(result.seen_in, key=Version)
+    return [f"Seen so far in {len(result.seen_in)} releases, from {quote.span(oldest)} to {quote.span(latest)}."]
+
+
 def _windows(result: Triage, quote: Quoting) -> list[str]:
     search = result.releases
     if search is None:
         return []
-    if search.stopped:
-        bad = [point for point, probe in search.probes.items() if probe.verdict == Verdict.REPRODUCED]
-        return [f"Seen so far in {', '.join(map(quote.span, bad[:_MOST_UNJUDGED]))}."] if len(bad) > 1 else []
     sentences = []
-    for window in result.windows[-_MOST_WINDOWS:]:
-        sentences += _window(window, search.versions, result.newest, quote)
+    for window in search.windows[-_MOST_WINDOWS:]:
+        if result.has_all_releases or window.last_good:
+            sentences.append(start_sentence(window, search.versions, "release", quote.span))
+        if result.newest is None or window.last_bad != result.newest.version:
+            sentences.append(end_sentence(window, search.versions, "release", quote.span))
+        sentences += _not_judged(window, search.versions, quote)
+    if result.has_all_releases and not any(probe.has_passed for probe in search.probes.values()):
+        sentences.append("The code passed with no release that was tried, so the failure may be intended.")
     return sentences
 
 
-def _window(window: Window, releases: tuple[str, ...], newest: Probe | None, quote: Quoting) -> list[str]:
-    sentences = [start_sentence(window, releases, "release", quote.span)]
-    if newest is None or window.last_bad != newest.version:
-        sentences.append(end_sentence(window, releases, "release", quote.span))
+def _not_judged(window: Window, releases: tuple[str, ...], quote: Quoting) -> list[str]:
+    if not window.untested:
+        return []
     if len(window.untested) > _MOST_UNJUDGED:
-        sentences.append(f"{len(window.untested)} releases could not be judged, so an edge may lie among them.")
-    elif window.untested:
-        sentences.append(f"Not judged, so an edge may lie there: {ranges(window.untested, releases, quote.span)}.")
-    return sentences
+        return [f"{len(window.untested)} releases were not judged, so an edge may lie among them."]
+    return [f"Not judged, so an edge may lie there: {ranges(window.untested, releases, quote.span)}."]
 
 
 def _companions(result: Triage, quote: Quoting) -> list[str]:

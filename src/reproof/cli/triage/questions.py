@@ -9,7 +9,7 @@ from reproof.protocol.obstacles import Obstacle
 from reproof.search.probe import Probe
 
 _MOST_NAMES = 6
-_ANSWERED_BY_A_CAPTURE = (Need.CODE, Need.DATA, Need.MODULE)
+_ANSWERED_BY_A_CAPTURE = (Need.CODE, Need.NAMES, Need.DATA, Need.MODULE)
 _CAPTURE = (
     "If the bug shows only inside a larger program, install Reproof and run this, with the command that fails in the"
     " place of `COMMAND`. It writes a small script with made-up inputs. Read that, and then paste it here."
@@ -18,7 +18,7 @@ _CAPTURE = (
 
 def questions(result: Triage, quote: Quoting) -> list[str]:
     blocks = ["### Cannot tell yet whether this reproduces", *_what_happened(result, quote)]
-    needs = result.draft.needs
+    needs = result.needs
     if not needs:
         return [*blocks, "Nothing is known to be missing from the report, so this needs a maintainer."]
     blocks += ["Could you add this to the issue?", bullets(_question(need, result, quote) for need in needs)]

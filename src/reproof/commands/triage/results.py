@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass, replace
 
 from reproof.commands.explain.explain import Explanation
+from reproof.commands.new.needs import Need
 from reproof.commands.new.new import NewRepro
 from reproof.errors import UsageError
 from reproof.execution.result import RunResult
@@ -31,9 +32,10 @@ class Budget:
 
 
 class Stage(enum.StrEnum):
-    """What follows once the bug has shown, in this order."""
+    """What follows once the bug has shown."""
 
     NEWEST = "newest"
+    FIX = "fix"  # the search of the later releases
     RELEASES = "releases"
     HUNKS = "hunks"
     COMMIT = "commit"
@@ -66,10 +68,13 @@ class Triage:
     draft: NewRepro
     run: RunResult  # of the repro as it was written
     budget: Budget
+    states_the_failure: bool = True  # if not, the signature is whatever the run raised
     package: str | None = None
     companions: tuple[str, ...] = ()  # the report's other packages, where their pins had to give way
     newest: Probe | None = None
-    releases: Bisection | None = None
+    releases: Bisection | None = None  # the last search that came to its end, since only then are its passes checked
+    has_all_releases: bool = False  # if not, that search began at the reported one
+    seen_in: frozenset[str] = frozenset()  # releases that had the bug, also in a search that was cut short
     change: Change | None = None  # what `hunks` and `commit` are about
     hunks: Explanation | None = None
     commit: FoundCommit | None = None
@@ -82,13 +87,18 @@ class Triage:
         return self.run.packages.get(self.package or "")
 
     @property
+    def needs(self) -> tuple[Need, ...]:
+        """What to ask the reporter for. Where the budget allowed no run, reading still shows undefined names."""
+        needs = self.draft.needs
+        program = self.draft.report.program
+        was_not_run = self.run.cause in (Obstacle.OUT_OF_TIME, Obstacle.TOO_LARGE)
+        if was_not_run and program.undefined and not program.has_star_import and Need.CODE not in needs:
+            return (Need.NAMES, *needs)
+        return needs
+
+    @property
     def windows(self) -> list[Window]:
-        """A search that was stopped has not checked its passes, so its edges are left open."""
-        if self.releases is None:
-            return []
-        if self.releases.stopped:
-            return [replace(window, last_good=None, first_fixed=None) for window in self.releases.windows]
-        return [] if self.releases.problem else self.releases.windows
+        return self.releases.windows if self.releases else []
 
     def without(self, stage: Stage, problem: str, cause: Obstacle) -> "Triage":
         return replace(self, unfinished=(*self.unfinished, Unfinished(stage, problem, cause)))

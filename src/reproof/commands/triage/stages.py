@@ -49,19 +49,27 @@ class Investigation:
         if self._result.reported_version is None:
             return self._result
         self._try(Stage.NEWEST, self._run_the_newest, self._deadline)
-        self._try(Stage.RELEASES, self._search_the_releases, self._deadline)
+        # The fix matters more than the start, and the old releases are the slowest to install.
+        if self._result.newest and self._result.newest.verdict != Verdict.REPRODUCED:
+            self._try(Stage.FIX, self._search_the_later_releases, self._deadline)
+            self._narrow_the_change()
+        self._try(Stage.RELEASES, self._search_all_releases, self._deadline)
+        self._narrow_the_change()
         newest = self._result.newest
         if newest and newest.cause:
-            self._result = self._result.without(Stage.NEWEST, newest.failure or newest.reason, newest.cause)
+            return self._result.without(Stage.NEWEST, newest.failure or newest.reason, newest.cause)
+        return self._result
+
+    def _narrow_the_change(self) -> None:
+        """Once, as soon as a search has found an edge."""
         change = latest_change(self._result.windows)
-        if change is None:
-            return self._result
+        if change is None or self._result.change:
+            return
         self._result = replace(self._result, change=change)
         self._narrow(Stage.HUNKS, lambda context: self._find_the_hunks(change, context))
         repository = self._repository or own_repository(self._package)
         if repository:
             self._narrow(Stage.COMMIT, lambda context: self._find_the_commit(change, repository, context))
-        return self._result
 
     def _try(self, stage: Stage, work: Callable[[Context], None], deadline: float) -> None:
         context = until(deadline, self._context)
@@ -105,20 +113,31 @@ class Investigation:
                 self._result = replace(self._result, companions=others)
         self._result = replace(self._result, newest=newest)
 
-    def _search_the_releases(self, context: Context) -> None:
+    def _search_the_later_releases(self, context: Context) -> None:
+        self._search(replace(self._scope, first=self._result.reported_version), context)
+
+    def _search_all_releases(self, context: Context) -> None:
+        for probe in self._search(self._scope, context).probes.values():
+            if probe.cause == Obstacle.TOO_LARGE:
+                raise Untestable(probe.reason, probe.cause)
+
+    def _search(self, scope: Scope, context: Context) -> Bisection:
         def keep(so_far: Bisection) -> None:
-            self._result = replace(self._result, releases=so_far.stopped_by(_TIME_IS_UP))
+            self._note_the_bad_releases(so_far)
             _check_the_time(context)
 
-        search = bisect(self._path, self._package, self._scope, self._overrides, watcher=keep, context=context)
-        self._result = replace(self._result, releases=search)
+        search = bisect(self._path, self._package, scope, self._overrides, watcher=keep, context=context)
         raise_its_problem(search)
+        self._note_the_bad_releases(search)
+        self._result = replace(self._result, releases=search, has_all_releases=scope.first is None)
         newest = self._result.newest
         if newest and newest.version in search.probes:  # the releases between may have settled its doubts
             self._result = replace(self._result, newest=checked_probe(search, newest.version))
-        for probe in search.probes.values():
-            if probe.cause == Obstacle.TOO_LARGE:
-                raise Untestable(probe.reason, probe.cause)
+        return search
+
+    def _note_the_bad_releases(self, search: Bisection) -> None:
+        bad = [point for point, probe in search.probes.items() if probe.verdict == Verdict.REPRODUCED]
+        self._result = replace(self._result, seen_in=self._result.seen_in.union(bad))
 
     def _find_the_hunks(self, change: Change, context: Context) -> None:
         found = explain(
