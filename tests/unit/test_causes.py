@@ -88,3 +88,17 @@ def test_verify_and_bisect_say_that_the_bug_was_never_seen(user, index):
     flags = ["--raises", "ValueError", "--json"]
     assert user("verify", "bug.py", "--base", "lib==1.0", "--with", "lib==1.1", *flags)["cause"] == "never-failed"
     assert user("bisect", "bug.py", "lib", "--bad", "1.0", *flags)["cause"] == "never-failed"
+
+
+def test_a_cell_that_was_too_large_to_run_says_so(user, index):
+    index.add("lib", "1.0", BROKEN)
+    user.write("bug.py", "import lib\nlib.f()", 'dependencies = ["lib==1.0"]')
+    row = user("matrix", "bug.py", "--out", "page", "--package", "lib", "--max-download", "0", "--json")
+    assert row["cause"] == "too-large"
+    assert row["cells"][0]["cause"] == "too-large"
+
+
+def test_a_draft_and_an_export_have_the_cause_of_their_run(user):
+    user.write("bug.py", "print()")
+    assert user("new", "empty", "--run", "--json")["cause"] == "cannot-fail"
+    assert user("export", "bug.py", "-o", "out.py", "--with", "lib", "--json")["cause"] == "cannot-install"

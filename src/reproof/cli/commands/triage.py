@@ -62,7 +62,6 @@ def _report_source(typed: str) -> ReportSource:
 
 def _document(result: Triage) -> Document:
     newest = result.newest
-    diff = result.hunks.diff if result.hunks else ""
     return {
         "repro": result.run.repro.name,
         "path": result.draft.path,
@@ -76,11 +75,18 @@ def _document(result: Triage) -> Document:
         "newest_version": newest and newest.version,
         "windows": list(map(dataclasses.asdict, result.windows)),
         "seen_in": sorted(result.seen_in, key=Version),
-        "change": result.change and dataclasses.asdict(result.change),
-        "commit": result.commit.sha if result.commit else None,
-        "diff": diff or None,
+        **_change_document(result),
         "unfinished": list(map(_unfinished_document, result.unfinished)),
         "seconds": round(result.seconds, 3),
+    }
+
+
+def _change_document(result: Triage) -> Document:
+    diff = result.hunks.diff if result.hunks else ""
+    return {
+        "change": result.change and dataclasses.asdict(result.change),
+        "commit": result.commit and result.commit.sha,
+        "diff": diff or None,
     }
 
 
