@@ -3,7 +3,7 @@ from pathlib import Path
 
 from reproof.cli.arguments import Parser, add_output, add_overrides, read_overrides, shell_line
 from reproof.cli.commands.run import exit_code
-from reproof.cli.documents import emit, public_document, run_document
+from reproof.cli.documents import cause_keys, emit, public_document, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, failure_text
 from reproof.cli.text import one_line, rows
@@ -43,7 +43,7 @@ def execute(options: Namespace) -> int:
         document = {"repro": check.repro.name, "path": result.path, "files": result.files, "needs": result.needs}
         if options.test:
             document["passes_with"] = result.passes_with
-        emit(document | {"check": public_document(run_document(check), secrets)})
+        emit(document | cause_keys(check.cause) | {"check": public_document(run_document(check), secrets)})
     else:
         print(*_summary(result, options.output, options.test, secrets), sep="\n")
     return exit_code(check.verdict, Verdict.REPRODUCED)

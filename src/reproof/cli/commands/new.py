@@ -8,7 +8,7 @@ from typing import TextIO
 from reproof.cli import codes
 from reproof.cli.arguments import Parser, add_overrides, override_words, read_overrides, shell_line
 from reproof.cli.commands.run import exit_code
-from reproof.cli.documents import emit, run_document
+from reproof.cli.documents import cause_keys, emit, run_document
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import summary
 from reproof.cli.text import one_line, printable, rows, short_path
@@ -125,8 +125,9 @@ def _document(result: NewRepro) -> dict[str, object]:
 
 def _trial_document(run: RunResult | None) -> dict[str, object]:
     if run is None:
-        return {"verdict": None, "reason": None, "run": None}
-    return {"verdict": run.verdict, "reason": run.reason, "run": run_document(run)}
+        return {"verdict": None, "reason": None, "cause": None, "run": None}
+    cause = cause_keys(run.cause)["cause"]  # this command's `next` is a command of its own
+    return {"verdict": run.verdict, "reason": run.reason, "cause": cause, "run": run_document(run)}
 
 
 def _lines(result: NewRepro) -> list[str]:

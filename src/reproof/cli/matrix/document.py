@@ -7,15 +7,23 @@ from importlib import metadata
 from reproof.cli.documents import SCHEMA, Document, cause_keys, public_document
 from reproof.cli.matrix.cell_commands import CellCommands
 from reproof.commands.matrix.results import Cell, Matrix, Row
+from reproof.protocol.obstacles import Obstacle
 from reproof.repro.credentials import without_login
 from reproof.repro.overrides import Overrides
 from reproof.repro.redaction.secrets import Secrets
 from reproof.repro.redaction.signatures import hide_in_signature
 from reproof.repro.values import DEFAULT_ENV
-from reproof.search.probe import Probe
+from reproof.search.probe import Gap, Probe
 from reproof.search.scope import Scope
 from reproof.search.windows import windows_in
 from reproof.verdict.judge import JUDGED
+
+# A cell that was not selected was no question, so it has no cause.
+_CAUSES_OF_GAPS: dict[Gap | None, Obstacle] = {
+    Gap.TOO_LARGE: Obstacle.TOO_LARGE,
+    Gap.UNFINISHED: Obstacle.STOPPED,
+    Gap.ERROR: Obstacle.STOPPED,
+}
 
 
 def matrix_document(result: Matrix, scope: Scope) -> Document:
@@ -40,6 +48,7 @@ def _row_document(row: Row, overrides: Overrides, scope: Scope) -> Document:
     platform = overrides.platform_in(setup) if setup else overrides.platform
     last_judged = {cell.version: cell.verdict if cell.verdict in JUDGED else None for cell in row.cells}
     cells = [_cell_document(cell) | {"command": commands.repeating(cell)} for cell in row.cells]
+    cause = Obstacle.STOPPED if row.error else row.cause
     document = {
         "repro": repro.name,
         "package": row.package,
@@ -52,7 +61,7 @@ def _row_document(row: Row, overrides: Overrides, scope: Scope) -> Document:
         "deps": row.deps,
         "signature": [hide_in_signature(signature, secrets).table for signature in signatures],
         "problem": row.problem,
-        **cause_keys(row.cause),
+        **cause_keys(cause),
         "error": row.error,
         "notes": row.notes,
         "windows": _window_documents(row),
@@ -76,7 +85,7 @@ def _cell_document(cell: Cell) -> Document:
         "verdict": cell.verdict,
         "not_run": cell.gap,
         "reason": cell.why,
-        **cause_keys(cell.probe.cause if cell.probe else None),
+        **cause_keys(cell.probe.cause if cell.probe else _CAUSES_OF_GAPS.get(cell.gap)),
         "yanked": cell.yanked,
         "failure": None,
         "traceback": None,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reproof.commands.explain.layer_errors import Course
 from reproof.guest.kinds.signature import Signature
-from reproof.protocol.obstacles import Obstacle
+from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.values import Repro
 from reproof.search.contrast import Divergence
 from reproof.verdict.judge import Verdict
@@ -25,3 +25,6 @@ class Origin:
     notes: tuple[str, ...] = ()
     runs: int = 0
     seconds: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_cause(bool(self.problem), self.cause)
