@@ -46,7 +46,7 @@ parser.add_argument("--dtype", default="float32")
 parser.add_argument("--backend")
 options = parser.parse_args()
 dtype = getattr(torch, options.dtype)
-model = nn.Sequential(block(), block(), Positions(), block()).to(dtype)
+model = nn.Sequential(block(), block(), Positions(), nn.Linear(64, 64)).to(dtype)
 if options.backend == "careless":
     model = torch.compile(model, backend=careless)
 elif options.backend == "inductor":

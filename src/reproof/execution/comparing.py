@@ -19,6 +19,7 @@ from reproof.protocol.ways import Sighting, WayFact, way_in
 from reproof.repro.environment import Environment
 from reproof.repro.experiment import Experiment
 from reproof.repro.requirements import minor_of, name_of, public, version_of
+from reproof.verdict.calls import Calls
 from reproof.verdict.observation import Observation
 
 # The caller passes these two in, so that this module need not import the one that runs experiments.
@@ -64,6 +65,7 @@ class FurtherRuns(contextlib.ExitStack):
         # Runs of a way are not shared with other probes: one spec may stand for several commits or mixtures.
         self._in_a_way: dict[Extras, Measures] = {}
         self._files_used: list[frozenset[FileUsed] | None] = []
+        self._calls_by_way: dict[str, Calls] = {}
         self.callback(self._let_go)
 
     def start(self, observation: Observation) -> None:
@@ -106,6 +108,8 @@ class FurtherRuns(contextlib.ExitStack):
         way = way_in(extras.way)
         seen = self._observe(self._environment, in_the_way(self._experiment, way) if way else self._experiment, extras)
         self._files_used.append(seen.used)
+        if way:
+            self._calls_by_way[way.text] = seen.calls
         self.count += 1
         return seen
 
@@ -120,12 +124,12 @@ class FurtherRuns(contextlib.ExitStack):
         which_run = f"with {extras.way}, the run" if extras.way else "a second run"
         return _measures_of(observation, self._environment, which_run)
 
-    def with_files_used(self, observation: Observation) -> Observation:
+    def with_work_of_ways(self, observation: Observation) -> Observation:
         """A stored verdict also rests on a file that only `args:--config other.yaml` reads."""
         used = observation.used
         for more in self._files_used:
             used = None if used is None or more is None else used | more
-        return replace(observation, used=used)
+        return replace(observation, used=used, calls_in_a_way=sum(self._calls_by_way.values(), Calls()))
 
     def timed(self, release: str | None = None) -> float:
         extras = self._extras._replace(only_time=True)

@@ -69,6 +69,16 @@ def test_only_a_result_counts_and_not_the_flag(user, library, verdict):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("own_branch", "verdict"), [("result = lib.total([start])", "absent"), ("pass", "untestable")], ids=["both", "one"]
+)
+def test_each_way_may_have_its_own_branch_but_must_do_the_work(user, own_branch, verdict):
+    script = "import sys, lib\nstart = lib.total([1.0])\n"
+    script += f"if '--plain' not in sys.argv:\n    {own_branch}\nelse:\n    result = lib.total([start], False)"
+    assert judge(user, script, "args:--plain")["verdict"] == verdict
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "verdict"), [(3, "absent"), (30, "reproduced")])
 def test_eager_uses_the_compilers_own_switch(user, number, verdict):
     for path, code in COMPILER.items():

@@ -95,7 +95,11 @@ class _Explainer:
         course = self._course()
         if course and course.growth is not Growth.ROUNDING and judgement.verdict == Verdict.ABSENT:
             return origin  # the script keeps nothing of that error, or the user's tolerance allows it
-        return replace(origin, course=course)
+        if course is None or course.first is None or course.is_in_the_input:
+            return replace(origin, course=course)
+        layer = course.layers[course.first]
+        detail = "the error goes beyond rounding here"
+        return replace(origin, course=course, divergence=Divergence("", layer.line, layer.layer, detail, layer.call))
 
     def _course(self) -> Course | None:
         own = self._runs.measures(self._watched)

@@ -114,6 +114,8 @@ class WayRuns(contextlib.ExitStack):
         seen = with_caught_failures(self._observation(Extras()), signatures, None)
         if not judge(seen, self._criteria).failure:
             seen = concluded(seen, signatures, self._further)
+            in_a_way = (other.calls for extras, other in self._seen.items() if extras.way)
+            seen = replace(seen, calls_in_a_way=sum(in_a_way, seen.calls_in_a_way))
         return judge(seen, self._criteria)
 
     def beside(self, extras: Extras, reference: Extras | None = None) -> Runs:

@@ -65,7 +65,7 @@ class RunComparison:
             differences = itertools.islice(_differences(pair, ledger), _MOST_DIFFERENCES)
             change = self._gravest(differences, pair.got, got)
             if change and self._rules.way and not self._only:
-                change = _between_ways(change, pair, ledger, self._rules.way)
+                change = self._between_ways(change, pair, ledger, self._rules.way)
             results[key] = Compared(pair.got, change, ledger)
         return results
 
@@ -81,6 +81,25 @@ class RunComparison:
                 if not patterns:
                     break
         return {key for key in keys if self._varying[key]}
+
+    def _between_ways(self, change: ValueChange, pair: _ValuePair, ledger: Ledger, way: Way) -> Optional[ValueChange]:
+        """A way may lead the script into another branch, and compiled code has no variables that can be watched."""
+        got, expected = pair
+        contents = got.content, expected.content
+        is_on_one_side = _NOT_WRITTEN in contents or _NOT_PRINTED in contents
+        is_result = got.is_from_package or expected.is_from_package or bool(got.dtypes)
+        is_like_a_setting = change.gravity is Gravity.OF_THE_WAY or settings.may_be_setting(expected.content, way)
+        if got.content == _NOT_SET and way.kind is not WayKind.EAGER and expected is _last_result(self._expected):
+            return change._replace(gravity=Gravity.OF_THE_WAY)  # this side may have skipped the work
+        if _NOT_SET in contents or (is_on_one_side and not is_result):
+            ledger.left_out.add(LeftOut.ONE_SIDED)
+            return None
+        if is_like_a_setting and not is_result:
+            ledger.left_out.add(LeftOut.OF_THE_WAY)
+            return None
+        if is_on_one_side or not (is_result or way.kind is WayKind.EAGER):
+            return change._replace(gravity=max(change.gravity, Gravity.OF_THE_WAY))
+        return change
 
     def _gravest(self, differences: Iterator[Difference], value: Value, got: Measures) -> Optional[ValueChange]:
         has_workers = got.has_workers or self._expected.has_workers
@@ -127,22 +146,9 @@ class RunComparison:
         return dict(sorted(pairs.items(), key=lambda item: _rank(item[1].got)))
 
 
-def _between_ways(change: ValueChange, pair: _ValuePair, ledger: Ledger, way: Way) -> Optional[ValueChange]:
-    """A way may lead the script into another branch, and compiled code has no variables that can be watched."""
-    got, expected = pair
-    contents = got.content, expected.content
-    is_on_one_side = _NOT_WRITTEN in contents or _NOT_PRINTED in contents
-    is_result = got.is_from_package or expected.is_from_package or bool(got.dtypes)
-    is_like_a_setting = change.gravity is Gravity.OF_THE_WAY or settings.may_be_setting(expected.content, way)
-    if _NOT_SET in contents or (is_on_one_side and not is_result):
-        ledger.left_out.add(LeftOut.ONE_SIDED)
-        return None
-    if is_like_a_setting and not is_result:
-        ledger.left_out.add(LeftOut.OF_THE_WAY)
-        return None
-    if is_on_one_side or not (is_result or way.kind is WayKind.EAGER):
-        return change._replace(gravity=max(change.gravity, Gravity.OF_THE_WAY))
-    return change
+def _last_result(run: Measures) -> Optional[Value]:
+    finals = [value for value in run.values if value.origin in (ValueOrigin.VARIABLE, ValueOrigin.OUTPUT)]
+    return max((value for value in finals if value.is_from_package), key=_rank, default=None)
 
 
 def _differences(pair: _ValuePair, ledger: Ledger) -> Iterator[Difference]:
