@@ -21,8 +21,8 @@ if TYPE_CHECKING:  # `Runs` is a protocol only for the type checker, since it mu
         def start(self, observation: Observation) -> None:
             """Takes the run that is being judged."""
 
-        def with_files_used(self, observation: Observation) -> Observation:
-            """Adds the user's files that the runs in another way have used."""
+        def with_work_of_ways(self, observation: Observation) -> Observation:
+            """Adds the calls that the runs in another way have made, and the user's files that they have used."""
 
 
 def concluded(seen: Observation, signatures: Sequence[Signature], runs: "RunsBeside") -> Observation:
@@ -33,7 +33,7 @@ def concluded(seen: Observation, signatures: Sequence[Signature], runs: "RunsBes
         if failure:
             seen = _with_failure(seen, failure)
             break
-    seen = runs.with_files_used(seen)
+    seen = runs.with_work_of_ways(seen)
     # The values have been compared, and dropping them frees the files that hold them.
     return replace(seen, measured=seen.measured._replace(values=(), passages=(), layer_calls=()))
 

@@ -229,7 +229,8 @@ def _lack_of_evidence(observation: Observation, passed: list[str], criteria: Cri
         return None
     # Only arithmetic makes a NaN, so a line that merely stores a value need not have run.
     is_about_nan = bool(criteria.signatures) and all(signature.nan for signature in criteria.signatures)
-    return unrun_use(observation.calls.of_tests(passed), criteria.added_lines, stores_count=not is_about_nan)
+    calls = observation.calls + observation.calls_in_a_way  # a script may have a branch for each way
+    return unrun_use(calls.of_tests(passed), criteria.added_lines, stores_count=not is_about_nan)
 
 
 def _cause_of_a_lack(criteria: Criteria) -> Obstacle:

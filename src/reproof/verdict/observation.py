@@ -42,6 +42,7 @@ class Observation:
     read_stdin: bool = False
     doubts: tuple[Doubt, ...] = ()
     calls: Calls = Calls()
+    calls_in_a_way: Calls = Calls()  # of the run in another way that this one was compared with
     notes: tuple[str, ...] = ()
     simulated: tuple[str, ...] = ()
     used_cuda: bool | None = None  # None where the process died before it could say
