@@ -81,7 +81,10 @@ def export(
             write_atomically(path, draft.text_that_works_without_reproof(check))
     except Untestable as reason:
         return Export(untestable(experiment, reason))
-    return Export(replace(check, notes=(*check.notes, *draft.notes)), path, draft.file_names)
+    notes = check.notes
+    if saving := saving_before(written, context):  # its note is about the draft's temporary folder
+        notes = tuple(note for note in notes if note != saving.note)
+    return Export(replace(check, notes=(*notes, *draft.notes)), path, draft.file_names)
 
 
 def _refuse_what_cannot_travel(experiment: Experiment) -> None:
