@@ -164,6 +164,22 @@ def test_the_odd_example_of_a_batch_is_found(user):
 
 
 @pytest.mark.slow
+def test_a_project_under_src_is_found_and_can_be_exported(user):
+    user.write("src/shares.py", "def inverses(values):\n    return [1 / value for value in values]\n")
+    user.write("src/run.py", "import shares\nvalues = [7391.5] * 20 + [0.0]\nshares.inverses(values)")
+    assert "= [0.0]" in repro_of(user, capture(user, script="src/run.py"))
+    assert user("export", "bug", "-o", "out.py").code == 0
+    assert "1 / value" in (user.folder / "out.py").read_text()
+
+
+@pytest.mark.slow
+def test_state_in_a_module_counts_too(user):
+    user.write("sizes.py", "SEEN = []\ndef last(row):\n    SEEN.append(len(row))\n    return row[SEEN[0] - 1]\n")
+    user.write("run.py", "import sizes\nfor length in (30, 40, 20):\n    row = [7391.5] * length\n    sizes.last(row)")
+    assert repro_of(user, capture(user)).count("last(") == 2
+
+
+@pytest.mark.slow
 def test_a_private_word_in_the_message_stays_out_and_the_signature_still_fits(user):
     user.write("labels.py", "def encode(name):\n    raise ValueError(f'there is no label {name} in this set')\n")
     user.write("run.py", "import labels\nlabels.encode('Zorvath Dental')")

@@ -15,7 +15,7 @@ _LAUNCHERS_INDEX = -1
 
 def that_may_matter(material: Material, plan: Plan, variables: Collection[int]) -> list[tuple[int, Action, Purpose]]:
     """Calls come before those that they made themselves. `variables` are the keys of the script's objects."""
-    found = [entry for entry in _with_purposes(material, variables) if not _is_inside(entry[1], plan)]
+    found = [entry for entry in _with_purposes(material, plan, variables) if not _is_inside(entry[1], plan)]
     if plan.earlier is not None:
         found = [entry for entry in found if entry[0] in plan.earlier]
     found.sort(key=lambda entry: len(entry[1].callers))
@@ -47,7 +47,7 @@ def _is_inside(action: Action, plan: Plan) -> bool:
     return any(map(body.holds, [(action.span.path, action.span.first), *action.callers]))
 
 
-def _with_purposes(material: Material, variables: Collection[int]) -> Iterator[tuple[int, Action, Purpose]]:
+def _with_purposes(material: Material, plan: Plan, variables: Collection[int]) -> Iterator[tuple[int, Action, Purpose]]:
     if material.recording.is_distributed:
         yield _LAUNCHERS_INDEX, _LAUNCHER, Purpose.SETTING
     for index, action in enumerate(material.recording.earlier):
@@ -59,6 +59,17 @@ def _with_purposes(material: Material, variables: Collection[int]) -> Iterator[t
             yield index, action, Purpose.STATE if has_data or is_of_weights else Purpose.SET_UP
         elif not has_data and _is_a_setting(material, action.term):
             yield index, action, Purpose.SETTING
+        elif has_data and _may_share_globals(action.term, plan.call.action.term):
+            yield index, action, Purpose.STATE
+
+
+def _may_share_globals(earlier: Term, failing: Term) -> bool:
+    """As with a cache: both call one function, or functions of one module of the user's."""
+    callees = [term.callee for term in (earlier, failing) if isinstance(term, terms.CallTerm)]
+    if len(callees) < 2 or not all(isinstance(callee, terms.GlobalTerm) for callee in callees):
+        return False
+    first, second = callees
+    return bool(first == second or (first.is_users and first.module == second.module))
 
 
 def _is_a_setting(material: Material, term: Term) -> bool:

@@ -16,14 +16,16 @@ _DRAFT = '"""A draft: with these inputs, the call did not fail as it did in the 
 def file_text(
     body: str, script: Script, signature: Signature, pins: Pins, python: str, package: str | None, is_draft: bool
 ) -> str:
-    keys = {
+    keys: dict[str, object] = {
         "package": package,
         "no-deps": pins.no_deps or None,
         "build": pins.build or None,
-        "draft": is_draft or None,
-        "seen-in": None if is_draft else pins.seen_in or None,
         "signature": [signature.table],
     }
+    if is_draft:
+        keys["draft"] = True
+    elif pins.seen_in:
+        keys["seen-in"] = pins.seen_in
     table = {
         "requires-python": python_range(minor_of(python)),
         "dependencies": [f"{name}=={version}" for name, version in pins.versions.items()],

@@ -55,7 +55,7 @@ class Literals:
             return repr(text)
         if len(text) == length and text not in self._plan.hidden_words:
             if self.is_in_the_project(text):
-                is_a_key = re.fullmatch(r"[a-z_][a-z\d_]*", text) is not None
+                is_a_key = re.fullmatch(r"[a-z_][a-z\d_]*|[A-Z][A-Z_]*", text) is not None
                 (self._usage.project_words if is_a_key else self._usage.doubtful_words).append(text)
                 return repr(text)
             if self._vocabulary.libraries.has_string(text):

@@ -3,7 +3,7 @@
 import ast
 import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,10 +47,9 @@ class Material:
         holders += [formula for formula in formulas if formula.template.startswith("{{{")]
         return frozenset(part for part in parts_of(tuple(holders)) if isinstance(part, terms.ConstantTerm))
 
-    @functools.cached_property
-    def copied_names(self) -> list[str]:
-        """The names that a script may have to give to the user's definitions, and to what they use."""
-        definitions = [part for part in self.parts if isinstance(part, terms.DefinitionTerm)]
+    def names_for(self, copied: Collection[str]) -> list[str]:
+        """The names that a script must give to these definitions of the user's, and to what they use."""
+        definitions = [part for part in self.parts if isinstance(part, terms.DefinitionTerm) and part.name in copied]
         needed = [name for definition in definitions for name, _ in definition.needs]
         return [*(definition.name for definition in definitions), *needed]
 

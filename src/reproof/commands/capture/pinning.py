@@ -44,11 +44,12 @@ def pins_for(material: Material, script: Script, replayer: Replayer | None, cont
     names = sorted(needed)
     foreign = [name for name in names if packages.is_from_elsewhere(name)]
     versions = {name: public(packages.version_of(name)) for name in names}
+    seen_in = material.project.digests(dict.fromkeys(own_modules), {frame.path for frame in frames})
     return Pins(
         versions=versions,
         no_deps=tuple(filter(packages.lacks_requirements, names)),
         build=tuple(name for name in names if name not in foreign and _must_be_built(name, material, context)),
-        seen_in=material.project.digests(dict.fromkeys(own_modules), {frame.path for frame in frames}),
+        seen_in=seen_in,
         notes=tuple(f"{name} was not installed from an index, so its pin may give other code" for name in foreign),
     )
 

@@ -148,9 +148,10 @@ class Reducer:
                 self.needs_a_real_value = True
 
     def _fails_beyond(self, feature: Feature, value: int) -> bool:
+        """If the next value fails too, in any way, this one is a limit of the code's."""
         further = value + 1 if value > 0 else value - 1
         replay = self._run(replace(self._plan, extremes={**self._plan.extremes, feature: further}))
-        return replay is not None and replay.ending is Ending.SAME
+        return replay is not None and replay.ending is not Ending.PASSED
 
     def _lower_to_the_limit(self, feature: Feature) -> None:
         """The first value that fails is a fact about the code, and no longer one about the data."""

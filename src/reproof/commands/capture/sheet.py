@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from reproof.commands.added_folders import line_that_adds
 from reproof.commands.capture.plan import Origin, Part, Usage
 from reproof.protocol.recording import Action, GlobalTerm
 
@@ -107,7 +108,7 @@ class Sheet:
             group = 0 if module.partition(".")[0] in sys.stdlib_module_names else 1
             groups[3 if is_users else group].append((statement, Origin(Part.IMPORT, module)))
         for folder in search_folders:
-            groups[2].append((f"sys.path.append(str({path}(__file__).parents[1] / {folder!r}))", None))
+            groups[2].append((line_that_adds(folder, path), None))
         for imports in filter(None, groups):
             rows += [*imports, ("", None)]
         rows += [(code, None) for code in "\n".join([*opening, *sorted(set(self.usage.seeds))]).splitlines()]

@@ -36,7 +36,7 @@ def write(material: Material, plan: Plan) -> Script:
     while True:
         words = CodeWords.of(material.project.code_behind(imported))
         names = words.names | CodeWords.of(map(material.definition_named, copied)).names
-        reserved = material.copied_names if copied else ()
+        reserved = material.names_for(copied)
         script = _Writer(material, plan, replace(vocabulary, project=replace(words, names=names)), reserved).script()
         if imported <= set(script.usage.project_names) and copied == set(script.usage.copied):
             return script
@@ -52,7 +52,8 @@ def without_doubts(material: Material, script: Script) -> Script:
     numbers = script.plan.rounded_settings | set(script.usage.exact_settings)
     hidden = script.plan.hidden_numbers | set(script.usage.doubtful_numbers)
     plan = replace(script.plan, hidden_words=words, hidden_numbers=hidden, rounded_settings=numbers)
-    return write(material, replace(plan, traits=frozenset(), masks_text=False))
+    earlier = frozenset(index for index, purpose in script.usage.earlier.items() if purpose is Purpose.SET_UP)
+    return write(material, replace(plan, earlier=earlier, traits=frozenset(), masks_text=False))
 
 
 class _Writer:

@@ -166,7 +166,7 @@ class Describer:
             return saving.saved(arrays.numbers_term(items, self._most_in_python), items)
         if str in kinds and kinds <= {str, type(None), float}:
             return saving.saved(arrays.texts_term(items, len(items), self._most_in_python), items)
-        terms = []
+        terms: List[Term] = []
         for item in first[: self._most_items]:
             if len(terms) < 2 or self._room > GLANCE.terms // 2:
                 terms.append(self.term_of(item))
