@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import reproof
+from reproof.commands.added_folders import added_folders
 from reproof.commands.export import prelude
 from reproof.commands.export.inlining import Inlined, imports_of, inline
 from reproof.commands.output_file import body_of
@@ -32,7 +33,7 @@ class LocalModules:
         repro = experiment.repro
         self._embedded = embedded
         self._is_isolated = experiment.isolated
-        self._folders = list(dict.fromkeys([repro.path.parent, repro.root]))
+        self._folders = list(dict.fromkeys([repro.path.parent, repro.root, *added_folders(repro)]))
         before = experiment.before
         if before:
             self._folders = list(dict.fromkeys([*self._folders, before.script.parent]))

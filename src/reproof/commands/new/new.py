@@ -16,15 +16,13 @@ from reproof.commands.new.needs import Need, needs_of
 from reproof.commands.new.project import read_for_this_project
 from reproof.commands.new.report_text import ReportSource, text_of
 from reproof.commands.new.reports.report import BugReport, Topic
+from reproof.commands.new_file import create, path_for
 from reproof.environments.context import Context
 from reproof.environments.python.interpreters import OLDEST
-from reproof.errors import UsageError
 from reproof.execution.result import RunResult
 from reproof.progress import Progress, quiet
 from reproof.repro.overrides import Overrides
-from reproof.repro.values import REPROS_FOLDER
 
-_REPRO_NAME = re.compile(r"[^\W_][\w-]{0,79}")
 _MOST_NAMES_IN_A_NOTE = 6
 
 
@@ -72,7 +70,7 @@ def new(
 
 
 def prepare(name: str, source: ReportSource, flags: Overrides, *, offline: bool, progress: Progress) -> PendingRepro:
-    path = _path_for(name)
+    path = path_for(name)
     check_flags(flags)
     text = text_of(source)
     progress("reading the report")
@@ -106,7 +104,7 @@ def finish(
     flags = pending.flags
     untried = _as_untried(pending.report)
     source = source_of(untried, header_keys(flags))
-    _create(pending.path, source)
+    create(pending.path, source)
     written = NewRepro(
         path=pending.path, report=untried, overrides=beyond_the_header(flags), is_isolated=is_isolated(flags)
     )
@@ -148,37 +146,3 @@ def _as_untried(report: BugReport) -> BugReport:
 
 def _first_names(names: list[str]) -> str:
     return ", ".join(name[:40] for name in names[:_MOST_NAMES_IN_A_NOTE])
-
-
-def _path_for(name: str) -> Path:
-    stem = name.removesuffix(".py")
-    if not _REPRO_NAME.fullmatch(stem) or stem == "conftest":
-        raise UsageError(f"{name!r} cannot be a repro's name; use letters, digits, _ and -, as in resize_crash")
-    path = _repros_folder() / f"{stem}.py"
-    if path.exists():
-        raise _name_is_taken(path)
-    return path
-
-
-def _repros_folder() -> Path:
-    """The nearest one at or above the current folder, or else a new one here."""
-    for parent in (Path.cwd(), *Path.cwd().parents):
-        if (parent / REPROS_FOLDER).is_dir():
-            return parent / REPROS_FOLDER
-    folder = Path.cwd() / REPROS_FOLDER
-    if folder.exists():
-        raise UsageError(f"{folder}: is a file, where the folder for repros belongs; rename it")
-    return folder
-
-
-def _create(path: Path, source: str) -> None:
-    path.parent.mkdir(exist_ok=True)
-    try:
-        with path.open("x", encoding="utf-8", newline="\n") as file:
-            file.write(source)
-    except FileExistsError:
-        raise _name_is_taken(path) from None
-
-
-def _name_is_taken(path: Path) -> UsageError:
-    return UsageError(f"{path}: already exists; choose another name, or delete it first")
