@@ -5,6 +5,7 @@
 FOLDER holds reports as .md or .txt files, at any depth. A cases.json beside them may give each one's `name` and
 `package`, as a maintainer's project would. Each report gets new caches. The baseline is the first step alone,
 `reproof new --run`, with new caches too. The shortest reports go first, and none is started after --total seconds.
+For the median of a whole folder with the default budget of `triage`, give --total 3600 --seconds 300.
 """
 
 import argparse
@@ -59,8 +60,8 @@ def read_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="only these reports")
-    parser.add_argument("--total", type=float, default=30)
-    parser.add_argument("--seconds", default="300", help="the time budget of each report")
+    parser.add_argument("--total", type=float, default=20)
+    parser.add_argument("--seconds", default="60", help="the time budget of each report")
     parser.add_argument("--max-download", default="0.5", help="its download budget")
     return parser.parse_args()
 

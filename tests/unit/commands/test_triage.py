@@ -77,6 +77,8 @@ def test_a_fixed_bug_gets_its_window_its_lines_and_its_commit(user, index):
     elsewhere = replace(user, folder=user.folder.with_name("elsewhere"))
     elsewhere.write("repros/issue_12.py", blocks["python"])
     assert elsewhere(*blocks["sh"].split()[1:]).code == 0
+    # The skill's way to prove a fix works on that repro.
+    assert user("verify", "issue_12", "--checkout", ".", "--base", "v1.2", "--json")["verified"]
 
 
 @pytest.mark.slow
