@@ -400,8 +400,9 @@ def test_tensors_keep_their_form_and_a_needless_setting_goes(online_user):
         from model import Positions
         model = Positions()
         for length in [40] * 50 + [30, 60]:
+            x = torch.full((length, 8), 7391.25).T.requires_grad_()
             with torch.autocast("cpu"):
-                model(torch.full((length, 8), 7391.25).T.requires_grad_())
+                model(x)
         """,
     )
     experiment = resolve(user.folder / "run.py", Overrides(python="3.11", requirements=("torch==2.13.0",)))
