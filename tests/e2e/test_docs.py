@@ -18,6 +18,8 @@ def test_the_tutorials_commands_do_what_it_says(online_user):
     assert ran.returncode == 0, ran.stdout + ran.stderr
     for said in ("image_dtype: reproduced", "8.3.1", "+    def __array__(self, dtype=None)", "image_dtype: verified"):
         assert said in ran.stdout
+    captured = re.search(r"(?s)bad_id.py` has:\s+```python\n(.*?)```", page)[1]
+    assert captured in (online_user.folder / "repros/bad_id.py").read_text()
     small = (online_user.folder / "small.py").read_text()
     assert "(1, 1)" in small
     assert "resize" not in small
