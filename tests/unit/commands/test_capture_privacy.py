@@ -28,6 +28,18 @@ def test_any_other_is_made_up(literals, text):
     assert literals.string(StringTerm(text, len(text))) == "'text0'"
 
 
+@pytest.mark.parametrize(
+    ("code", "secret"),
+    [
+        ("TOKEN = {!r}", "hf_" + "q7vz2kx9wj4bn8rt5ym3pd6lc1gh0sfa"),
+        ("connect(password={!r})", "zorvath_7391"),
+        ("SETTINGS = {{'api_key': {!r}}}", "k9x2m7q4z8w1"),
+    ],
+)
+def test_a_secret_in_the_projects_code_is_not_one_of_its_words(code, secret):
+    assert not CodeWords.of([ast.parse(code.format(secret))]).has(secret)
+
+
 @pytest.mark.parametrize("name", ["age", "zorvath", "two words"])
 def test_a_keyword_that_no_code_has_cannot_be_written(literals, name):
     with pytest.raises(Unusable):

@@ -12,6 +12,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from reproof.repro.redaction.secrets import Secrets
+
 SMALL = 1000  # whole numbers up to this one are counts, labels and options
 
 _HARMLESS = re.compile(r"[ -/:-@\[-`{-~\n\t]{0,3}|(cpu|cuda|gpu|mps|xpu)(:\d{1,2})?|[-+]?(?i:nan|inf)")
@@ -22,7 +24,7 @@ _LONGEST_MASK = 60
 
 @dataclass(frozen=True)
 class CodeWords:
-    """What is written in some of the project's code."""
+    """What is written in some of the project's code, apart from its tokens and passwords."""
 
     strings: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()
@@ -47,7 +49,10 @@ def _words_in(tree: ast.AST) -> CodeWords:
         for field in ("id", "attr", "arg", "name"):
             if isinstance(getattr(node, field, None), str):
                 names.add(getattr(node, field))
-    return CodeWords(frozenset(strings), frozenset(names))
+    secrets = Secrets()
+    secrets.collect_from(ast.unparse(tree))
+    public_strings = [string for string in strings if secrets.hide(string) == string]
+    return CodeWords(frozenset(public_strings), frozenset(names))
 
 
 class LibraryWords:
