@@ -60,7 +60,9 @@ def test_nox_lets_an_interrupted_command_finish(user):
 def test_a_bare_nox_runs_no_repro(user):
     listing = user("-l", module="nox", cwd=ROOT).out.splitlines()
     assert [line.split()[1] for line in listing if line.startswith("* ")] == ["tests", "lint"]
-    assert {path.stem for path in ROOT.glob("repros/*.py")} <= {line.split()[1] for line in listing if line[:2] == "- "}
+    assert {path.stem for path in ROOT.glob("repros/[!_]*.py")} <= {
+        line.split()[1] for line in listing if line[:2] == "- "
+    }
 
 
 @pytest.mark.slow
