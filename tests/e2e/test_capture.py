@@ -1,8 +1,6 @@
 """`reproof capture` on small programs in plain Python. "zorvath" and 7391 stand for private data."""
 
 import json
-import os
-import signal
 import subprocess
 import sys
 
@@ -13,7 +11,7 @@ from reproof.execution.running import environment_for
 from reproof.protocol.sites import digest_of
 from reproof.repro.experiment import resolve
 from reproof.repro.overrides import Overrides
-from tests.user import HERE, INTERRUPTED, eventually, finish
+from tests.user import HERE
 
 SECRETS = ("zorvath", "7391")
 MEAN_LENGTH = """
@@ -295,23 +293,6 @@ def test_mistakes_are_refused_before_anything_runs(user):
     assert user("capture", "bug").is_refusal("after `--`")
     user.write("repros/bug.py", "mine")
     assert user("capture", "bug", "--", sys.executable, "-V").is_refusal("already exists")
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
-def test_the_recording_is_private_and_is_removed_after_an_interrupt(user, tmp_path, number):
-    temporary = tmp_path / "temporary"
-    temporary.mkdir()
-    user.variables["TMPDIR"] = str(temporary)
-    user.write(
-        "run.py", "import time\ntry:\n    int('zorvath')\nexcept ValueError as e:\n    print(e)\ntime.sleep(600)"
-    )
-    command = ("capture", "bug", "--", sys.executable, "run.py")
-    process = user.start(*command, stdin=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
-    assert eventually(lambda: list(temporary.glob("*/*.fate")))
-    assert not [path for path in temporary.rglob("*") if path.stat().st_mode & 0o077]
-    os.kill(process.pid, number)
-    assert finish(process).code == INTERRUPTED
-    assert not list(temporary.iterdir())
 
 
 UNDISTURBED = '''

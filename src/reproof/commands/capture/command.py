@@ -3,12 +3,12 @@
 import os
 import shutil
 import signal
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from reproof.commands.capture.relaying import run_to_its_end
 from reproof.errors import Untestable, UsageError
 from reproof.execution.variables import put_first
 from reproof.guest.kinds.signature import Signature
@@ -18,7 +18,6 @@ from reproof.protocol.failure import Raised
 from reproof.protocol.obstacles import Obstacle
 from reproof.protocol.recording import ORDER_VARIABLE, CaptureOrder, Fate, Recording
 
-_GRACE = 10  # seconds for the command to end after Ctrl-C
 _CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL")
 
 
@@ -47,24 +46,7 @@ def run_recorded(command: Sequence[str], order: CaptureOrder, output: IO[str] | 
     """The command keeps our terminal and our variables. Returns its exit status."""
     variables = {**os.environ, ORDER_VARIABLE: codec.write(order)}
     put_first(variables, "PYTHONPATH", [PATH_ENTRY])
-    process = subprocess.Popen(command, env=variables, stdout=output)
-    try:
-        return process.wait()
-    except KeyboardInterrupt:
-        _end(process)
-        raise
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """Ctrl-C has reached the command too, and it may be saving a checkpoint. A signal to us alone has not."""
-    try:
-        process.wait(_GRACE if os.isatty(0) else 0.5)
-    except subprocess.TimeoutExpired:
-        process.terminate()
-        try:
-            process.wait(_GRACE)
-        except subprocess.TimeoutExpired:
-            process.kill()
+    return run_to_its_end(command, variables, output)
 
 
 def chosen_failure(folder: Path, status: int, signature: Signature | None) -> RecordedFailure:
