@@ -23,7 +23,7 @@ def site(tmp_path_factory):
 def test_the_wheel_lists_its_own_repros_and_has_their_locks(online_user, site):
     online_user.variables["PYTHONPATH"] = str(site)
     listed = [repro["path"] for repro in online_user("list", "--json").documents]
-    shipped = [str(site / "reproof/corpus/repros" / path.name) for path in sorted(ROOT.glob("repros/*.py"))]
+    shipped = [str(site / "reproof/corpus/repros" / path.name) for path in sorted(ROOT.glob("repros/[!_]*.py"))]
     assert listed == shipped
     assert online_user("lock", "--check", *listed).code == 0
 
@@ -37,6 +37,8 @@ def test_the_wheel_lists_its_own_repros_and_has_their_locks(online_user, site):
         (".", "fixtures/*.c", "reproof/corpus"),
         ("src", "reproof/kit/*.py", "."),
         ("src", "reproof/cli/matrix/page.*", "."),
+        ("src", "reproof/commands/SKILL.md", "."),
+        (".", "repros/_*.py", "reproof/corpus"),
     ],
 )
 def test_the_wheel_has_the_files_that_the_harness_never_imports(site, source_folder, pattern, wheel_folder):
