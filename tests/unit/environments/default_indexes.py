@@ -19,7 +19,7 @@ class DefaultIndexes:
         self._lock = threading.Lock()
         self._contexts = {}
         folder.mkdir()
-        self._certificate("authority")
+        self._certificate("authority", "-addext", "keyUsage=keyCertSign")
         self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Proxy)
         self.server.indexes = self
         self.server.handle_error = lambda *_: None
@@ -52,8 +52,7 @@ class DefaultIndexes:
 
     def _certificate(self, name, *words):
         key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", f"{name}.key"]
-        usage = ["-addext", "keyUsage=digitalSignature,keyCertSign"]
-        command = ["openssl", "req", "-x509", *key, *usage, "-subj", f"/CN={name}", "-out", f"{name}.pem", *words]
+        command = ["openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", f"{name}.pem", *words]
         subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
 
 
