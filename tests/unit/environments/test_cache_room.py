@@ -182,3 +182,14 @@ def test_another_machines_claim_counts_until_it_is_old(tmp_path):
     assert claims.live_claims_in(tmp_path) == [elsewhere]
     os.utime(elsewhere, (0, time.time() - 30 * 24 * 3600))
     assert claims.live_claims_in(tmp_path) == []
+
+
+@pytest.mark.parametrize("source", ["index", "folder"])
+def test_a_wheel_that_was_removed_can_be_installed_again(install, context, index, source):
+    index.add("my-lib", "1.0", LARGE)
+    wheel = next(index.folder.glob("**/*.whl"))
+    requirement = "my-lib==1.0" if source == "index" else f"my-lib @ {wheel.as_uri()}"
+    install(requirement)
+    eviction.make_room(context(**limit(0.9)))
+    assert not PackageStore(context().cache).wheels()
+    assert exists(install(requirement))

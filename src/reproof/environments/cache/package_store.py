@@ -69,7 +69,17 @@ class PackageStore:
         with scratch_folder(self.cache) as trash, locked(self._lock_path):
             if _is_linked(wheel) or any(_needs(claim, wheel) for claim in claims.live_claims_in(self._claims)):
                 return False
+            self._forget_local_file(wheel)
             return _move(wheel, trash)
+
+    def _forget_local_file(self, wheel: Path) -> None:
+        """For a wheel that came from a folder, uv trusts its record and does not look whether the copy is there."""
+        for metadata in wheel.glob("*.dist-info"):
+            name = normalise(metadata.stem.partition("-")[0])
+            for record in self.path.glob(f"wheels-v*/*/*/{name}/*.rev"):
+                with contextlib.suppress(FileNotFoundError):
+                    if wheel.name.encode() in record.read_bytes():
+                        record.unlink()
 
     def remove_other_folder(self, folder: Path) -> bool:
         """Delete it, unless uv is at work."""
