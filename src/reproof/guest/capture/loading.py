@@ -15,6 +15,7 @@ from reproof.guest.capture import failures, marks, program
 from reproof.guest.capture.watch import WATCH
 from reproof.guest.watching import compilers, user_files
 from reproof.guest.watching.hooks import around
+from reproof.guest.watching.script_loader import ScriptLoader
 from reproof.protocol import codec
 from reproof.protocol.recording import CaptureOrder
 from reproof.protocol.sites import MarkedFile
@@ -61,7 +62,7 @@ def _compile_for_runpy(source: Any, path: str, *rest: Any, **options: Any) -> An
     return _marked(source, path, plain) if program.is_users(path) else plain
 
 
-def _take_over_the_script(path: str) -> "_Script":
+def _take_over_the_script(path: str) -> ScriptLoader:
     """Python asks the path hooks about its script, in case that is a zip file."""
     is_pythons_own_question = sys._getframe().f_back is None
     if not (is_pythons_own_question and os.path.isfile(path)):
@@ -69,32 +70,15 @@ def _take_over_the_script(path: str) -> "_Script":
     sys.path_hooks.remove(_take_over_the_script)
     if os.path.splitext(path)[1] not in (".py", "") or not program.is_users(path):
         raise ImportError
-    return _Script(path)
+    return _RecordedScript(path)
 
 
-class _Script:
-    """The finder and the loader of `__main__`. Python starts it through runpy, whose traces are taken out again."""
-
-    def __init__(self, typed: str) -> None:
-        self._typed = typed
-
-    def find_spec(self, name: str, target: Any = None) -> Any:
-        if name != "__main__":
-            return None
-        return importlib.machinery.ModuleSpec(name, self, origin=self._typed)  # type: ignore[arg-type]
-
-    def get_code(self, name: str) -> CodeType:
-        return compile("__loader__.run(globals())", __file__, "exec")
+class _RecordedScript(ScriptLoader):
+    """Python starts it through runpy, whose traces are taken out again."""
 
     def run(self, namespace: Dict[str, Any]) -> None:
-        path = os.path.abspath(self._typed)
-        sys.path_importer_cache.pop(self._typed, None)
-        if getattr(sys.flags, "safe_path", False):
-            del sys.path[0]
-        else:
-            sys.path[0] = os.path.dirname(os.path.realpath(path))
-        loader = importlib.machinery.SourceFileLoader("__main__", path)
-        namespace.update(__file__=self._typed, __loader__=loader, __spec__=None, __package__=None, __cached__=None)
+        loader = self.prepare(namespace)
+        path = loader.path
         try:
             source = loader.get_data(path)
             exec(_marked(source, path, compile(source, path, "exec", dont_inherit=True)), namespace)

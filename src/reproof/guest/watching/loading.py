@@ -16,6 +16,7 @@ from reproof.guest.watching import caught, compilers, counting, failures, handed
 from reproof.guest.watching.flow import Flow
 from reproof.guest.watching.hooks import around
 from reproof.guest.watching.owners import Owner, Owners
+from reproof.guest.watching.script_loader import ScriptLoader
 from reproof.guest.watching.sites import Sites
 from reproof.protocol import events
 from reproof.protocol.job import Job
@@ -113,34 +114,15 @@ def take_over_the_script() -> None:
         sys.path_hooks.remove(hook)
         if not is_the_users("__main__", os.path.abspath(path)):
             raise ImportError
-        return _ScriptLoader(path)
+        return _WatchedScript(path)
 
     sys.path_hooks.insert(0, hook)
 
 
-class _ScriptLoader:
-    """Python then runs the module `__main__` that this finds, with the script's own path at the head of sys.path."""
-
-    def __init__(self, path: str) -> None:
-        self._typed = path
-
-    def find_spec(self, name: str, target: Any = None) -> Any:
-        if name != "__main__":
-            return None
-        return importlib.machinery.ModuleSpec(name, self, origin=self._typed)  # type: ignore[arg-type]
-
-    def get_code(self, name: str) -> types.CodeType:
-        return compile("__loader__.run(globals())", __file__, "exec")
-
+class _WatchedScript(ScriptLoader):
     def run(self, namespace: Dict[str, Any]) -> None:
-        path = os.path.abspath(self._typed)
-        sys.path_importer_cache.pop(self._typed, None)
-        if getattr(sys.flags, "safe_path", False):
-            del sys.path[0]
-        else:
-            sys.path[0] = os.path.dirname(os.path.realpath(path))
-        loader = importlib.machinery.SourceFileLoader("__main__", path)
-        namespace.update(__file__=self._typed, __loader__=loader, __spec__=None, __package__=None, __cached__=None)
+        loader = self.prepare(namespace)
+        path = loader.path
         source = loader.get_data(path)
         plain = compile(source, path, "exec", dont_inherit=True)
         exec(compiled(source, path, is_script=True) or plain, namespace)
