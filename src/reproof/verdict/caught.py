@@ -8,7 +8,7 @@ from reproof.protocol.events import Doubt
 from reproof.protocol.failure import Failure
 from reproof.protocol.sites import Foresight, Role, Site
 from reproof.repro.bug import Evidence
-from reproof.verdict.calls import Calls, CaughtError
+from reproof.verdict.calls import Calls, CaughtError, Count, SiteCount
 from reproof.verdict.observation import Observation, Outcome
 
 
@@ -17,6 +17,7 @@ def with_caught_failures(seen: Observation, signatures: Sequence[Signature], evi
     bug_tests = [outcome.test for outcome in seen.outcomes if outcome.bug and outcome.ran]
     if not bug_tests:
         return seen
+    seen = replace(seen, calls=_with_errors_as_results(seen.calls, signatures))
     calls = seen.calls.of_tests(bug_tests)
     outcomes = {outcome.test: outcome for outcome in seen.outcomes}
     doubts = list(seen.doubts)
@@ -45,6 +46,26 @@ def was_expected(failure: Failure, calls: Calls) -> bool:
     """Whether the repro itself demands this exception, as with pytest.raises."""
     errors = (error for error in calls.caught if error.failure == failure)
     return any(site.foresight == Foresight.EXPECTED for error in errors for site in sites_that_raised(error, calls))
+
+
+def _with_errors_as_results(calls: Calls, signatures: Sequence[Signature]) -> Calls:
+    """Where a signature is about an exception's message, each call that it ended has given its result."""
+    results = [error for error in calls.caught if _is_a_result(error, signatures)]
+    if not results:
+        return calls
+    totals = calls.totals()
+    counts = list(calls.counts)
+    for error in results:
+        sites = (site for frame in error.failure.chain[0].frames for site in calls.sites_at(frame))
+        ended = (site for site in sites if totals.get(site.key, Count()).may_be_under_way)
+        counts += (SiteCount(error.test, site.key, Count(results=1)) for site in ended)
+    others = tuple(error for error in calls.caught if error not in results)
+    return replace(calls, counts=tuple(counts), caught=others)
+
+
+def _is_a_result(error: CaughtError, signatures: Sequence[Signature]) -> bool:
+    raised = error.failure.chain[0]
+    return error.was_printed and any(signature.kind.is_a_result(signature, raised) for signature in signatures)
 
 
 def _is_a_failure(error: CaughtError, calls: Calls, signatures: Sequence[Signature], evidence: Evidence | None) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
-from reproof.protocol.failure import Failure, Frame
+from reproof.protocol.failure import Failure, Frame, Raised
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -139,6 +139,10 @@ class Kind:
 
     def matches(self, signature: "Signature", failure: Failure) -> bool:
         return failure.noticed_by == self.name
+
+    def is_a_result(self, signature: "Signature", raised: Raised) -> bool:
+        """Whether this exception, which the repro has caught and printed, stands for its call's result."""
+        return False
 
     def offer(self, failure: Failure, version: str) -> Optional[Dict[str, Any]]:
         """The keys of a signature that would match the failure, in any release. `version` is the one that ran."""

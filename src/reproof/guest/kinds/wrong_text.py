@@ -1,14 +1,22 @@
 """`prints`, with `instead`: the output has the wrong text."""
 
+import re
 from typing import TYPE_CHECKING, Any, Optional
 
 from reproof.guest.kinds.drift import first_changed_value
 from reproof.guest.kinds.keys import HeaderError, read_text
 from reproof.guest.kinds.kind import Conclusion, Key, Kind, Runs, WrongValue
+from reproof.protocol.failure import Raised
 from reproof.protocol.job import Job
 
 if TYPE_CHECKING:
     from reproof.guest.kinds.signature import Signature
+
+_FEWEST_WORDS = 3  # of a text that no exception's message has by chance
+
+
+def is_a_sentence(text: str) -> bool:
+    return len(re.findall(r"\b[^\W\d]{2,}", text)) >= _FEWEST_WORDS
 
 
 def _read_text(value: Any, key: str) -> str:
@@ -60,6 +68,19 @@ class WrongText(Kind):
             return Conclusion(other=f"printed something else on the release that is to have the bug: {shown}")
         note = f"no right value was declared with `instead`; it now prints: {shown or 'nothing there'}"
         return Conclusion(notes=(note,), shown=shown, is_unconfirmed=True)
+
+    def is_a_result(self, signature: "Signature", raised: Raised) -> bool:
+        """For a bug in an error's words, or a missing error. Without `instead`, a missing API could pass for a fix."""
+        from reproof.guest.values.printed import occurrences, tokens_of
+
+        wrong, right = str(signature.prints), signature.instead
+        if not right:
+            return False
+        message = tokens_of(raised.message)
+        has_the_right_text = any(occurrences(right, message))
+        if is_a_sentence(wrong):
+            return has_the_right_text or any(occurrences(wrong, message))
+        return has_the_right_text and is_a_sentence(right)
 
     def first_wrong_value(self, signature: "Signature", runs: Runs, good: str) -> Optional[WrongValue]:
         return first_changed_value(signature, runs, good)
