@@ -70,7 +70,7 @@ def test_no_version_is_invented(text):
         ("torch", "PyTorch version: 2.2.2+cu121\nCUDA used to build PyTorch: 12.1", {"torch": "2.2.2"}),
         ("some_lib", "Some.Lib==3.0rc1", {"some-lib": "3.0rc1"}),
         ("tiler", "pytiler==2.0.post1", {"pytiler": "2.0.post1"}),
-        ("tiler-0.9.1-py3.10.egg/tiler", "", {"tiler": "0.9.1"}),
+        ("tiler-0.9.1-py3.10.egg/tiler", "", {"tiler": None}),
     ],
 )
 def test_a_module_is_traced_to_its_distribution(module, listing, expected):

@@ -36,6 +36,7 @@ def versions_of(others):
         "A file that was written with tiler 1.3.0 does not open with tiler 1.4.2",
         "zipp 1.3.0\n\n升级到1.4.2之后就报错",
         "It was fine in 1.3.0, and is broken in 1.4.2",
+        "- Python & Tiler Version: 3.11, 1.4.2",
     ],
 )
 def test_the_index_tells_which_version_is_the_packages(user, index, words):
@@ -62,7 +63,10 @@ def test_a_short_version_and_a_development_build_stand_for_releases():
     assert versions_of(in_the_text(read("tiler 2.0.dev0", "tiler"), releases, likely=True)) == ["1.4.2", "2.0.0"]
 
 
-@pytest.mark.parametrize("words", ["https://tracker.example/tag/v1.4.0", "Seen on 1.4.x", "3.11/1.4.0", "numpy==1.4.0"])
+@pytest.mark.parametrize(
+    "words",
+    ["https://tracker.example/tag/v1.4.0", "Seen on 1.4.x", "3.11/1.4.0", "numpy==1.4.0", "/tiler-1.4.0-py3.6.egg/"],
+)
 def test_any_other_version_in_the_text_is_a_candidate_too(words):
     report = read(f"Tiles\n{CODE}{words}", "tiler")
     assert versions_of(in_the_text(report, listed("1.3.0", "1.4.0"), likely=False)) == ["1.4.0"]

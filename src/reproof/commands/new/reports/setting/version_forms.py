@@ -1,4 +1,7 @@
-"""The forms in which a report gives a version, and how far each can be trusted."""
+"""The forms in which a report gives a version, and how far each can be trusted.
+
+This only orders the candidates. The index and a trial settle them, so a rare form needs no pattern here.
+"""
 
 import enum
 import re
@@ -21,18 +24,11 @@ _NAME_THEN_VERSION = re.compile(
 )
 _GLUED = re.compile(rf"(?<![\w./\\-])(?P<name>[A-Za-z]{{3,20}}+){_VERSION}{_NOT_A_RANGE}", re.ASCII)  # "numpy1.2"
 _PIP_SHOW = re.compile(rf"Name: {_NAME}\s{{1,8}}Version: {_VERSION}", re.ASCII)
-_EGG_PATH = re.compile(rf"-packages[/\\](?P<name>\w{{1,60}}+)-{_VERSION}-py\d", re.ASCII)
 # With no name before it: "v1.2", "1.2.3", or "1.2" below the word "Version".
 _ALONE = re.compile(
     rf"(?P<name>)(?P<joint>)(?:(?P<label>[Vv]ersions?|版本)[*:：`\s]{{1,9}}v?|(?<![\w./\\-])(?:v|(?=\d++\.\d++\.\d)))"
     rf"{_VERSION}{_NOT_A_RANGE}",
     re.ASCII,
-)
-
-# "Python & PyTorch Version: 3.11, 2.1"
-_TWO_IN_ONE_FIELD = re.compile(
-    r"\b([A-Za-z]\w{1,20}+) ?(?:[&/+]|and) ?([A-Za-z]\w{1,20}+) [Vv]ersions?\W{1,8}?"
-    r"(\d[\w.+]{1,20}+) ?(?:[,&/+]|and) ?(\d[\w.+]{1,20}+)"
 )
 
 _CLAUSE_BREAK = re.compile(
@@ -53,15 +49,12 @@ class Reliability(enum.IntEnum):
     ASIDE = 0  # the version is said to work, or someone asks for it
     PROSE = 1
     FIELD = 2  # a row of a list of packages, or a field of a template
-    PATH = 3  # in the traceback itself
 
 
 def version_matches(text: str) -> Iterator[re.Match[str]]:
     """Every version of a text once, with the groups `name` and `version`. Most of the names are no packages."""
-    if "ersion" in text:  # this spares a long log the slower regex
-        text = _TWO_IN_ONE_FIELD.sub(r"\n\1: \3\n\2: \4\n", text)
     positions = set()
-    for form in (_EGG_PATH, _PIP_SHOW, _NAME_THEN_VERSION, _GLUED, _ALONE):
+    for form in (_PIP_SHOW, _NAME_THEN_VERSION, _GLUED, _ALONE):
         for match in form.finditer(text):
             if match.start("version") not in positions:
                 positions.add(match.start("version"))
@@ -69,7 +62,7 @@ def version_matches(text: str) -> Iterator[re.Match[str]]:
 
 
 def is_said_to_work(match: re.Match[str]) -> bool:
-    if match.re in (_EGG_PATH, _PIP_SHOW):
+    if match.re is _PIP_SHOW:
         return False
     clause_start = _clause_before(match)
     clause_end = _CLAUSE_BREAK.split(_words_after(match))[0]
@@ -84,26 +77,21 @@ def is_said_to_work(match: re.Match[str]) -> bool:
 
 def reliability_of(match: re.Match[str]) -> Reliability:
     """For a version that is not said to work."""
-    if match.re is _EGG_PATH:
-        return Reliability.PATH
     if match.re is _PIP_SHOW:
         return Reliability.FIELD
     before = _words_before(match)
     is_a_bound = match.re is _ALONE and _BOUND.search(before)
     if is_a_bound or prose.introduces_an_example(before) or _ADVICE.search(_clause_before(match)):
         return Reliability.ASIDE
-    follows_two_words = re.search(r"[a-z]{2} [a-z]{2,} $", before)
-    if match.re in (_GLUED, _ALONE) or "install " in before or follows_two_words:
+    follows_a_word = re.search(r"[a-z] $", before)
+    if match.re in (_GLUED, _ALONE) or follows_a_word:
         return Reliability.PROSE
-    if match["label"] or re.search(r"[=:：|]|\s\s|\t", match["joint"]):
-        return Reliability.FIELD
-    is_in_a_sentence = re.search(r"[a-z] $", before) or re.match(r" [a-z]+ [a-z]", _words_after(match))
-    return Reliability.PROSE if is_in_a_sentence else Reliability.FIELD
+    return Reliability.FIELD if match["label"] or is_a_row(match) else Reliability.PROSE
 
 
 def is_a_row(match: re.Match[str]) -> bool:
     """As "zipp==3.1.0", or "zipp 3.1.0" on a line of its own. Its first word is a name, even if we do not know it."""
-    if match.re in (_EGG_PATH, _PIP_SHOW, _GLUED):
+    if match.re in (_PIP_SHOW, _GLUED):
         return True
     if match.re is _ALONE or "ersion" in match[0]:
         return False

@@ -171,7 +171,7 @@ def _ranked(claims: Sequence[VersionClaim]) -> list[VersionClaim]:
         if not claim.is_nameless:
             named[claim.reliability].append(claim)
     in_prose = sorted(named[Reliability.PROSE], key=lambda claim: Version(claim.version), reverse=True)
-    return [*named[Reliability.PATH], *named[Reliability.FIELD], *in_prose, *nameless, *named[Reliability.ASIDE]]
+    return [*named[Reliability.FIELD], *in_prose, *nameless, *named[Reliability.ASIDE]]
 
 
 def may_be_the_same(one: str, other: str) -> bool:
