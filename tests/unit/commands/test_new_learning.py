@@ -9,7 +9,7 @@ from reproof.commands.new.drafting import source_of
 from reproof.commands.new.flags import with_flags
 from reproof.commands.new.reports.reading import read
 from reproof.commands.new.trial.candidates import looser_settings, programs_to_try
-from reproof.commands.new.trial.learning import signature_to_learn
+from reproof.commands.new.trial.learning import signature_of_the_same_raise, signature_to_learn
 from reproof.commands.new.trial.runner import TriedDraft
 from reproof.execution.result import RunResult
 from reproof.guest.kinds.signature import Signature
@@ -28,6 +28,10 @@ AS_RAISED = Signature("ValueError", MESSAGE)
 
 def learned(text, chain, flags=Overrides()):
     """The signature that a trial takes from a run of the report's code which raised this."""
+    return signature_to_learn(tried(text, chain, flags))
+
+
+def tried(text, chain, flags=Overrides()):
     report = with_flags(read(text, "tiler"), flags)
     experiment = resolve(parse_repro(Path("bug.py").absolute(), source_of(report)), locked=False)
     observation = Observation(outcomes=(Outcome("bug.py", bug=True, failures=(Failure(tuple(chain)),)),))
@@ -38,7 +42,7 @@ def learned(text, chain, flags=Overrides()):
         platform=experiment.platform,
         experiment=experiment,
     )
-    return signature_to_learn(TriedDraft(report, result))
+    return TriedDraft(report, result)
 
 
 @pytest.mark.parametrize(
@@ -91,6 +95,34 @@ def test_what_an_incomplete_paste_raises_is_not_learned(name, message):
 
 def test_a_like_message_about_another_key_is_not_learned():
     assert learned(f"{CODE}KeyError: 'column_a'", raised("KeyError", "'column_b'")) is None
+
+
+RAISE = f"raise ValueError('{MESSAGE}')"
+
+
+def test_another_class_from_the_reports_own_raise_is_the_same_bug():
+    signature = signature_of_the_same_raise(tried(CODE + PLAIN, raised("SystemError", "error set", source=RAISE)))
+    assert signature == Signature("SystemError", where=r"grid\.py:_split: raise ValueError\(")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        {"source": "return width // size"},
+        {"source": "raise ValueError('the picture is empty')"},
+        {"source": RAISE.replace("ValueError", "TypeError")},
+        {"source": RAISE, "function": "join"},
+    ],
+    ids=["no raise", "another message", "a release that raises another class", "another function"],
+)
+def test_another_class_from_anywhere_else_is_not(frame):
+    assert signature_of_the_same_raise(tried(CODE + PLAIN, raised("TypeError", "bad", **frame))) is None
+
+
+@pytest.mark.parametrize(("words", "is_drawn"), [("ValueError: the ticks overlap", True), ("It crashes", False)])
+def test_a_plot_is_drawn_only_to_look_for_a_stated_failure(words, is_drawn):
+    report = read(f"{words}\n```python\nplt.plot([1, 2])\n```")
+    assert any("canvas.draw()" in program.source for program in programs_to_try(report)) == is_drawn
 
 
 def test_the_users_signature_is_never_replaced():

@@ -137,6 +137,38 @@ def test_a_misleading_message_is_absent_once_it_is_reworded(user, index):
 
 
 @pytest.mark.slow
+def test_a_misleading_attribute_error_is_absent_only_with_the_wished_words(user, index):
+    for version, name in (("1.3.0", "cut"), ("1.4.0", "size"), ("1.5.0", "width")):
+        index.add("tiler", version, f"def cut(): raise AttributeError('the grid has no attribute {name}')")
+    report = "Misleading error from cut\nIt should say `width`.\n```python\nimport tiler\ntiler.cut()\n```"
+    assert new(user, report, *TILER)["signature"] == [{"prints": "the grid has no attribute size", "instead": "width"}]
+    assert verdict_when_fixed(user) == "absent"
+    assert user.run("bug", "--with", "tiler==1.3.0")["verdict"] == "different"
+
+
+PYPLOT = """
+class Canvas:
+    def draw(self): {drawing}
+class Figure:
+    canvas = Canvas()
+def get_fignums(): return [1]
+def figure(number=1): return Figure()
+def show(): pass
+"""
+
+
+@pytest.mark.slow
+def test_a_plot_that_fails_only_when_it_is_drawn(user, index):
+    for version, drawing in (("3.0", "raise ValueError('the ticks overlap')"), ("3.1", "pass")):
+        files = {"matplotlib/__init__.py": "", "matplotlib/pyplot.py": PYPLOT.format(drawing=drawing)}
+        index.add("matplotlib", version, files=files)
+    report = "ValueError: the ticks overlap\n```python\nplt.figure()\nplt.show()\n```"
+    answer = new(user, report, "--with", "matplotlib==3.0", "--run")
+    assert answer["verdict"] == "reproduced"
+    assert user.run("bug", "--with", "matplotlib==3.1")["verdict"] == "absent"
+
+
+@pytest.mark.slow
 def test_a_value_in_the_place_of_an_error_is_absent_once_that_is_raised(user, index):
     index.add("tiler", "1.4.0", "def cut(size): return 3")
     index.add("tiler", "1.5.0", "def cut(size): raise ValueError('no tiles')")

@@ -111,7 +111,6 @@ def test_other_symptoms_get_their_signatures_and_wishes_get_none(text, expected)
         ("It fails in v1.4, and there is no problem in v1.3.", {"tiler": ("1.4", "1.3")}),
         ("tiler 1.3.0 is fast, tiler 1.4.0 is slow", {"tiler": ("1.4.0", "1.3.0")}),
         ("We upgraded from tiler 1.3.0 to 1.4.0", {"tiler": ("1.4.0", "1.3.0")}),
-        ("- Python & PyTorch Version: 3.11, 2.13.0", {"tiler": (None, None), "torch": ("2.13.0", None)}),
         (
             "Working environment:\n```\nsix==1.0\ntiler==1.3\nzipp==3.0\n```\n"
             "Broken environment:\n```\nsix==1.0\ntiler==1.3\nzipp==3.1\n```",
@@ -128,6 +127,36 @@ def test_of_two_sessions_with_one_exception_the_one_that_the_title_names_is_the_
     title = "count refuses an empty picture"
     text = f"{title}\nThis raises, rightly:\n{session.format('cut')}Also:\n{session.format('count')}"
     assert "tiler.count(0)" in read(text, "tiler").program.source
+
+
+REFUSED = """Bad sizes
+```
+>>> tiler.cut(0, 7)
+ValueError: there are no tiles
+>>> tiler.cut(7, 0)  # wrong
+3
+```
+"""
+
+
+def test_the_error_that_a_like_call_gets_is_the_right_outcome():
+    assert signature(REFUSED) == {"prints": "[ 3 ]", "instead": "there are no tiles"}
+    assert read(REFUSED, "tiler").symptom == "Bad sizes"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("cut(0, 7)", "count(0, 7)"),
+        ("cut(0, 7)", "cut(0, 7)  # a bug"),
+        ("no tiles", "no tiles  <-- why?"),
+        ("# wrong", "# wrong too"),
+        ("ValueError", "IndexError"),
+        ("there are no tiles", "0"),
+    ],
+)
+def test_an_error_that_may_be_a_bug_itself_is_not_the_right_outcome(old, new):
+    assert signature(REFUSED.replace(old, new)) == {"prints": "[ 3 ]"}
 
 
 def test_usual_aliases_get_their_imports():

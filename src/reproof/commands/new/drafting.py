@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Mapping
 
-from reproof.commands.new.reports import names
+from reproof.commands.new.reports import display
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.report import BugReport
 from reproof.repro.header_writer import render_header
@@ -35,7 +35,6 @@ _COMMENTS = {
         "Once you have read it, you can delete the next line, or add --no-isolated to a command."
     ),
 }
-_OPENS_A_WINDOW = re.compile(r"(?m)^[^#\n]{0,200}?\b(?:show|pause|ion|waitforbuttonpress)\(")
 _HEADER_MARK = re.compile(r"^#[^\S\n]*+///", re.MULTILINE)
 _FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]++(?:#.*)?$\n?", re.MULTILINE)
 _REORDERING = re.compile(r"[\u2028\u2029\u202a-\u202e\u2066-\u2069]")  # these make code look other than it runs
@@ -75,7 +74,7 @@ def _own_table(report: BugReport, keys: Mapping[str, object]) -> dict[str, objec
     table |= _platform_keys(report)
     if _checks_random_data(report):
         table["repeat"] = _REPEATS_WITH_RANDOM_DATA
-    table["variables"] = _headless_variables(report)
+    table["variables"] = display.variables_for(report.program, report.modules) or None
     table |= keys
     table["signature"] = [signature.table for signature in report.signatures] or None
     table["envs"] = _good_environment(report)
@@ -102,15 +101,6 @@ def _checks_random_data(report: BugReport) -> bool:
     if not re.search(r"\brand", source) or re.search(r"seed|random_state", source):
         return False
     return any(signature.is_an_assertion for signature in report.signatures)
-
-
-def _headless_variables(report: BugReport) -> dict[str, str] | None:
-    if not _OPENS_A_WINDOW.search(report.program.source):
-        return None
-    variables: dict[str, str] = {}
-    for dependency in report.dependencies:
-        variables |= names.HEADLESS.get(dependency.module, {})
-    return variables or None
 
 
 def _good_environment(report: BugReport) -> dict[str, object] | None:

@@ -75,8 +75,6 @@ BUILT_ON_A_FRAMEWORK = {
     *("accelerate", "deepspeed", "diffusers", "einops", "flax", "keras"),
     *("lightning", "peft", "timm", "transformers", "trl"),
 }
-# The variables under which a module needs no display.
-HEADLESS = {"matplotlib": {"MPLBACKEND": "agg"}, "seaborn": {"MPLBACKEND": "agg"}}
 
 # What people use without showing its import.
 _MODULE_BY_ALIAS = {

@@ -109,8 +109,11 @@ class _ReportReader:
     def _with_signatures(self, report: BugReport) -> BugReport:
         signatures, notes = self._signatures(report)
         self._notes[Topic.SIGNATURE] = _notes_on_looseness(signatures) + notes
-        report = replace(report, signatures=signatures, blames_the_message=symptoms.blames_the_message(self._text))
-        if self._failure:
+        report = replace(report, signatures=signatures)
+        if symptoms.blames_the_message(self._text):
+            wished_words = self._secrets.hide(symptoms.wished_words(self._text))
+            report = replace(report, blames_the_message=True, wished_words=wished_words)
+        if self._failure and not report.program.shown:
             symptom = headline(self._failure, self._secrets)
             message = stable_message(self._failure, self._secrets)
             return replace(report, symptom=symptom, stated_message=message, says_it_raises=True)

@@ -46,6 +46,7 @@ class BugReport:
     has_the_users_signature: bool = False  # from the flags, so that nothing may replace it
     says_it_raises: bool = False
     blames_the_message: bool = False  # the error is right, and only its words are wrong
+    wished_words: str = ""  # that the error's message should have
     program: Program = Program()
     other_programs: tuple[Program, ...] = ()  # for a run to try, the best first
     dependencies: tuple[Dependency, ...] = ()
@@ -69,6 +70,10 @@ class BugReport:
     def suspect_first(self) -> list[Dependency]:
         """The dependencies, with that of `package` before the others."""
         return sorted(self.dependencies, key=lambda dependency: dependency.name != self.package)
+
+    @property
+    def modules(self) -> list[str]:
+        return [dependency.module for dependency in self.dependencies]
 
     @property
     def pinned(self) -> list[Dependency]:

@@ -45,6 +45,9 @@ _BLAMES_THE_MESSAGE = re.compile(
     rf"(?i){_MISLEADING}.{{0,40}}(?:error|exception|message)|(?:error|message).{{0,60}} is {_MISLEADING}"
     r"|(?:better|clearer|improve\w*|wrong|incorrect)(?: the)? (?:error|exception) message|报错信息.{0,8}(?:不|误导)"
 )
+_WORDS_THAT_A_MESSAGE_LACKS = re.compile(
+    r"""(?i)(?:should|ought to) (?:\w+ )?(?:say|read|mention|name|state)[^`"“\n.]{0,40}+[`"“]([^`"”\n]{3,200})[`"”]"""
+)
 _FAILS_TO = re.compile(r"fail\w* to ")  # "fails to simplify" is about a wrong value
 _ASSERTS = re.compile(r"(?m)^[ \t]*(?:\w+\.)*assert")
 
@@ -60,6 +63,10 @@ def signature_without_traceback(
     if is_about_a_nan(text, program):
         return Signature(nan=True), []
     shown = program.shown
+    if shown and shown.wishes_for_a_message:
+        return signature_of_output(shown, secrets), [
+            "instead is the error that a like call gets in the report: check it"
+        ]
     if shown and shown.is_called_wrong:
         return signature_of_output(shown, secrets), []
     if exception := _named_exception(text):
@@ -87,6 +94,12 @@ def is_slowdown(text: str) -> bool:
 
 def blames_the_message(text: str) -> bool:
     return bool(_BLAMES_THE_MESSAGE.search(prose.title(text)))
+
+
+def wished_words(text: str) -> str:
+    """What an error's message should say, where the report quotes that."""
+    wish = _WORDS_THAT_A_MESSAGE_LACKS.search(text[:_REACH])
+    return wish[1] if wish else ""
 
 
 def says_it_raises(text: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reproof.commands.new.reports.code.program import Program
+from reproof.commands.new.reports.display import as_in_a_window
 from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.guest.kinds.signature import hang_limit
 from reproof.repro.overrides import Overrides
@@ -16,7 +17,11 @@ _MOST_PROGRAMS = 8
 def programs_to_try(report: BugReport) -> list[Program]:
     """All the code that may be run."""
     programs = [program for program in (report.program, *report.other_programs) if _may_show_the_bug(program, report)]
-    return programs[:_MOST_PROGRAMS] or [report.program]
+    programs = programs[:_MOST_PROGRAMS] or [report.program]
+    # Our own lines may fail too, so they are tried only where the report says exactly how its code does.
+    if report.has_a_specific_signature and report.program.parses and not report.program.shown:
+        programs += as_in_a_window(programs[0], report.modules)
+    return programs
 
 
 def _may_show_the_bug(program: Program, report: BugReport) -> bool:

@@ -8,6 +8,7 @@ from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.commands.new.reports.symptoms import FAILED_ASSERT
 from reproof.commands.new.trial.mending import is_of_an_incomplete_paste
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
+from reproof.guest.kinds.patterns import escape
 from reproof.guest.kinds.signature import Signature
 from reproof.protocol.failure import Failure, Raised
 from reproof.repro.redaction.signatures import hide_in_signature
@@ -20,8 +21,11 @@ _LEARNED = "the signature is the exception that the run raised: check that it is
 
 def with_a_learned_signature(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
     """A learned signature counts only once it has matched another run. Otherwise the try stays as it is."""
-    signature = signature_to_learn(tried)
-    return _if_it_matches_again(runner, tried, signature) if signature else tried
+    if signature := signature_to_learn(tried):
+        return _if_it_matches_again(runner, tried, signature)
+    if signature := signature_of_the_same_raise(tried):
+        return _if_it_matches_again(runner, tried, *tried.report.signatures, signature)
+    return tried
 
 
 def without_its_place(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
@@ -32,9 +36,9 @@ def without_its_place(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
     return tried
 
 
-def _if_it_matches_again(runner: DraftRunner, tried: TriedDraft, signature: Signature) -> TriedDraft:
+def _if_it_matches_again(runner: DraftRunner, tried: TriedDraft, *signatures: Signature) -> TriedDraft:
     report = tried.report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, _LEARNED)
-    again = runner.run(replace(report, signatures=(signature,)))
+    again = runner.run(replace(report, signatures=signatures))
     return again if again.has_reproduced else tried
 
 
@@ -55,6 +59,26 @@ def signature_to_learn(tried: TriedDraft) -> Signature | None:
         return stated.anywhere()  # this release raises it from another function
     if judgement.raised and _is_reworded(judgement.raised, stated, report):
         return offered
+    return None
+
+
+def signature_of_the_same_raise(tried: TriedDraft) -> Signature | None:
+    """For a run that reaches the report's `raise`, and ends there in another class.
+
+    Python raises SystemError in its place if compiled code has left an error pending, as some builds of LAPACK do.
+    """
+    report = tried.report
+    raised = tried.raised
+    if tried.has_reproduced or report.has_the_users_signature or raised is None or not raised.frames:
+        return None
+    frame = raised.frames[-1]
+    for stated in report.signatures:
+        statement = f"raise {stated.raises}("
+        if not (stated.where and stated.match and frame.source.startswith(statement)):
+            continue
+        if stated.frame_in([frame]) and re.search(stated.match, frame.source):
+            file = frame.path.rpartition("/")[2]
+            return Signature(raises=raised.name, where=escape(f"{file}:{frame.function}: {statement}"))
     return None
 
 

@@ -12,7 +12,7 @@ from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.commands.new.trial.two_outputs import without_a_false_good_release
 from reproof.guest.kinds.patterns import escape
 from reproof.guest.kinds.signature import Signature
-from reproof.guest.values.printed import tokens_of
+from reproof.guest.values.printed import occurrences, tokens_of
 from reproof.repro.values import HOST
 
 # Python's own words, which name nothing of the package.
@@ -25,6 +25,7 @@ def refined(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
         _without_the_reporters_platform,
         _with_the_package_that_raised,
         _with_the_message_as_the_bug,
+        _with_the_wished_words_as_right,
         _with_the_place_of_a_common_error,
         functools.partial(without_a_false_good_release, runner),
     ]
@@ -88,3 +89,15 @@ def _with_the_message_as_the_bug(tried: TriedDraft) -> BugReport | None:
     note = "the report blames the error's message, so the repro prints that: add the right one as instead"
     report = replace(report, program=replace(report.program, source=source), signatures=(Signature(prints=message),))
     return report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note)
+
+
+def _with_the_wished_words_as_right(tried: TriedDraft) -> BugReport | None:
+    """A release that lacks the API raises AttributeError too. For such a class, only the right words show a fix."""
+    report = _with_the_message_as_the_bug(tried)
+    if report is None or not tokens_of(report.wished_words):
+        return None
+    signature = report.signatures[0]._replace(instead=report.wished_words)
+    if any(occurrences(report.wished_words, tokens_of(str(signature.prints)))):
+        return None
+    note = "the report blames the error's message, so the repro prints that: check that instead has the right words"
+    return replace(report, signatures=(signature,)).without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note)

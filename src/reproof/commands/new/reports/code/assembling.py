@@ -13,6 +13,8 @@ from reproof.commands.new.reports.code.parsing import LARGEST_CODE, parse
 from reproof.commands.new.reports.code.printing import (
     AS_A_PROMPT,
     AS_PRINT,
+    ITS_CLASS,
+    ITS_MESSAGE,
     framed_text,
     printing,
     printing_framed,
@@ -118,7 +120,7 @@ class _BlockEnding:
         is_of_the_last_step = shown.step is not None or (not has_printed_before and "\n" not in shown.wrong)
         framed = self._framed(shown) if is_of_the_last_step else None
         if framed:
-            right = framed_text(shown.right) if shown.right else ""
+            right = framed_text(shown.right) if shown.right and not shown.wishes_for_a_message else shown.right
             yield _Body(self._ending_in(framed), replace(shown, wrong=framed_text(shown.wrong), right=right))
         plain = self._ending_in(None if has_printed_before else printing(self._last.source, self._template))
         if not framed or len(tokens_of(shown.wrong)) >= _DISTINCTIVE:
@@ -128,7 +130,8 @@ class _BlockEnding:
 
     def _framed(self, shown: ShownOutput) -> str | None:
         if shown.wished_error:
-            return printing_framed_unless_it_raises(self._last.source, self._template, shown.wished_error)
+            of_the_error = ITS_MESSAGE if shown.wishes_for_a_message else ITS_CLASS
+            return printing_framed_unless_it_raises(self._last.source, self._template, shown.wished_error, of_the_error)
         return printing_framed(self._last.source, self._template)
 
     def _ending_in(self, last_source: str | None) -> str:

@@ -55,6 +55,11 @@ class ShownOutput:
     is_called_wrong: bool = False
     is_one_of_several: bool = False  # the report shows others too, and nothing says which is wrong
 
+    @property
+    def wishes_for_a_message(self) -> bool:
+        """Whether `right` is the message of the wished error, and not only its class."""
+        return self.wished_error not in (None, self.right)
+
 
 def shown_for(block: CodeBlock, following: Sequence[TextBlock], text: str) -> ShownOutput | None:
     """`following` are the blocks, and `text` ends, before the next block of code that is not under "Expected"."""

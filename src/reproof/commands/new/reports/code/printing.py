@@ -10,6 +10,9 @@ from reproof.commands.new.reports.code.parsing import parse
 
 AS_A_PROMPT = "repr({})"
 AS_PRINT = "{}"
+# What is printed of an exception that is caught.
+ITS_CLASS = "type(error).__name__"
+ITS_MESSAGE = "error"
 
 _PRINTS_BY_ITSELF = re.compile(r"print|write|show|info|summary|display|dump|help")
 
@@ -52,11 +55,13 @@ def printing_its_error(source: str, class_name: str) -> str | None:
     statement = module.body[-1] if module and module.body else None
     if not isinstance(statement, ast.Expr | ast.Assign) or statement.col_offset:
         return None
-    return _replaced(source, statement, _caught(_as_typed(source, statement), class_name, "error") + "print(outcome)")
+    return _replaced(
+        source, statement, _caught(_as_typed(source, statement), class_name, ITS_MESSAGE) + "print(outcome)"
+    )
 
 
-def printing_framed_unless_it_raises(source: str, template: str, class_name: str) -> str | None:
-    """As `printing_framed`, for a statement that should raise. The class's name is then printed as its value."""
+def printing_framed_unless_it_raises(source: str, template: str, class_name: str, of_the_error: str) -> str | None:
+    """As `printing_framed`, for a statement that should raise. `of_the_error` is then printed as its value."""
     expression = _last_expression(source)
     if expression is None or expression.col_offset:
         return None
@@ -66,7 +71,7 @@ def printing_framed_unless_it_raises(source: str, template: str, class_name: str
         value = _value(source, expression, template)
     if value is None:
         return None
-    lines = _caught(value, class_name, "type(error).__name__")
+    lines = _caught(value, class_name, of_the_error)
     return _replaced(source, expression, lines + 'print("[", outcome, "]")')
 
 

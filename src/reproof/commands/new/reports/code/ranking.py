@@ -15,6 +15,7 @@ from reproof.commands.new.reports.code.labelled import TwoOutputs, pair_of_scrip
 from reproof.commands.new.reports.code.outputs import ShownOutput, shown_for, shown_in
 from reproof.commands.new.reports.code.parsing import LARGEST_CODE
 from reproof.commands.new.reports.code.program import Program
+from reproof.commands.new.reports.code.refusals import with_the_refusal_as_right
 from reproof.commands.new.reports.code.wrong_step import operations_in_the_title
 from reproof.commands.new.reports.failures.reported import ReportedFailure
 
@@ -180,7 +181,9 @@ class _BlockRanker:
         if shown is None or self.failure is None:
             return shown
         is_remarked_on = shown.is_called_wrong and shown.step is not None
-        return shown if is_remarked_on and shows_the_failure else None
+        if is_remarked_on and shows_the_failure:
+            return with_the_refusal_as_right(shown, block, self.failure)
+        return None
 
     def _is_all_wrong(self, block: CodeBlock) -> bool:
         """Whether the report shows what works in another block, and what fails in this one."""
@@ -197,7 +200,8 @@ class _BlockRanker:
             return block.start != self._pair.bad.block_start
         if prose.says_it_fails(lead):
             return False
-        if prose.says_it_works(lead) or prose.is_expected(lead):
+        is_a_wish = prose.is_expected(lead) and len(self.code_blocks) > 1  # the only code is what fails today
+        if prose.says_it_works(lead) or is_a_wish:
             return True
         sentence = prose.sentence_after(self.text, block.end)
         return prose.says_it_works(sentence) and not _CONDITION.search(sentence)

@@ -30,8 +30,16 @@ _MOST_CONTINUED_LINES = 20
 class CodeStep:
     source: str
     output: str = ""
-    right: str = ""  # what the reporter expected in the place of the output
-    is_called_wrong: bool = False
+    remark: str = ""  # the reporter's words beside the statement or its output
+
+    @property
+    def right(self) -> str:
+        """What the reporter expected in the place of the output."""
+        return _right_value_in(self.remark)
+
+    @property
+    def is_called_wrong(self) -> bool:
+        return bool(_CALLS_IT_WRONG.search(self.remark))
 
     @property
     def has_raised(self) -> bool:
@@ -88,7 +96,7 @@ def _with_commented_output(step: CodeStep, comments: str) -> CodeStep:
         return step
     is_about_the_output = comment["verb"] or _CALLS_IT_WRONG.search(comment[0])
     if is_about_the_output and is_value(comment["output"]):
-        return _with_remark(replace(step, output=comment["output"]), comment[0])
+        return replace(step, output=comment["output"], remark=comment[0])
     return step
 
 
@@ -113,12 +121,15 @@ def _step_of_cell(cell: _SessionCell) -> CodeStep:
     output = "\n".join(below)
     first_paragraph = output[:2000].strip().partition("\n\n")[0]
     if SHOWS_AN_EXCEPTION.search(first_paragraph):
-        return CodeStep(source, output.strip())
+        return CodeStep(source, output.strip(), _remarks_on(source, first_paragraph))
     output = _value_in(output)
-    # A "#" on a line of its own may be a heading, or a remark on the next statement.
-    remarks_on_the_output = [remark for remark in _REMARK.findall(output) if not remark.startswith("\n")]
-    remarks = _REMARK.findall(source)[-1:] + remarks_on_the_output
-    return _with_remark(CodeStep(source, _REMARK.sub("", output).strip()), " ".join(remarks))
+    return CodeStep(source, _REMARK.sub("", output).strip(), _remarks_on(source, output))
+
+
+def _remarks_on(source: str, output: str) -> str:
+    """A "#" on a line of its own may be a heading, or a remark on the next statement."""
+    on_the_output = [remark for remark in _REMARK.findall(output) if not remark.startswith("\n")]
+    return " ".join(_REMARK.findall(source)[-1:] + on_the_output)
 
 
 def _with_unprompted_lines(typed: str, below: list[str]) -> tuple[str, list[str]]:
@@ -140,10 +151,6 @@ def _value_in(output: str) -> str:
     """What follows "Out[3]:" if it is there, up to the blank line after which prose may start."""
     start = max(0, output.find("Out["))
     return _OUT_LABEL.sub("", output[start:]).strip("\n ").partition("\n\n")[0]
-
-
-def _with_remark(step: CodeStep, remark: str) -> CodeStep:
-    return replace(step, right=_right_value_in(remark), is_called_wrong=bool(_CALLS_IT_WRONG.search(remark)))
 
 
 def _right_value_in(remark: str) -> str:
