@@ -88,12 +88,14 @@ class Lookahead:
             del self._guesses[spec]
 
     def _may_download(self) -> bool:
-        """A guess is silent, so it must not spend the user's limit, nor be the download that they are to be told of."""
-        if self._prober.experiment.spec.allowance.max_download is not None:
-            return False
+        """A guess is silent. So it leaves half of the user's limit, and is never the download that they are told of."""
         downloads = self._prober.context.downloads
+        after_a_guess = sum(downloads.paid.copy().values()) + LARGEST
+        limit = self._prober.experiment.spec.allowance.max_download
+        if limit is not None and after_a_guess > limit * GB / 2:
+            return False
         has_been_accepted = downloads.announced > 0 and not downloads.declined
-        return has_been_accepted or sum(downloads.paid.copy().values()) + LARGEST < GB
+        return has_been_accepted or after_a_guess < GB
 
     def _recipe(self, point: str, conditions: Conditions) -> Recipe:
         """An axis with `download_sizes` has recipes that stay valid after their block."""
