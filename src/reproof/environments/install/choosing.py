@@ -98,9 +98,20 @@ class _Chooser:
                 movable = [name for name in blamed if dates.get(name) != NO_DATE]
                 if not movable:
                     raise
-            for name in movable:
+            dates = self._delayed(movable, dates, later_dates)
+
+    def _delayed(self, names: list[str], dates: dict[str, str], later_dates: list[str]) -> dict[str, str]:
+        """By the fewest steps that bring a new file. After fewer, uv would only give the same refusal."""
+        dates = dict(dates)
+        while True:
+            brings_a_file = False
+            for name in names:
+                before = dates.get(name, self.spec.dating.until or "")
                 next_step = later_dates.index(dates[name]) + 1 if name in dates else 0
                 dates[name] = later_dates[next_step]
+                brings_a_file = brings_a_file or self.solver.may_have_files(name, before, dates[name])
+            if brings_a_file:
+                return dates
 
     def completing(self, dated: Pins) -> Pins:
         """The dated pins, with what the date does not apply to: the tools, the exempt packages and the lock's pins."""

@@ -4,12 +4,14 @@ import copy
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from reproof.environments.context import Context
 from reproof.environments.index import pytorch
+from reproof.environments.index.releases import releases_of
 from reproof.environments.install import dating, uv_messages
 from reproof.environments.install.resolution import Pins
 from reproof.environments.install.uv import AllowedBuilds, run_uv_with_builds, write_requirements
@@ -92,6 +94,16 @@ class Solver:
         if not moment or moment == NO_DATE:
             return None
         return dating.newest_by(name, moment, self._spec, self._context)
+
+    def may_have_files(self, name: str, after: str, until: str) -> bool:
+        """False only where the index's dates show that no release became installable on this Python in that time."""
+        if until == NO_DATE or name in self.dateless or name in self.builds.names:
+            return True
+        offered = releases_of(name, self._context.sources, self._context, False, False, self._spec.platform)
+        minor = self._interpreter.minor
+        uploads = [release.pythons[minor] for release in offered if minor in release.pythons]
+        start, end = map(datetime.fromisoformat, (after, until))
+        return any(upload is None or start < datetime.fromisoformat(upload) <= end for upload in uploads)
 
     def _may_build(self, name: str, query: Query) -> bool:
         """Whether it is a pure-Python package whose source has not been tried."""
