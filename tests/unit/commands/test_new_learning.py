@@ -9,7 +9,7 @@ from reproof.commands.new.drafting import source_of
 from reproof.commands.new.flags import with_flags
 from reproof.commands.new.reports.reading import read
 from reproof.commands.new.trial.candidates import looser_settings, programs_to_try
-from reproof.commands.new.trial.learning import signature_of_the_same_raise, signature_to_learn
+from reproof.commands.new.trial.learning import signature_in_another_class, signature_to_learn
 from reproof.commands.new.trial.runner import TriedDraft
 from reproof.execution.result import RunResult
 from reproof.guest.kinds.signature import Signature
@@ -97,11 +97,24 @@ def test_a_like_message_about_another_key_is_not_learned():
     assert learned(f"{CODE}KeyError: 'column_a'", raised("KeyError", "'column_b'")) is None
 
 
+@pytest.mark.parametrize(
+    ("message", "signature"),
+    [
+        ("cannot lay out\nGridError: the picture is empty", Signature("ValueError", "the picture is empty")),
+        ("cannot lay out\nGridError: the picture is wide", None),
+        ("the picture is empty", None),
+    ],
+)
+def test_a_message_that_quotes_the_reports_error_is_the_same_bug(message, signature):
+    run = tried(f"{CODE}GridError: the picture is empty", raised(message=message))
+    assert signature_in_another_class(run) == signature
+
+
 RAISE = f"raise ValueError('{MESSAGE}')"
 
 
 def test_another_class_from_the_reports_own_raise_is_the_same_bug():
-    signature = signature_of_the_same_raise(tried(CODE + PLAIN, raised("SystemError", "error set", source=RAISE)))
+    signature = signature_in_another_class(tried(CODE + PLAIN, raised("SystemError", "error set", source=RAISE)))
     assert signature == Signature("SystemError", where=r"grid\.py:_split: raise ValueError\(")
 
 
@@ -116,7 +129,7 @@ def test_another_class_from_the_reports_own_raise_is_the_same_bug():
     ids=["no raise", "another message", "a release that raises another class", "another function"],
 )
 def test_another_class_from_anywhere_else_is_not(frame):
-    assert signature_of_the_same_raise(tried(CODE + PLAIN, raised("TypeError", "bad", **frame))) is None
+    assert signature_in_another_class(tried(CODE + PLAIN, raised("TypeError", "bad", **frame))) is None
 
 
 @pytest.mark.parametrize(("words", "is_drawn"), [("ValueError: the ticks overlap", True), ("It crashes", False)])

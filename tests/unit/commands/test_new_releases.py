@@ -113,6 +113,14 @@ def test_with_no_version_the_releases_are_searched_for_that_very_error(user, ind
 
 
 @pytest.mark.slow
+def test_the_newest_release_is_pinned_once_it_has_shown_the_bug(user, index):
+    index.add("tiler", "1.0", BAD)
+    answer = new(user, f"Tiles\n{CODE}{ERROR}", *RUN)
+    assert answer["verdict"] == "reproduced"
+    assert answer["packages"] == {"tiler": "1.0"}
+
+
+@pytest.mark.slow
 def test_where_no_release_fails_the_draft_keeps_the_reports_pin(user, index):
     index.add("tiler", "1.0", GOOD)
     index.add("tiler", "1.1", GOOD)

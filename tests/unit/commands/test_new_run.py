@@ -128,11 +128,12 @@ def test_a_well_known_package_that_an_error_asks_for_is_added(user, index):
 
 
 @pytest.mark.slow
-def test_a_misleading_message_is_absent_once_it_is_reworded(user, index):
-    index.add("tiler", "1.4.0", "def cut(): raise ValueError('expected time but found time')")
-    index.add("tiler", "1.5.0", "def cut(): raise ValueError('the column flux is missing')")
+@pytest.mark.parametrize("name", ["ValueError", "GridError"])
+def test_a_misleading_message_is_absent_once_it_is_reworded(user, index, name):
+    for version, message in (("1.4.0", "expected time here"), ("1.5.0", "expected time here, so add it")):
+        index.add("tiler", version, f"class GridError(ValueError): pass\ndef cut(): raise {name}({message!r})")
     report = "Misleading error from cut\n```python\nimport tiler\ntiler.cut()\n```"
-    assert new(user, report, *TILER)["signature"] == [{"prints": "expected time but found time"}]
+    assert new(user, report, *TILER)["signature"] == [{"prints": "[ expected time here ]"}]
     assert verdict_when_fixed(user) == "absent"
 
 
@@ -141,7 +142,8 @@ def test_a_misleading_attribute_error_is_absent_only_with_the_wished_words(user,
     for version, name in (("1.3.0", "cut"), ("1.4.0", "size"), ("1.5.0", "width")):
         index.add("tiler", version, f"def cut(): raise AttributeError('the grid has no attribute {name}')")
     report = "Misleading error from cut\nIt should say `width`.\n```python\nimport tiler\ntiler.cut()\n```"
-    assert new(user, report, *TILER)["signature"] == [{"prints": "the grid has no attribute size", "instead": "width"}]
+    signature = {"prints": "[ the grid has no attribute size ]", "instead": "width"}
+    assert new(user, report, *TILER)["signature"] == [signature]
     assert verdict_when_fixed(user) == "absent"
     assert user.run("bug", "--with", "tiler==1.3.0")["verdict"] == "different"
 

@@ -73,7 +73,8 @@ class WrongText(Kind):
         """For a bug in an error's words, or a missing error. Without `instead`, a missing API could pass for a fix."""
         from reproof.guest.values.printed import occurrences, tokens_of
 
-        wrong, right = str(signature.prints), signature.instead
+        wrong = str(signature.prints).strip("[] ")  # the script may print brackets around the message
+        right = signature.instead
         if not right:
             return False
         message = tokens_of(raised.message)

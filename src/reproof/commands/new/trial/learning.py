@@ -23,7 +23,7 @@ def with_a_learned_signature(runner: DraftRunner, tried: TriedDraft) -> TriedDra
     """A learned signature counts only once it has matched another run. Otherwise the try stays as it is."""
     if signature := signature_to_learn(tried):
         return _if_it_matches_again(runner, tried, signature)
-    if signature := signature_of_the_same_raise(tried):
+    if signature := signature_in_another_class(tried):
         return _if_it_matches_again(runner, tried, *tried.report.signatures, signature)
     return tried
 
@@ -62,24 +62,35 @@ def signature_to_learn(tried: TriedDraft) -> Signature | None:
     return None
 
 
-def signature_of_the_same_raise(tried: TriedDraft) -> Signature | None:
-    """For a run that reaches the report's `raise`, and ends there in another class.
-
-    Python raises SystemError in its place if compiled code has left an error pending, as some builds of LAPACK do.
-    """
-    report = tried.report
+def signature_in_another_class(tried: TriedDraft) -> Signature | None:
+    """For a run that has the report's own failure, but ends with an exception of another class."""
     raised = tried.raised
-    if tried.has_reproduced or report.has_the_users_signature or raised is None or not raised.frames:
+    if tried.has_reproduced or tried.report.has_the_users_signature or raised is None:
         return None
-    frame = raised.frames[-1]
-    for stated in report.signatures:
-        statement = f"raise {stated.raises}("
-        if not (stated.where and stated.match and frame.source.startswith(statement)):
-            continue
-        if stated.frame_in([frame]) and re.search(stated.match, frame.source):
-            file = frame.path.rpartition("/")[2]
-            return Signature(raises=raised.name, where=escape(f"{file}:{frame.function}: {statement}"))
+    for stated in tried.report.signatures:
+        if signature := _quoting(stated, raised) or _from_the_same_raise(stated, raised):
+            return signature
     return None
+
+
+def _quoting(stated: Signature, raised: Raised) -> Signature | None:
+    """A reporter pastes the last line of a traceback, which may be one that a longer message quotes."""
+    _, is_quoted, quotation = raised.message.partition(f"{stated.raises}: ")
+    if is_quoted and stated.match and re.search(stated.match, quotation):
+        return Signature(raises=raised.name, match=stated.match)
+    return None
+
+
+def _from_the_same_raise(stated: Signature, raised: Raised) -> Signature | None:
+    """Python raises SystemError there if compiled code has left an error pending, as some builds of LAPACK do."""
+    frame = stated.frame_in(raised.frames[-1:])
+    statement = f"raise {stated.raises}("
+    if not (stated.where and stated.match and frame and frame.source.startswith(statement)):
+        return None
+    if not re.search(stated.match, frame.source):
+        return None
+    file = frame.path.rpartition("/")[2]
+    return Signature(raises=raised.name, where=escape(f"{file}:{frame.function}: {statement}"))
 
 
 def _only_its_class(signature: Signature) -> Signature:

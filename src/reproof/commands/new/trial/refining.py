@@ -5,25 +5,28 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from reproof.commands.new.reports.code.printing import printing_its_error
+from reproof.commands.new.reports.code.printing import framed_text, printing_its_error
 from reproof.commands.new.reports.failures.homes import Home, place_frames
 from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.commands.new.trial.two_outputs import without_a_false_good_release
 from reproof.guest.kinds.patterns import escape
 from reproof.guest.kinds.signature import Signature
+from reproof.guest.kinds.wrong_text import is_a_sentence
 from reproof.guest.values.printed import occurrences, tokens_of
+from reproof.repro.requirements import public
 from reproof.repro.values import HOST
 
 # Python's own words, which name nothing of the package.
 _COMMON_MESSAGE = re.compile(r"\w+ index out of range|[\w ]*(?:division|modulo) by zero|'NoneType' object is not ")
-_FEWEST_TOKENS = 3  # of a message that is not printed by chance
+_LONGEST_MESSAGE = 1000  # characters
 
 
 def refined(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
     changes: list[Callable[[TriedDraft], BugReport | None]] = [
         _without_the_reporters_platform,
         _with_the_package_that_raised,
+        _with_the_release_that_ran,
         _with_the_message_as_the_bug,
         _with_the_wished_words_as_right,
         _with_the_place_of_a_common_error,
@@ -57,6 +60,20 @@ def _with_the_package_that_raised(tried: TriedDraft) -> BugReport | None:
     return None
 
 
+def _with_the_release_that_ran(tried: TriedDraft) -> BugReport | None:
+    """Without a pin, the repro would lose its failing side as soon as a fix is released."""
+    report = tried.report
+    dependency = report.own_dependency
+    if dependency is None or dependency.version or dependency.is_the_users:
+        return None
+    flags = tried.result.overrides
+    version = tried.result.packages.get(dependency.name)
+    if version is None or flags.interpreter or flags.checkout:
+        return None
+    note = f"found no failing version of {dependency.name} in the report, and the bug showed with {version}"
+    return report.with_pin(dependency.name, public(version)).without_notes_on(Topic.PINS).with_notes(Topic.PINS, note)
+
+
 def _with_the_place_of_a_common_error(tried: TriedDraft) -> BugReport | None:
     """Any bug can end in "list index out of range". The function that raised it tells this one from the others."""
     report = tried.report
@@ -79,15 +96,17 @@ def _with_the_message_as_the_bug(tried: TriedDraft) -> BugReport | None:
     raised = tried.result.judgement.raised
     if raised is None or not report.blames_the_message or report.has_the_users_signature:
         return None
-    module, _, class_name = raised.types[0].rpartition(".")
-    message = raised.message.strip().partition("\n")[0]
-    if module != "builtins" or len(tokens_of(message)) < _FEWEST_TOKENS or report.secrets.spots_in(message):
+    built_in = (name.removeprefix("builtins.") for name in raised.types if name.startswith("builtins."))
+    class_name = next(built_in, "Exception")  # the package's own class would need an import
+    message = " ".join(raised.message.split())
+    if not is_a_sentence(message) or len(message) > _LONGEST_MESSAGE or report.secrets.spots_in(message):
         return None
     source = printing_its_error(report.program.source, class_name)
     if source is None:
         return None
     note = "the report blames the error's message, so the repro prints that: add the right one as instead"
-    report = replace(report, program=replace(report.program, source=source), signatures=(Signature(prints=message),))
+    signature = Signature(prints=framed_text(message))  # a fix may only add a hint to the message
+    report = replace(report, program=replace(report.program, source=source), signatures=(signature,))
     return report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note)
 
 

@@ -55,9 +55,7 @@ def printing_its_error(source: str, class_name: str) -> str | None:
     statement = module.body[-1] if module and module.body else None
     if not isinstance(statement, ast.Expr | ast.Assign) or statement.col_offset:
         return None
-    return _replaced(
-        source, statement, _caught(_as_typed(source, statement), class_name, ITS_MESSAGE) + "print(outcome)"
-    )
+    return _replaced(source, statement, _caught(_as_typed(source, statement), class_name, ITS_MESSAGE))
 
 
 def printing_framed_unless_it_raises(source: str, template: str, class_name: str, of_the_error: str) -> str | None:
@@ -71,13 +69,13 @@ def printing_framed_unless_it_raises(source: str, template: str, class_name: str
         value = _value(source, expression, template)
     if value is None:
         return None
-    lines = _caught(value, class_name, of_the_error)
-    return _replaced(source, expression, lines + 'print("[", outcome, "]")')
+    return _replaced(source, expression, _caught(value, class_name, of_the_error))
 
 
 def _caught(value: str, class_name: str, of_the_error: str) -> str:
-    """Lines that leave the value in `outcome`, or else what stands for the error."""
-    return f"try:\n    outcome = {value}\nexcept {class_name} as error:\n    outcome = {of_the_error}\n"
+    """Lines that print the value, framed, or else what stands for the error."""
+    trying = f"try:\n    outcome = {value}\nexcept {class_name} as error:\n    outcome = {of_the_error}\n"
+    return trying + 'print("[", outcome, "]")'
 
 
 def _last_expression(source: str) -> ast.Expr | None:
