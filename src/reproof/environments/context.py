@@ -1,6 +1,8 @@
 """What every step of making an environment needs."""
 
+import math
 import threading
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -29,6 +31,18 @@ class Downloads:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
+class Cancellation(threading.Event):
+    """For a part of a command's work. It counts as set once the caller's event is, and from the deadline on."""
+
+    def __init__(self, callers: threading.Event, deadline: float = math.inf) -> None:
+        super().__init__()
+        self._callers = callers
+        self._deadline = deadline
+
+    def is_set(self) -> bool:
+        return super().is_set() or self._callers.is_set() or time.monotonic() >= self._deadline
+
+
 @dataclass(frozen=True)
 class Context:
     """One command's cache, indexes and progress, and what it has learned so far."""
@@ -38,6 +52,7 @@ class Context:
     progress: Progress = quiet
     cancelled: threading.Event = field(default_factory=threading.Event)  # stops an install from another thread
     resolved: dict[EnvironmentSpec, Any] = field(default_factory=dict)  # each spec's resolution, or its refusal
+    resolving: dict[EnvironmentSpec, Any] = field(default_factory=dict)  # each spec's lock, so that uv is asked once
     downloads: Downloads = field(default_factory=Downloads)
     savings: dict[object, Any] = field(default_factory=dict)  # each run of --before's script, or why it failed
     told: set[str] = field(default_factory=set)  # the notices of `tell_once`
@@ -45,6 +60,12 @@ class Context:
     @classmethod
     def default(cls, progress: Progress = quiet) -> "Context":
         return cls(Cache.default(), read_sources(), progress)
+
+    def until(self, deadline: float | None) -> "Context":
+        """Its installs and runs end at that moment of `time.monotonic`. This context can go on afterwards."""
+        if deadline is None:
+            return self
+        return replace(self, cancelled=Cancellation(self.cancelled, deadline))
 
     def with_index(self, location: str | None) -> "Context":
         if not location:

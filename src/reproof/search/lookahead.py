@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from reproof.environments.cache import eviction
+from reproof.environments.context import Cancellation, Context
 from reproof.environments.install.downloads import GB
 from reproof.environments.install.remembered import resolution_of
 from reproof.environments.recipes import Recipe
@@ -27,8 +28,8 @@ _UNPACKED = 3  # about how many times its own size a wheel takes once it is inst
 class _BackgroundWork:
     """If it fails, nothing is lost: a probe that needs it meets the same error, and reports it."""
 
-    def __init__(self, work: Callable[[threading.Event], None]) -> None:
-        self.called_off = threading.Event()
+    def __init__(self, work: Callable[[threading.Event], None], context: Context) -> None:
+        self.called_off = Cancellation(context.cancelled)
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
 
@@ -74,7 +75,8 @@ class Lookahead:
         for point in self._likely_next():
             recipe = self._recipe(point, replace(self._conditions, python=self._survey.pythons(point)[0]))
             if recipe.spec not in self._guesses:
-                self._guesses[recipe.spec] = _BackgroundWork(partial(self._build, point, recipe, self._conditions.bug))
+                building = partial(self._build, point, recipe, self._conditions.bug)
+                self._guesses[recipe.spec] = _BackgroundWork(building, recipe.context)
 
     def close(self) -> None:
         self._call_off_all_but(None)

@@ -14,21 +14,6 @@ from reproof.search.probe import Probe
 from reproof.search.windows import Window
 
 DOWNLOAD_LIMIT = 2.0  # gigabytes, unless the overrides have `max_download`
-_SHARE_OF_A_NARROWING = 0.1
-
-
-@dataclass(frozen=True)
-class Budget:
-    seconds: float = 300
-
-    def __post_init__(self) -> None:
-        if not 0 < self.seconds < float("inf"):
-            raise UsageError(f"--seconds: {self.seconds:g} is not a time; give a number above 0")
-
-    @property
-    def for_a_narrowing(self) -> float:
-        """The hunks and the commit are extras, so the search for either gets only this many seconds."""
-        return self.seconds * _SHARE_OF_A_NARROWING
 
 
 class Stage(enum.StrEnum):
@@ -39,6 +24,23 @@ class Stage(enum.StrEnum):
     RELEASES = "releases"
     HUNKS = "hunks"
     COMMIT = "commit"
+
+
+# Of the budget. Each commit needs a build, while hunks need only runs.
+_SHARES = {Stage.HUNKS: 0.05, Stage.COMMIT: 0.1}
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float = 300
+
+    def __post_init__(self) -> None:
+        if not 0 < self.seconds < float("inf"):
+            raise UsageError(f"--seconds: {self.seconds:g} is not a time; give a number above 0")
+
+    def for_narrowing(self, stage: Stage) -> float:
+        """The hunks and the commit are extras, so the search for either gets only this many seconds."""
+        return self.seconds * _SHARES[stage]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from reproof.commands.bisect import bisect, bisect_commits
 from reproof.commands.explain.explain import explain
-from reproof.commands.new.trial.deadline import until
 from reproof.commands.triage.narrowing import commit_at, commits_between, latest_change, own_repository
 from reproof.commands.triage.newest import checked_probe, judge_the_newest, raise_its_problem
 from reproof.commands.triage.results import Change, Stage, Triage
@@ -72,7 +71,7 @@ class Investigation:
             self._narrow(Stage.COMMIT, lambda context: self._find_the_commit(change, repository, context))
 
     def _try(self, stage: Stage, work: Callable[[Context], None], deadline: float) -> None:
-        context = until(deadline, self._context)
+        context = self._context.until(deadline)
         try:
             _check_the_time(context)
             work(context)
@@ -84,7 +83,7 @@ class Investigation:
                 self._result = self._result.without(stage, str(error), cause)
 
     def _narrow(self, stage: Stage, work: Callable[[Context], None]) -> None:
-        self._try(stage, work, min(self._deadline, time.monotonic() + self._result.budget.for_a_narrowing))
+        self._try(stage, work, min(self._deadline, time.monotonic() + self._result.budget.for_narrowing(stage)))
 
     def _find_the_package(self, context: Context) -> None:
         """The report names none. It is the first whose newest release for the same Python mends the bug."""

@@ -1,6 +1,7 @@
 """What a spec resolved to: in this command, so that uv is asked once, and on disk, so that a warm run asks nothing."""
 
 import dataclasses
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,11 +26,12 @@ _FOR_CPU = "-cpu"
 def resolution_of(spec: EnvironmentSpec, context: Context) -> "Resolution":
     from reproof.environments.install.resolving import resolve  # a warm run does without the resolver
 
-    if spec not in context.resolved:
-        try:
-            context.resolved.setdefault(spec, resolve(spec, context))
-        except Untestable as refusal:  # a refusal takes longest, as every way out was tried
-            context.resolved.setdefault(spec, refusal)
+    with context.resolving.setdefault(spec, threading.RLock()):
+        if spec not in context.resolved:
+            try:
+                context.resolved[spec] = resolve(spec, context)
+            except Untestable as refusal:  # a refusal takes longest, as every way out was tried
+                context.resolved[spec] = refusal
     answer: Resolution | Untestable = context.resolved[spec]
     if isinstance(answer, Untestable):
         raise answer

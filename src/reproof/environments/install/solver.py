@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.version import Version
 
 from reproof.environments.context import Context
 from reproof.environments.index import pytorch
@@ -20,7 +21,7 @@ from reproof.environments.python import interpreters
 from reproof.environments.python.interpreters import Interpreter
 from reproof.environments.python.platforms import platform_named
 from reproof.repro.environment import EnvironmentSpec
-from reproof.repro.requirements import name_of
+from reproof.repro.requirements import name_of, public
 
 NO_DATE = "false"  # as uv spells it
 
@@ -97,13 +98,18 @@ class Solver:
 
     def may_have_files(self, name: str, after: str, until: str) -> bool:
         """False only where the index's dates show that no release became installable on this Python in that time."""
-        if until == NO_DATE or name in self.dateless or name in self.builds.names:
+        if until == NO_DATE or name in self.builds.names:
             return True
         offered = releases_of(name, self._context.sources, self._context, False, False, self._spec.platform)
         minor = self._interpreter.minor
-        uploads = [release.pythons[minor] for release in offered if minor in release.pythons]
-        start, end = map(datetime.fromisoformat, (after, until))
-        return any(upload is None or start < datetime.fromisoformat(upload) <= end for upload in uploads)
+        uploads = {release.version: release.pythons[minor] for release in offered if minor in release.pythons}
+        if name not in self.dateless:
+            start, end = map(datetime.fromisoformat, (after, until))
+            return any(day is None or start < datetime.fromisoformat(day) <= end for day in uploads.values())
+        oldest, newest = self.newest_by(name, after), self.newest_by(name, until)  # its limits, in the place of dates
+        if oldest is None or newest is None:
+            return True
+        return any(Version(oldest) < Version(public(version)) <= Version(newest) for version in uploads)
 
     def _may_build(self, name: str, query: Query) -> bool:
         """Whether it is a pure-Python package whose source has not been tried."""

@@ -11,7 +11,6 @@ from reproof.commands.new.drafting import source_of
 from reproof.commands.new.flags import beyond_the_header, header_keys
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.report import BugReport
-from reproof.commands.new.trial.deadline import until
 from reproof.environments.context import Context
 from reproof.environments.index.release import Release
 from reproof.environments.index.releases import releases_of
@@ -52,7 +51,7 @@ class DraftRunner:
         self.flags = flags
         self.path = path
         self.ran_out_of_time = False
-        self._context = until(deadline, context)
+        self._context = context.until(deadline)
         self._keys = header_keys(flags)
         self._max_download = flags.max_download
         self._releases: dict[str, list[Release]] = {}
