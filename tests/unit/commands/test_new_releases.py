@@ -1,5 +1,6 @@
 """Which release a report is of: by the index, by running the versions in its text, and by a search."""
 
+import platform
 import time
 
 import pytest
@@ -11,6 +12,7 @@ from reproof.commands.new.trial.releases import in_the_text, to_search
 from reproof.environments.index.release import Release
 from reproof.repro.overrides import Overrides
 from tests.unit.commands.test_new import CODE, new, written
+from tests.user import OWN
 
 BAD = "def cut(width, size): raise ValueError('the grid is uneven')"
 GOOD = "def cut(width, size): pass"
@@ -118,6 +120,14 @@ def test_the_newest_release_is_pinned_once_it_has_shown_the_bug(user, index):
     answer = new(user, f"Tiles\n{CODE}{ERROR}", *RUN)
     assert answer["verdict"] == "reproduced"
     assert answer["packages"] == {"tiler": "1.0"}
+
+
+@pytest.mark.slow
+def test_a_patch_release_of_python_that_the_bug_does_not_need_is_not_pinned(user, index):
+    index.add("tiler", "1.0", BAD)
+    answer = new(user, f"Tiles\n{CODE}{ERROR}tiler 1.0\nPython {platform.python_version()}", *RUN)
+    assert answer["verdict"] == "reproduced"
+    assert written(answer).setup().requires_python == f"=={OWN}.*"
 
 
 @pytest.mark.slow

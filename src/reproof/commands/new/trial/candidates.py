@@ -48,11 +48,11 @@ def looser_settings(report: BugReport, flags: Overrides, also_kept: str | None =
         yield unpinned
 
 
-def with_any_patch_release(report: BugReport, flags: Overrides) -> BugReport | None:
-    """For a Python X.Y.Z that cannot be set up."""
+def with_any_patch_release(report: BugReport, flags: Overrides, why: str) -> BugReport | None:
+    """None unless it is the report that asks for a Python X.Y.Z."""
     if not report.python_release or flags.python or flags.interpreter:
         return None
-    note = f"Python {report.python_release} could not be set up here, so any {report.python} will do"
+    note = f"the report's Python {report.python_release} gives way to any {report.python}: {why}"
     return replace(report, python_release=None).with_notes(Topic.PYTHON, note)
 
 

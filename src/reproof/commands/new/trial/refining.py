@@ -8,12 +8,14 @@ from dataclasses import replace
 from reproof.commands.new.reports.code.printing import framed_text, printing_its_error
 from reproof.commands.new.reports.failures.homes import Home, place_frames
 from reproof.commands.new.reports.report import BugReport, Topic
+from reproof.commands.new.trial.candidates import with_any_patch_release
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.commands.new.trial.two_outputs import without_a_false_good_release
 from reproof.guest.kinds.patterns import escape
 from reproof.guest.kinds.signature import Signature
 from reproof.guest.kinds.wrong_text import is_a_sentence
 from reproof.guest.values.printed import occurrences, tokens_of
+from reproof.repro.overrides import Overrides
 from reproof.repro.requirements import public
 from reproof.repro.values import HOST
 
@@ -25,6 +27,7 @@ _LONGEST_MESSAGE = 1000  # characters
 def refined(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
     changes: list[Callable[[TriedDraft], BugReport | None]] = [
         _without_the_reporters_platform,
+        functools.partial(_without_the_patch_release, runner.flags),
         _with_the_package_that_raised,
         _with_the_release_that_ran,
         _with_the_message_as_the_bug,
@@ -46,6 +49,11 @@ def _without_the_reporters_platform(tried: TriedDraft) -> BugReport | None:
         return None
     note = f"it was reported on {report.platform}, and shows on {HOST} too"
     return replace(report, needs_platform=False).with_notes(Topic.PLATFORM, note)
+
+
+def _without_the_patch_release(flags: Overrides, tried: TriedDraft) -> BugReport | None:
+    """A header with one Python X.Y.Z holds every search to it, and the newest releases have no wheel for an old one."""
+    return with_any_patch_release(tried.report, flags, "the bug showed without that pin")
 
 
 def _with_the_package_that_raised(tried: TriedDraft) -> BugReport | None:

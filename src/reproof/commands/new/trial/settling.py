@@ -79,7 +79,7 @@ def _tries(runner: DraftRunner, report: BugReport, search: ReleaseSearch) -> Ite
 def _stated_setting(runner: DraftRunner, report: BugReport) -> BugReport | None:
     """None where the packages cannot be imported in it."""
     setting = importable(runner, report)
-    any_patch_release = with_any_patch_release(report, runner.flags)
+    any_patch_release = with_any_patch_release(report, runner.flags, "it could not be set up here")
     if setting is None and any_patch_release:
         return importable(runner, any_patch_release)
     return setting
