@@ -5,7 +5,7 @@
 FOLDER holds reports as .md or .txt files, at any depth. A cases.json beside them may give each one's `name` and
 `package`, as a maintainer's project would. Each report gets new caches. The baseline is the first step alone,
 `reproof new --run`, with new caches too. The shortest reports go first, and none is started after --total seconds.
-For the median of a whole folder with the default budget of `triage`, give --total 3600 --seconds 300.
+For a whole folder with the default budgets of `triage`, give --total 3600 --seconds 300 --max-download 2.
 """
 
 import argparse
