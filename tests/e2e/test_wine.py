@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from reproof.environments.python.platforms import wine
 from tests.unit.commands.test_fuzz import CAMPAIGN
 from tests.user import eventually, finish
 
@@ -33,6 +34,13 @@ def waiting_in(folder):
 def processes_with(marker):
     running = filter(psutil.Process.is_running, psutil.process_iter(["environ"]))
     return [process for process in running if marker in (process.info["environ"] or {}).values()]
+
+
+def test_wine_gets_a_home_also_to_tell_its_version(tmp_path):
+    program = tmp_path / "wine"
+    program.write_text('#!/bin/sh\ntest -n "$HOME" && echo wine-8.0')
+    program.chmod(0o755)
+    assert wine._version(str(program)) == "wine-8.0"
 
 
 def test_without_wine_the_verdict_has_the_install_command(user):

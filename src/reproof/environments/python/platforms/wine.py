@@ -141,7 +141,8 @@ def _fixed_addresses() -> list[str]:
 
 @functools.cache
 def _version(program: str) -> str:
-    variables = {"PATH": os.environ.get("PATH", ""), **_SETTINGS}
+    # Without HOME, Wine crashes for a user whom the system does not list, as under `docker run --user`.
+    variables = {"PATH": os.environ.get("PATH", ""), "HOME": os.devnull, **_SETTINGS}
     answer = subprocess.run([program, "--version"], env=variables, stdin=subprocess.DEVNULL, capture_output=True)
     if not answer.stdout.startswith(b"wine-"):
         raise Untestable(
