@@ -171,11 +171,13 @@ def _access_for(experiment: Experiment, mode: Mode, job: Job, bytecode: Bytecode
         from reproof.environments.python.platforms.wine import server_folders
 
         allowed += server_folders()
-    is_replaced = mode.edited or repro.path.suffix.lower() == NOTEBOOK
+    edits = dict(experiment.edits)
+    if mode.edited or repro.path.suffix.lower() == NOTEBOOK:
+        edits[repro.path] = repro.source
     return Access(
         folder=experiment.folder,
         private=(experiment.folder, repro.path.parent, Path(job.target.root), *trees),
-        edits={repro.path: repro.source} if is_replaced else {},
+        edits=edits,
         allowed=outermost(allowed),
         environment=environment.root,
         cache=cache.root.resolve(),

@@ -28,6 +28,7 @@ class Experiment:
     bug: KnownBug
     platform: str  # that it runs on
     folder: Path  # the working directory
+    edits: tuple[tuple[Path, str], ...] = ()  # texts that stand in the place of the project's files
     notes: tuple[str, ...] = ()
     reference_runs: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)  # kept for one command
 
@@ -66,7 +67,7 @@ class Experiment:
     def with_overrides(self, **changes: Any) -> "Experiment":
         """The same bug under other flags."""
         other = resolve(self.repro, replace(self.overrides, **changes))
-        return replace(other, bug=self.bug, folder=self.folder)
+        return replace(other, bug=self.bug, folder=self.folder, edits=self.edits)
 
     def pinned(self, package: str) -> str | None:
         """The release that the header, --with or the lock has."""

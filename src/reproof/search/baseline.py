@@ -46,7 +46,8 @@ class Baseline:
     _records: list[Stored[StoredRun]] = field(default_factory=list)
 
     def run(self, experiment: Experiment) -> RunResult:
-        if any(signature.references for signature in experiment.bug.signatures):  # their runs are in no record
+        has_references = any(signature.references for signature in experiment.bug.signatures)
+        if has_references or experiment.edits:  # neither is in any record
             return run_experiment(experiment, self.context)
         try:
             check_machine(experiment, self.context)

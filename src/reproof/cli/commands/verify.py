@@ -15,7 +15,7 @@ from reproof.cli.documents import Document, cause_keys, emit, finding_document, 
 from reproof.cli.progress import showing_progress
 from reproof.cli.summary import details, finding_lines, target_word
 from reproof.cli.text import coloured, one_line, rows, short_path
-from reproof.commands.verify.verification import ChangedOutput, Verification
+from reproof.commands.verify.verification import ChangedOutput, Verification, changed_files
 from reproof.commands.verify.verify import verify
 from reproof.execution.result import RunResult
 from reproof.repro.credentials import redact
@@ -106,8 +106,10 @@ def _reason(result: Verification, output: ChangedOutput | None) -> str:
 
 
 def _changes(result: Verification) -> str:
-    lines = [f"{name}: {_version(name, result.before)} -> {_version(name, result.after)}" for name in result.changed]
-    return "\n".join(lines)
+    files = changed_files(result.before, result.after)
+    packages = [name for name in result.changed if name not in files]
+    lines = [f"{name}: {_version(name, result.before)} -> {_version(name, result.after)}" for name in packages]
+    return "\n".join([*lines, *files])
 
 
 def _version(package: str, side: RunResult) -> str:

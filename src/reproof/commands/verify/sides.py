@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from reproof.commands.verify import own_files
 from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.checkout import git
 from reproof.environments.context import Context
@@ -33,6 +34,9 @@ def comparison_for(experiment: Experiment, base: str | None, context: Context) -
     if test and (revision := _revision_of_the_project(experiment, test, base)):
         with _at_revision(experiment, top_of(test.root), revision, context) as baseline:
             yield Comparison(baseline, experiment, revision)
+        return
+    if comparison := _of_the_projects_files(experiment, base):
+        yield comparison
         return
     if not (overrides.requirements or overrides.checkout or overrides.patch):
         raise UsageError("verify: there is no candidate; give the fix with --with, --checkout or --patch")
@@ -62,6 +66,19 @@ def _revision_of_the_project(experiment: Experiment, test: ProjectTest, base: st
     if (top / ".git").exists() and git.git(top, "status", "--porcelain"):
         return "HEAD"
     raise UsageError("verify: there is no uncommitted fix; name the code without the fix, as in --base main")
+
+
+def _of_the_projects_files(experiment: Experiment, base: str | None) -> Comparison | None:
+    """None unless the bug was seen in the project's own modules, and the fix is there too."""
+    overrides = experiment.overrides
+    if not experiment.repro.seen_in or overrides.checkout:
+        return None
+    if experiment.own_code.patch:
+        candidate = None if base else own_files.with_the_patch(experiment, experiment.own_code.patch)
+        return Comparison(experiment.with_overrides(patch=None), candidate) if candidate else None
+    if overrides.requirements or (base and _is_requirement(base)):
+        return None
+    return Comparison(own_files.at_revision(experiment, base or "HEAD"), experiment)
 
 
 def _without_the_fix(experiment: Experiment) -> Experiment:

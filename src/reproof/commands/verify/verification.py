@@ -46,7 +46,7 @@ class Verification:
 
 
 def compared(before: RunResult, after: RunResult) -> Verification:
-    changed = _changed_packages(before, after)
+    changed = _changed_packages(before, after) + changed_files(before, after)
 
     def answer(is_fixed: bool, reason: str) -> Verification:
         return Verification(is_fixed, reason, before, after, changed)
@@ -88,6 +88,12 @@ def compared(before: RunResult, after: RunResult) -> Verification:
 def python_of(result: RunResult) -> str:
     """Its X.Y, and "" where nothing ran."""
     return minor_of(result.python or "")
+
+
+def changed_files(before: RunResult, after: RunResult) -> tuple[str, ...]:
+    """Those of the project's own for which one side had another text."""
+    edits = set(before.experiment.edits) ^ set(after.experiment.edits)
+    return tuple(sorted({path.relative_to(before.repro.root).as_posix() for path, _ in edits}))
 
 
 def _changed_packages(before: RunResult, after: RunResult) -> tuple[str, ...]:

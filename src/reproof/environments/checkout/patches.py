@@ -69,6 +69,16 @@ def patch_tree(patch: Patch, tree: Path) -> None:
         _apply(patch, change, tree, put)
 
 
+def patched_files(patch: Patch, tree: Path) -> dict[str, bytes | None]:
+    """What each file would hold, and None for one that would be gone. Nothing is written."""
+    contents: dict[str, bytes | None] = {}
+    for change in patch.changes:
+        if change.path in contents:
+            raise UsageError(f"--patch: {patch.path} changes {change.path} twice; write it as one diff")
+        _apply(patch, change, tree, contents.__setitem__)
+    return contents
+
+
 def patch_package(patch: Patch, copy: Copy, package: str) -> tuple[str, ...]:
     """Apply the patch to the copy. Gives notes on the files that were skipped because the wheel lacks them."""
     files = set(copy.files_of(package))

@@ -86,7 +86,7 @@ class Layers:
     def put(self, path: Path, text: str) -> None:
         self.make_folder(path.parent)
         with links.unlocked(str(self.upper_of(path.parent))):
-            self.upper_of(path).write_text(text, encoding="utf-8")
+            self.upper_of(path).write_text(text, "utf-8", "surrogateescape")
 
     def make_folder(self, folder: Path) -> None:
         upper = self.upper_of(folder)

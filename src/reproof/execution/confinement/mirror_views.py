@@ -63,7 +63,7 @@ class MirrorView(View):
 
     def _put_edits_and_allowed(self) -> None:
         for path, text in self.access.edits.items():
-            self.mirror.put(path, text.encode())
+            self.mirror.put(path, text.encode(errors="surrogateescape"))
         for path in self.access.allowed:
             twin = self.mirror.twin_of(path)
             if twin.is_symlink() or not twin.is_dir():  # a folder that is there by now holds an edit

@@ -1,0 +1,86 @@
+"""`verify` for a captured bug in the project's own modules."""
+
+import pytest
+
+from tests.packages import commit, git
+from tests.unit.execution.hosts import WITHOUT, command_on, state_of
+from tests.user import OWN
+
+BROKEN = "# 份额\ndef equal(parts):\n    return 1 / parts\n"
+FIXED = BROKEN.replace("/ parts", "/ (parts or 1)")
+HEADER = """
+    [tool.reproof]
+    seen-in = { "my shares/split.py" = "00000000" }
+    signature = { raises = "ZeroDivisionError" }
+"""
+SCRIPT = "import sys\nsys.path.insert(0, 'my shares')\nimport split\nsplit.equal(0)"
+FILE = "my shares/split.py"
+VERIFY = ("verify", "bug", "--repeat", "1", "--json", "--python", OWN)
+
+
+@pytest.fixture
+def project(user):
+    user.write("repros/bug.py", SCRIPT, HEADER)
+    commit(user.folder, "broken", {FILE: BROKEN})
+    return user.folder
+
+
+def write_patch(project, text):
+    (project / FILE).write_text(text)
+    git(project, "diff", "--output=fix.diff")
+    git(project, "checkout", FILE)
+
+
+@pytest.mark.parametrize("host", WITHOUT)
+def test_a_patch_is_verified_and_changes_no_file(user, project, host):
+    write_patch(project, FIXED)
+    before = state_of(project)
+    answer = command_on(host, user, *VERIFY, "--patch", "fix.diff")
+    assert answer["verified"], answer["reason"]
+    assert answer["changed"] == [FILE]
+    assert state_of(project) == before
+
+
+def test_a_patch_changes_no_file_where_writes_are_allowed(user, project):
+    write_patch(project, FIXED)
+    assert user(*VERIFY, "--patch", "fix.diff", "--allow-write", ".").code == 125
+    assert (project / FILE).read_text() == BROKEN
+
+
+@pytest.mark.parametrize("host", ["landlock", "supervisor", "guard"])
+def test_a_patch_that_the_run_got_around_is_not_blamed(user, project, host):
+    """Without overlays, an absolute path leads to the real file."""
+    write_patch(project, FIXED)
+    user.write("repros/bug.py", SCRIPT.replace("'my shares'", repr(str(project / "my shares"))), HEADER)
+    assert command_on(host, user, *VERIFY, "--patch", "fix.diff").code == 125
+
+
+def test_a_patch_that_mends_nothing_is_not_verified(user, project):
+    write_patch(project, BROKEN + "# nothing\n")
+    assert user(*VERIFY, "--patch", "fix.diff").code == 1
+
+
+def test_an_uncommitted_fix_is_held_against_the_last_commit(user, project):
+    (project / FILE).write_text(FIXED, newline="\r\n")
+    before = state_of(project)
+    assert user(*VERIFY)["verified"]
+    assert state_of(project) == before
+
+
+def test_a_committed_fix_needs_a_base(user, project):
+    commit(project, "fixed", {FILE: FIXED})
+    assert user(*VERIFY).is_refusal("no Python file differs from HEAD")
+    assert user(*VERIFY, "--base", "HEAD~")["verified"]
+
+
+def test_a_base_without_the_bug_verifies_nothing(user, project):
+    commit(project, "fixed", {FILE: FIXED})
+    (project / FILE).write_text(FIXED + "unrelated = 1\n")
+    assert user(*VERIFY).code == 125
+
+
+def test_a_file_behind_a_link_is_refused(user, project):
+    write_patch(project, FIXED)
+    (project / FILE).rename(user.outside / "split.py")
+    (project / FILE).symlink_to(user.outside / "split.py")
+    assert user(*VERIFY, "--patch", "fix.diff").is_refusal("behind a link")
