@@ -31,8 +31,9 @@ def verdicts(user, bodies, prints, instead):
     [
         ((MISLEADING, HELPFUL, "raise AttributeError('there is no attribute f')"), "no attribute size", "width"),
         (("return 3", REFUSAL, "raise NotImplementedError('not written yet')"), "[ 3 ]", "only square tiles"),
+        (("return 3", "raise TypeError('只支持正方形')", "raise TypeError('参数的个数不对')"), "[ 3 ]", "只支持正方形"),
     ],
-    ids=["wrong words", "a missing error"],
+    ids=["wrong words", "a missing error", "in Chinese"],
 )
 def test_only_the_right_message_is_a_fix(user, bodies, prints, instead):
     alone, compared = verdicts(user, bodies, prints, instead)

@@ -106,7 +106,9 @@ class Solver:
         if name not in self.dateless:
             start, end = map(datetime.fromisoformat, (after, until))
             return any(day is None or start < datetime.fromisoformat(day) <= end for day in uploads.values())
-        oldest, newest = self.newest_by(name, after), self.newest_by(name, until)  # its limits, in the place of dates
+        # Such a package is held to versions, in the place of dates.
+        oldest = self.newest_by(name, after)
+        newest = self.newest_by(name, until)
         if oldest is None or newest is None:
             return True
         return any(Version(oldest) < Version(public(version)) <= Version(newest) for version in uploads)

@@ -12,11 +12,12 @@ from reproof.protocol.job import Job
 if TYPE_CHECKING:
     from reproof.guest.kinds.signature import Signature
 
+_WORD = re.compile(r"[\u4e00-\u9fff]{2}|[^\W\d\u4e00-\u9fff]{2,}")  # Chinese has no spaces between its words
 _FEWEST_WORDS = 3  # of a text that no exception's message has by chance
 
 
 def is_a_sentence(text: str) -> bool:
-    return len(re.findall(r"\b[^\W\d]{2,}", text)) >= _FEWEST_WORDS
+    return len(_WORD.findall(text)) >= _FEWEST_WORDS
 
 
 def _read_text(value: Any, key: str) -> str:
