@@ -29,7 +29,7 @@ def verdicts(user, bodies, prints, instead):
 @pytest.mark.parametrize(
     ("bodies", "prints", "instead"),
     [
-        ((MISLEADING, HELPFUL, "raise AttributeError('there is no attribute f')"), "no attribute size", "width"),
+        ((MISLEADING, HELPFUL, "raise AttributeError('there is no attribute f')"), "is no attribute size", "width"),
         (("return 3", REFUSAL, "raise NotImplementedError('not written yet')"), "[ 3 ]", "only square tiles"),
         (("return 3", "raise TypeError('只支持正方形')", "raise TypeError('参数的个数不对')"), "[ 3 ]", "只支持正方形"),
     ],
@@ -46,3 +46,10 @@ def test_a_value_that_another_error_quotes_is_neither_the_bug_nor_the_fix(user):
     alone, compared = verdicts(user, bodies, "3", "2")
     assert alone == ["reproduced", "different", "different"]
     assert compared == ["reproduced", "different", "different"]
+
+
+def test_a_right_value_that_an_unrelated_error_quotes_is_no_fix(user):
+    bodies = ("return 'the mean is 3'", "raise TypeError('the call is short of 4 arguments')")
+    alone, compared = verdicts(user, bodies, "the mean is 3", "4")
+    assert alone == ["reproduced", "different"]
+    assert compared == ["reproduced", "different"]

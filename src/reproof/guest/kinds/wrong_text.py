@@ -20,6 +20,13 @@ def is_a_sentence(text: str) -> bool:
     return len(_WORD.findall(text)) >= _FEWEST_WORDS
 
 
+def _is_a_rewording(message: str, wrong: str) -> bool:
+    """Any error may quote a short text such as `4`. One that keeps most of the wrong text's words is about this bug."""
+    words = set(_WORD.findall(wrong))
+    kept = words.intersection(_WORD.findall(message))
+    return len(kept) >= _FEWEST_WORDS and len(kept) > len(words) / 2
+
+
 def _read_text(value: Any, key: str) -> str:
     from reproof.guest.values.printed import tokens_of
 
@@ -80,9 +87,9 @@ class WrongText(Kind):
             return False
         message = tokens_of(raised.message)
         has_the_right_text = any(occurrences(right, message))
-        if is_a_sentence(wrong):
-            return has_the_right_text or any(occurrences(wrong, message))
-        return has_the_right_text and is_a_sentence(right)
+        if is_a_sentence(wrong) and any(occurrences(wrong, message)):
+            return True
+        return has_the_right_text and (is_a_sentence(right) or _is_a_rewording(raised.message, wrong))
 
     def first_wrong_value(self, signature: "Signature", runs: Runs, good: str) -> Optional[WrongValue]:
         return first_changed_value(signature, runs, good)
