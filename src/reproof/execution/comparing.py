@@ -163,7 +163,7 @@ class FurtherRuns(contextlib.ExitStack):
         """One command runs a reference once, however many releases it compares with it."""
         kinds = frozenset(signature.kind.name for signature in self._experiment.bug.signatures)
         how = self._repeat, kinds, extras.step_by_step, extras.skewed_clocks, extras.only_time
-        key = reference, side.spec, side.repro.source, side.arguments, how
+        key = reference, side.spec, side.repro.source, side.edits, side.arguments, how
         remembered: dict[object, _ReferenceRun] = self._experiment.reference_runs
         if key not in remembered or _is_stale(remembered[key], extras):
             remembered[key] = self._run_reference(reference, side, extras)

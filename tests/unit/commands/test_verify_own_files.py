@@ -84,3 +84,24 @@ def test_a_file_behind_a_link_is_refused(user, project):
     (project / FILE).rename(user.outside / "split.py")
     (project / FILE).symlink_to(user.outside / "split.py")
     assert user(*VERIFY, "--patch", "fix.diff").is_refusal("behind a link")
+
+
+def test_each_side_is_compared_with_its_own_code_in_another_way(user, project):
+    commit(project, "drift", {FILE: "import os\ndef equal(parts):\n    return 1.0 if os.getenv('EXACT') else 2.0\n"})
+    (project / FILE).write_text("import os\ndef equal(parts):\n    return 3.0 if os.getenv('EXACT') else 3.0\n")
+    user.write("repros/bug.py", SCRIPT.replace("split.equal(0)", "print(split.equal(0))"), HEADER)
+    answer = user(*VERIFY, "--differs-from", "env:EXACT=1")
+    assert answer["verified"], answer["reason"]
+
+
+@pytest.mark.slow
+def test_each_side_is_compared_with_its_own_code_under_another_release(user, index, project):
+    for version, drifting in (("1.0", 1.0), ("1.1", 2.0)):
+        index.add("lib", version, f"def drifting(): return {drifting}\ndef steady(): return 3.0", day="2040-01-01")
+    code = "import lib\ndef equal(parts):\n    return lib.drifting()\n"
+    commit(project, "drift", {FILE: code})
+    (project / FILE).write_text(code.replace("drifting", "steady"))
+    script = SCRIPT.replace("split.equal(0)", "print(split.equal(0))")
+    user.write("repros/bug.py", script, '\n    dependencies = ["lib==1.1"]' + HEADER)
+    answer = user(*VERIFY, "--differs-from", "lib==1.0")
+    assert answer["verified"], answer["reason"]
