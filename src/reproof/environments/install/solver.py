@@ -100,7 +100,9 @@ class Solver:
         """False only where the index's dates show that no release became installable on this Python in that time."""
         if until == NO_DATE or name in self.builds.names:
             return True
-        offered = releases_of(name, self._context.sources, self._context, False, False, self._spec.platform)
+        offered = releases_of(
+            name, self._context.sources, self._context, build=False, refresh=False, platform=self._spec.platform
+        )
         minor = self._interpreter.minor
         uploads = {release.version: release.pythons[minor] for release in offered if minor in release.pythons}
         if name not in self.dateless:
