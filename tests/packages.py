@@ -94,10 +94,11 @@ class Index:
         filename, data = wheel_bytes(name, version, files, **wheel)
         return self.publish(name, filename, data, day, yanked, wheel.get("python"))
 
-    def add_source(self, name, version, code="", extra_files=(), on_build="pass", day="2020-01-01"):
+    def add_source(self, name, version, code="", extra_files=(), on_build="pass", day="2020-01-01", tools=()):
         filename, wheel = wheel_bytes(name, version, {f"{name}/__init__.py": code})
+        build_system = f'[build-system]\nrequires = {list(tools)}\nbuild-backend = "backend"\nbackend-path = ["."]\n'
         contents = {
-            "pyproject.toml": b'[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+            "pyproject.toml": build_system.encode(),
             "backend.py": BACKEND.format(on_build=on_build).encode(),
             "PKG-INFO": f"Metadata-Version: 2.2\nName: {name}\nVersion: {version}\n".encode(),
             f"prebuilt/{filename}": wheel,

@@ -35,7 +35,9 @@ def windows_machine(folder):
     context = Context.default()
     root = folder / "Program Files/Python"
     base, version = obtain(candidates("==3.11.*", context.cache, wine.conda_subdir)[0], context)
-    run_uv(["pip", "install", *wine.create(base, version, root, context)[1], ROOT], context)
+    _, destination = wine.create(base, version, root, context)
+    # Other tests make room in the shared cache meanwhile, and this install has no claim on its wheels.
+    run_uv(["pip", "install", "--no-cache", *destination, ROOT], context)
     (folder / "random.def").write_text(RANDOM_BYTES)
     link = ["ld", "-m", "i386pep", "--dll", "--entry=0", "-o", root / "bcryptprimitives.dll", folder / "random.def"]
     subprocess.run(link, check=True)

@@ -111,6 +111,26 @@ def test_a_removed_package_can_be_installed_again(install, cache, index, kind):
     assert (Installed(install("lib")).site / "lib/__init__.py").is_file()
 
 
+@pytest.mark.slow
+def test_a_build_goes_on_when_another_command_removes_a_tool_that_it_found_in_the_cache(install, cache, index):
+    index.add("old-tool", "1.0")
+    index.add("new-tool", "1.0")
+    index.add_source("lib", "1.0", on_build="import old_tool, new_tool", tools=["old-tool", "new-tool"])
+    install("old-tool")
+    store = PackageStore(cache)
+    (old_tool,) = store.wheels()
+
+    def prune_once_uv_has_planned(_filename):
+        requests = [path for path in index.requests if "new_tool" in path]
+        if len(requests) == 3:  # the first two read its metadata
+            store.remove_wheel(old_tool)
+
+    cache.entries("environments")[0].remove()
+    index.before_download = prune_once_uv_has_planned
+    assert exists(install("lib"))
+    assert not old_tool.exists()
+
+
 def test_the_users_uv_cache_is_never_used(install, tmp_path, releases):
     theirs = tmp_path / "their uv cache"
     environment = install("lib", UV_CACHE_DIR=str(theirs), UV_LINK_MODE="symlink")

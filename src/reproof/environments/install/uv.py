@@ -103,13 +103,28 @@ def _run(arguments: Arguments, builds: AllowedBuilds, context: Context) -> str:
         command = [find_uv_bin(), *arguments, "--color", "never", "--no-python-downloads"]
         variables = variables_for_uv(context.sources, folder, with_users_variables, isolated)
         variables |= {"UV_CACHE_DIR": str(store.path), "UV_LINK_MODE": "hardlink", "UV_NO_WRAP": "1"}
-        output, returncode = _follow(command, variables, context)
+        output, returncode = _follow_past_removals(command, variables, store, context)
     if returncode == 0:
         return output
     error = uv_messages.classify(output, returncode)
     if isinstance(error, BuildFailed) and len(output) > uv_messages.LONGEST:
         raise BuildFailed(f"{error}; {save_build_output(output, context)}")
     raise error
+
+
+def _follow_past_removals(
+    command: Arguments, variables: dict[str, str], store: PackageStore, context: Context
+) -> tuple[str, int]:
+    """Run uv again if it failed over a wheel that another command removed meanwhile. uv then downloads it anew.
+
+    A claim cannot prevent that, since nobody knows beforehand which tools a build will ask for.
+    """
+    while True:
+        wheels = store.wheels()
+        output, returncode = _follow(command, variables, context)
+        lost_a_wheel = returncode != 0 and any(wheel.name in output and not wheel.exists() for wheel in wheels)
+        if not lost_a_wheel:
+            return output, returncode
 
 
 def _follow(command: Arguments, variables: dict[str, str], context: Context) -> tuple[str, int]:
