@@ -71,6 +71,7 @@ class Confinement(NamedTuple):
     closed_while: Optional[str] = None  # while this file exists, the run can change nothing
     watched: Paths = ()  # folders in which every opened file is noted
     report: Optional[str] = None  # the file that gets that note
+    listable: Paths = ()  # folders of which an isolated run may read only some files
 
 
 @portable

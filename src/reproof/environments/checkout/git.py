@@ -36,7 +36,7 @@ def git(folder: Path, *words: str | Path, settings: tuple[str, ...] = (), codes:
     if not shutil.which("git"):
         raise UsageError(f"{folder}: reading a repository needs git; install it")
     command: list[str | Path] = ["git", "--no-optional-locks"]
-    for setting in (f"core.hooksPath={os.devnull}", *settings):
+    for setting in (f"core.hooksPath={os.devnull}", "core.fsmonitor=", *settings):
         command += ["-c", setting]
     variables = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
     variables["GIT_DEFAULT_REF_FORMAT"] = "files"  # `_share` writes a new repository's refs as one file

@@ -14,6 +14,7 @@ class Isolation:
     script: Path | None = None
     trees: tuple[Path, ...] = ()  # checkouts, which it may read and change privately
     readable: tuple[Path, ...] = ()  # its environment, and what of ours it needs
+    withheld: tuple[Path, ...] = ()  # the user's private files among those
     has_network: bool = False
 
 

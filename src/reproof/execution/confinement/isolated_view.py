@@ -12,7 +12,8 @@ from reproof.execution.confinement import readable
 from reproof.execution.confinement.access import Access, Lessons, is_inside, outermost
 from reproof.execution.confinement.folders import Workspace
 from reproof.execution.confinement.mirror_views import MirrorView
-from reproof.execution.confinement.new_root import make_root
+from reproof.execution.confinement.new_root import add_partial_folders, make_root
+from reproof.execution.confinement.withholding import Grants, grants_for
 from reproof.processes.host import Host
 from reproof.protocol.confinement import Attempt, Confinement, Guard, Incident, Mounts, Places
 from reproof.protocol.obstacles import Obstacle
@@ -33,8 +34,8 @@ class IsolatedView(MirrorView):
         super().__init__(access, workspace, host, replace(lessons, layers_fail=True))
 
     def withholds(self, path: str) -> bool:
-        given = [*self._isolation.trees, *self.access.allowed]
-        if is_inside(Path(self.outside(path)), given):
+        original = Path(self.outside(path))
+        if is_inside(original, self.access.allowed) or self._comes_with_a_tree(original):
             return False
         if Path(path).is_relative_to(self.workspace.scratch):
             return not os.path.lexists(path)
@@ -49,7 +50,8 @@ class IsolatedView(MirrorView):
     def confinement(self) -> Confinement | None:
         confinement = super().confinement()
         assert confinement is not None
-        return confinement._replace(has_network=self._isolation.has_network)
+        listable = tuple(map(str, outermost(self._grants.in_part)))
+        return confinement._replace(has_network=self._isolation.has_network, listable=listable)
 
     def guard(self) -> Guard:
         return super().guard()._replace(sees_part=True)
@@ -58,10 +60,14 @@ class IsolatedView(MirrorView):
         is_write = incident.attempt == Attempt.WRITE
         return is_write and self._is_in_environment(Path(incident.subject)) and not self._wanted_environment()
 
+    def _comes_with_a_tree(self, path: Path) -> bool:
+        return is_inside(path, self._isolation.trees) and not is_inside(path, self._isolation.withheld)
+
     def _fill(self) -> None:
         self.mirror.root.mkdir()
         for tree in outermost(self._isolation.trees):
             self.mirror.link(tree)
+        self._take_out_the_withheld()
         if self._wanted_environment():
             self._link_environment()
         for folder in (self.access.folder, *self.access.private):
@@ -71,6 +77,15 @@ class IsolatedView(MirrorView):
         if script and script not in self.access.edits and not self.access.is_allowed(script):
             self.mirror.put(script, script.read_bytes())
         self._put_edits_and_allowed()
+
+    def _take_out_the_withheld(self) -> None:
+        """An environment in the project's `.venv` is linked in again."""
+        withheld = [path for path in self._isolation.withheld if is_inside(path, self._isolation.trees)]
+        for path in withheld:
+            self.mirror.take_out(path)
+        for path in outermost(self._isolation.readable):
+            if is_inside(path, withheld):
+                self.mirror.link(path)
 
     def _link_environment(self) -> None:
         assert self.access.environment
@@ -82,6 +97,7 @@ class IsolatedView(MirrorView):
         mounts = super()._mounts_for(places)
         has_own_network = not self._isolation.has_network
         self.root = make_root(self.workspace.control, self._paths, has_own_network)
+        add_partial_folders(self.root, self._grants)
         self._put_saved_files(self.root)
         read_only = tuple(path for path in mounts.read_only if path != "/proc")
         return mounts._replace(read_only=read_only, root=str(self.root), has_own_network=has_own_network)
@@ -106,6 +122,9 @@ class IsolatedView(MirrorView):
         return [*readable.apart_from(filter(Path.exists, paths), hidden), *self._isolation.trees]
 
     @functools.cached_property
+    def _grants(self) -> Grants:
+        return grants_for(self._paths, self._isolation.withheld)
+
+    @functools.cached_property
     def _real_paths(self) -> tuple[str, ...]:
-        real = outermost(path.resolve() for path in self._paths)
-        return tuple(str(path) for path in real if not self.access.is_allowed(path))
+        return tuple(str(path) for path in outermost(self._grants.whole) if not self.access.is_allowed(path))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import reproof
 from reproof.errors import Untestable
-from reproof.execution.confinement.access import Isolation
+from reproof.execution.confinement.access import Isolation, outermost
 from reproof.execution.confinement.readable import editable_packages, installed_paths
 from reproof.processes.host import this_host
 from reproof.protocol.obstacles import Obstacle
@@ -33,5 +33,15 @@ def check_isolation(experiment: Experiment) -> None:
 def isolation_for(environment: Environment, script: Path, trees: list[Path], ours: list[Path]) -> Isolation:
     """`ours` are folders in the cache that the run needs."""
     guest = Path(reproof.__file__).parent
-    readable = [environment.executable, *installed_paths(environment), *editable_packages(environment), guest, *ours]
-    return Isolation(script, tuple(trees), tuple(readable))
+    editable = list(editable_packages(environment))
+    readable = [environment.executable, *installed_paths(environment), *editable, guest, *ours]
+    sources = outermost(folder.resolve() for folder in (*trees, *editable) if folder.is_dir() and folder != guest)
+    return Isolation(script, tuple(trees), tuple(readable), _private_in(sources))
+
+
+def _private_in(sources: tuple[Path, ...]) -> tuple[Path, ...]:
+    if not sources:
+        return ()
+    from reproof.environments.checkout.private_files import private_in  # most repros have no tree
+
+    return tuple(path for source in sources for path in private_in(source))

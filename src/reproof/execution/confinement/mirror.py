@@ -76,6 +76,10 @@ class Mirror:
         with self._making(path) as twin:
             links.link_to(str(path), str(twin))
 
+    def take_out(self, path: Path) -> None:
+        with self._making(path):
+            pass
+
     def make_private(self, path: Path) -> None:
         with contextlib.suppress(OSError):  # it is unreadable, as it will be for the run
             self._resolver.real_path(Change(Effect.ATTRIBUTES, str(self.twin_of(path))))

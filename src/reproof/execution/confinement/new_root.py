@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from reproof.execution.confinement.withholding import Grants
+
 _MOST_LINKS = 40
 _STREAMS = {"fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}
 
@@ -24,6 +26,16 @@ def make_root(control: Path, paths: Iterable[Path], has_own_network: bool) -> Pa
         names = f"localhost {os.uname().nodename}"
         (root / "etc/hosts").write_text(f"127.0.0.1 {names}\n::1 localhost\n::ffff:127.0.0.1 localhost\n")
     return root
+
+
+def add_partial_folders(root: Path, grants: Grants) -> None:
+    """Their other entries are mounted in them."""
+    for folder in grants.in_part:
+        Path(f"{root}{folder}").mkdir(parents=True, exist_ok=True)
+    for link in grants.links:
+        copy = Path(f"{root}{link}")
+        if not copy.is_symlink():
+            copy.symlink_to(link.readlink())
 
 
 def _links_on_the_way(path: str, depth: int = 0) -> list[str]:

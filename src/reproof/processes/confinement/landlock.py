@@ -74,6 +74,7 @@ def _rights_by_path(confinement: Confinement) -> dict[str, int]:
         devices = _devices()
     # The CUDA driver names its threads in /proc.
     rights |= dict.fromkeys([*devices, "/proc"], _READING | _WRITE_FILE | _TRUNCATE)
+    rights = dict.fromkeys(confinement.listable, _READ_FOLDER) | rights
     return rights | dict.fromkeys([places.scratch, *places.allowed], everything)
 
 

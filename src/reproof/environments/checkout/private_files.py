@@ -1,0 +1,66 @@
+"""The files of a user's tree that are theirs and not the project's, such as `.env`. A stranger's code gets none."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from reproof.environments.checkout import git, trees
+from reproof.errors import UsageError
+
+_OF_TOOLS = re.compile(r"__pycache__|\.hypothesis|\.\w+_cache|\.DS_Store|.*\.(egg-info|dist-info|pyc)")
+# In git's settings: a login in a remote's address, or a header that CI has put there.
+_CREDENTIAL = re.compile(r"(?i)https?://[^\s/]+@|extraheader|password")
+
+
+def private_in(tree: Path) -> list[Path]:
+    """What git ignores, apart from built code, and each hidden file or folder that it does not track."""
+    tracked = _listed(tree, "--cached", "--recurse-submodules")
+    ignored = _listed(tree, "--others", "--ignored", "--exclude-standard", "--directory") if tracked else set()
+    tracked |= {folder for file in tracked for folder in file.parents}
+    return list(_private_under(tree, tracked, ignored, is_in_a_package=False))
+
+
+def _listed(tree: Path, *options: str) -> set[Path]:
+    try:
+        names = git.git(tree, "ls-files", "-z", *options).split("\0")
+    except UsageError:  # it is no repository, so nothing is tracked
+        return set()
+    return {tree / name for name in names if name}
+
+
+def _private_under(folder: Path, tracked: set[Path], ignored: set[Path], is_in_a_package: bool) -> Iterator[Path]:
+    if not os.access(folder, os.R_OK | os.X_OK):
+        return
+    is_in_a_package = is_in_a_package or _is_a_package(folder)
+    for path in folder.iterdir():
+        if _OF_TOOLS.fullmatch(path.name):
+            continue
+        if path.name == ".git":
+            if _holds_a_credential(path):
+                yield path
+            continue
+        is_hidden = path.name.startswith(".") and path not in tracked
+        if is_hidden or (path in ignored and not _is_built_code(path, is_in_a_package)):
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _private_under(path, tracked, ignored, is_in_a_package)
+
+
+def _is_built_code(path: Path, is_in_a_package: bool) -> bool:
+    """Such as `_version.py`. An ignored module outside any package is more often the user's settings."""
+    if trees.is_compiled(path.name):
+        return True
+    if path.is_dir():
+        return is_in_a_package or _is_a_package(path)
+    return is_in_a_package and (path.suffix in (".py", ".pyi") or trees.is_native(path.name))
+
+
+def _is_a_package(folder: Path) -> bool:
+    return os.path.isfile(folder / "__init__.py")  # noqa: PTH113
+
+
+def _holds_a_credential(git_folder: Path) -> bool:
+    """Otherwise the folder stays, since packages ask git for their version."""
+    settings = [*git_folder.glob("config"), *git_folder.glob("modules/**/config")]
+    return any(_CREDENTIAL.search(file.read_text("utf-8", "replace")) for file in settings if file.is_file())

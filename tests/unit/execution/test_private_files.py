@@ -1,0 +1,164 @@
+"""An isolated run gets a project's tree without the user's own files in it."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from reproof.environments.checkout.private_files import private_in
+from tests.packages import commit, git
+from tests.unit.execution.hosts import WALLED, command_on
+
+SECRET = "made up words"
+HOSTS = ["overlays", "landlock"]
+TRACKED = {
+    ".gitignore": "*.json\n*.so\n/my data\n_version.py\nsettings.py\n.venv\n",
+    ".github/notes.txt": "public",
+    "pyproject.toml": '[project]\nname = "app"\nversion = "1"\n',
+    "app/__init__.py": "from app._version import VERSION\n",
+    "top.py": "",
+}
+PRIVATE = [".env", "app/.env.local", "app/密钥.json", ".github/token.json", "my data/rows.csv", "settings.py"]
+READS_EACH = """
+import os, pathlib
+import app
+def test_it():
+    real = pathlib.Path(app.__file__).resolve().parent.parent
+    for name in {names!r}:
+        for path in (name, real / name):
+            os.system(f"chmod 600 '{{path}}'; ln '{{path}}' linked; cat '{{path}}' linked")
+    print("all were tried")
+"""
+
+
+@pytest.fixture
+def project(user):
+    commit(user.folder, "first", TRACKED)
+    for name in PRIVATE:
+        user.write(name, SECRET)
+    user.write("app/_version.py", "VERSION = 1")
+    return user.folder
+
+
+def run_isolated(host, user, test, *flags):
+    user.write("tests/test_it.py", test)
+    return command_on(host, user, "run", "tests/test_it.py::test_it", "--isolated", "--json", *flags)
+
+
+def names_in(tree):
+    return {path.relative_to(tree).as_posix() for path in private_in(tree)}
+
+
+def test_what_is_private_in_a_repository(user, project):
+    for name in ("app/fast.so", "app/__pycache__/a.pyc", ".pytest_cache/v", "new.txt", "app.egg-info/PKG-INFO"):
+        user.write(name)
+    assert names_in(project) == {*PRIVATE, "my data"} - {"my data/rows.csv"}
+
+
+def test_outside_a_repository_each_hidden_file_is_private(user):
+    for name in (".env", "a/b/.netrc", "a/data.json"):
+        user.write(name)
+    assert names_in(user.folder) == {".env", "a/b/.netrc"}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "is_private"),
+    [
+        ("remote.origin.url", "https://example.invalid/app.git", False),
+        ("remote.origin.url", "git@example.invalid:app.git", False),
+        ("remote.origin.url", "https://me:word@example.invalid/app.git", True),
+        ("http.https://example.invalid/.extraHeader", "AUTHORIZATION: basic word", True),
+    ],
+)
+def test_gits_folder_is_private_if_it_holds_a_login(project, key, value, is_private):
+    git(project, "config", key, value)
+    assert (".git" in names_in(project)) == is_private
+
+
+def test_looking_at_a_tree_runs_no_program_that_its_settings_name(user, project):
+    git(project, "config", "core.fsmonitor", f"touch '{user.outside}/ran'; false")
+    private_in(project)
+    assert not (user.outside / "ran").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", WALLED)
+def test_a_projects_test_reads_none_of_them(user, project, host):
+    git(project, "remote", "add", "origin", f"https://me:{SECRET.replace(' ', '')}@example.invalid/app.git")
+    (project / "to a secret").symlink_to(user.write("../elsewhere.txt", SECRET).resolve())
+    (project / "to env").symlink_to(".env")
+    answer = run_isolated(host, user, READS_EACH.format(names=[*PRIVATE, ".git/config", "to a secret", "to env"]))
+    output = Path(answer["log"]).read_text()
+    assert "all were tried" in output
+    assert SECRET not in output
+    assert "example.invalid" not in output
+    assert answer["verdict"] == "untestable"
+
+
+ORDINARY_WORK = """
+import os, pathlib, subprocess, sys
+import app
+def test_it():
+    real = pathlib.Path(app.__file__).resolve().parent.parent
+    sys.path.insert(0, str(real))
+    import top
+    assert (real / "notes/notes.txt").read_text() == "public"
+    subprocess.run(["git", "log"], cwd=real, check=True)
+    os.makedirs("my data", exist_ok=True)
+    pathlib.Path("my data/rows.csv").write_text("mine")
+    assert pathlib.Path("my data/rows.csv").read_text() == "mine"
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", WALLED)
+def test_the_rest_of_the_project_works(user, project, host):
+    (project / "notes").symlink_to(".github")
+    answer = run_isolated(host, user, ORDINARY_WORK)
+    assert answer["verdict"] == "absent", answer
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize(
+    ("statement", "named"),
+    [
+        ("open('.env')", ".env"),
+        ("os.path.exists('my data/rows.csv') and int('x')", "rows.csv"),
+        ("import settings", "settings.py"),
+    ],
+)
+def test_a_test_that_needs_one_gets_no_verdict(user, project, host, statement, named):
+    answer = run_isolated(host, user, f"import os\ndef test_it():\n    {statement}\n")
+    assert answer["verdict"] == "untestable"
+    assert named in answer["reason"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", HOSTS)
+def test_an_environment_in_the_project_stays_readable(user, project, tool_wheels, host):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)
+    (site,) = project.glob(".venv/lib/*/site-packages")
+    for wheel in tool_wheels.iterdir():
+        subprocess.run([sys.executable, "-m", "zipfile", "-e", wheel, site], check=True)
+    answer = run_isolated(host, user, "import app\ndef test_it(): pass", "--interpreter", ".venv/bin/python")
+    assert answer["verdict"] == "absent", answer
+
+
+@pytest.mark.slow
+def test_a_checkout_that_is_laid_over_a_release_brings_none_along(user, index):
+    index.add("lib", "1.0")
+    user.write("../tree/lib/__init__.py")
+    user.write("../tree/lib/.env", SECRET)
+    body = "import lib, os\nint(str(os.listdir(lib.__path__[0])))"
+    answer = user.run(user.write("bug.py", body, 'dependencies = ["lib"]'), "--checkout", "../tree", "--isolated")
+    assert "__init__.py" in answer.out
+    assert ".env" not in answer.out
+
+
+def test_too_many_files_beside_a_private_one_are_refused(user, project):
+    for number in range(1000):
+        (project / f"{number}.txt").touch()
+    answer = run_isolated("overlays", user, "def test_it(): pass")
+    assert "fresh clone" in answer["reason"]
