@@ -226,3 +226,11 @@ def test_mistakes_in_a_campaign(user):
     user.write("bug.py", CAMPAIGN.format(body=" " * 8 + RIGHT, options="").replace("(Model,", "(lambda: Model(),"))
     assert user("fuzz", "bug.py", *HERE).is_refusal("top-level def")
     assert user("fuzz", user.write("none.py", "import os")).is_refusal("def campaign")
+
+
+def test_a_campaign_and_its_finding_get_the_scripts_arguments(user):
+    body = "'--in place' in sys.argv and xs.sort()\nreturn 1"
+    answer = fuzz(user, body, "--", "--in place", options="", ending="import sys\n")
+    assert answer.code == 1, answer
+    (finding,) = answer["findings"]
+    assert user.run(finding["script"], *HERE)["verdict"] == "reproduced"

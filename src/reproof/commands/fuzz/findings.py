@@ -102,6 +102,7 @@ def _header(record: Record, experiment: Experiment, environment: Environment, se
         "build": spec.allowance.builds if spec else setup.build,
         "preload": [_relative(experiment.repro.path.parent / name, folder) for name in setup.preload],
         **before_keys(experiment, folder),
+        "args": [secrets.hide(argument) for argument in experiment.arguments],
         "variables": secrets.hide_in(variables),
         "signature": _signatures(record),
     }

@@ -150,7 +150,7 @@ def _report_of(ran: RunResult) -> _CampaignReport:
 
 
 def _verdict_on(finding: Finding, environment: Environment, experiment: Experiment, context: Context) -> Verdict:
-    overrides = replace(experiment.overrides, device="cpu", env=None, repeat=None, signature=None, arguments=())
+    overrides = replace(experiment.overrides, device="cpu", env=None, repeat=None, signature=None)
     return run_in(environment, resolve(finding.script, overrides), context).verdict
 
 

@@ -139,6 +139,7 @@ def _run(job: Job) -> None:
         report.send(events.CannotRun(f"Python {version} cannot compile the repro: {error}"))
         return
     if job.extras.campaign:
+        sys.argv = [job.target.path, *job.target.arguments]
         _run_campaign(job.target.path, job.extras.campaign)
     elif job.target.is_script:
         from reproof.guest.runner.script import run_script
