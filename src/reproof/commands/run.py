@@ -37,6 +37,10 @@ def run(
     if pdb and HOST == "windows":
         raise UsageError("--pdb: needs Linux or macOS; use `reproof shell TARGET -- python -m pdb FILE`")
     experiment = resolve(target, overrides)
+    if experiment.own_code.patch and experiment.repro.seen_in and not experiment.own_code.checkout:
+        from reproof.commands.own_files import with_the_patch  # most runs do without git and patches
+
+        experiment = with_the_patch(experiment, experiment.own_code.patch) or experiment
     context = Context.default(progress)
     log = Log(context.cache.folder("logs"), experiment.repro.name, output) if output else None
     return run_and_compare(experiment, context, Mode(keep=keep, log=log, extras=Extras(debugger=pdb)))

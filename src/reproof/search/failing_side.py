@@ -72,11 +72,38 @@ def without_a_failing_side(result: RunResult) -> RunResult:
 
 def _failing_side_for(result: RunResult, context: Context) -> FailingSide:
     side = _side_of_the_pins(result, context)
-    changed = seen_in.changed_files(result.repro)
-    evidence = seen_in.last_call_of(result) if changed and side.evidence is None else None
+    if side.evidence or not result.repro.seen_in:
+        return side
+    changed = ", ".join(seen_in.changed_files(result.repro))
+    if side.lack and not changed:
+        return side
+    if old_side := _side_of_the_old_code(result, context):
+        return old_side
+    evidence = seen_in.last_call_of(result) if changed else None
     if evidence is None:
         return side
-    return FailingSide(evidence, note=f"the call that failed before {', '.join(changed)} changed gave its result here")
+    return FailingSide(evidence, note=f"the call that failed before {changed} changed gave its result here")
+
+
+def _side_of_the_old_code(result: RunResult, context: Context) -> FailingSide | None:
+    """For a bug in the project's own files. None where the code in which it was seen cannot be judged any more."""
+    experiment = result.experiment
+    if experiment.overrides.interpreter or not _is_said_to_fail(experiment):
+        return None
+    texts = seen_in.old_texts(experiment.repro)
+    if texts is None or (texts and experiment.overrides.allow_write):  # the old bug must not reach real files
+        return None
+    old = replace(_pinned_side(experiment, experiment.overrides.env), edits=texts)
+    try:
+        run = result if _is_the_same_run(old, experiment) else _run_pinned(old, context)
+    except ReproofError:
+        return None
+    if run.evidence:
+        return FailingSide(run.evidence, run=run, note="the call that fails with the old code gave its result here")
+    if not run.has_passed:
+        return None
+    advice = f"if the fix is in another file, use `reproof verify`; if not, {_what_may_differ(run)}"
+    return FailingSide(lack=f"it passes with the files of `seen-in` as they were; {advice}")
 
 
 def _side_of_the_pins(result: RunResult, context: Context) -> FailingSide:
@@ -204,7 +231,8 @@ def _pinned_side(experiment: Experiment, env: str | None) -> Experiment:
 
 
 def _is_the_same_run(side: Experiment, experiment: Experiment) -> bool:
-    return (side.spec, side.own_code, side.setup) == (experiment.spec, experiment.own_code, experiment.setup)
+    has_the_same_code = side.own_code == experiment.own_code and side.edits == experiment.edits
+    return has_the_same_code and side.spec == experiment.spec and side.setup == experiment.setup
 
 
 def _has_the_blamed_releases(result: RunResult, blamed: list[str]) -> bool:

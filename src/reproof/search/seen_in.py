@@ -1,17 +1,46 @@
 """For a bug in the project's own code. The header's `seen-in` has the files in which the script's last call failed.
 
-Once one of them has changed, the failing side is the old code, which is gone. The header is then its record.
+The failing side is the code that those files had then. Where git no longer has it, the header is its record.
 """
 
+import os
+from pathlib import Path
+
+from reproof.errors import UsageError
 from reproof.execution.result import RunResult
 from reproof.protocol.sites import Role, digest_of
 from reproof.repro.bug import Evidence, NeededCall
 from reproof.repro.values import Repro
 
+_MOST_COMMITS = 50  # of one file, among which its old text is looked for
+
 
 def changed_files(repro: Repro) -> list[str]:
     files = [(name, repro.root / name, digest) for name, digest in repro.seen_in]
     return [name for name, path, digest in files if path.is_file() and digest_of(path.read_bytes()) != digest]
+
+
+def old_texts(repro: Repro) -> tuple[tuple[Path, str], ...] | None:
+    """Of the files that have changed. None unless git has them all."""
+    texts = []
+    for name in changed_files(repro):
+        path = repro.root / name
+        text = _committed_text(repro.root, name, dict(repro.seen_in)[name])
+        if text is None or path.resolve() != path:  # a file behind a link cannot be replaced
+            return None
+        texts.append((path, text))
+    return tuple(texts)
+
+
+def _committed_text(root: Path, name: str, digest: str) -> str | None:
+    from reproof.environments.checkout.git import git  # most runs need no git
+
+    try:
+        commits = git(root, "rev-list", f"--max-count={_MOST_COMMITS}", "HEAD", "--", f":(literal){name}").split()
+        texts = (git(root, "cat-file", "blob", f"{commit}:./{name}") for commit in commits)
+        return next((text for text in texts if digest_of(os.fsencode(text)) == digest), None)
+    except UsageError:  # there is no repository, or the file was once deleted
+        return None
 
 
 def last_call_of(result: RunResult) -> Evidence | None:

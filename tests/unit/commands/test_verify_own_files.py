@@ -1,17 +1,18 @@
-"""`verify` for a captured bug in the project's own modules."""
+"""`verify` and `run` for a captured bug in the project's own modules."""
 
 import pytest
 
+from reproof.protocol.sites import digest_of
 from tests.packages import commit, git
 from tests.unit.execution.hosts import WITHOUT, command_on, state_of
 from tests.user import OWN
 
 BROKEN = "# 份额\ndef equal(parts):\n    return 1 / parts\n"
 FIXED = BROKEN.replace("/ parts", "/ (parts or 1)")
-HEADER = """
+HEADER = f"""
     [tool.reproof]
-    seen-in = { "my shares/split.py" = "00000000" }
-    signature = { raises = "ZeroDivisionError" }
+    seen-in = {{ "my shares/split.py" = "{digest_of(BROKEN.encode())}" }}
+    signature = {{ raises = "ZeroDivisionError" }}
 """
 SCRIPT = "import sys\nsys.path.insert(0, 'my shares')\nimport split\nsplit.equal(0)"
 FILE = "my shares/split.py"
@@ -105,3 +106,47 @@ def test_each_side_is_compared_with_its_own_code_under_another_release(user, ind
     user.write("repros/bug.py", script, '\n    dependencies = ["lib==1.1"]' + HEADER)
     answer = user(*VERIFY, "--differs-from", "lib==1.0")
     assert answer["verified"], answer["reason"]
+
+
+RUN = ("run", "bug", "--json", "--python", OWN)
+
+
+def test_run_takes_a_patch_too(user, project):
+    write_patch(project, FIXED)
+    before = state_of(project)
+    assert user(*RUN, "--patch", "fix.diff")["verdict"] == "absent"
+    assert state_of(project) == before
+
+
+def test_run_with_a_patch_that_mends_nothing_reproduces(user, project):
+    write_patch(project, BROKEN + "unrelated = 1\n")
+    assert user(*RUN, "--patch", "fix.diff")["verdict"] == "reproduced"
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_run_holds_a_pass_against_the_old_code_in_git(user, project, is_committed):
+    (project / FILE).write_text(FIXED, newline="\r\n")
+    if is_committed:
+        commit(project, "fixed", {})
+    answer = user(*RUN)
+    assert answer["verdict"] == "absent"
+    assert "fails with the old code" in answer.out
+
+
+@pytest.mark.parametrize("edit", ["", "unrelated = 1\n"])
+def test_a_bug_that_does_not_show_here_is_not_absent_whatever_was_edited(user, project, edit):
+    user.write("repros/bug.py", SCRIPT.replace("equal(0)", "equal(1)"), HEADER)
+    (project / FILE).write_text(BROKEN + edit)
+    answer = user(*RUN)
+    assert answer["verdict"] == "untestable"
+    assert "as they were" in answer["reason"]
+
+
+def test_the_old_code_is_not_run_on_real_files(user, project):
+    broken = "open('log', 'a').write('old')\n" + BROKEN
+    commit(project, "logs", {FILE: broken})
+    user.write("repros/bug.py", SCRIPT, HEADER.replace(digest_of(BROKEN.encode()), digest_of(broken.encode())))
+    (project / FILE).write_text(FIXED)
+    (project / "log").touch()
+    assert user(*RUN, "--allow-write", "log")["verdict"] == "absent"
+    assert (project / "log").read_text() == ""

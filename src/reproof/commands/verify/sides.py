@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from reproof.commands.verify import own_files
+from reproof.commands import own_files
 from reproof.environments.cache.copies import scratch_folder
 from reproof.environments.checkout import git
 from reproof.environments.context import Context

@@ -1,4 +1,4 @@
-"""The two sides for a bug in the project's own modules, which a captured repro names in `seen-in`.
+"""Other states of the code, for a bug in the project's own modules, which a captured repro names in `seen-in`.
 
 A run sees other texts in the place of those files. The files themselves are only read.
 """
@@ -57,7 +57,7 @@ def _with_texts(experiment: Experiment, texts: dict[Path, str]) -> Experiment:
     edits = []
     for path, text in texts.items():
         if path.resolve() != path or not path.is_relative_to(repro.root):
-            raise UsageError(f"verify: {path} is behind a link or outside {repro.root}, so it cannot be replaced")
+            raise UsageError(f"{path}: is behind a link or outside {repro.root}, so it cannot be replaced")
         if path != repro.path:
             edits.append((path, text))
     return replace(experiment, edits=tuple(edits))
