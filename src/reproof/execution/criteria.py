@@ -28,7 +28,15 @@ def criteria_for(environment: Environment, experiment: Experiment, launch: Launc
         is_own_test=experiment.repro.test is not None,
         ignored_modules=frozenset(launch.job.target.suite.ignored_modules if launch.job.target.suite else ()),
         added_lines=experiment.repro.outline.added_lines,
+        stores_must_run=not _asks_about_other_data(experiment),
     )
+
+
+def _asks_about_other_data(experiment: Experiment) -> bool:
+    """The user asks whether a NaN shows with arguments of their choice, which may leave an odd input out."""
+    signatures = experiment.bug.signatures
+    is_about_nan = bool(signatures) and all(signature.nan for signature in signatures)
+    return is_about_nan and bool(experiment.overrides.arguments)
 
 
 def notes_on(criteria: Criteria, through: str | None) -> list[str]:

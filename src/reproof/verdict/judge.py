@@ -83,6 +83,7 @@ class Criteria:
     is_own_test: bool = False  # a project's. It says itself what is right, so with no failing side its pass counts
     ignored_modules: frozenset[str] = frozenset()  # of the working tree, where its test runs on a commit
     added_lines: int = 0  # at the top of a notebook's script. They need not all run
+    stores_must_run: bool = True  # lines such as `x[i] = 0`, while the failing side is not known
 
 
 def judge(observation: Observation, criteria: Criteria) -> Judgement:
@@ -227,10 +228,8 @@ def _lack_of_evidence(observation: Observation, passed: list[str], criteria: Cri
         return "it passed, but it is a draft that was never seen to fail; it may lack a step of the report"
     if criteria.is_own_test:
         return None
-    # Only arithmetic makes a NaN, so a line that merely stores a value need not have run.
-    is_about_nan = bool(criteria.signatures) and all(signature.nan for signature in criteria.signatures)
     calls = observation.calls + observation.calls_in_a_way  # a script may have a branch for each way
-    return unrun_use(calls.of_tests(passed), criteria.added_lines, stores_count=not is_about_nan)
+    return unrun_use(calls.of_tests(passed), criteria.added_lines, criteria.stores_must_run)
 
 
 def _cause_of_a_lack(criteria: Criteria) -> Obstacle:

@@ -7,7 +7,7 @@ from reproof.verdict.calls import Calls, Count
 _MUST_RUN = (Role.USE, Role.DECLARATION)
 
 
-def unrun_use(calls: Calls, added_lines: int, stores_count: bool = True) -> str | None:
+def unrun_use(calls: Calls, added_lines: int, stores_must_run: bool) -> str | None:
     """The first use of the package that the run has not made, in words.
 
     All of a script counts. Of a module of tests, and of a helper, the functions count that were entered.
@@ -20,7 +20,7 @@ def unrun_use(calls: Calls, added_lines: int, stores_count: bool = True) -> str 
     for file, site in sites:
         if site.role not in _MUST_RUN or site.optional_block not in entered_blocks:
             continue
-        if site.only_stores and not stores_count:
+        if site.only_stores and not stores_must_run:
             continue
         if file.endswith(NOTEBOOK) and site.line <= added_lines:
             continue

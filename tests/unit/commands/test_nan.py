@@ -154,3 +154,20 @@ def test_new_learns_it_from_a_report(words):
 )
 def test_a_report_that_only_mentions_nan_does_not_get_it(words):
     assert Signature(nan=True) not in read(f"{words}\n\n{LOOP}").signatures
+
+
+ODD_INPUT = """
+import lib, sys
+data = lib.batch()
+if len(sys.argv) > 5:
+    data[0] = 1e308
+loss = data[0] * 10 - data[0] * 10
+print("loss", loss)
+"""
+
+
+@pytest.mark.parametrize(("arguments", "verdict"), [((), "untestable"), (("--", "--no-odd-rows"), "absent")])
+def test_an_odd_input_may_be_left_out_only_on_request(user, index, arguments, verdict):
+    index.add("lib", "1.0", "def batch(): return [1.0]")
+    user.write("bug.py", ODD_INPUT, 'dependencies = ["lib"]')
+    assert user("run", "bug.py", "--json", "--nan", *arguments)["verdict"] == verdict
