@@ -37,7 +37,7 @@ SHAPES = {
         "table = pd.DataFrame({'a': [None, 1.0, 2.0, 3.0], 'b': ['x', np.nan, 'y', 'z']})\n"
         "print(table.iloc[:2], table.head(2), table[['b']])\nfor value in table.a.values:\n    print(value)"
     ),
-    "a store that is skipped": no_bug("x = np.ones(2)\nif x.sum() > 5:\n    x[0] = 0\nprint(np.log(x))"),
+    "a store that is skipped": Shape("x = np.ones(2)\nif x.sum() > 5:\n    x[0] = 0\nprint(np.log(x))", "untestable"),
     "a call that is skipped": Shape("x = np.ones(2)\nif x.sum() > 5:\n    x[0] = np.log(0)\nprint(x)", "untestable"),
     "a loss that stays inside its function": Shape(
         "def train(p):\n    loss = np.mean(0 * np.log(p))  # origin\ntrain(np.zeros(2))\nprint('done')", op="log"
