@@ -43,7 +43,9 @@ def prose(text: str) -> str:
 
 
 def sentence(text: str) -> str:
-    return prose(text[0].upper() + text[1:]) + "."
+    """A name at the start, such as save.py, keeps its spelling."""
+    starts_with_a_name = re.match(r"[^\s._/]*[._/]\w", text)
+    return prose(text if starts_with_a_name else text[0].upper() + text[1:]) + "."
 
 
 def bullets(items: Iterable[str]) -> str:

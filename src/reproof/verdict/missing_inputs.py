@@ -12,6 +12,7 @@ _NETWORK_ERRORS = re.compile(
 )
 _NO_NETWORK = re.compile(r"Network is unreachable|Name or service not known|name resolution|[Cc]ouldn't connect to")
 _NO_FILE = re.compile(r"No such file|[Ff]ile .*(not found|does not exist|doesn't exist)|[Cc]an't open/read file")
+_NO_SUBMODULE = re.compile(r"No module named '\w+\.")
 _OF_A_PACKAGE = re.compile(r"-packages[/\\]|shared object file")
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded")
 _NO_RIGHT = re.compile(r"Read-only file system|\[Errno (13|18|75)\]")
@@ -40,7 +41,16 @@ def missing_input(failure: Failure, source: str, variables: Collection[str], rea
 
 def misses_a_submodule(failure: Failure) -> bool:
     """Its package is there. In a project's own environment, a release or a commit has then moved or removed it."""
-    return any(re.match(r"No module named '\w+\.", raised.message) for raised in failure.chain[:1])
+    return any(_NO_SUBMODULE.match(raised.message) for raised in failure.chain[:1])
+
+
+def _is_named_by_data(raised: Raised) -> bool:
+    """No import asked for the module. An old pickle does so for a class that a release has moved."""
+    if not raised.frames:
+        return False
+    innermost = raised.frames[-1]
+    is_an_import = "importlib" in innermost.path or re.search(r"\bimport\b", innermost.source)
+    return bool(innermost.source) and not is_an_import
 
 
 def missing_generated_module(failure: Failure, ignored: Collection[str]) -> str | None:
@@ -95,6 +105,8 @@ def _lacking_module(raised: Raised) -> str | None:
         return "Reproof has no such module; docs/kit.md lists those of reproof.kit"
     if raised.name == "FixtureLookupError":
         return "pytest lacks a fixture; add the plugin that has it with --with"
+    if _NO_SUBMODULE.match(raised.message) and _is_named_by_data(raised):
+        return None
     if raised.name == "ModuleNotFoundError" or "No module named" in raised.message:
         return "a module is missing; add its package with --with"
     return None

@@ -67,6 +67,7 @@ def test_a_search_saves_once_and_finds_the_release_that_loads_wrongly(user, inde
     assert [window["first_bad"] for window in answer["windows"]] == ["1.2"]
     assert [window["first_fixed"] for window in answer["windows"]] == ["1.3"]
     assert "--before save.py --before-with lib==1.0" in answer["markdown"]
+    assert "- save.py ran first" in answer["markdown"]
     assert (user.outside / "runs").read_text() == "."
 
 
@@ -239,3 +240,17 @@ def test_an_export_names_the_data_that_saving_needs(saver, tmp_path):
     export = "export", "load.py", "-o", "out.py", "--with", "lib==1.2", *SAVED
     assert "--embed" in saver(*export).out
     assert saver(*export, "--embed", tmp_path / "rows.txt").code == 0
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("pickle.loads(b'cjson.moved\\nModel\\n.')", "no-signature"),
+        ("pickle._loads(b'cjson.moved\\nModel\\n.')", "no-signature"),
+        ("pickle.loads(b'cnot_installed.models\\nModel\\n.')", "missing-input"),
+        ("import json.moved", "missing-input"),
+        ("__import__('importlib').import_module('json.moved')", "missing-input"),
+    ],
+)
+def test_a_saved_class_whose_module_has_moved_is_a_bug_and_no_missing_package(user, statement, cause):
+    assert user.judge(f"import pickle\n{statement}")["cause"] == cause

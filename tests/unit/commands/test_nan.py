@@ -171,3 +171,8 @@ def test_an_odd_input_may_be_left_out_only_on_request(user, index, arguments, ve
     index.add("lib", "1.0", "def batch(): return [1.0]")
     user.write("bug.py", ODD_INPUT, 'dependencies = ["lib"]')
     assert user("run", "bug.py", "--json", "--nan", *arguments)["verdict"] == verdict
+
+
+def test_explain_says_what_a_run_that_failed_lacks(user):
+    answer = user("explain", user.write("bug.py", "import not_installed"), *HERE, "--nan")
+    assert "add its package with --with" in answer.out
