@@ -1,6 +1,7 @@
 """Is this the reported bug?"""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from reproof.environments.context import Context
@@ -10,7 +11,7 @@ from reproof.execution.log import Log
 from reproof.execution.result import RunResult
 from reproof.progress import Progress, quiet
 from reproof.protocol.job import Extras
-from reproof.repro.experiment import resolve
+from reproof.repro.experiment import Experiment, resolve
 from reproof.repro.overrides import Overrides
 from reproof.repro.targets import Target
 from reproof.repro.values import HOST
@@ -37,10 +38,18 @@ def run(
     if pdb and HOST == "windows":
         raise UsageError("--pdb: needs Linux or macOS; use `reproof shell TARGET -- python -m pdb FILE`")
     experiment = resolve(target, overrides)
-    if experiment.own_code.patch and experiment.repro.seen_in and not experiment.own_code.checkout:
-        from reproof.commands.own_files import with_the_patch  # most runs do without git and patches
-
-        experiment = with_the_patch(experiment, experiment.own_code.patch) or experiment
     context = Context.default(progress)
     log = Log(context.cache.folder("logs"), experiment.repro.name, output) if output else None
-    return run_and_compare(experiment, context, Mode(keep=keep, log=log, extras=Extras(debugger=pdb)))
+    mode = Mode(keep=keep, log=log, extras=Extras(debugger=pdb))
+    result = run_and_compare(_with_own_files_patched(experiment), context, mode)
+    return replace(result, overrides=experiment.overrides)
+
+
+def _with_own_files_patched(experiment: Experiment) -> Experiment:
+    """It stays as it is where there is no patch, or the patch is for a package."""
+    patch = experiment.own_code.patch
+    if not patch or not experiment.repro.seen_in or experiment.own_code.checkout:
+        return experiment
+    from reproof.commands.own_files import with_the_patch  # most runs do without git and patches
+
+    return with_the_patch(experiment, patch) or experiment

@@ -114,7 +114,9 @@ RUN = ("run", "bug", "--json", "--python", OWN)
 def test_run_takes_a_patch_too(user, project):
     write_patch(project, FIXED)
     before = state_of(project)
-    assert user(*RUN, "--patch", "fix.diff")["verdict"] == "absent"
+    answer = user(*RUN, "--patch", "fix.diff")
+    assert answer["verdict"] == "absent"
+    assert "--patch fix.diff" in user("run", "bug", "--python", OWN, "--patch", "fix.diff").out
     assert state_of(project) == before
 
 
