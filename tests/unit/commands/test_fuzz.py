@@ -230,7 +230,8 @@ def test_mistakes_in_a_campaign(user):
 
 def test_a_campaign_and_its_finding_get_the_scripts_arguments(user):
     body = "'--in place' in sys.argv and xs.sort()\nreturn 1"
-    answer = fuzz(user, body, "--", "--in place", options="", ending="import sys\n")
+    answer = fuzz(user, body, "--", "--in place", "--password", "hunter2-Xq9", options="", ending="import sys\n")
     assert answer.code == 1, answer
     (finding,) = answer["findings"]
     assert user.run(finding["script"], *HERE)["verdict"] == "reproduced"
+    assert "hunter2" not in (user.folder / finding["script"]).read_text()

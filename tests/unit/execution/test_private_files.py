@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from reproof.environments.checkout.private_files import private_in
+from reproof.errors import Untestable
 from tests.packages import commit, git
 from tests.unit.execution.hosts import WALLED, command_on
 
@@ -19,7 +20,8 @@ TRACKED = {
     "app/__init__.py": "from app._version import VERSION\n",
     "top.py": "",
 }
-PRIVATE = [".env", "app/.env.local", "app/密钥.json", ".github/token.json", "my data/rows.csv", "settings.py"]
+FILES = [".env", "app/.env.local", "app/密钥.json", ".github/token.json", "settings.py"]
+PRIVATE = [*FILES, "my data/rows.csv", "__pycache__/settings.pyc", ".hypothesis/constants"]
 READS_EACH = """
 import os, pathlib
 import app
@@ -51,9 +53,22 @@ def names_in(tree):
 
 
 def test_what_is_private_in_a_repository(user, project):
-    for name in ("app/fast.so", "app/__pycache__/a.pyc", ".pytest_cache/v", "new.txt", "app.egg-info/PKG-INFO"):
+    for name in ("app/fast.so", "app/__pycache__/a.pyc", "new.txt", "app.egg-info/PKG-INFO"):
         user.write(name)
-    assert names_in(project) == {*PRIVATE, "my data"} - {"my data/rows.csv"}
+    assert names_in(project) == {*FILES, "my data", "__pycache__", ".hypothesis"}
+
+
+def test_a_repository_with_no_commit_still_says_what_is_ignored(user):
+    git(user.folder, "init")
+    user.write(".gitignore", "key.json")
+    user.write("key.json")
+    assert "key.json" in names_in(user.folder)
+
+
+def test_a_repository_that_git_cannot_read_is_refused(project):
+    (project / ".git/index").write_text("broken")
+    with pytest.raises(Untestable, match="private files"):
+        private_in(project)
 
 
 def test_outside_a_repository_each_hidden_file_is_private(user):
@@ -105,6 +120,7 @@ def test_it():
     import top
     assert (real / "notes/notes.txt").read_text() == "public"
     subprocess.run(["git", "log"], cwd=real, check=True)
+    assert not os.path.exists(".hypothesis/constants")
     os.makedirs("my data", exist_ok=True)
     pathlib.Path("my data/rows.csv").write_text("mine")
     assert pathlib.Path("my data/rows.csv").read_text() == "mine"

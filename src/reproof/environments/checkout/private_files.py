@@ -6,17 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reproof.environments.checkout import git, trees
-from reproof.errors import UsageError
+from reproof.errors import Untestable, UsageError
+from reproof.protocol.obstacles import Obstacle
+from reproof.repro.projects.states import top_of
 
-_OF_TOOLS = re.compile(r"__pycache__|\.hypothesis|\.\w+_cache|\.DS_Store|.*\.(egg-info|dist-info|pyc)")
+_BYTECODE = "__pycache__"
+_HARMLESS = re.compile(rf"{_BYTECODE}|\.DS_Store|.*\.(egg-info|dist-info)")
 # In git's settings: a login in a remote's address, or a header that CI has put there.
 _CREDENTIAL = re.compile(r"(?i)https?://[^\s/]+@|extraheader|password")
 
 
 def private_in(tree: Path) -> list[Path]:
     """What git ignores, apart from built code, and each hidden file or folder that it does not track."""
-    tracked = _listed(tree, "--cached", "--recurse-submodules")
-    ignored = _listed(tree, "--others", "--ignored", "--exclude-standard", "--directory") if tracked else set()
+    tracked: set[Path] = set()
+    ignored: set[Path] = set()
+    top = top_of(tree)
+    if (top / ".git").exists():
+        tracked = _listed(tree, "--cached", "--recurse-submodules")
+        if tracked or top == tree:  # otherwise it only lies inside a repository, such as one for a home folder
+            ignored = _listed(tree, "--others", "--ignored", "--exclude-standard", "--directory")
     tracked |= {folder for file in tracked for folder in file.parents}
     return list(_private_under(tree, tracked, ignored, is_in_a_package=False))
 
@@ -24,8 +32,8 @@ def private_in(tree: Path) -> list[Path]:
 def _listed(tree: Path, *options: str) -> set[Path]:
     try:
         names = git.git(tree, "ls-files", "-z", *options).split("\0")
-    except UsageError:  # it is no repository, so nothing is tracked
-        return set()
+    except UsageError as error:
+        raise Untestable(f"your private files cannot be told from the rest: {error}", Obstacle.CANNOT_ISOLATE) from None
     return {tree / name for name in names if name}
 
 
@@ -34,7 +42,7 @@ def _private_under(folder: Path, tracked: set[Path], ignored: set[Path], is_in_a
         return
     is_in_a_package = is_in_a_package or _is_a_package(folder)
     for path in folder.iterdir():
-        if _OF_TOOLS.fullmatch(path.name):
+        if _HARMLESS.fullmatch(path.name):
             continue
         if path.name == ".git":
             if _holds_a_credential(path):
@@ -43,6 +51,8 @@ def _private_under(folder: Path, tracked: set[Path], ignored: set[Path], is_in_a
         is_hidden = path.name.startswith(".") and path not in tracked
         if is_hidden or (path in ignored and not _is_built_code(path, is_in_a_package)):
             yield path
+            if path.suffix == ".py" and (folder / _BYTECODE).exists():
+                yield folder / _BYTECODE
         elif path.is_dir() and not path.is_symlink():
             yield from _private_under(path, tracked, ignored, is_in_a_package)
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,8 @@ from reproof.execution.confinement.withholding import Grants, grants_for
 from reproof.processes.host import Host
 from reproof.protocol.confinement import Attempt, Confinement, Guard, Incident, Mounts, Places
 from reproof.protocol.obstacles import Obstacle
+
+_CACHE = re.compile(r"__pycache__|\.hypothesis|\.\w+_cache")
 
 
 class IsolatedView(MirrorView):
@@ -35,7 +38,7 @@ class IsolatedView(MirrorView):
 
     def withholds(self, path: str) -> bool:
         original = Path(self.outside(path))
-        if is_inside(original, self.access.allowed) or self._comes_with_a_tree(original):
+        if is_inside(original, self.access.allowed) or self._is_not_missed(original):
             return False
         if Path(path).is_relative_to(self.workspace.scratch):
             return not os.path.lexists(path)
@@ -60,8 +63,12 @@ class IsolatedView(MirrorView):
         is_write = incident.attempt == Attempt.WRITE
         return is_write and self._is_in_environment(Path(incident.subject)) and not self._wanted_environment()
 
-    def _comes_with_a_tree(self, path: Path) -> bool:
-        return is_inside(path, self._isolation.trees) and not is_inside(path, self._isolation.withheld)
+    def _is_not_missed(self, path: Path) -> bool:
+        """It comes with a tree, or it is in a withheld cache, which its tool does without."""
+        if not is_inside(path, self._isolation.trees):
+            return False
+        holders = [withheld for withheld in self._isolation.withheld if is_inside(path, [withheld])]
+        return all(_CACHE.fullmatch(holder.name) for holder in holders)
 
     def _fill(self) -> None:
         self.mirror.root.mkdir()
