@@ -43,6 +43,10 @@ class Judgement:
         check_cause(self.verdict not in JUDGED, self.cause)
 
     @property
+    def reason_with_failure(self) -> str:
+        return f"{self.reason}: {self.failure}" if self.failure else self.reason
+
+    @property
     def raised(self) -> Raised | None:
         """The exception that matched, or else the failure's own. A worker's stands for the one that reports it."""
         if self.failure is None or self.failure.raised is None:

@@ -27,7 +27,7 @@ def explain_nan(experiment: Experiment, signature: Signature, context: Context) 
         problem = "no NaN or infinity reached a loss, a weight or the output"
         return replace(answer, problem=problem, cause=Obstacle.NEVER_FAILED)
     if result.verdict != Verdict.REPRODUCED or failure is None:
-        problem = f"{result.reason}: {failure}" if failure else result.reason
+        problem = result.judgement.reason_with_failure
         return replace(answer, problem=problem, cause=result.cause or Obstacle.OTHER_FAILURE)
     sighting = failure.sighting
     if sighting is None or sighting.origin is None or not failure.stack:

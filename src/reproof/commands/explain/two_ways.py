@@ -148,5 +148,4 @@ def _unexplained(origin: Origin, judgement: Judgement) -> Origin:
     if judgement.verdict == Verdict.ABSENT:
         problem = "the two ways agree, so there is nothing to explain"
         return replace(origin, problem=problem, cause=Obstacle.NO_DIFFERENCE)
-    problem = f"{judgement.reason}: {judgement.failure}" if judgement.failure else judgement.reason
-    return replace(origin, problem=problem, cause=judgement.cause or Obstacle.OTHER_FAILURE)
+    return replace(origin, problem=judgement.reason_with_failure, cause=judgement.cause or Obstacle.OTHER_FAILURE)
