@@ -100,8 +100,8 @@ def _side_of_the_old_code(result: RunResult, context: Context) -> FailingSide | 
         return None
     if run.evidence:
         return FailingSide(run.evidence, run=run, note="the call that fails with the old code gave its result here")
-    if not run.has_passed:
-        return None
+    if not run.has_passed:  # old texts may no longer fit the rest of the project
+        return None if texts else FailingSide(lack=_does_not_fail(run, "the code of `seen-in`"))
     advice = f"if the fix is in another file, use `reproof verify`; if not, {_what_may_differ(run)}"
     return FailingSide(lack=f"it passes with the files of `seen-in` as they were; {advice}")
 

@@ -152,3 +152,9 @@ def test_the_old_code_is_not_run_on_real_files(user, project):
     (project / "log").touch()
     assert user(*RUN, "--allow-write", "log")["verdict"] == "absent"
     assert (project / "log").read_text() == ""
+
+
+def test_a_patch_is_not_absent_where_the_code_without_it_fails_in_another_way(user, project):
+    write_patch(project, FIXED.replace("return", "parts = int(parts)\n    return"))
+    user.write("repros/bug.py", SCRIPT.replace("equal(0)", "equal('2')"), HEADER)
+    assert user(*RUN, "--patch", "fix.diff")["verdict"] == "untestable"
