@@ -168,19 +168,16 @@ def _with_files_of(
 ) -> Recipe:
     """The release is installed for its dependencies, and its files are swapped in a private copy."""
     from reproof.environments.checkout import building, trees
-    from reproof.environments.checkout.private_files import private_in
-
-    withheld = private_in(tree) if recipe.spec.allowance.isolates_builds else []
 
     def change(copy: "Copy") -> tuple[str, ...]:
         if build_command:
             building.build_with(build_command, tree, copy, package, recipe.context)
         else:
-            building.lay_over(tree, copy, package, withheld)
+            building.lay_over(tree, copy, package)
         return notes
 
     spec = recipe.spec.with_own_code_for(package)
-    identity = [package, build_command, trees.fingerprint(tree), bool(withheld)]
+    identity = [package, build_command, trees.fingerprint(tree)]
     return replace(recipe, spec=spec, change=change, change_identity=identity, package=package)
 
 

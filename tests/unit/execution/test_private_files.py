@@ -9,18 +9,19 @@ import pytest
 from reproof.environments.checkout.private_files import private_in
 from reproof.errors import Untestable
 from tests.packages import commit, git
-from tests.unit.execution.hosts import WALLED, command_on
+from tests.unit.execution.hosts import WALLED, WITHOUT, command_on, has_overlays
 
 SECRET = "made up words"
 HOSTS = ["overlays", "landlock"]
 TRACKED = {
-    ".gitignore": "*.json\n*.so\n/my data\n_version.py\nsettings.py\n.venv\n",
+    ".gitignore": "*.json\n*.so\n/my data\n_version.py\nsettings.py\n.venv\nkeys/\n",
     ".github/notes.txt": "public",
     "pyproject.toml": '[project]\nname = "app"\nversion = "1"\n',
     "app/__init__.py": "from app._version import VERSION\n",
     "top.py": "",
 }
 FILES = [".env", "app/.env.local", "app/密钥.json", ".github/token.json", "settings.py"]
+FILES += ["app/settings.py", "app/keys/a.pem"]
 PRIVATE = [*FILES, "my data/rows.csv", "__pycache__/settings.pyc", ".hypothesis/constants"]
 READS_EACH = """
 import os, pathlib
@@ -55,7 +56,13 @@ def names_in(tree):
 def test_what_is_private_in_a_repository(user, project):
     for name in ("app/fast.so", "app/__pycache__/a.pyc", "new.txt", "app.egg-info/PKG-INFO"):
         user.write(name)
-    assert names_in(project) == {*FILES, "my data", "__pycache__", ".hypothesis"}
+    assert names_in(project) == {*FILES, "my data", "__pycache__", "app/__pycache__", ".hypothesis"}
+
+
+def test_a_repository_inside_the_tree_says_what_it_ignores(user, project):
+    commit(project / "vendor", "first", {".gitignore": "token.txt"})
+    user.write("vendor/token.txt")
+    assert {name for name in names_in(project) if name.startswith("vendor")} == {"vendor/token.txt"}
 
 
 def test_a_repository_with_no_commit_still_says_what_is_ignored(user):
@@ -143,6 +150,8 @@ def test_the_rest_of_the_project_works(user, project, host):
         ("open('.env')", ".env"),
         ("os.path.exists('my data/rows.csv') and int('x')", "rows.csv"),
         ("import settings", "settings.py"),
+        ("import app.settings", "app/settings.py"),
+        ("from app import settings", "app/settings.py"),
     ],
 )
 def test_a_test_that_needs_one_gets_no_verdict(user, project, host, statement, named):
@@ -162,15 +171,42 @@ def test_an_environment_in_the_project_stays_readable(user, project, tool_wheels
     assert answer["verdict"] == "absent", answer
 
 
-@pytest.mark.slow
-def test_a_checkout_that_is_laid_over_a_release_brings_none_along(user, index):
+@pytest.fixture
+def laid_over(user, index):
+    """Runs a script on a checkout that has no build, and whose files therefore go over a release's."""
     index.add("lib", "1.0")
     user.write("../tree/lib/__init__.py")
     user.write("../tree/lib/.env", SECRET)
-    body = "import lib, os\nint(str(os.listdir(lib.__path__[0])))"
-    answer = user.run(user.write("bug.py", body, 'dependencies = ["lib"]'), "--checkout", "../tree", "--isolated")
+    return lambda body, *flags: user.run(
+        user.write("bug.py", body, 'dependencies = ["lib"]'), "--checkout", "../tree", *flags
+    )
+
+
+@pytest.mark.slow
+def test_a_checkout_that_is_laid_over_a_release_brings_none_along(laid_over):
+    answer = laid_over("import lib, os\nint(str(os.listdir(lib.__path__[0])))", "--isolated")
     assert "__init__.py" in answer.out
-    assert ".env" not in answer.out
+    assert (".env" not in answer.out) == has_overlays("overlays")  # Landlock alone hides no names
+
+
+READS_IF_IT_CAN = "import lib\ntry:\n    int(open(lib.__path__[0] + '/.env').read())\nexcept OSError:\n    pass"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_run_that_wants_one_of_those_gets_no_verdict(user, laid_over, host):
+    user.variables["REPROOF_WITHOUT"] = WITHOUT[host]
+    answer = laid_over(READS_IF_IT_CAN, "--isolated", "--raises", "ValueError")
+    assert answer["verdict"] == "untestable"
+    assert "wants to read" in answer["reason"]
+    assert ".env" in answer["reason"]
+    assert SECRET not in answer.out
+
+
+@pytest.mark.slow
+def test_a_list_of_packages_withholds_nothing(user, laid_over):
+    user.write("list.txt", "lib==1.0")
+    assert laid_over(READS_IF_IT_CAN, "-r", "list.txt", "--raises", "ValueError")["verdict"] == "reproduced"
 
 
 def test_too_many_files_beside_a_private_one_are_refused(user, project):

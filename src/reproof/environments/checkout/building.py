@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -47,7 +47,7 @@ def wheel_of(tree: Path, python: str, context: Context) -> Iterator[Path]:
     raise ReproofError("the checkout's wheel keeps being removed; wait for `reproof cache prune` to end")
 
 
-def lay_over(tree: Path, copy: Copy, package: str, withheld: Sequence[Path]) -> None:
+def lay_over(tree: Path, copy: Copy, package: str) -> None:
     """Swap the release's modules for the tree's. Its metadata stays, as the tree has none."""
     released = copy.files_of(package)
     modules = _modules(tree, package, released)
@@ -58,8 +58,7 @@ def lay_over(tree: Path, copy: Copy, package: str, withheld: Sequence[Path]) -> 
     for path in released:
         copy.put(path, None)
     for path, source in modules.items():
-        if not any(map(source.is_relative_to, withheld)):
-            copy.put(path, source.read_bytes())
+        copy.put(path, source.read_bytes())
 
 
 def build_with(command: str, tree: Path, copy: Copy, package: str, context: Context) -> None:

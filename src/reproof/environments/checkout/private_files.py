@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reproof.environments.checkout import git, trees
@@ -12,6 +12,7 @@ from reproof.repro.projects.states import top_of
 
 _BYTECODE = "__pycache__"
 _HARMLESS = re.compile(rf"{_BYTECODE}|\.DS_Store|.*\.(egg-info|dist-info)")
+_GENERATED_MODULE = re.compile(r"__\w+__|\w*version\w*|\w+_pb2\w*")
 # In git's settings: a login in a remote's address, or a header that CI has put there.
 _CREDENTIAL = re.compile(r"(?i)https?://[^\s/]+@|extraheader|password")
 
@@ -22,11 +23,21 @@ def private_in(tree: Path) -> list[Path]:
     ignored: set[Path] = set()
     top = top_of(tree)
     if (top / ".git").exists():
-        tracked = _listed(tree, "--cached", "--recurse-submodules")
+        tracked = _listed(tree, "--cached")
         if tracked or top == tree:  # otherwise it only lies inside a repository, such as one for a home folder
             ignored = _listed(tree, "--others", "--ignored", "--exclude-standard", "--directory")
     tracked |= {folder for file in tracked for folder in file.parents}
     return list(_private_under(tree, tracked, ignored, is_in_a_package=False))
+
+
+def counterparts_in(site: Path, tree: Path, private: Iterable[Path]) -> Iterator[Path]:
+    """The copies that an install of the tree's packages has made of their private files."""
+    for path in private:
+        for source_folder in trees.SOURCE_FOLDERS:
+            if tree / source_folder in path.parent.parents:
+                copy = site / path.relative_to(tree / source_folder)
+                if copy.exists():
+                    yield copy
 
 
 def _listed(tree: Path, *options: str) -> set[Path]:
@@ -41,6 +52,7 @@ def _private_under(folder: Path, tracked: set[Path], ignored: set[Path], is_in_a
     if not os.access(folder, os.R_OK | os.X_OK):
         return
     is_in_a_package = is_in_a_package or _is_a_package(folder)
+    is_in_an_ignored_folder = not ignored.isdisjoint([folder, *folder.parents])
     for path in folder.iterdir():
         if _HARMLESS.fullmatch(path.name):
             continue
@@ -49,21 +61,30 @@ def _private_under(folder: Path, tracked: set[Path], ignored: set[Path], is_in_a
                 yield path
             continue
         is_hidden = path.name.startswith(".") and path not in tracked
-        if is_hidden or (path in ignored and not _is_built_code(path, is_in_a_package)):
+        is_ignored = is_in_an_ignored_folder or path in ignored
+        if is_hidden or (is_ignored and not _may_be_built_code(path, is_in_a_package, is_in_an_ignored_folder)):
             yield path
             if path.suffix == ".py" and (folder / _BYTECODE).exists():
                 yield folder / _BYTECODE
-        elif path.is_dir() and not path.is_symlink():
+        elif path.is_symlink() or not path.is_dir():
+            continue
+        elif os.path.lexists(path / ".git"):  # a submodule, or another repository
+            yield from private_in(path)
+        else:
             yield from _private_under(path, tracked, ignored, is_in_a_package)
 
 
-def _is_built_code(path: Path, is_in_a_package: bool) -> bool:
-    """Such as `_version.py`. An ignored module outside any package is more often the user's settings."""
+def _may_be_built_code(path: Path, is_in_a_package: bool, is_in_an_ignored_folder: bool) -> bool:
+    """Such as `_version.py`. A module with an ordinary name that is ignored alone is more often the user's settings."""
     if trees.is_compiled(path.name):
         return True
     if path.is_dir():
         return is_in_a_package or _is_a_package(path)
-    return is_in_a_package and (path.suffix in (".py", ".pyi") or trees.is_native(path.name))
+    if not is_in_a_package:
+        return False
+    if path.suffix == ".py":
+        return is_in_an_ignored_folder or _GENERATED_MODULE.fullmatch(path.stem) is not None
+    return path.suffix == ".pyi" or trees.is_native(path.name)
 
 
 def _is_a_package(folder: Path) -> bool:

@@ -63,10 +63,12 @@ def _hidden_modules(failures: Sequence[Failure], view: View) -> list[Incident]:
     if not view.access.isolation:
         return []
     names = ["conftest.py"] if _lacks_a_fixture(failures) else []
-    for raised in (raised for failure in failures for raised in failure.chain):
-        for module in re.findall(r"No module named '(\w+)", raised.message):
-            names += [f"{module}.py", module]
-    paths = (folder / name for folder in view.access.private for name in names)
+    messages = "\n".join(raised.message for failure in failures for raised in failure.chain)
+    for module in re.findall(r"No module named '(\w+)", messages):
+        names += [f"{module}.py", module]
+    paths = [folder / name for folder in view.access.private for name in names]
+    submodules = re.findall(r"(?:No module named '[\w.]+\.|cannot import name ')(\w+)'", messages)
+    paths += [path for path in view.access.isolation.withheld if path.suffix == ".py" and path.stem in submodules]
     return [Incident(Attempt.READ, str(view.inside(path))) for path in paths if path.exists()]
 
 

@@ -36,12 +36,16 @@ def isolation_for(environment: Environment, script: Path, trees: list[Path], our
     editable = list(editable_packages(environment))
     readable = [environment.executable, *installed_paths(environment), *editable, guest, *ours]
     sources = outermost(folder.resolve() for folder in (*trees, *editable) if folder.is_dir() and folder != guest)
-    return Isolation(script, tuple(trees), tuple(readable), _private_in(sources))
+    return Isolation(script, tuple(trees), tuple(readable), _withheld(sources, environment))
 
 
-def _private_in(sources: tuple[Path, ...]) -> tuple[Path, ...]:
+def _withheld(sources: tuple[Path, ...], environment: Environment) -> tuple[Path, ...]:
     if not sources:
         return ()
-    from reproof.environments.checkout.private_files import private_in  # most repros have no tree
+    from reproof.environments.cache.copies import Installed  # most repros have no tree
+    from reproof.environments.checkout.private_files import counterparts_in, private_in
 
-    return tuple(path for source in sources for path in private_in(source))
+    private = [path for source in sources for path in private_in(source)]
+    if environment.checkout is None or environment.replaced is None:  # nothing was installed from it
+        return tuple(private)
+    return (*private, *counterparts_in(Installed(environment).site.resolve(), environment.checkout.resolve(), private))
