@@ -45,6 +45,7 @@ def without_paths(text: str, root: Path) -> str:
     if "/" not in text and "\\" not in text:
         return text
     text = _WINDOWS_PATH.sub(_with_forward_slashes, text)
+    text = _without_the_mirror(text)
     for folder, label in _labelled_folders(root):
         for spelling in {str(folder), folder.as_posix()}:
             pattern = rf"(?:file://|(?<![\w./-])){re.escape(spelling)}"
@@ -53,6 +54,14 @@ def without_paths(text: str, root: Path) -> str:
             text = re.sub(rf"{pattern}(?![\w.-])", label, text)
     text = _INSTALLED.sub("", text)
     return _ABSOLUTE_FOLDER.sub(_elided_if_on_this_machine, text)
+
+
+def _without_the_mirror(text: str) -> str:
+    """A run may work in a temporary folder that stands for the root. The user's own paths are then inside that one."""
+    mirror = re.escape(Path(tempfile.gettempdir()).resolve().as_posix()) + r"/reproof-\w+/files"
+    if sys.platform == "win32":
+        return re.sub(rf"{mirror}/(\w)/", r"\1:/", text)
+    return re.sub(rf"{mirror}(?=/)", "", text)
 
 
 def _labelled_folders(root: Path) -> list[tuple[Path, str]]:

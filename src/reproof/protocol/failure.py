@@ -26,6 +26,11 @@ class Frame(NamedTuple):
     def is_runner(self) -> bool:
         return any(part in self.path for part in _RUNNERS)
 
+    @property
+    def looks_up_a_name(self) -> bool:
+        """An error from such a hook says only that its caller asked for a name that is not there."""
+        return self.function in ("__getattr__", "__getattribute__")
+
 
 @portable
 class Raised(NamedTuple):

@@ -159,6 +159,28 @@ def test_the_right_output_on_both_releases_is_no_bug(user, index):
     assert new(user, f"The size changed\n{code}", *RUN)["verdict"] == "untestable"
 
 
+@pytest.mark.slow
+def test_the_reports_version_of_a_package_below_its_own_is_run_and_only_the_needed_one_stays(user, index):
+    for name in ("grid", "ruler", "frame"):
+        for version in ("1.0", "2.0", "3.0"):
+            index.add(name, version, day=f"202{version[0]}-01-01")
+    index.add("stranger", "2.0")
+    cut = "import grid\ndef cut(width, size):\n    if grid.VERSION == '2.0': raise ValueError('the grid is uneven')"
+    index.add("tiler", "1.0", cut, requires=["grid", "ruler", "frame"], day="2021-06-01")
+    listed_packages = "```\nframe 7.7\ngrid 2.0\nruler 2.0\nstranger 2.0\ntiler 1.0\n```"
+    answer = new(user, f"Tiles\n{CODE}{ERROR}{listed_packages}", *RUN)
+    assert answer["verdict"] == "reproduced"
+    assert answer["packages"] == {"tiler": "1.0", "grid": "2.0"}
+    assert "only with the report's grid==2.0" in answer["notes"][0]
+
+
+@pytest.mark.parametrize(("function", "package"), [("__getattr__", "tiler"), ("reshape", "numpy")])
+def test_a_name_that_a_package_no_longer_has_is_the_fault_of_the_one_that_asks(function, package):
+    frames = '  File "/env/site-packages/tiler/grid.py", line 9, in cut\n    np.int\n'
+    frames += f'  File "/env/site-packages/numpy/__init__.py", line 3, in {function}\n    raise AttributeError(text)\n'
+    assert read(f"Traceback (most recent call last):\n{frames}AttributeError: no int here").package == package
+
+
 def test_at_the_deadline_the_draft_is_kept(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = reproof.new("bug", f"Tiles\n{CODE}{ERROR}tiler 1.1", offline=True, run=True, deadline=time.monotonic())

@@ -271,6 +271,7 @@ IN_TILER = '  File "/env/site-packages/tiler/grid/__init__.py", line 1, in <modu
         (failed_import("import tiler.grid"), "import tiler.grid"),
         (failed_import("from tiler.grid import ("), "from tiler.grid import *"),
         (failed_import("main()", IN_TILER), "import tiler.grid"),
+        (failed_import("main()", IN_TILER.replace("<module>", "cut")), ""),
         (failed_import("import yaml", error="ModuleNotFoundError: No module named 'yaml'"), ""),
         (failed_import("from . import grid"), ""),
         (failed_import("main()"), ""),

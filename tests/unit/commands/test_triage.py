@@ -1,7 +1,9 @@
 """`reproof triage`, on a tiny package."""
 
+import tempfile
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,8 +11,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from reproof.cli.markdown import code, fenced
+from reproof.commands.publishing import without_paths
 from reproof.commands.triage.narrowing import tag_of
 from reproof.errors import Untestable
+from reproof.execution.confinement.mirror import Mirror
 from tests.packages import commit, git
 
 GOOD = "def cut(width):\n    return width\n"
@@ -108,6 +112,21 @@ def test_a_failure_that_the_report_does_not_show_is_not_called_the_reported_one(
     answer = triage(user, f"It crashes with tiler==1.1\n```python\n{CODE}\n```", "--seconds", "9000")
     assert answer["verdict"] == "reproduced"
     assert "check that this is the bug" in answer["markdown"]
+
+
+@pytest.mark.slow
+def test_a_typing_mistake_is_not_called_a_bug(user, index):
+    publish(index, GOOD, GOOD, GOOD)
+    answer = triage(user, "It crashes with tiler==1.1\n```python\nimport tiler\ntiler.cut(widht=30)\n```")
+    assert answer.code == 125
+    assert answer["needs"] == ["signature"]
+    assert "that may not be the bug" in answer["markdown"]
+
+
+def test_a_path_in_a_runs_private_folders_is_as_hidden_as_the_real_one(tmp_path):
+    mirror = Mirror(Path(tempfile.gettempdir()).resolve() / "reproof-k2j4_9xa")
+    text = f"cannot open {mirror.twin_of(tmp_path / 'a.yaml')} or {mirror.twin_of(Path.home() / 'b.yaml')}"
+    assert without_paths(text, tmp_path) == "cannot open a.yaml or ~/b.yaml"
 
 
 @pytest.mark.slow

@@ -81,8 +81,14 @@ def _may_run(pending: PendingRepro) -> bool:
 def _code_to_run(report: BugReport) -> str:
     packages = ", ".join(map(str, report.dependencies)) or "no packages"
     sources = dict.fromkeys(program.whole_source for program in programs_to_try(report))
-    listings = ["  | " + source.replace("\n", "\n  | ") for source in sources]
-    return f"This is a stranger's code. It will run with {packages}, or other releases:\n" + "\nor:\n".join(listings)
+    heading = f"This is a stranger's code. It will run with {packages}, or other releases:"
+    programs = "\nor:\n".join(map(_with_a_margin, sources))
+    files = [f"If it asks for {file.path}, it gets:\n{_with_a_margin(file.text)}" for file in report.files]
+    return "\n".join([heading, programs, *files])
+
+
+def _with_a_margin(text: str) -> str:
+    return "  | " + text.replace("\n", "\n  | ")
 
 
 @contextlib.contextmanager

@@ -59,7 +59,7 @@ def _headline(result: Triage) -> str:
 def _how_it_showed(result: Triage, quote: Quoting) -> list[str]:
     setting = setting_of(result, quote)
     sentences = [f"It fails as reported {setting}."]
-    if not result.states_the_failure:
+    if result.draft.report.has_a_guessed_signature:
         sentences = [f"It fails {setting}. The report does not say how it fails, so check that this is the bug."]
     if stated := result.draft.report.contradicted_version:
         sentences.append(f"The report names {quote.span(stated)}, but the bug was not seen with that release.")

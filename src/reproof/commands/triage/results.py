@@ -70,7 +70,6 @@ class Triage:
     draft: NewRepro
     run: RunResult  # of the repro as it was written
     budget: Budget
-    states_the_failure: bool = True  # if not, the signature is whatever the run raised
     package: str | None = None
     companions: tuple[str, ...] = ()  # the report's other packages, where their pins had to give way
     newest: Probe | None = None

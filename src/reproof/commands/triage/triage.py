@@ -43,13 +43,7 @@ def triage(
     pending = prepare(name or _free_name(report), report, flags, offline=False, progress=progress)
     draft = finish(pending, run=True, progress=progress, deadline=deadline, context=context)
     assert draft.run is not None
-    result = Triage(
-        draft=draft,
-        run=draft.run,
-        budget=budget,
-        package=draft.run.experiment.package,
-        states_the_failure=bool(pending.report.signatures),
-    )
+    result = Triage(draft=draft, run=draft.run, budget=budget, package=draft.run.experiment.package)
     if draft.run.verdict == Verdict.REPRODUCED:
         result = Investigation(result, context, deadline, named_repository).run()
     return replace(result, seconds=time.monotonic() - started)

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from reproof.commands.new.reports import names, prose, symptoms
 from reproof.commands.new.reports.cleaning import clean
+from reproof.commands.new.reports.code.blocks import blocks_in
 from reproof.commands.new.reports.code.failing_import import failing_import
+from reproof.commands.new.reports.code.files import files_in
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.code.ranking import find_programs
 from reproof.commands.new.reports.failures.choosing import notes_on_the_choice, ranked_failures
@@ -47,7 +49,7 @@ class _ReportReader:
         self._notes: dict[Topic, list[str]] = {}
 
     def read(self) -> BugReport:
-        report = self._with_machine(BugReport(secrets=self._secrets))
+        report = self._with_machine(BugReport(secrets=self._secrets, versions=self._versions))
         report = self._with_programs(report)
         report = self._with_packages(report)
         report = self._with_signatures(report)
@@ -68,12 +70,13 @@ class _ReportReader:
         return replace(report, platform=platform, needs_platform=needs_platform)
 
     def _with_programs(self, report: BugReport) -> BugReport:
-        programs, self._notes[Topic.CODE] = find_programs(self._text, self._failure, self._own_module)
+        blocks = blocks_in(self._text)
+        programs, self._notes[Topic.CODE] = find_programs(self._text, blocks, self._failure, self._own_module)
         best, *others = map(self._with_usual_opening, self._with_the_failing_import(programs))
         self._secrets.collect_from(best.source)
         if self._secrets.spots_in(best.source):
             self._notes[Topic.CODE].append("the code seems to hold a secret: take it out before you share the file")
-        return replace(report, program=best, other_programs=tuple(others))
+        return replace(report, program=best, other_programs=tuple(others), files=files_in(blocks))
 
     def _with_the_failing_import(self, programs: list[Program]) -> list[Program]:
         """It goes first only where the report has no code of its own."""

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from reproof.commands.new.reports import names
+from reproof.commands.new.reports.code.files import ShownFile
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.setting.pins import Dependency
+from reproof.commands.new.reports.setting.versions import StatedVersions
 from reproof.commands.new.reports.symptoms import signature_of_output
 from reproof.guest.kinds.signature import Signature
 from reproof.repro.redaction.secrets import Secrets
@@ -44,12 +46,15 @@ class BugReport:
     stated_message: str = ""  # of the exception that it shows, without what varies between machines
     signatures: tuple[Signature, ...] = ()
     has_the_users_signature: bool = False  # from the flags, so that nothing may replace it
+    has_a_guessed_signature: bool = False  # what a run raised, where the report only says that the code fails
     says_it_raises: bool = False
     blames_the_message: bool = False  # the error is right, and only its words are wrong
     wished_words: str = ""  # that the error's message should have
     program: Program = Program()
     other_programs: tuple[Program, ...] = ()  # for a run to try, the best first
+    files: tuple[ShownFile, ...] = ()  # for a run that asks for one
     dependencies: tuple[Dependency, ...] = ()
+    versions: StatedVersions = field(default_factory=lambda: StatedVersions("", None), compare=False, repr=False)
     deps: str = "dated"  # the header's key, which is written if anything is pinned
     package: str | None = None  # that the bug seems to be in
     contradicted_version: str | None = None  # that the report states, where the bug showed only with another

@@ -38,8 +38,14 @@ def without_its_place(runner: DraftRunner, tried: TriedDraft) -> TriedDraft:
 
 def _if_it_matches_again(runner: DraftRunner, tried: TriedDraft, *signatures: Signature) -> TriedDraft:
     report = tried.report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, _LEARNED)
-    again = runner.run(replace(report, signatures=signatures))
+    is_guessed = not tried.has_reproduced and _says_only_that_it_fails(report)
+    again = runner.run(replace(report, signatures=signatures, has_a_guessed_signature=is_guessed))
     return again if again.has_reproduced else tried
+
+
+def _says_only_that_it_fails(report: BugReport) -> bool:
+    """An `assert` in the code is only our guess at how it fails."""
+    return report.signatures[:1] in ((), (FAILED_ASSERT,))
 
 
 def signature_to_learn(tried: TriedDraft) -> Signature | None:
@@ -52,8 +58,7 @@ def signature_to_learn(tried: TriedDraft) -> Signature | None:
     stated = report.signatures[0] if report.signatures else None
     if tried.has_reproduced:
         return offered if _narrows(offered, stated, judgement.raised) else None
-    # An `assert` in the code is only our guess at how it fails.
-    if stated is None or stated == FAILED_ASSERT:
+    if stated is None or _says_only_that_it_fails(report):
         return offered if _may_be_any_failure(report, judgement.failure) else None
     if stated.names_a_message and any(map(stated.anywhere().matches, judgement.failure.chain)):
         return stated.anywhere()  # this release raises it from another function

@@ -1,16 +1,18 @@
-"""Adds the packages and the imports that a reporter left out, as the runs ask for them."""
+"""Adds the files, the packages and the imports that a reporter's code lacks, as the runs ask for them."""
 
 import re
+from dataclasses import replace
 
 from reproof.commands.new.reports import names
 from reproof.commands.new.reports.code.bindings import attributes_taken_of
+from reproof.commands.new.reports.code.files import ShownFile, with_the_file
 from reproof.commands.new.reports.code.parsing import parse
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.protocol.failure import Raised
 
-_MOST_MENDS = 5
+_MOST_MENDS = 8
 # Python's own messages. They are the same from 3.6 on.
 _NO_MODULE = re.compile(r"No module named '(\w+)'")
 _NO_NAME = re.compile(r"name '(\w+)'")
@@ -41,7 +43,7 @@ def run_and_mend(runner: DraftRunner, report: BugReport) -> TriedDraft:
     """The last try, after which nothing more could be added."""
     tried = runner.run(report)
     for _ in range(_MOST_MENDS):
-        mended = None if tried.has_reproduced else _mend(runner, tried)
+        mended = _mend(runner, tried)
         if mended is None:
             break
         tried = mended
@@ -49,6 +51,11 @@ def run_and_mend(runner: DraftRunner, report: BugReport) -> TriedDraft:
 
 
 def _mend(runner: DraftRunner, tried: TriedDraft) -> TriedDraft | None:
+    # Even a match does not count while a file is missing: the report may be of a file that is there and is not found.
+    if fuller := _with_the_missing_file(tried):
+        return runner.run(fuller)
+    if tried.has_reproduced:
+        return None
     if fuller := _with_the_missing_package(tried):
         mended = runner.run(fuller)
         is_no_better = mended.result.environment is None or _is_the_same(mended.raised, tried.raised)
@@ -64,6 +71,31 @@ def _mend(runner: DraftRunner, tried: TriedDraft) -> TriedDraft | None:
 
 def _is_the_same(one: Raised | None, other: Raised | None) -> bool:
     return one is not None and other is not None and (one.name, one.message) == (other.name, other.message)
+
+
+def _with_the_missing_file(tried: TriedDraft) -> BugReport | None:
+    report = tried.report
+    file = next((file for file in report.files if _lacks(tried, file)), None)
+    if file is None:
+        return None
+    program = with_the_file(report.program, file)
+    if program == report.program:
+        return None
+    notes = [f"the repro makes {file.path.name} from the block that has that name in the report"]
+    if report.secrets.spots_in(file.text):
+        notes.append(f"{file.path.name} seems to hold a secret: take it out before you share the file")
+    return replace(report, program=program).with_notes(Topic.CODE, *notes)
+
+
+def _lacks(tried: TriedDraft, file: ShownFile) -> bool:
+    raised = tried.raised
+    if raised is None:
+        return False
+    if file.module:
+        missing = _NO_MODULE.match(raised.message)
+        return missing is not None and missing[1] == file.module
+    is_not_found = "builtins.FileNotFoundError" in raised.types or bool(tried.result.judgement.lacked)
+    return is_not_found and bool(re.search(rf"(?<![\w.-]){re.escape(file.path.name)}(?!\.?\w)", raised.message))
 
 
 def _with_the_missing_package(tried: TriedDraft) -> BugReport | None:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ ListReleases = Callable[[str], list[Release]]
 
 _MOST_FROM_THE_TEXT = 6  # of the likely ones, and again of the others
 _MOST_PACKAGES = 4  # whose releases are listed
+_MOST_CONTRASTS = 4
 _RECENT_SERIES = 3  # most reports are of these
 
 
@@ -45,12 +46,34 @@ def in_the_text(report: BugReport, listed: ListReleases, *, likely: bool) -> lis
 
 def to_search(report: BugReport, listed: ListReleases) -> list[OtherRelease]:
     """All of the suspected package's releases, in an order that covers its history evenly wherever it is cut off."""
-    dependencies = _open_to_change(report)
-    if report.package:
-        dependencies = [dependency for dependency in dependencies if dependency.name == report.package]
+    dependencies = _suspects_among(_open_to_change(report), report)
     searches = [_search_of(dependency, listed(dependency.name), report.python) for dependency in dependencies]
-    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*searches))
-    return _untried([other for other in in_turn if other], report)
+    return _untried(_in_turn(searches), report)
+
+
+def for_a_contrast(report: BugReport, installed: Mapping[str, str], listed: ListReleases) -> list[OtherRelease]:
+    """Those likeliest to lack the bug: one that is said to work, the newest, and the last of each series beside it."""
+    pinned_first = sorted(report.dependencies, key=lambda dependency: not dependency.version)
+    contrasts = []
+    for dependency in _suspects_among(pinned_first, report)[:_MOST_PACKAGES]:
+        version = public(installed.get(dependency.name, "0"))
+        usual = _usual(listed(dependency.name))
+        last_of_series = {Version(release.version).release[:2]: release for release in usual}
+        last_of_series.pop(Version(version).release[:2], None)
+        good = release_of(dependency.good_version, usual) if dependency.good_version else None
+        releases = [good, *usual[-1:], *_neighbours(version, list(last_of_series.values()))]
+        others = [release for release in releases if release and public(release.version) != version]
+        contrasts.append([OtherRelease(dependency.name, release) for release in others])
+    return _untried(_in_turn(contrasts), report)[:_MOST_CONTRASTS]
+
+
+def _suspects_among(dependencies: Sequence[Dependency], report: BugReport) -> list[Dependency]:
+    return [dependency for dependency in dependencies if report.package in (None, dependency.name)]
+
+
+def _in_turn(searches: list[list[OtherRelease]]) -> list[OtherRelease]:
+    """The first of each, then the second of each, and so on."""
+    return list(filter(None, itertools.chain.from_iterable(itertools.zip_longest(*searches))))
 
 
 def with_release(report: BugReport, other: OtherRelease, flags: Overrides) -> BugReport:

@@ -10,8 +10,9 @@ from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.commands.new.reports.setting.pins import listing
 from reproof.commands.new.trial.candidates import looser_settings, with_todays_dependencies
 from reproof.commands.new.trial.learning import with_a_learned_signature, without_its_place
+from reproof.commands.new.trial.listed_versions import with_the_listed_versions
 from reproof.commands.new.trial.mending import run_and_mend
-from reproof.commands.new.trial.releases import OtherRelease, in_the_text, to_search, with_release
+from reproof.commands.new.trial.releases import OtherRelease, for_a_contrast, in_the_text, to_search, with_release
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.verdict.missing_inputs import fails_in_an_import
 
@@ -30,6 +31,17 @@ class ReleaseSearch:
         flags = runner.flags
         self._is_fixed = bool(flags.interpreter or flags.checkout or flags.patch)  # the user has chosen the code
         self._has_run: dict[str, bool] = {}  # for each release that was tried, whether it could be installed
+
+    def among_the_listed(self, first: TriedDraft) -> TriedDraft | None:
+        """One that reproduces with the reporter's versions of the packages below their own."""
+        if self._is_fixed or _no_release_would_help(first):
+            return None
+
+        def attempt(setting: BugReport) -> TriedDraft:
+            tried = self._run(setting)
+            return with_a_learned_signature(self._runner, tried) if setting.has_a_specific_signature else tried
+
+        return with_the_listed_versions(self._runner, first, attempt)
 
     def among_the_likely(self, report: BugReport, programs: list[Program]) -> Iterator[TriedDraft]:
         """The reporter may well have had one of these, so what the suspected package raises can be learned."""
@@ -54,6 +66,13 @@ class ReleaseSearch:
             if tried.has_reproduced:
                 return tried
         return None
+
+    def finds_a_pass(self, failing: TriedDraft) -> bool:
+        """Whether the same code runs to its end on another release."""
+        if self._is_fixed:
+            return False
+        others = for_a_contrast(failing.report, failing.result.packages, self._runner.releases_of)
+        return any(self._try(failing.report, other).result.has_passed for other in others)
 
     def with_its_notes(self, report: BugReport) -> BugReport:
         ran = [release for release, has_run in self._has_run.items() if has_run]

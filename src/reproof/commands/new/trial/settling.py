@@ -12,6 +12,7 @@ from reproof.commands.new.trial.mending import importable, run_and_mend
 from reproof.commands.new.trial.refining import refined
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.commands.new.trial.searching import ReleaseSearch
+from reproof.commands.new.trial.slips import may_be_a_slip
 from reproof.commands.new.trial.two_outputs import with_the_outputs_exchanged
 from reproof.errors import UsageError
 from reproof.repro.values import HOST
@@ -46,13 +47,13 @@ def _best_try(runner: DraftRunner, report: BugReport) -> TriedDraft | None:
     first = None
     for tried in _tries(runner, report, search):
         if tried.has_reproduced:
-            return tried
+            return _unless_it_is_a_slip(runner, tried, report)
         first = first or tried
         if not report.can_be_recognised:
             return first
     best = _under_wine(runner, first) if first else None
     if best and best.has_reproduced:
-        return best
+        return _unless_it_is_a_slip(runner, best, report)
     if found := search.among_the_rest(report, first):
         return found
     best = best or first
@@ -66,8 +67,12 @@ def _tries(runner: DraftRunner, report: BugReport, search: ReleaseSearch) -> Ite
     """
     programs = programs_to_try(report)
     if setting := _stated_setting(runner, report):
-        yield from (_try(runner, setting, program) for program in programs)
+        first = _try(runner, setting, programs[0])
+        yield first
+        yield from (_try(runner, setting, program) for program in programs[1:])
         yield from with_the_outputs_exchanged(runner, setting)
+        if as_listed := search.among_the_listed(first):
+            yield as_listed
         programs = programs[:1]
     yield from search.among_the_likely(report, programs)
     for looser in looser_settings(report, runner.flags):
@@ -87,6 +92,15 @@ def _stated_setting(runner: DraftRunner, report: BugReport) -> BugReport | None:
 
 def _try(runner: DraftRunner, setting: BugReport, program: Program) -> TriedDraft:
     return with_a_learned_signature(runner, run_and_mend(runner, setting.with_program(program)))
+
+
+def _unless_it_is_a_slip(runner: DraftRunner, tried: TriedDraft, as_read: BugReport) -> TriedDraft:
+    """A typing mistake fails on every release. Only one that passes shows that the package is the cause."""
+    if not may_be_a_slip(tried) or ReleaseSearch(runner).finds_a_pass(tried):
+        return tried
+    note = "the script's own line fails, and no release was seen to pass, so it may be a mistake in the code"
+    report = replace(tried.report, signatures=as_read.signatures, has_a_guessed_signature=False)
+    return runner.run(report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note))
 
 
 def _needs_the_package(runner: DraftRunner, report: BugReport) -> bool | None:

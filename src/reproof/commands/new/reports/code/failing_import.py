@@ -11,10 +11,12 @@ from reproof.commands.new.reports.failures.reported import ReportedFailure
 
 
 def failing_import(failure: ReportedFailure, stack: Sequence[PlacedFrame]) -> Program | None:
-    """The reporter's own last line, if that is an import. Without one, the outermost import that a library makes."""
+    """The reporter's own last line, if that is an import. Without one, the outermost library that fails as it loads."""
     own = [placed for placed in stack if placed.home is Home.REPORTER]
     of_libraries = [placed for placed in stack if placed.home in (Home.INSTALLED, Home.SOURCE_TREE)]
-    for placed in own[-1:] + of_libraries:
+    # An import inside a function is not made by importing that function's module.
+    loading = [placed for placed in of_libraries if not placed.frame.function.isidentifier()]
+    for placed in own[-1:] + loading:
         statement = _import_in(placed.frame.source)
         is_relative = isinstance(statement, ast.ImportFrom) and statement.level > 0
         if statement is None or (is_relative and placed.home is Home.REPORTER):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from reproof.commands.new.reports import names, prose
 from reproof.commands.new.reports.code import bindings
 from reproof.commands.new.reports.code.assembling import programs_for
-from reproof.commands.new.reports.code.blocks import BrokenBlock, CodeBlock, TextBlock, blocks_in
+from reproof.commands.new.reports.code.blocks import BrokenBlock, CodeBlock, TextBlock
 from reproof.commands.new.reports.code.labelled import TwoOutputs, pair_of_scripts, pair_of_sessions
 from reproof.commands.new.reports.code.outputs import ShownOutput, shown_for, shown_in
 from reproof.commands.new.reports.code.parsing import LARGEST_CODE
@@ -46,10 +46,9 @@ class _RankedBlock(NamedTuple):
 
 
 def find_programs(
-    text: str, failure: ReportedFailure | None, own_module: str | None
+    text: str, blocks: Sequence[TextBlock], failure: ReportedFailure | None, own_module: str | None
 ) -> tuple[list[Program], list[str]]:
     """At least one program, the best first, and notes. The code may take the names of `own_module` for granted."""
-    blocks = blocks_in(text)
     code_blocks = _code_blocks(blocks, own_module)
     broken = [block for block in blocks if isinstance(block, BrokenBlock)]
     if not code_blocks:

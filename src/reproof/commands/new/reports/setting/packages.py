@@ -74,9 +74,11 @@ def suspect(dependencies: Sequence[Dependency], stack: Sequence[PlacedFrame], is
             if repository in names.spellings(dependency.module):
                 return dependency.name
     name_by_module = {dependency.module: dependency.name for dependency in dependencies}
-    for placed in reversed(stack):
-        if placed.module and placed.module not in names.RUNNERS:
-            return name_by_module.get(placed.module)
+    of_packages = [placed for placed in stack if placed.module and placed.module not in names.RUNNERS]
+    # A library that still uses `np.int` has the bug, although NumPy raises the error.
+    at_fault = [placed for placed in of_packages if not placed.frame.looks_up_a_name] or of_packages
+    if at_fault:
+        return name_by_module.get(at_fault[-1].module)
     return dependencies[0].name if len(dependencies) == 1 else None
 
 
