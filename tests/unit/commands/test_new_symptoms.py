@@ -159,6 +159,24 @@ def test_an_error_that_may_be_a_bug_itself_is_not_the_right_outcome(old, new):
     assert signature(REFUSED.replace(old, new)) == {"prints": "[ 3 ]"}
 
 
+@pytest.mark.parametrize(
+    ("title", "words", "is_a_bug"),
+    [
+        ("How do I get the names too?", "I can't find it in the docs.", False),
+        ("[Question] names of tiles", "", False),
+        ("请问如何得到名字", "", False),
+        ("Names of tiles", "Is there a way to get their names?", False),
+        ("How to fix the wrong number of tiles", "", True),
+        ("Cutting drops a tile", "", True),
+        ("Cutting drops a tile", "Is this intended?", True),
+        ("Cutting drops a tile", "See https://tracker.example/list?id=3", True),
+        ("How do I cut?", "I expected `6`.", True),
+    ],
+)
+def test_the_output_in_a_mere_question_is_no_bug(title, words, is_a_bug):
+    assert bool(read(f"{title}\n```\n>>> tiler.cut(30, 7)\n5\n```\n{words}", "tiler").signatures) == is_a_bug
+
+
 def test_usual_aliases_get_their_imports():
     report = read("Steps:\nlayer = nn.Linear(2, 2)\nplt.plot(np.ones(2))\ntiler.cut(layer, ax)\n\nIt fails.", "tiler")
     assert set(report.program.opening) == {

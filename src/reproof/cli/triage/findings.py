@@ -59,6 +59,8 @@ def _headline(result: Triage) -> str:
 def _how_it_showed(result: Triage, quote: Quoting) -> list[str]:
     setting = setting_of(result, quote)
     sentences = [f"It fails as reported {setting}."]
+    if result.draft.report.takes_its_signature_from_the_program:
+        sentences = [f"It prints what the report shows {setting}."]
     if result.draft.report.has_a_guessed_signature:
         sentences = [f"It fails {setting}. The report does not say how it fails, so check that this is the bug."]
     if stated := result.draft.report.contradicted_version:
