@@ -10,7 +10,13 @@ from reproof.protocol.failure import Failure, Frame, Raised
 from reproof.protocol.obstacles import Obstacle, check_cause
 from reproof.repro.bug import Evidence, KnownBug
 from reproof.verdict.evidence import records_of, shortfall
-from reproof.verdict.missing_inputs import is_full_disk, misses_a_submodule, missing_generated_module, missing_input
+from reproof.verdict.missing_inputs import (
+    is_full_disk,
+    misses_a_submodule,
+    missing_generated_module,
+    missing_gpu,
+    missing_input,
+)
 from reproof.verdict.observation import Observation, Outcome
 from reproof.verdict.unrun import unrun_use
 
@@ -111,10 +117,16 @@ def judge(observation: Observation, criteria: Criteria) -> Judgement:
         )
     if judgement.failure is None or judgement.signature:
         return judgement
+    if lacked := missing_gpu(judgement.failure, criteria.source):
+        return _for_want_of(lacked, Obstacle.NO_DEVICE, judgement)
     if lacked := _lacked_input(judgement.failure, observation, criteria):
-        reason = f"{judgement.test or 'the run'} failed, as {lacked}"
-        return replace(judgement, reason=reason, lacked=lacked, cause=Obstacle.MISSING_INPUT)
+        return _for_want_of(lacked, Obstacle.MISSING_INPUT, judgement)
     return judgement
+
+
+def _for_want_of(lacked: str, cause: Obstacle, judgement: Judgement) -> Judgement:
+    reason = f"{judgement.test or 'the run'} failed, as {lacked}"
+    return replace(judgement, reason=reason, lacked=lacked, cause=cause)
 
 
 def _lacked_input(failure: Failure, observation: Observation, criteria: Criteria) -> str | None:

@@ -14,6 +14,12 @@ _NO_NETWORK = re.compile(r"Network is unreachable|Name or service not known|name
 _NO_FILE = re.compile(r"No such file|[Ff]ile .*(not found|does not exist|doesn't exist)|[Cc]an't open/read file")
 _NO_SUBMODULE = re.compile(r"No module named '\w+\.")
 _OF_A_PACKAGE = re.compile(r"-packages[/\\]|shared object file")
+_NO_GPU = re.compile(
+    r"(?i)not compiled with CUDA|Found no NVIDIA driver|No CUDA GPUs are available|no CUDA-capable device"
+    r"|CUDA driver version is insufficient|Cannot use GPU because|not linked with support for mps"
+    r"|Unknown backend:? '?(?:gpu|cuda)|Unable to initialize backend 'cuda'"
+)
+_ASKS_FOR_A_GPU = re.compile(r"(?im)^[^#\n]*?(?:cuda|gpu|\bmps\b)")
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded")
 _NO_RIGHT = re.compile(r"Read-only file system|\[Errno (13|18|75)\]")
 _ARGUMENT_PARSERS = re.compile(r"/(argparse|optparse|click|typer|fire|absl|docopt)\b")
@@ -37,6 +43,13 @@ def missing_input(failure: Failure, source: str, variables: Collection[str], rea
     if read_stdin:  # empty input fails later, and in many ways
         return _NO_STDIN
     return _variable_that_was_none(failure.raised, source, variables)
+
+
+def missing_gpu(failure: Failure, source: str) -> str | None:
+    """Only where the script asks for one. A package that takes a GPU for granted has a bug."""
+    if any(_NO_GPU.search(raised.message) for raised in failure.chain) and _ASKS_FOR_A_GPU.search(source):
+        return "it wants a GPU; run it with --device cuda on a machine that has one"
+    return None
 
 
 def misses_a_submodule(failure: Failure) -> bool:

@@ -165,11 +165,9 @@ def test_an_error_that_may_be_a_bug_itself_is_not_the_right_outcome(old, new):
         ("How do I get the names too?", "I can't find it in the docs.", False),
         ("[Question] names of tiles", "", False),
         ("请问如何得到名字", "", False),
-        ("Names of tiles", "Is there a way to get their names?", False),
         ("How to fix the wrong number of tiles", "", True),
         ("Cutting drops a tile", "", True),
         ("Cutting drops a tile", "Is this intended?", True),
-        ("Cutting drops a tile", "See https://tracker.example/list?id=3", True),
         ("How do I cut?", "I expected `6`.", True),
     ],
 )

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 
 from reproof.cli.markdown import code, fenced
 from reproof.commands.publishing import without_paths
+from reproof.commands.triage import stages
 from reproof.commands.triage.narrowing import tag_of
 from reproof.errors import Untestable
 from reproof.execution.confinement.mirror import Mirror
@@ -121,6 +122,50 @@ def test_a_typing_mistake_is_not_called_a_bug(user, index):
     assert answer.code == 125
     assert answer["needs"] == ["signature"]
     assert "that may not be the bug" in answer["markdown"]
+
+
+ON_A_DEVICE = """
+def cut(width, device):
+    if device != 'cpu':
+        raise AssertionError('Torch not compiled with CUDA enabled')
+    raise ValueError(f'cannot cut {width} into tiles')
+"""
+
+
+@pytest.mark.slow
+def test_the_cpu_stands_in_for_a_gpu_only_where_it_gives_the_reports_own_error(user, index):
+    index.add("tiler", "1.1", ON_A_DEVICE)
+    script = "import tiler\ntiler.cut(30, 'cuda:0')"
+    answer = triage(user, report(script))
+    assert answer["verdict"] == "reproduced"
+    assert "tiler.cut(30, 'cpu')" in answer["markdown"]
+
+    answer = triage(user, report(script, error="ValueError: cannot cut 30 into warps"))
+    assert answer["cause"] == "no-device"
+    assert answer["needs"] == []
+    assert "needs a GPU" in answer["markdown"]
+
+    answer = triage(user, f"It crashes with tiler==1.1\n```python\n{script}\n```")
+    assert answer.code == 125
+    assert answer["cause"] == "no-device"
+
+
+@pytest.mark.slow
+def test_an_edge_is_taken_back_once_its_good_release_has_shown_the_bug(user, index, monkeypatch):
+    publish(index, GOOD, BAD, GOOD, GOOD)
+    real_explain = stages.explain
+
+    def explain_after_bad_luck(*arguments, **keywords):
+        found = real_explain(*arguments, **keywords)
+        return replace(found, good=replace(found.bad, version=found.good.version))
+
+    monkeypatch.setattr(stages, "explain", explain_after_bad_luck)
+    answer = triage(user, report(), "--seconds", "9000")
+    assert answer["windows"] == []
+    assert answer["change"] is None
+    assert answer["newest"] == "untestable"
+    assert answer["seen_in"] == ["1.1", "1.2"]
+    assert "fixed" not in outside_code(answer["markdown"])
 
 
 def test_a_path_in_a_runs_private_folders_is_as_hidden_as_the_real_one(tmp_path):

@@ -3,6 +3,8 @@
 import pytest
 
 from reproof import Signature
+from reproof.protocol.failure import Failure, Raised
+from reproof.verdict.missing_inputs import missing_gpu
 from tests.unit.verdict.releases import BOOM, alone, compared, run
 from tests.user import HERE
 
@@ -223,6 +225,21 @@ def test_a_missing_input_is_never_offered(user, expression, advice):
     assert answer.code == 125
     assert answer["offered_signature"] is None
     assert advice in answer["reason"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Torch not compiled with CUDA enabled",
+        "Found no NVIDIA driver on your system.",
+        "The device should not be 'gpu', since PaddlePaddle is not compiled with CUDA",
+        "Unknown backend: 'gpu' requested, but no platforms that are instances of gpu are present.",
+    ],
+)
+def test_a_missing_gpu_is_a_bug_only_where_the_script_asks_for_none(message):
+    failure = Failure((Raised(("builtins.RuntimeError",), message, ()),))
+    assert "--device cuda" in missing_gpu(failure, "model.to('cuda')")
+    assert missing_gpu(failure, "load_model()  # I have no GPU") is None
 
 
 def test_a_bug_beside_an_input_that_it_does_not_use_is_offered(user):

@@ -6,6 +6,7 @@ import shlex
 
 from reproof.commands.new.reports.report import BugReport
 from reproof.execution.result import RunResult
+from reproof.protocol.obstacles import Obstacle
 from reproof.verdict.judge import Verdict
 
 
@@ -46,7 +47,7 @@ def _need_of_the_code(report: BugReport, run: RunResult | None) -> Need | None:
     program = report.program
     if not program.parses:
         return Need.CODE
-    if run is None:
+    if run is None or run.cause == Obstacle.NO_DEVICE:
         return None
     if run.observation.hindered:
         return Need.DATA

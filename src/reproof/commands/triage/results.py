@@ -101,5 +101,20 @@ class Triage:
     def windows(self) -> list[Window]:
         return self.releases.windows if self.releases else []
 
+    @property
+    def has_had_a_lucky_pass(self) -> bool:
+        causes = {unfinished.stage: unfinished.cause for unfinished in self.unfinished}
+        return causes.get(Stage.RELEASES) == Obstacle.FLAKY
+
+    def without_the_pass_of(self, release: str) -> "Triage":
+        """It has failed in a later run. What the search made of its pass is taken back, and so is any other pass."""
+        problem = f"{release} passed at first, and showed the bug in a later run"
+        newest = self.newest
+        if newest and newest.has_passed:
+            newest = newest.without_its_pass(problem, Obstacle.FLAKY)
+        seen_in = self.seen_in | {release}
+        result = replace(self, newest=newest, releases=None, has_all_releases=False, change=None, seen_in=seen_in)
+        return result.without(Stage.RELEASES, problem, Obstacle.FLAKY)
+
     def without(self, stage: Stage, problem: str, cause: Obstacle) -> "Triage":
         return replace(self, unfinished=(*self.unfinished, Unfinished(stage, problem, cause)))

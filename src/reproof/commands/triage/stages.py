@@ -52,8 +52,9 @@ class Investigation:
         if self._result.newest and self._result.newest.verdict != Verdict.REPRODUCED:
             self._try(Stage.FIX, self._search_the_later_releases, self._deadline)
             self._narrow_the_change()
-        self._try(Stage.RELEASES, self._search_all_releases, self._deadline)
-        self._narrow_the_change()
+        if not self._result.has_had_a_lucky_pass:
+            self._try(Stage.RELEASES, self._search_all_releases, self._deadline)
+            self._narrow_the_change()
         newest = self._result.newest
         if newest and newest.cause:
             return self._result.without(Stage.NEWEST, newest.failure or newest.reason, newest.cause)
@@ -67,7 +68,7 @@ class Investigation:
         self._result = replace(self._result, change=change)
         self._narrow(Stage.HUNKS, lambda context: self._find_the_hunks(change, context))
         repository = self._repository or own_repository(self._package)
-        if repository:
+        if repository and self._result.change:
             self._narrow(Stage.COMMIT, lambda context: self._find_the_commit(change, repository, context))
 
     def _try(self, stage: Stage, work: Callable[[Context], None], deadline: float) -> None:
@@ -142,9 +143,12 @@ class Investigation:
         found = explain(
             self._path, self._package, change.bad, change.good, self._scope, self._overrides, context=context
         )
-        if found.problem and found.cause:
+        if found.good and found.good.verdict == Verdict.REPRODUCED:
+            self._result = self._result.without_the_pass_of(change.good)
+        elif found.problem and found.cause:
             raise Untestable(found.problem, found.cause)
-        self._result = replace(self._result, hunks=found)
+        else:
+            self._result = replace(self._result, hunks=found)
 
     def _find_the_commit(self, change: Change, repository: Path, context: Context) -> None:
         scope = commits_between(change, repository, self._package)

@@ -49,7 +49,6 @@ _WORDS_THAT_A_MESSAGE_LACKS = re.compile(
     r"""(?i)(?:should|ought to) (?:\w+ )?(?:say|read|mention|name|state)[^`"“\n.]{0,40}+[`"“]([^`"”\n]{3,200})[`"”]"""
 )
 _ASKS_HOW = re.compile(r"(?i)^\W*(?:how (?:to|do|can|should)|question|feature request)\b|如何|请问")
-_COMPLAINT = re.compile(r"(?i)\b(?:bug|regression|why|expect\w*|should|intended|instead)\b|为什么|期[望待]")
 _FAILS_TO = re.compile(r"fail\w* to ")  # "fails to simplify" is about a wrong value
 _ASSERTS = re.compile(r"(?m)^[ \t]*(?:\w+\.)*assert")
 
@@ -110,7 +109,8 @@ def wished_words(text: str) -> str:
 
 def says_it_raises(text: str) -> bool:
     """Whether the prose says that the code fails. Only then may a run learn the exception."""
-    for clause in re.split(r"[.,;:\n]| but ", _outside_fences(text)):
+    words = re.sub(r"(?s)```.*?```", "", text[:_REACH])
+    for clause in re.split(r"[.,;:\n]| but ", words):
         if _RAISES.search(clause) and not _WISH_OR_DENIAL.search(clause) and not _FAILS_TO.search(clause):
             return True
     return False
@@ -119,18 +119,7 @@ def says_it_raises(text: str) -> bool:
 def _only_asks(text: str) -> bool:
     """People who ask for help show code and its output too. Any release prints that, and it is no bug."""
     title = prose.title(text)
-    if _ASKS_HOW.search(title):
-        return not _complains(_ASKS_HOW.sub("", title))
-    words = _outside_fences(text)
-    return bool(re.search(r"\w[?？](?!\w)", words)) and not _complains(words)
-
-
-def _complains(words: str) -> bool:
-    return prose.says_it_fails(words) or bool(_COMPLAINT.search(words))
-
-
-def _outside_fences(text: str) -> str:
-    return re.sub(r"(?s)```.*?```", "", text[:_REACH])
+    return bool(_ASKS_HOW.search(title)) and not prose.says_it_fails(title)
 
 
 def _spoken_warning(text: str, secrets: Secrets) -> Signature | None:

@@ -69,6 +69,11 @@ class DraftRunner:
         return self._releases[package]
 
     @property
+    def is_out_of_time(self) -> bool:
+        """`ran_out_of_time` says whether that has stopped a run yet."""
+        return self._context.cancelled.is_set()
+
+    @property
     def gigabytes_downloaded(self) -> float:
         return sum(self._context.downloads.paid.values()) / GB
 

@@ -14,6 +14,7 @@ from reproof.commands.new.trial.listed_versions import with_the_listed_versions
 from reproof.commands.new.trial.mending import run_and_mend
 from reproof.commands.new.trial.releases import OtherRelease, for_a_contrast, in_the_text, to_search, with_release
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
+from reproof.protocol.obstacles import Obstacle
 from reproof.verdict.missing_inputs import fails_in_an_import
 
 # A search goes on until it has tried the fewest and its seconds are over, or until it has tried the most.
@@ -67,11 +68,13 @@ class ReleaseSearch:
                 return tried
         return None
 
-    def finds_a_pass(self, failing: TriedDraft) -> bool:
-        """Whether the same code runs to its end on another release."""
+    def finds_a_pass(self, failing: TriedDraft) -> bool | None:
+        """Whether the same code runs to its end on another release. None where there is no other to ask."""
         if self._is_fixed:
-            return False
+            return None
         others = for_a_contrast(failing.report, failing.result.packages, self._runner.releases_of)
+        if not others and not self._runner.is_out_of_time:
+            return None
         return any(self._try(failing.report, other).result.has_passed for other in others)
 
     def with_its_notes(self, report: BugReport) -> BugReport:
@@ -129,9 +132,9 @@ def _is_broken(tried: TriedDraft) -> bool:
 
 
 def _no_release_would_help(first: TriedDraft) -> bool:
-    """Whether the code is not whole, or ran until it was stopped."""
+    """Whether the code is not whole, lacks a GPU, or ran until it was stopped."""
     failure = first.result.judgement.failure
-    if failure and failure.limit:
+    if (failure and failure.limit) or first.result.cause == Obstacle.NO_DEVICE:
         return True
     needs = needs_of(first.report, first.result)
     return not {Need.CODE, Need.DATA, Need.MODULE, Need.NAMES}.isdisjoint(needs)

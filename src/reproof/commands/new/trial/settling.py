@@ -7,12 +7,13 @@ from pathlib import Path
 from reproof.commands.new.reports.code.program import Program
 from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.commands.new.trial.candidates import looser_settings, programs_to_try, with_any_patch_release
+from reproof.commands.new.trial.devices import on_the_cpu
+from reproof.commands.new.trial.guesses import without_a_baseless_guess
 from reproof.commands.new.trial.learning import with_a_learned_signature
 from reproof.commands.new.trial.mending import importable, run_and_mend
 from reproof.commands.new.trial.refining import refined
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.commands.new.trial.searching import ReleaseSearch
-from reproof.commands.new.trial.slips import may_be_a_slip
 from reproof.commands.new.trial.two_outputs import with_the_outputs_exchanged
 from reproof.errors import UsageError
 from reproof.repro.values import HOST
@@ -47,13 +48,13 @@ def _best_try(runner: DraftRunner, report: BugReport) -> TriedDraft | None:
     first = None
     for tried in _tries(runner, report, search):
         if tried.has_reproduced:
-            return _unless_it_is_a_slip(runner, tried, report)
+            return without_a_baseless_guess(runner, tried, report)
         first = first or tried
         if not report.can_be_recognised:
             return first
     best = _under_wine(runner, first) if first else None
     if best and best.has_reproduced:
-        return _unless_it_is_a_slip(runner, best, report)
+        return without_a_baseless_guess(runner, best, report)
     if found := search.among_the_rest(report, first):
         return found
     best = best or first
@@ -91,16 +92,8 @@ def _stated_setting(runner: DraftRunner, report: BugReport) -> BugReport | None:
 
 
 def _try(runner: DraftRunner, setting: BugReport, program: Program) -> TriedDraft:
-    return with_a_learned_signature(runner, run_and_mend(runner, setting.with_program(program)))
-
-
-def _unless_it_is_a_slip(runner: DraftRunner, tried: TriedDraft, as_read: BugReport) -> TriedDraft:
-    """A typing mistake fails on every release. Only one that passes shows that the package is the cause."""
-    if not may_be_a_slip(tried) or ReleaseSearch(runner).finds_a_pass(tried):
-        return tried
-    note = "the script's own line fails, and no release was seen to pass, so it may be a mistake in the code"
-    report = replace(tried.report, signatures=as_read.signatures, has_a_guessed_signature=False)
-    return runner.run(report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note))
+    tried = run_and_mend(runner, setting.with_program(program))
+    return on_the_cpu(runner, tried) or with_a_learned_signature(runner, tried)
 
 
 def _needs_the_package(runner: DraftRunner, report: BugReport) -> bool | None:

@@ -8,6 +8,8 @@ from tests.unit.commands.test_new import new, written
 from tests.unit.commands.test_new_releases import RUN, listed, versions_of
 
 TILER = """
+from os import abort
+
 def logged(function):
     def wrapper(*args, **kwargs):
         return function(*args, **kwargs)
@@ -46,13 +48,23 @@ def crash(user, line, words="It crashes"):
     ],
     ids=["a name", "a keyword behind a decorator", "a name behind a hook", "an index", "a callback", "an assert"],
 )
-def test_what_fails_in_the_scripts_own_line_on_every_release_is_not_learned(user, index, line):
+def test_with_no_other_release_a_slip_in_the_scripts_own_line_is_not_learned(user, index, line):
     index.add("tiler", "1.4.0", TILER)
-    index.add("tiler", "1.5.0", TILER)
     answer = crash(user, line)
     assert answer["verdict"] != "reproduced"
     assert "a mistake in the code" in answer["notes"][0]
     assert written(answer).draft
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line", ["width = ...  # my data\ntiler.cut(width)", "tiler.cut(30, 0)", "int('x')"])
+def test_what_fails_on_every_release_is_not_learned(user, index, line):
+    index.add("tiler", "1.4.0", TILER)
+    index.add("tiler", "1.5.0", TILER)
+    answer = crash(user, line)
+    assert answer["verdict"] == "different"
+    assert answer["needs"] == ["signature"]
+    assert answer["run"]["offered_signature"]
 
 
 @pytest.mark.slow
@@ -66,9 +78,16 @@ def test_it_is_learned_once_another_release_passes(user, index, good):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("line", "words"), [("tiler.broken()", "It crashes"), ("tiler.cut()", "I get a TypeError")])
-def test_what_fails_inside_the_package_or_as_the_report_says_needs_no_other_release(user, index, line, words):
+def test_with_no_other_release_a_failure_inside_the_package_is_learned(user, index):
     index.add("tiler", "1.4.0", TILER)
+    assert crash(user, "tiler.broken()")["verdict"] == "reproduced"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("line", "words"), [("tiler.cut()", "I get a TypeError"), ("tiler.abort()", "It crashes")])
+def test_a_failure_that_the_report_names_or_that_kills_python_needs_no_release_that_passes(user, index, line, words):
+    index.add("tiler", "1.4.0", TILER)
+    index.add("tiler", "1.5.0", TILER)
     assert crash(user, line, words)["verdict"] == "reproduced"
 
 
