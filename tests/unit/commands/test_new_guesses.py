@@ -2,6 +2,7 @@
 
 import pytest
 
+from reproof.commands.new.reports import symptoms
 from reproof.commands.new.reports.reading import read
 from reproof.commands.new.trial.releases import for_a_contrast
 from tests.unit.commands.test_new import new, written
@@ -89,6 +90,17 @@ def test_a_failure_that_the_report_names_or_that_kills_python_needs_no_release_t
     index.add("tiler", "1.4.0", TILER)
     index.add("tiler", "1.5.0", TILER)
     assert crash(user, line, words)["verdict"] == "reproduced"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("newer", "is_a_hang"), [("pass", True), ("time.sleep(600)", False)])
+def test_a_hang_counts_only_if_another_release_finishes(user, index, monkeypatch, newer, is_a_hang):
+    monkeypatch.setattr(symptoms, "_HANG_SECONDS", 5)
+    index.add("tiler", "1.4.0", "import time\ndef cut(): time.sleep(600)")
+    index.add("tiler", "1.5.0", f"import time\ndef cut(): {newer}")
+    answer = crash(user, "tiler.cut()", "It hangs")
+    assert (answer["verdict"] == "reproduced") == is_a_hang
+    assert answer["signature"] == ([{"hang": 5}] if is_a_hang else [])
 
 
 def test_the_releases_that_are_likeliest_to_pass_are_run():

@@ -68,7 +68,7 @@ def _with_its_comment(header_line: str) -> str:
 
 def _own_table(report: BugReport, keys: Mapping[str, object]) -> dict[str, object]:
     """A key whose value is None is not written."""
-    table: dict[str, object] = {"issue": report.issue, "package": report.package}
+    table: dict[str, object] = {"issue": report.issue, "package": report.package, "timeout": report.timeout}
     if report.pinned:
         table["deps"] = report.deps
     table |= _platform_keys(report)

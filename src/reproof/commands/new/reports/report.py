@@ -56,6 +56,7 @@ class BugReport:
     dependencies: tuple[Dependency, ...] = ()
     versions: StatedVersions = field(default_factory=lambda: StatedVersions("", None), compare=False, repr=False)
     deps: str = "dated"  # the header's key, which is written if anything is pinned
+    timeout: float | None = None  # seconds, for code that has not been seen to end
     package: str | None = None  # that the bug seems to be in
     contradicted_version: str | None = None  # that the report states, where the bug showed only with another
     python: str | None = None  # X.Y

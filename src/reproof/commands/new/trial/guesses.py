@@ -1,4 +1,4 @@
-"""Tells a bug from a mistake in the reporter's code, where the report only says that the code fails."""
+"""Tells a bug from what the reporter's code does anyway, where the report only says that it fails or hangs."""
 
 import itertools
 import re
@@ -7,6 +7,7 @@ from dataclasses import replace
 from reproof.commands.new.reports.report import BugReport, Topic
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.commands.new.trial.searching import ReleaseSearch
+from reproof.guest.kinds.signature import hang_limit
 from reproof.protocol.failure import Frame, Raised
 
 # What Python itself raises for a misspelt name, a wrong call or a wrong index.
@@ -15,23 +16,35 @@ _FORWARDED_ARGUMENTS = re.compile(r"\*args\b|\*\*kw")
 
 
 def without_a_baseless_guess(runner: DraftRunner, reproduced: TriedDraft, as_read: BugReport) -> TriedDraft:
-    if _is_the_packages_fault(runner, reproduced):
+    report = reproduced.report
+    if _may_only_be_slow(runner, reproduced):
+        note = "no release was seen to finish, so the code may only be slow or endless: if it does hang, add hang"
+        report = replace(report, signatures=(), timeout=hang_limit(report.signatures))
+    elif _may_be_a_mistake(runner, reproduced):
+        note = "the report shows no error, and no release was seen to pass, so this may be a mistake in the code"
+        report = replace(report, signatures=as_read.signatures, has_a_guessed_signature=False)
+    else:
         return reproduced
-    note = "the report shows no error, and no release was seen to pass, so this may be a mistake in the code"
-    report = replace(reproduced.report, signatures=as_read.signatures, has_a_guessed_signature=False)
     return runner.run(report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note))
 
 
-def _is_the_packages_fault(runner: DraftRunner, tried: TriedDraft) -> bool:
+def _may_only_be_slow(runner: DraftRunner, tried: TriedDraft) -> bool:
+    """The limit is our own. A training run or a server passes it on every release."""
+    if tried.report.has_the_users_signature or not hang_limit(tried.report.signatures):
+        return False
+    return ReleaseSearch(runner).finds_a_pass(tried) is False
+
+
+def _may_be_a_mistake(runner: DraftRunner, tried: TriedDraft) -> bool:
     """A typing mistake, a placeholder or a wrong input fails on every release. None of them kills Python."""
     report = tried.report
     raised = tried.result.judgement.raised
     if raised is None or not report.has_a_guessed_signature or report.blames_the_message:
-        return True
+        return False
     finds_a_pass = ReleaseSearch(runner).finds_a_pass(tried)
     if finds_a_pass is None:
-        return not _is_a_slip(raised, tried.result.repro.path.name)
-    return finds_a_pass
+        return _is_a_slip(raised, tried.result.repro.path.name)
+    return not finds_a_pass
 
 
 def _is_a_slip(raised: Raised, script: str) -> bool:
