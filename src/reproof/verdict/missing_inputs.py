@@ -45,9 +45,13 @@ def missing_input(failure: Failure, source: str, variables: Collection[str], rea
     return _variable_that_was_none(failure.raised, source, variables)
 
 
+def asks_for_a_gpu(source: str) -> bool:
+    return bool(_ASKS_FOR_A_GPU.search(source))
+
+
 def missing_gpu(failure: Failure, source: str) -> str | None:
     """Only where the script asks for one. A package that takes a GPU for granted has a bug."""
-    if any(_NO_GPU.search(raised.message) for raised in failure.chain) and _ASKS_FOR_A_GPU.search(source):
+    if any(_NO_GPU.search(raised.message) for raised in failure.chain) and asks_for_a_gpu(source):
         return "it wants a GPU; run it with --device cuda on a machine that has one"
     return None
 

@@ -1,4 +1,4 @@
-"""A report only says that its code fails. A mistake in that code is not the package's bug."""
+"""What a report's code would do anyway, by a mistake or for want of something, is not the package's bug."""
 
 import pytest
 
@@ -101,6 +101,44 @@ def test_a_hang_counts_only_if_another_release_finishes(user, index, monkeypatch
     answer = crash(user, "tiler.cut()", "It hangs")
     assert (answer["verdict"] == "reproduced") == is_a_hang
     assert answer["signature"] == ([{"hang": 5}] if is_a_hang else [])
+
+
+NOT_FOUND = "FileNotFoundError: [Errno 2] No such file or directory: '{}'"
+LACKS = {
+    "a file": ("open('data/a.txt')", NOT_FOUND.format("data/a.txt"), "a.txt", ["data"]),
+    "a variable": ("import os\nos.environ['GRID']", "KeyError: 'GRID'", "GRID", ["data"]),
+    "a module": ("import helpers", "ModuleNotFoundError: No module named 'helpers'", "helpers", ["module"]),
+    "a name": ("tiler.cut(width)", "NameError: name 'width' is not defined", "a definition of width", ["names"]),
+    "a GPU": ("tiler.to_cuda()", "AssertionError: Torch not compiled with CUDA enabled", "a GPU", []),
+    "a GPU to print": ("print(tiler.has_gpu())", "This prints `False` instead of `True`.", "a GPU", []),
+}
+ON_A_CPU = "def has_gpu(): return False\ndef to_cuda(): raise AssertionError('Torch not compiled with CUDA enabled')"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("line", "symptom", "lack", "needs"), LACKS.values(), ids=LACKS)
+def test_the_reports_symptom_proves_nothing_where_the_run_lacks_its_cause(user, index, line, symptom, lack, needs):
+    index.add("tiler", "1.4.0", TILER + ON_A_CPU)
+    index.add("tiler", "1.5.0", TILER + ON_A_CPU)
+    answer = new(user, f"Odd\ntiler 1.4.0\n```python\nimport tiler\n{line}\n```\n{symptom}\n", *RUN)
+    assert answer.code == 125
+    assert answer["signature"] == []
+    assert answer["notes"][0].startswith(f"the run lacks {lack},")
+    assert answer["needs"] == needs
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("line", "newer"),
+    [("tiler.save('own/a.txt')", "def save(path): pass"), ("tiler.save()", None)],
+    ids=["another release passes", "the package chose the name"],
+)
+def test_a_missing_file_can_be_the_bug(user, index, line, newer):
+    saving = "def save(path='own/a.txt'): open(path)"
+    index.add("tiler", "1.4.0", saving)
+    index.add("tiler", "1.5.0", newer or saving)
+    text = f"Odd\ntiler 1.4.0\n```python\nimport tiler\n{line}\n```\n{NOT_FOUND.format('own/a.txt')}\n"
+    assert new(user, text, *RUN)["verdict"] == "reproduced"
 
 
 def test_the_releases_that_are_likeliest_to_pass_are_run():

@@ -74,7 +74,7 @@ def _newest(result: Triage, quote: Quoting) -> list[str]:
         return []
     subject = f"The newest release, {quote.span(newest.version)},"
     if newest.verdict == Verdict.REPRODUCED:
-        return [f"{subject} has the bug."]
+        return [f"{subject} shows it too."]
     return [f"{subject} does not have the bug."]
 
 

@@ -32,7 +32,7 @@ def needs_of(report: BugReport, run: RunResult | None) -> tuple[Need, ...]:
         needs.append(Need.PACKAGE)
     if not _has_a_version(report):
         needs.append(Need.VERSION)
-    if not report.signatures:
+    if not report.signatures and not report.explained_by_lack_of:
         needs.append(Need.SIGNATURE)
     return tuple(needs)
 

@@ -47,6 +47,7 @@ class BugReport:
     signatures: tuple[Signature, ...] = ()
     has_the_users_signature: bool = False  # from the flags, so that nothing may replace it
     has_a_guessed_signature: bool = False  # what a run raised, where the report only says that the code fails
+    explained_by_lack_of: str | None = None  # what the run lacks, where that alone gives the symptom that it states
     says_it_raises: bool = False
     blames_the_message: bool = False  # the error is right, and only its words are wrong
     wished_words: str = ""  # that the error's message should have

@@ -1,10 +1,11 @@
-"""Tells a bug from what the reporter's code does anyway, where the report only says that it fails or hangs."""
+"""Tells a bug from what the reporter's code would do anyway. In each doubt, a release that passes settles it."""
 
 import itertools
 import re
 from dataclasses import replace
 
 from reproof.commands.new.reports.report import BugReport, Topic
+from reproof.commands.new.trial.lacks import lack_behind
 from reproof.commands.new.trial.runner import DraftRunner, TriedDraft
 from reproof.commands.new.trial.searching import ReleaseSearch
 from reproof.guest.kinds.signature import hang_limit
@@ -16,8 +17,14 @@ _FORWARDED_ARGUMENTS = re.compile(r"\*args\b|\*\*kw")
 
 
 def without_a_baseless_guess(runner: DraftRunner, reproduced: TriedDraft, as_read: BugReport) -> TriedDraft:
+    """The same try, or one of a draft that has lost its signature. The user's own signature is never doubted."""
     report = reproduced.report
-    if _may_only_be_slow(runner, reproduced):
+    if report.has_the_users_signature:
+        return reproduced
+    if lack := _lack_that_explains_it(runner, reproduced):
+        note = f"the run lacks {lack}, which alone gives the report's symptom, and no release was seen to pass"
+        report = replace(report, signatures=(), explained_by_lack_of=lack)
+    elif _may_only_be_slow(runner, reproduced):
         note = "no release was seen to finish, so the code may only be slow or endless: if it does hang, add hang"
         report = replace(report, signatures=(), timeout=hang_limit(report.signatures))
     elif _may_be_a_mistake(runner, reproduced):
@@ -28,9 +35,14 @@ def without_a_baseless_guess(runner: DraftRunner, reproduced: TriedDraft, as_rea
     return runner.run(report.without_notes_on(Topic.SIGNATURE).with_notes(Topic.SIGNATURE, note))
 
 
+def _lack_that_explains_it(runner: DraftRunner, tried: TriedDraft) -> str | None:
+    lack = lack_behind(tried)
+    return None if lack is None or ReleaseSearch(runner).finds_a_pass(tried) else lack
+
+
 def _may_only_be_slow(runner: DraftRunner, tried: TriedDraft) -> bool:
     """The limit is our own. A training run or a server passes it on every release."""
-    if tried.report.has_the_users_signature or not hang_limit(tried.report.signatures):
+    if not hang_limit(tried.report.signatures):
         return False
     return ReleaseSearch(runner).finds_a_pass(tried) is False
 

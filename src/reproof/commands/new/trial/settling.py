@@ -56,7 +56,7 @@ def _best_try(runner: DraftRunner, report: BugReport) -> TriedDraft | None:
     if best and best.has_reproduced:
         return without_a_baseless_guess(runner, best, report)
     if found := search.among_the_rest(report, first):
-        return found
+        return without_a_baseless_guess(runner, found, report)
     best = best or first
     return best._replace(report=search.with_its_notes(best.report)) if best else None
 
