@@ -56,6 +56,11 @@ def test_an_output_or_a_path_that_leaves_the_folder_is_none(text):
     assert files_of(text) == {}
 
 
+@pytest.mark.parametrize(("pasted", "text"), [("a,b  \n1,2 ", "a,b\n1,2"), ("a,b \n1,2", "a,b \n1,2")])
+def test_spaces_at_the_end_stay_unless_every_line_has_them(pasted, text):
+    assert files_of(f"data.csv:\n```\n{pasted}\n```") == {"data.csv": text}
+
+
 def test_plain_python_gets_the_text_as_it_is_and_leaves_the_users_file_alone(tmp_path):
     text = "名字: '''\\n\"\"\"\n# /// script\n\u202e\x0c')); print('run') #"
     source = f"assert open('conf/a.txt', encoding='utf-8').read() == {text!r} + '\\n'"

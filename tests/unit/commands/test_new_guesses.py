@@ -108,9 +108,9 @@ LACKS = {
     "a file": ("open('data/a.txt')", NOT_FOUND.format("data/a.txt"), "a.txt", ["data"]),
     "a variable": ("import os\nos.environ['GRID']", "KeyError: 'GRID'", "GRID", ["data"]),
     "a module": ("import helpers", "ModuleNotFoundError: No module named 'helpers'", "helpers", ["module"]),
-    "a name": ("tiler.cut(width)", "NameError: name 'width' is not defined", "a definition of width", ["names"]),
-    "a GPU": ("tiler.to_cuda()", "AssertionError: Torch not compiled with CUDA enabled", "a GPU", []),
-    "a GPU to print": ("print(tiler.has_gpu())", "This prints `False` instead of `True`.", "a GPU", []),
+    "a name": ("tiler.cut(width)", "NameError: name 'width' is not defined", "width", ["names"]),
+    "a GPU": ("tiler.to_cuda()", "AssertionError: Torch not compiled with CUDA enabled", "GPU", []),
+    "a GPU to print": ("print(tiler.has_gpu())", "This prints `False` instead of `True`.", "GPU", []),
 }
 ON_A_CPU = "def has_gpu(): return False\ndef to_cuda(): raise AssertionError('Torch not compiled with CUDA enabled')"
 
@@ -123,7 +123,7 @@ def test_the_reports_symptom_proves_nothing_where_the_run_lacks_its_cause(user, 
     answer = new(user, f"Odd\ntiler 1.4.0\n```python\nimport tiler\n{line}\n```\n{symptom}\n", *RUN)
     assert answer.code == 125
     assert answer["signature"] == []
-    assert answer["notes"][0].startswith(f"the run lacks {lack},")
+    assert answer["notes"][0].startswith(f"the run has no {lack},")
     assert answer["needs"] == needs
 
 

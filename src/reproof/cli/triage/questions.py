@@ -34,7 +34,7 @@ def _what_happened(result: Triage, quote: Quoting) -> list[str]:
     if run.cause == Obstacle.OUT_OF_TIME:
         return [f"The {result.budget.seconds:g} s for this report were up before the bug had shown."]
     if lack := result.draft.report.explained_by_lack_of:
-        return [f"The report's symptom shows here, but that proves nothing, since the run lacks {quote.span(lack)}."]
+        return [f"The report's symptom shows here, but that proves nothing, since the run has no {quote.span(lack)}."]
     if run.cause == Obstacle.NO_DEVICE:
         return ["The report's code needs a GPU, and had none here."]
     if run.judgement.failure:

@@ -22,7 +22,7 @@ def without_a_baseless_guess(runner: DraftRunner, reproduced: TriedDraft, as_rea
     if report.has_the_users_signature:
         return reproduced
     if lack := _lack_that_explains_it(runner, reproduced):
-        note = f"the run lacks {lack}, which alone gives the report's symptom, and no release was seen to pass"
+        note = f"the run has no {lack}, which alone gives the report's symptom, and no release was seen to pass"
         report = replace(report, signatures=(), explained_by_lack_of=lack)
     elif _may_only_be_slow(runner, reproduced):
         note = "no release was seen to finish, so the code may only be slow or endless: if it does hang, add hang"

@@ -19,9 +19,9 @@ def lack_behind(tried: TriedDraft) -> str | None:
     if failure is None:
         return None
     if missing_gpu(failure, program.source) or _prints_about_an_absent_gpu(tried):
-        return "a GPU"
+        return "GPU"
     if name := _undefined_name(failure, program):
-        return f"a definition of {name}"
+        return name
     if fails_in_an_import(failure):  # the package has forgotten a dependency
         return None
     is_for_want_of_an_input = missing_input(failure, program.source, variables=(), read_stdin=False)

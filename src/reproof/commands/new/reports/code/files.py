@@ -51,13 +51,21 @@ def files_in(blocks: Sequence[TextBlock]) -> tuple[ShownFile, ...]:
 
 
 def _named_in(block: TextBlock) -> Iterator[ShownFile]:
-    if first_line := _IN_THE_FIRST_LINE.match(block.text):
-        content = _NEXT_COMMAND.split(block.text[first_line.end() :])[0]
+    text = _without_padding(block.text)
+    if first_line := _IN_THE_FIRST_LINE.match(text):
+        content = _NEXT_COMMAND.split(text[first_line.end() :])[0]
         yield ShownFile(PurePosixPath(first_line[1]), content.strip("\n"))
         return
     other_words = _IN_A_SENTENCE.sub("", block.lead)
     if not prose.is_actual(other_words) and not prose.is_expected(other_words):
-        yield from (ShownFile(PurePosixPath(path), block.text) for path in _IN_A_SENTENCE.findall(block.lead))
+        yield from (ShownFile(PurePosixPath(path), text) for path in _IN_A_SENTENCE.findall(block.lead))
+
+
+def _without_padding(text: str) -> str:
+    """A copy from a terminal has spaces after every line. After only some lines, they may be what the bug needs."""
+    lines = text.split("\n")
+    is_padded = all(line.endswith(" ") for line in lines if line)
+    return "\n".join(line.rstrip(" ") for line in lines) if is_padded else text
 
 
 def _may_be_its_content(file: ShownFile, block: TextBlock) -> bool:
