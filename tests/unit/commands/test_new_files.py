@@ -56,6 +56,14 @@ def test_an_output_or_a_path_that_leaves_the_folder_is_none(text):
     assert files_of(text) == {}
 
 
+@pytest.mark.parametrize(
+    ("lead", "name"),
+    [("数据.csv：", "数据.csv"), ("把它存为`数据 1.csv`", "数据 1.csv"), ("**my data.csv**", "my data.csv")],
+)
+def test_a_name_with_spaces_or_chinese_letters_is_read_where_it_stands_apart(lead, name):
+    assert files_of(f"{lead}\n```\na,b\n```")[name] == "a,b"
+
+
 @pytest.mark.parametrize(("pasted", "text"), [("a,b  \n1,2 ", "a,b\n1,2"), ("a,b \n1,2", "a,b \n1,2")])
 def test_spaces_at_the_end_stay_unless_every_line_has_them(pasted, text):
     assert files_of(f"data.csv:\n```\n{pasted}\n```") == {"data.csv": text}

@@ -17,6 +17,8 @@ _LARGEST_FILE = 20_000  # characters
 _FOLDERS = r"(?:\./)?(?:[\w-]{1,60}+/){0,8}"
 _PATH = rf"{_FOLDERS}[\w-]{{1,60}}+(?:\.[A-Za-z]\w{{0,20}}+){{1,3}}"
 _IN_A_SENTENCE = re.compile(rf"(?<![\w./\\-]){_PATH}", re.ASCII)
+# A name with spaces or Chinese letters can be told from the words around it only if it is quoted, or stands alone.
+_SET_APART = re.compile(r"""(?<=[`"*])\w[\w -]{0,60}+\.[a-z]{1,8}(?=[`"*])|^[\w-]{1,60}+\.[a-z]{1,8}(?=[:：]?$)""")
 _IN_THE_FIRST_LINE = re.compile(rf"(?:#|//|[$%] cat) ?({_PATH}):? *\n", re.ASCII)
 _NEXT_COMMAND = re.compile(r"(?m)^[$%] ")
 _OF_A_FAILURE = re.compile(r"(?m)Traceback \(most|^[\w.]{1,200}+(?<=Error): ")
@@ -58,7 +60,8 @@ def _named_in(block: TextBlock) -> Iterator[ShownFile]:
         return
     other_words = _IN_A_SENTENCE.sub("", block.lead)
     if not prose.is_actual(other_words) and not prose.is_expected(other_words):
-        yield from (ShownFile(PurePosixPath(path), text) for path in _IN_A_SENTENCE.findall(block.lead))
+        paths = dict.fromkeys(_SET_APART.findall(block.lead) + _IN_A_SENTENCE.findall(block.lead))
+        yield from (ShownFile(PurePosixPath(path), text) for path in paths)
 
 
 def _without_padding(text: str) -> str:

@@ -19,7 +19,7 @@ _PRINTS_BY_ITSELF = re.compile(r"print|write|show|info|summary|display|dump|help
 
 def framed_text(output: str) -> str:
     """What a framed statement prints for this output."""
-    return f"[ {output} ]"
+    return f"[ {output.strip()} ]"
 
 
 def printing(source: str, template: str) -> str | None:
