@@ -66,7 +66,8 @@ def against_luck(bug: KnownBug) -> KnownBug:
 def repeats_needed(bad: Iterable[Run]) -> int:
     """The passes in a row that these bad runs would give less than 1% of the time; 1 where none of them was flaky.
 
-    The rate is itself uncertain: 1 failure in 3 runs asks for 40 passes, and 30 in 90 for 20.
+    The rate is itself uncertain: 1 failure in 3 runs asks for 40 passes, and 30 in 90 for 20. Each flaky point of a
+    search was one more chance for a lucky edge, so they share the 1%.
     """
     tallies = [run.tally for run in bad]
     flaky = [(matches, runs) for matches, runs in tallies if 0 < matches < runs]
@@ -75,7 +76,7 @@ def repeats_needed(bad: Iterable[Run]) -> int:
     matches = sum(matches for matches, _ in flaky)
     runs = sum(runs for _, runs in flaky)
     passes, luck = 0, 1.0
-    while luck >= LUCK and passes <= MOST_REPEATS:
+    while luck >= LUCK / len(flaky) and passes <= MOST_REPEATS:
         luck *= (runs - matches + 1 + passes) / (runs + 2 + passes)  # Laplace's rule of succession
         passes += 1
     return math.ceil(passes / 10) * 10  # in tens, so that a slightly different rate asks for no new run

@@ -24,6 +24,11 @@ def test_a_bug_that_fails_in_half_of_its_runs_has_its_true_edges(marks, blamed):
     assert share_of_wrong_answers(marks, blamed, BY_DEFAULT) <= 0.01
 
 
+@pytest.mark.slow
+def test_a_long_history_gives_luck_no_more_chances():
+    assert share_of_wrong_answers("X" * 100, "66", BY_DEFAULT) <= 0.01
+
+
 def test_three_runs_of_each_side_would_not_be_enough(monkeypatch):
     monkeypatch.setattr("reproof.search.repeat_policy._RUNS_AT_AN_EDGE", 3)
     assert share_of_wrong_answers("XXXXXXXX", "7", BY_DEFAULT) > 0.01
