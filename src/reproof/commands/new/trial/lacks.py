@@ -5,6 +5,7 @@ import re
 
 from reproof.commands.new.reports.code.parsing import parse
 from reproof.commands.new.reports.code.program import Program
+from reproof.commands.new.trial.mending import missing_name_in
 from reproof.commands.new.trial.runner import TriedDraft
 from reproof.protocol.failure import Failure
 from reproof.verdict.missing_inputs import asks_for_a_gpu, fails_in_an_import, missing_gpu, missing_input
@@ -20,7 +21,8 @@ def lack_behind(tried: TriedDraft) -> str | None:
         return None
     if missing_gpu(failure, program.source) or _prints_about_an_absent_gpu(tried):
         return "GPU"
-    if name := _undefined_name(failure, program):
+    name = missing_name_in(failure.raised) if failure.raised else None
+    if name in program.undefined:
         return name
     if fails_in_an_import(failure):  # the package has forgotten a dependency
         return None
@@ -35,10 +37,6 @@ def _prints_about_an_absent_gpu(tried: TriedDraft) -> bool:
         return False
     last_line = program.source.rpartition("\n")[2]
     return asks_for_a_gpu(last_line)
-
-
-def _undefined_name(failure: Failure, program: Program) -> str | None:
-    return next((name for name in program.undefined if str(failure).startswith(f"NameError: name '{name}'")), None)
 
 
 def _named_by_both(failure: Failure, program: Program) -> str | None:

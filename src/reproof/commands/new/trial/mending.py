@@ -125,7 +125,7 @@ def _missing_imports(runner: DraftRunner, tried: TriedDraft) -> list[str]:
     program = tried.report.program
     if tried.raised is None:
         return []
-    name = _missing_name(tried.raised)
+    name = missing_name_in(tried.raised)
     if name and name in program.undefined:
         return runner.imports_for(tried.report, _wanted_names(program, name))
     submodule = _missing_submodule(tried.raised)
@@ -134,7 +134,7 @@ def _missing_imports(runner: DraftRunner, tried: TriedDraft) -> list[str]:
     return []
 
 
-def _missing_name(raised: Raised) -> str | None:
+def missing_name_in(raised: Raised) -> str | None:
     missing = _NO_NAME.match(raised.message) if raised.name == "NameError" else None
     return missing[1] if missing else None
 

@@ -61,7 +61,7 @@ class DraftRunner:
         """None are known where the index cannot be asked."""
         if package not in self._releases:
             self._releases[package] = []
-            if not self._context.cancelled.is_set():
+            if not self.is_out_of_time:
                 with contextlib.suppress(IndexUnreachable):
                     is_built = package in self.flags.build
                     listed = releases_of(package, self._context.sources, self._context, is_built, refresh=False)
@@ -126,10 +126,10 @@ class DraftRunner:
     ) -> RunResult:
         """Once the time is up, each run is untestable at once. So the trial ends with what it has."""
         try:
-            if not self._context.cancelled.is_set():
+            if not self.is_out_of_time:
                 return run(experiment, self._context, mode)
         except ReproofError:
-            if not self._context.cancelled.is_set():
+            if not self.is_out_of_time:
                 raise
         self.ran_out_of_time = True
         return untestable(experiment, Untestable("the time was up before the bug had shown", Obstacle.OUT_OF_TIME))

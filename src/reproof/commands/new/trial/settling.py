@@ -23,6 +23,8 @@ from reproof.search.failing_side import without_a_failing_side
 def settle_file(runner: DraftRunner, written: str, report: BugReport) -> TriedDraft:
     """Replace the file, which has the source `written`, with the best try. The result is that of the new file."""
     best = _best_try(runner, report)
+    if best and best.has_reproduced:
+        best = without_a_baseless_guess(runner, best, report)
     report = best.report if best else report
     if best and best.has_reproduced:
         is_of_the_package = _needs_the_package(runner, report)
@@ -48,15 +50,15 @@ def _best_try(runner: DraftRunner, report: BugReport) -> TriedDraft | None:
     first = None
     for tried in _tries(runner, report, search):
         if tried.has_reproduced:
-            return without_a_baseless_guess(runner, tried, report)
+            return tried
         first = first or tried
         if not report.can_be_recognised:
             return first
     best = _under_wine(runner, first) if first else None
     if best and best.has_reproduced:
-        return without_a_baseless_guess(runner, best, report)
+        return best
     if found := search.among_the_rest(report, first):
-        return without_a_baseless_guess(runner, found, report)
+        return found
     best = best or first
     return best._replace(report=search.with_its_notes(best.report)) if best else None
 
